@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of ONNX: errors, files, wording, worker processes."""

@@ -1,0 +1,109 @@
+"""Delimited text as people and spreadsheets save it."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from onnxcov.base.errors import OnnxcovError
+
+SEPARATORS = ",;\t|"
+HEADER_WITHIN_ROWS = 30
+
+Columns = Mapping[str, Collection[str]]
+"""Each column's name, with the other headings that mean it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    path: Path
+    line: int
+    cells: Mapping[str, str]
+
+    def text(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def error(self, cause: str) -> OnnxcovError:
+        return OnnxcovError(f"{self.path}, line {self.line}: {cause}")
+
+    def amount(self, column: str) -> float:
+        """A finite number of zero or more, with a decimal point or comma."""
+        text = self.text(column)
+        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+            plain, decimal = text.replace(",", ""), text.replace(",", ".")
+            raise self.error(f"{column} {text} is ambiguous; write {plain} or {decimal}")
+        try:
+            value = float(text.replace(",", "."))
+        except ValueError:
+            value = math.nan
+        if not 0 <= value < math.inf:
+            raise self.error(f"{column} must be a plain number of zero or more, not {text!r}")
+        return value
+
+    def whole(self, column: str) -> int:
+        """A whole number of zero or more; `1,200` and `16.0` are whole."""
+        text = self.text(column)
+        if text.isdecimal() and len(text) < 16:
+            return int(text)
+        if re.fullmatch(r"[1-9]\d{0,2}([,'\s]\d{3}){1,4}", text):
+            return int(re.sub(r"\D", "", text))
+        if re.fullmatch(r"\d{1,15}[.,]0{1,2}", text):
+            return int(re.split("[.,]", text)[0])
+        raise self.error(f"{column} must be a whole number in plain digits, not {text!r}")
+
+
+def split_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The rows that hold something, trimmed, each with its line number."""
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=False)
+    try:
+        for cells in reader:
+            trimmed = [cell.strip() for cell in cells]
+            if any(trimmed):
+                yield reader.line_num, trimmed
+    except csv.Error as error:
+        raise OnnxcovError(f"{path}, line {reader.line_num}: {error}; is a quote left open?") from None
+
+
+def read_sheet(
+    path: Path, text: str, required: Columns, optional: Columns | None = None, *, needs_header: bool = True
+) -> Iterator[Row]:
+    """The rows below the header, wherever it stands and whichever separator it uses.
+
+    Without `needs_header`, a file that has none is read as the required columns in their order.
+    """
+    headings = {
+        _heading(heading): column
+        for column, others in {**required, **(optional or {})}.items()
+        for heading in (column, *others)
+    }
+    for separator in SEPARATORS:
+        rows = split_rows(path, text, separator)
+        for line, cells in islice(rows, HEADER_WITHIN_ROWS):
+            header = [headings.get(_heading(cell), "") for cell in cells]
+            if set(required) <= set(header):
+                if twice := [column for column in header if column and header.count(column) > 1]:
+                    raise OnnxcovError(f"{path}, line {line}: two columns mean {twice[0]}; keep one")
+                return _named_rows(path, header, (row for row in rows if row[1] != cells))
+    if needs_header:
+        raise OnnxcovError(f"{path}: found no header row with the columns {', '.join(required)}")
+    # A comma comes last: beside another separator it is a decimal comma.
+    separator = next((mark for mark in "\t;|" if mark in text), ",")
+    return _named_rows(path, list(required), split_rows(path, text, separator))
+
+
+def _heading(cell: str) -> str:
+    return re.sub(r"[\W_]+", "", cell).lower()
+
+
+def _named_rows(path: Path, header: list[str], rows: Iterator[tuple[int, list[str]]]) -> Iterator[Row]:
+    for line, cells in rows:
+        if cells[0].startswith("#") and not any(cells[1:]):
+            continue
+        row = Row(path, line, dict(zip(header, cells, strict=False)))
+        if any(cells[len(header) :]):
+            raise row.error(f"more than {len(header)} cells; quote a value that holds the separator")
+        yield row

@@ -1,0 +1,176 @@
+"""Long-lived worker processes, where a job that hangs or dies costs only itself."""
+
+import contextlib
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Generator, Iterable
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
+from typing import Any, Generic, Literal, TypeVar
+
+from onnxcov.base.errors import cause_of
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+START_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Lost:
+    """Why a job has no result: it raised, ran out of time, or took its process down."""
+
+    kind: Literal["error", "timeout", "crashed"]
+    reason: str
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float | None = None
+    memory_bytes: int | None = None
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def run_isolated(
+    work: Callable[[Job], Result],
+    jobs: Iterable[Job],
+    *,
+    workers: int,
+    limits: Limits,
+    prepare: Callable[[], object] | None = None,
+    fork: bool = False,
+) -> Generator[tuple[Job, Result | Lost], None, None]:
+    """Each job with its result, as they finish.
+
+    `prepare` runs once in each worker, off the jobs' clock. With `fork`, workers on Linux share the
+    caller's imports and start at once; leave it off for work that uses a library with threads.
+    """
+    method = "fork" if fork and sys.platform == "linux" else "spawn"
+    idle: list[_Worker[Job]] = []
+    busy: list[_Worker[Job]] = []
+
+    def finished() -> list[tuple[Job, Result | Lost]]:
+        soonest = min(worker.deadline for worker in busy) - time.monotonic()
+        wait([worker.pipe for worker in busy], min(max(soonest, 0), 60))
+        done = [(worker, *answer) for worker in busy if (answer := worker.answer())]
+        for worker, _ in done:
+            busy.remove(worker)
+            if not worker.pipe.closed:
+                idle.append(worker)
+        return [(worker.job, result) for worker, result in done]
+
+    try:
+        for job in jobs:
+            done: list[tuple[Job, Result | Lost]] = []
+            while len(busy) >= workers:
+                done += finished()
+            busy.append(idle.pop() if idle else _Worker(method, work, prepare, limits))
+            busy[-1].give(job)
+            yield from done  # only now, so that the worker is not idle while the caller is busy
+        while busy:
+            yield from finished()
+    finally:
+        for worker in idle + busy:
+            worker.stop()
+
+
+class _Worker(Generic[Job]):
+    job: Job
+
+    def __init__(
+        self, method: str, work: Callable[[Job], Any], prepare: Callable[[], object] | None, limits: Limits
+    ) -> None:
+        context: Any = multiprocessing.get_context(method)
+        self.pipe, far_end = context.Pipe()
+        self.process = context.Process(target=_serve, args=(far_end, work, prepare, limits), daemon=True)
+        self.process.start()
+        far_end.close()
+        self.seconds = limits.seconds or float("inf")
+        self.started = False
+        self.deadline = time.monotonic() + START_SECONDS
+
+    def give(self, job: Job) -> None:
+        self.job = job
+        if self.started:
+            self.deadline = time.monotonic() + self.seconds
+            with contextlib.suppress(OSError):  # a dead worker shows at the next read
+                self.pipe.send(job)
+
+    def answer(self) -> tuple[Any] | None:
+        """The job's result in a tuple, or None while there is none yet."""
+        if not self.pipe.poll():
+            if time.monotonic() < self.deadline:
+                return None
+            self.stop()
+            seconds = self.seconds if self.started else START_SECONDS
+            return (Lost("timeout", f"no answer within {seconds:g} s"),)
+        try:
+            message = self.pipe.recv()
+        except (EOFError, OSError):
+            self.process.join(1)
+            self.stop()
+            return (Lost("crashed", _ending(self.process.exitcode)),)
+        if self.started:
+            return (message,)
+        if isinstance(message, Lost):
+            self.stop()
+            return (message,)
+        self.started = True
+        self.give(self.job)
+        return None
+
+    def stop(self) -> None:
+        if sys.platform != "win32" and not self.pipe.closed:
+            with contextlib.suppress(OSError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.kill()
+        self.process.join()
+        self.pipe.close()
+
+
+def _ending(exit_code: int) -> str:
+    if exit_code < 0:
+        return f"the process died on signal {-exit_code} ({signal.strsignal(-exit_code)})"
+    return f"the process exited with code {exit_code}"
+
+
+def _serve(
+    pipe: Connection, work: Callable[[Any], Any], prepare: Callable[[], object] | None, limits: Limits
+) -> None:
+    if sys.platform != "win32":
+        os.setpgrp()  # so that Ctrl-C reaches the parent alone, and what a job starts dies with it
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # standard output is for results
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    with contextlib.suppress(EOFError, OSError, KeyboardInterrupt):
+        ready = _attempt(prepare) if prepare else None
+        pipe.send(ready if isinstance(ready, Lost) else None)
+        if limits.memory_bytes and sys.platform == "linux":
+            import resource
+
+            resource.setrlimit(resource.RLIMIT_DATA, (limits.memory_bytes, limits.memory_bytes))
+        while True:
+            pipe.send(_attempt(work, pipe.recv()))
+
+
+def _attempt(work: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return work(*arguments)
+    except MemoryError:
+        return Lost("error", "out of memory")
+    except Exception as error:
+        return Lost("error", cause_of(error))
+
+
+def _die_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        if sys.platform != "win32":
+            os.killpg(0, signal.SIGKILL)
+        os._exit(1)

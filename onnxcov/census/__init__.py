@@ -1,0 +1,1 @@
+"""The census: its records, how a scan makes them, and the file that keeps them."""

@@ -1,0 +1,50 @@
+"""A census from a CSV of operator counts."""
+
+from collections import Counter, defaultdict
+from functools import cache
+from pathlib import Path
+
+from onnxcov.base.files import read_text
+from onnxcov.base.sheets import Row, read_sheet
+from onnxcov.census.records import Census, Model, Occurrence, Use
+from onnxcov.operators.families import FAMILIES
+from onnxcov.operators.names import parse_operator, split_operator
+
+MAX_BYTES = 512 << 20
+_REQUIRED = {"model": ("model name",), "op": ("operator", "op type")}
+_OPTIONAL = {"count": ("nodes",), "opset": (), "family": (), "group": ()}
+_BY_LOWER_CASE = {op.lower(): op for op in FAMILIES}
+
+
+def read_counts(path: Path, *, versions: bool) -> Census:
+    @cache
+    def use_of(text: str, opset: int | None) -> Use:
+        op = parse_operator(text)
+        op = _BY_LOWER_CASE.get(op.lower(), op)
+        if opset is None or split_operator(op)[0]:  # the column is the default domain's opset
+            return Use(op)
+        if not versions:
+            return Use(op, opset)
+        from onnxcov.operators.schemas import schema_version
+
+        return Use(op, opset, schema_version(op, opset))
+
+    nodes: defaultdict[str, Counter[Use]] = defaultdict(Counter)
+    first_rows: dict[str, Row] = {}
+    for row in read_sheet(path, read_text(path, MAX_BYTES), _REQUIRED, _OPTIONAL):
+        name, op = row.text("model"), row.text("op")
+        if not name or not op:
+            raise row.error(f"the {'op' if name else 'model'} cell is empty; fill it in or remove the row")
+        first_rows.setdefault(name, row)
+        if count := row.whole("count") if row.text("count") else 1:
+            nodes[name][use_of(op, row.whole("opset") if row.text("opset") else None)] += count
+    models = tuple(
+        Model(
+            name,
+            tuple(Occurrence(*item) for item in sorted(nodes[name].items(), key=lambda item: item[0].op)),
+            family=row.text("family"),
+            group=row.text("group"),
+        )
+        for name, row in sorted(first_rows.items())
+    )
+    return Census(models, title=path.name)

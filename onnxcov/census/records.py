@@ -1,0 +1,107 @@
+"""What a census holds. Throughout, None means that the census does not know."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+AttributeValue = int | float | str | tuple[int | float | str, ...]
+"""Values too large to compare are described in angle brackets: `<graph>`, `<float tensor>`, `<list>`."""
+
+Fold = Literal["constant", "static", "never"]
+"""When a node's outputs are known: in the file, once input sizes are fixed, or only at run time."""
+
+Detail = Literal["full", "nodes", "counts"]
+"""How much is known of a model: everything, its nodes but no types, or operator counts alone."""
+
+OMITTED = ""
+"""The type of an optional input or output that a node leaves out."""
+
+
+class Use(NamedTuple):
+    """An operator as a model uses it. Equal uses are one object across a loaded census."""
+
+    op: str
+    opset: int | None = None
+    version: int | None = None
+    """The schema version that the opset resolves to; None also for an operator with no schema."""
+    dtype: str | None = None
+    """The element type that the kernel works in: that of its first operand that has a choice."""
+    inputs: tuple[str | None, ...] | None = None
+    outputs: tuple[str | None, ...] | None = None
+    attributes: tuple[tuple[str, AttributeValue], ...] | None = None
+    """Those that differ from their default, by name."""
+    ranks: tuple[int | None, ...] | None = None
+    """The rank of each input."""
+    fold: Fold | None = None
+
+
+class Occurrence(NamedTuple):
+    use: Use
+    nodes: int
+    place: str = ""
+    """Where the first such node stands, as in `If_3/then_branch/Erf_0`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verification:
+    """The outcome of the last `verify` that ran the model."""
+
+    status: str
+    reason: str = ""
+    kernels: tuple[str, ...] = ()
+    weak: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    name: str
+    occurrences: tuple[Occurrence, ...]
+    detail: Detail = "counts"
+    location: str = ""
+    """An absolute path or a remote source that `fetch` takes; empty where there is no file."""
+    member: str = ""
+    """The model's path inside the archive at `location`."""
+    size: int | None = None
+    stamp: str = ""
+    """Changes whenever the file does."""
+    family: str = ""
+    group: str = ""
+    weight: float | None = None
+    verification: Verification | None = None
+
+    @property
+    def ops(self) -> Counter[str]:
+        """Nodes per operator."""
+        nodes: Counter[str] = Counter()
+        for occurrence in self.occurrences:
+            nodes[occurrence.use.op] += occurrence.nodes
+        return nodes
+
+    @property
+    def path(self) -> Path | None:
+        """The local file, if the model was read from one."""
+        path = Path(self.location)
+        return path if path.is_absolute() else None
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """A file that was left out."""
+
+    name: str
+    reason: str
+    location: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Census:
+    models: tuple[Model, ...]
+    """In order of name."""
+    failed: tuple[Failure, ...] = ()
+    title: str = ""
+    """The corpus in words, for headings."""
+    caveat: str = ""
+    """The limits of the corpus's figures, if it has any."""
+    path: Path | None = None
+    """The census file that can take results; None for the zoo's and for a CSV."""

@@ -1,0 +1,154 @@
+"""The census file: SQLite, changed only in whole transactions."""
+
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any
+
+from onnxcov.base.errors import OnnxcovError
+from onnxcov.census.records import Census, Failure, Model, Occurrence, Use, Verification
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"oxcv")
+LOCK_WAIT_SECONDS = 120
+
+_TABLES = {
+    "about": "(title TEXT NOT NULL, caveat TEXT NOT NULL)",
+    "models": """(id INTEGER PRIMARY KEY, name TEXT NOT NULL, detail TEXT NOT NULL, location TEXT NOT NULL,
+        member TEXT NOT NULL, size INTEGER, stamp TEXT NOT NULL, family TEXT NOT NULL,
+        "group" TEXT NOT NULL, weight REAL)""",
+    "uses": "(id INTEGER PRIMARY KEY, op TEXT NOT NULL, opset INTEGER, version INTEGER, facts TEXT NOT NULL)",
+    "occurrences": "(model INTEGER NOT NULL, use INTEGER NOT NULL, nodes INTEGER NOT NULL, place TEXT NOT NULL)",
+    "failures": "(name TEXT NOT NULL, reason TEXT NOT NULL, location TEXT NOT NULL)",
+    "verifications": """(model TEXT PRIMARY KEY, status TEXT NOT NULL, reason TEXT NOT NULL,
+        kernels TEXT NOT NULL, weak INTEGER NOT NULL)""",
+}
+
+
+def read(path: Path) -> Census:
+    with _transaction(path, "BEGIN") as db:
+        return _read(db, path)
+
+
+def update(path: Path, change: Callable[[Census], Census]) -> Census:
+    """Replace the census by `change` of it, with no other writer in between. Makes the file if need be."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _transaction(path, "BEGIN IMMEDIATE") as db:
+        census = change(_read(db, path))
+        _write(db, census)
+    return census
+
+
+def save_verifications(path: Path, results: Mapping[str, Verification]) -> None:
+    """Keep each named model's result. It lasts until a scan finds the file changed."""
+    with _transaction(path, "BEGIN IMMEDIATE") as db:
+        _write_verifications(db, results)
+
+
+def use_from_fields(fields: Mapping[str, Any]) -> Use:
+    """The use whose fields went through JSON."""
+    return Use(**{name: _as_tuples(value) for name, value in fields.items() if name in Use._fields})
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
+
+
+@contextmanager
+def _transaction(path: Path, begin: str) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(path.absolute(), LOCK_WAIT_SECONDS, isolation_level=None)) as db, db:
+            db.execute("PRAGMA trusted_schema = OFF")
+            db.execute(begin)
+            yield db
+    except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
+            raise _not_a_census(path) from None
+        raise OnnxcovError(f"{path}: cannot use the census: {error}") from None
+
+
+def _not_a_census(path: Path) -> OnnxcovError:
+    return OnnxcovError(f"{path}: not an onnxcov census; name another file with --census")
+
+
+def _read(db: sqlite3.Connection, path: Path) -> Census:
+    kinds = {kind for (kind,) in db.execute("SELECT type FROM sqlite_master")}
+    if not kinds:
+        return Census((), path=path)
+    if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        raise _not_a_census(path)
+    if (version := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
+        raise OnnxcovError(f"{path}: census format {version} is from a newer onnxcov; upgrade onnxcov")
+    try:
+        return _read_tables(db, path)
+    except (ValueError, TypeError, KeyError) as error:
+        raise OnnxcovError(f"{path}: the census is damaged ({error!r}); delete it and scan again") from None
+
+
+def _read_tables(db: sqlite3.Connection, path: Path) -> Census:
+    uses = {
+        key: use_from_fields({"op": op, "opset": opset, "version": version, **json.loads(facts)})
+        for key, op, opset, version, facts in db.execute("SELECT * FROM uses")
+    }
+    occurrences = defaultdict(list)
+    places: dict[str, str] = {}  # exports of one family repeat their node names
+    for model, use, nodes, place in db.execute("SELECT * FROM occurrences ORDER BY rowid"):
+        occurrences[model].append(Occurrence(uses[use], nodes, places.setdefault(place, place)))
+    verifications = {
+        name: Verification(status, reason, tuple(json.loads(kernels)), bool(weak))
+        for name, status, reason, kernels, weak in db.execute("SELECT * FROM verifications")
+    }
+    models = tuple(
+        Model(name, tuple(occurrences[key]), *(*columns, verifications.get(name)))
+        for key, name, *columns in db.execute("SELECT * FROM models ORDER BY name")
+    )
+    failed = tuple(Failure(*row) for row in db.execute("SELECT * FROM failures ORDER BY name"))
+    title, caveat = db.execute("SELECT * FROM about").fetchone()
+    return Census(models, failed, title, caveat, path)
+
+
+def _write(db: sqlite3.Connection, census: Census) -> None:
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    for table, columns in _TABLES.items():
+        db.execute(f"DROP TABLE IF EXISTS {table}")
+        db.execute(f"CREATE TABLE {table} {columns}")
+    db.execute("INSERT INTO about VALUES (?, ?)", (census.title, census.caveat))
+    db.executemany("INSERT INTO failures VALUES (?, ?, ?)", map(astuple, census.failed))
+    db.executemany(
+        "INSERT INTO models VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            (key, m.name, m.detail, m.location, m.member, m.size, m.stamp, m.family, m.group, m.weight)
+            for key, m in enumerate(census.models)
+        ),
+    )
+    use_keys: dict[Use, int] = {}
+    db.executemany(
+        "INSERT INTO occurrences VALUES (?, ?, ?, ?)",
+        (
+            (key, use_keys.setdefault(use, len(use_keys)), nodes, place)
+            for key, model in enumerate(census.models)
+            for use, nodes, place in model.occurrences
+        ),
+    )
+    db.executemany(
+        "INSERT INTO uses VALUES (?, ?, ?, ?, ?)",
+        ((key, use.op, use.opset, use.version, _facts(use)) for use, key in use_keys.items()),
+    )
+    _write_verifications(db, {m.name: m.verification for m in census.models if m.verification})
+
+
+def _facts(use: Use) -> str:
+    known = {name: value for name, value in zip(Use._fields[3:], use[3:], strict=True) if value is not None}
+    return json.dumps(known, separators=(",", ":"))
+
+
+def _write_verifications(db: sqlite3.Connection, results: Mapping[str, Verification]) -> None:
+    db.executemany(
+        "INSERT OR REPLACE INTO verifications VALUES (?, ?, ?, ?, ?)",
+        ((name, v.status, v.reason, json.dumps(v.kernels), v.weak) for name, v in results.items()),
+    )

@@ -1,0 +1,1 @@
+"""One thin module per verb: options in, a call, a renderer out."""

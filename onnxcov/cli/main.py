@@ -1,0 +1,72 @@
+"""The `onnxcov` command: finds the verb, and turns errors into one line and an exit code."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from importlib.util import find_spec
+
+import click
+
+from onnxcov.base.errors import OnnxcovError, cause_of
+from onnxcov.base.wording import did_you_mean
+from onnxcov.cli.output import note
+
+# In the order of use. Each is `command` in the module of its name, imported only when it is called.
+VERBS = (
+    *("fetch", "scan", "hist", "plan", "roadmap", "verify"),
+    *("backends", "check", "conform", "lower", "ops", "component", "report"),
+)
+
+
+class Verbs(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [verb for verb in VERBS if find_spec(f"onnxcov.cli.{verb}")]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in VERBS:
+            raise click.UsageError(f"no such command: {cmd_name}{did_you_mean(cmd_name, VERBS)}", ctx)
+        command: click.Command = importlib.import_module(f"onnxcov.cli.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # caught here, as click would exit 1, which means a failed gate
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(141)
+
+
+@click.group(cls=Verbs, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="onnxcov", prog_name="onnxcov")
+def cli() -> None:
+    """Which ONNX operators to write, in which order, with proof that they are enough.
+
+    \b
+    Example:
+      onnxcov scan models/
+      onnxcov plan --target 90%
+      onnxcov verify --target 90%
+    """
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line and give its exit code."""
+    try:
+        return cli.main(arguments, prog_name="onnxcov", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+    except click.UsageError as error:
+        message = " ".join(error.format_message().split()).rstrip(".")
+        note(f"error: {message} (see {error.ctx.command_path if error.ctx else 'onnxcov'} --help)")
+    except OnnxcovError as error:
+        note(f"error: {error}")
+    except OSError as error:
+        note(f"error: {f'{error.filename}: ' if error.filename else ''}{cause_of(error)}")
+    except (click.Abort, KeyboardInterrupt):
+        return 130
+    return 2
+
+
+def main() -> None:
+    sys.exit(run())

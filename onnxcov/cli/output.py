@@ -1,0 +1,37 @@
+"""Results go to standard output or a file; notes and progress go to standard error."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from onnxcov.base.files import write_file
+from onnxcov.base.wording import printable
+
+
+def emit(result: str, output: Path | None = None) -> None:
+    """Print a rendered result, or write it to the file that `-o` named."""
+    if output:
+        write_file(output, result)
+        note(f"Wrote {output}")
+    else:
+        click.echo(result.encode(), nl=False)
+
+
+def note(message: str) -> None:
+    click.echo(printable(message), err=True)
+
+
+@contextmanager
+def progress(total: int | None, unit: str) -> Iterator[Callable[[int], object]]:
+    """A function that advances a bar, which shows only on a terminal. The unit `B` is scaled."""
+    if not sys.stderr.isatty():
+        yield lambda _steps: None
+        return
+    from tqdm import tqdm
+
+    tqdm.monitor_interval = 0  # no thread, as workers may be forked
+    with tqdm(total=total, unit=unit, unit_scale=unit == "B", leave=False) as bar:
+        yield bar.update

@@ -1,0 +1,1 @@
+"""ONNX files and graphs: the weight-skipping reader, the inliner and the one walker."""

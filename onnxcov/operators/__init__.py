@@ -1,0 +1,1 @@
+"""Facts about operators: names, families, element types and schemas."""

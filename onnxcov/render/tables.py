@@ -1,0 +1,76 @@
+"""Tables and JSON, with untrusted text kept as text in each format."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+from onnxcov.base.wording import printable
+
+Cell = str | int | float | None
+Rows = Iterable[Sequence[Cell]]
+
+_NUMERIC = re.compile(r"-?[\d,.]+ ?%?|-|")
+# `_` inside a word is no emphasis; `:` and `@` would make links and mentions on GitHub.
+_MARKDOWN_MARKS = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|@|(?<=www)\.")
+
+
+def as_json(data: object) -> str:
+    return json.dumps(data, indent=2, allow_nan=False) + "\n"
+
+
+def as_lines(lines: Iterable[str]) -> str:
+    """Lines for a terminal."""
+    return "".join(printable(line).rstrip() + "\n" for line in lines)
+
+
+def markdown_text(text: str) -> str:
+    return _MARKDOWN_MARKS.sub(r"\\\g<0>", printable(text))
+
+
+def table(output_format: str, header: Sequence[str], rows: Rows) -> str:
+    """A table as `text`, `markdown` or `csv`."""
+    return {"text": text_table, "markdown": markdown_table, "csv": csv_table}[output_format](header, rows)
+
+
+def text_table(header: Sequence[str], rows: Rows) -> str:
+    body = [[printable(_shown(cell)) for cell in row] for row in rows]
+    grid = [[printable(title) for title in header], *body]
+    widths = [max(len(row[column]) for row in grid) for column in range(len(header))]
+    pads = [str.rjust if numeric else str.ljust for numeric in _numeric_columns(header, body)]
+    return as_lines(
+        "  ".join(pad(cell, width) for cell, pad, width in zip(row, pads, widths, strict=True))
+        for row in grid
+    )
+
+
+def markdown_table(header: Sequence[str], rows: Rows) -> str:
+    body = [[markdown_text(_shown(cell)) for cell in row] for row in rows]
+    rule = ["--:" if numeric else "---" for numeric in _numeric_columns(header, body)]
+    return "".join(f"| {' | '.join(row)} |\n" for row in ([*map(markdown_text, header)], rule, *body))
+
+
+def csv_table(header: Sequence[str], rows: Rows) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerows([_inert(cell) for cell in row] for row in (header, *rows))
+    return text.getvalue()
+
+
+def _shown(cell: Cell) -> str:
+    if isinstance(cell, int | float):
+        return f"{cell:,}" if isinstance(cell, int) else f"{cell:,.2f}"
+    return cell or ""
+
+
+def _numeric_columns(header: Sequence[str], body: list[list[str]]) -> list[bool]:
+    return [all(_NUMERIC.fullmatch(row[column]) for row in body) for column in range(len(header))]
+
+
+def _inert(cell: Cell) -> Cell:
+    """A spreadsheet would run text that starts like a formula."""
+    if not isinstance(cell, str):
+        return cell
+    text = printable(cell)
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,1 @@
+"""Where models come from: folders, archives, manifests, the Hub and URLs."""

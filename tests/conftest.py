@@ -1,0 +1,56 @@
+import json
+import os
+import shutil
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from onnxcov.cli.main import run
+from tests.places import LIGHT, SHARED
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=50)
+settings.load_profile("quick")
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    def refused(self, *words):
+        """Whether it exited 2 with one error line that holds all the words."""
+        errors = [line for line in self.err.splitlines() if line.startswith("error: ")]
+        return self.code == 2 and len(errors) == 1 and all(word in errors[0] for word in words)
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capfd):
+    """Runs a command line in an empty folder: `cli("hist", "--format", "json").json`."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        capfd.readouterr()
+        code = run([str(argument) for argument in arguments])
+        return Outcome(code, *capfd.readouterr())
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the real data in ../shared")
+    return SHARED
+
+
+@pytest.fixture
+def light_models(tmp_path):
+    """The folder `models`, with the nine zoo networks that ship with onnx."""
+    return shutil.copytree(LIGHT, tmp_path / "models", ignore=shutil.ignore_patterns("*.pb"))
