@@ -1,0 +1,64 @@
+"""Element types and axes, as most kernels need them."""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, ParamSpec
+
+import ml_dtypes
+import numpy as np
+from onnx.helper import tensor_dtype_to_np_dtype
+
+from onnxcov.executor.errors import InvalidError
+from onnxcov.executor.values import Array
+
+P = ParamSpec("P")
+# A list of integers that is an attribute in old versions and an input in new ones.
+Ints = Array | Sequence[int]
+
+_HALVES = frozenset({np.dtype(np.float16), np.dtype(ml_dtypes.bfloat16)})
+
+
+def dtype_of(element_type: int) -> np.dtype[Any]:
+    """The NumPy type for a `TensorProto.DataType`."""
+    try:
+        return tensor_dtype_to_np_dtype(element_type)
+    except KeyError:
+        raise InvalidError(f"{element_type} is not an element type") from None
+
+
+def widen(x: Array) -> Array:
+    """float16 and bfloat16 as float32; anything else as it is."""
+    return x.astype(np.float32) if x.dtype in _HALVES else x
+
+
+def widened(function: Callable[P, Array]) -> Callable[P, Array]:
+    """Computes 16-bit floats in float32, and gives the one result the type of the first input."""
+
+    @wraps(function)
+    def call(*inputs: Any, **attributes: Any) -> Array:
+        result = function(*[x if x is None else widen(np.asarray(x)) for x in inputs], **attributes)
+        return np.asarray(result).astype(inputs[0].dtype, copy=False)
+
+    return call
+
+
+def ints(values: Ints) -> list[int]:
+    return [int(value) for value in np.ravel(values).tolist()]
+
+
+def positive_axis(axis: int, rank: int) -> int:
+    if not -rank <= axis < rank:
+        raise InvalidError(f"axis {axis} is out of range for {rank} dimensions")
+    return axis % rank
+
+
+def along(axis: int, index: Any) -> tuple[Any, ...]:
+    """`x[along(2, i)]` is `x[:, :, i]`. The axis must not be negative."""
+    return (*[slice(None)] * axis, index)
+
+
+def choose(attribute: str, value: str, choices: dict[str, Any]) -> Any:
+    """What a mode attribute selects."""
+    if value not in choices:
+        raise InvalidError(f"{attribute} is {value!r}, not one of {', '.join(choices)}")
+    return choices[value]

@@ -1,0 +1,20 @@
+"""What flows between nodes."""
+
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+from onnx import GraphProto
+
+# Narrow types come from ml_dtypes, and strings are object arrays of `str`.
+Array = NDArray[Any]
+# An array, a list (sequence), a dict (map) or None (an empty optional, or an omitted input).
+Value = Any
+
+
+class Subgraph(Protocol):
+    """A graph attribute as a kernel sees it: call it with its inputs to get its outputs."""
+
+    @property
+    def proto(self) -> GraphProto: ...
+
+    def __call__(self, *inputs: Value) -> list[Value]: ...
