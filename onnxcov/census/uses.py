@@ -1,0 +1,130 @@
+"""From a model's nodes to its uses."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+
+from onnx import AttributeProto, ModelProto, NodeProto
+
+from onnxcov.census.attributes import attribute_value, is_default
+from onnxcov.census.records import OMITTED, AttributeValue, Occurrence, Use
+from onnxcov.census.signatures import completed_outputs, working_type
+from onnxcov.graph.inlining import opset_of
+from onnxcov.graph.prepare import opsets_of, prepare
+from onnxcov.graph.values import UNKNOWN, ValueType, declared_types, element_name, with_inferred_types
+from onnxcov.graph.walker import Scope, Site, walk
+from onnxcov.operators.names import operator_name
+from onnxcov.operators.schemas import schema_version
+
+Attributes = tuple[tuple[str, AttributeValue], ...]
+
+_CACHED_ATTRIBUTE_BYTES = 256
+
+
+def count_uses(model: ModelProto, *, infer: bool = True, typed: bool = True) -> tuple[Occurrence, ...]:
+    """The uses of a model as it was read, by operator. The model is prepared in place.
+
+    Without `infer`, onnx's shape inference is not run. Without `typed`, no types are recorded at all.
+    """
+    prepare(model)
+    nodes: Counter[Use] = Counter()
+    places: dict[Use, str] = {}
+    for site, use in node_uses(with_inferred_types(model) if infer and typed else model):
+        if not typed:
+            use = Use(use.op, use.opset, use.version, attributes=use.attributes)
+        nodes[use] += 1
+        if use not in places:
+            places[use] = site.place[-300:]
+    return tuple(Occurrence(use, nodes[use], places[use]) for use in sorted(nodes, key=lambda use: use.op))
+
+
+def node_uses(model: ModelProto) -> Iterator[tuple[Site, Use]]:
+    """Each node of a prepared model with its use. Pass it through `with_inferred_types` for more types."""
+    opsets = opsets_of(model)
+    tables: dict[int, _TypeTable] = {}
+    for site in walk(model.graph):
+        node = site.node
+        types = tables.get(id(site.scope)) or _TypeTable.of(site.scope, tables)
+        op, opset = operator_name(node.domain, node.op_type), opset_of(node, opsets)
+        output_names = node.output[:]
+        inputs = tuple([types[name] for name in node.input[:]])
+        outputs = tuple([types.get(name, UNKNOWN) for name in output_names])
+        use = _use(op, opset, inputs, outputs, _attributes(node, op, opset))
+        if UNKNOWN in outputs:
+            for name, found in zip(output_names, use.outputs or (), strict=True):
+                types.setdefault(name, ValueType(found))
+        yield site, use
+
+
+class _TypeTable(dict[str, ValueType]):
+    """The types of one graph's values, falling back on the graphs around it."""
+
+    scope: Scope  # kept alive, as tables are found by its id
+    outer: "_TypeTable | None"
+
+    @classmethod
+    def of(cls, scope: Scope, tables: dict[int, "_TypeTable"]) -> "_TypeTable":
+        table = tables[id(scope)] = cls({**declared_types(scope.graph), "": ValueType(OMITTED)})
+        table.scope, table.outer = scope, tables.get(id(scope.parent))
+        return table
+
+    def __missing__(self, name: str) -> ValueType:
+        return self.outer[name] if self.outer else UNKNOWN
+
+
+@lru_cache(maxsize=1 << 14)
+def _use(
+    op: str,
+    opset: int | None,
+    inputs: tuple[ValueType, ...],
+    outputs: tuple[ValueType, ...],
+    attributes: Attributes,
+) -> Use:
+    input_types = tuple(value.name for value in inputs)
+    output_types = completed_outputs(op, opset, input_types, tuple(value.name for value in outputs))
+    if output_types == (None,):
+        output_types = (_type_by_attribute(op, dict(attributes)),)
+    return Use(
+        op,
+        opset,
+        schema_version(op, opset),
+        dtype=working_type(op, opset, input_types, output_types),
+        inputs=input_types,
+        outputs=output_types,
+        attributes=attributes,
+        ranks=tuple(value.rank for value in inputs),
+    )
+
+
+def _type_by_attribute(op: str, attributes: dict[str, AttributeValue]) -> str | None:
+    """Shape inference skips a node whose input it could not type, even where the input plays no part."""
+    if op == "Cast" and isinstance(to := attributes.get("to"), int):
+        return element_name(to)
+    if op in ("Constant", "ConstantOfShape") and str(value := attributes.get("value")).endswith(" tensor>"):
+        return str(value)[1:].split()[0]
+    return None
+
+
+def _attributes(node: NodeProto, op: str, opset: int | None) -> Attributes:
+    found = []
+    for attribute in node.attribute:
+        # Most nodes repeat a few short attributes, and bytes compare faster than they decode.
+        if attribute.type in (AttributeProto.INTS, AttributeProto.INT, AttributeProto.FLOAT):
+            serialized = attribute.SerializeToString()
+            cached = len(serialized) <= _CACHED_ATTRIBUTE_BYTES
+            item = _cached_item(op, opset, serialized) if cached else _item(op, opset, attribute)
+        else:
+            item = _item(op, opset, attribute)
+        if item:
+            found.append(item)
+    return tuple(sorted(dict(found).items()))
+
+
+@lru_cache(maxsize=1 << 14)
+def _cached_item(op: str, opset: int | None, serialized: bytes) -> tuple[str, AttributeValue] | None:
+    return _item(op, opset, AttributeProto.FromString(serialized))
+
+
+def _item(op: str, opset: int | None, attribute: AttributeProto) -> tuple[str, AttributeValue] | None:
+    name, value = str(attribute.name), attribute_value(attribute)
+    return None if is_default(op, opset, name, value) else (name, value)

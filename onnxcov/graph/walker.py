@@ -1,0 +1,86 @@
+"""The one walk through a graph and all its subgraphs."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from onnx import GraphProto, NodeProto
+
+
+class Scope(NamedTuple):
+    """A graph with the way to it."""
+
+    graph: GraphProto
+    parent: "Scope | None" = None
+    path: str = ""
+    """Empty for the main graph, else as in `If_3/then_branch/`."""
+
+
+class Site(NamedTuple):
+    node: NodeProto
+    scope: Scope
+    position: int
+
+    @property
+    def place(self) -> str:
+        """Where the node stands, in words."""
+        return f"{self.scope.path}{self.node.name or f'{self.node.op_type}#{self.position}'}"
+
+
+def walk(graph: GraphProto) -> Iterator[Site]:
+    """Every node in order, each followed by those of its subgraphs. One graph's sites share a scope."""
+    return _walk(Scope(graph))
+
+
+def _walk(scope: Scope) -> Iterator[Site]:
+    for position, node in enumerate(scope.graph.node):
+        site = Site(node, scope, position)
+        yield site
+        for name, graph in subgraphs(node):
+            yield from _walk(Scope(graph, scope, f"{site.place}/{name}/"))
+
+
+def subgraphs(node: NodeProto) -> list[tuple[str, GraphProto]]:
+    """The graphs among a node's attributes, each with the attribute's name."""
+    found = []
+    for attribute in node.attribute:
+        # Old exporters leave the attribute's type unset.
+        if (kind := attribute.type) in (0, 5, 10):
+            if kind != 10 and attribute.HasField("g"):
+                found.append((attribute.name, attribute.g))
+            found += [(attribute.name, graph) for graph in attribute.graphs]
+    return found
+
+
+def all_graphs(graph: GraphProto) -> Iterator[GraphProto]:
+    """The graph, then every graph inside it. The caller may change each graph's nodes when it gets it."""
+    yield graph
+    for node in graph.node:
+        for _, inner in subgraphs(node):
+            yield from all_graphs(inner)
+
+
+def given_names(graph: GraphProto) -> set[str]:
+    """The values that a graph has before any node runs."""
+    return {
+        *(value.name for value in graph.input),
+        *(tensor.name for tensor in graph.initializer),
+        *(sparse.values.name for sparse in graph.sparse_initializer),
+    }
+
+
+def free_names(node: NodeProto) -> set[str]:
+    """The values that a node's subgraphs take from the graphs around them."""
+    free: set[str] = set()
+    for _, graph in subgraphs(node):
+        used = {value.name for value in graph.output}.union(*map(needed_names, graph.node))
+        free |= used - given_names(graph) - made_names(graph.node)
+    return free
+
+
+def needed_names(node: NodeProto) -> set[str]:
+    """All the values that must exist before the node can run."""
+    return {*node.input, *free_names(node)} - {""}
+
+
+def made_names(nodes: Iterable[NodeProto]) -> set[str]:
+    return {name for node in nodes for name in node.output}
