@@ -1,0 +1,51 @@
+"""The two strategies that need no search: by frequency, and greedily by whole models."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from onnxcov.planning.batches import Coverage, Sums, to_batch
+from onnxcov.planning.encoding import Encoding
+from onnxcov.planning.instance import Group, Instance, bits
+
+MAX_GREEDY_PAIRS = 10_000_000
+"""Candidates times groups in one greedy step. Past it, only the cheapest candidates are weighed."""
+
+
+def frequency_moves(encoding: Encoding, written: int) -> Iterator[int]:
+    """The units, the most used first, less those that no model is waiting for by then."""
+    left = encoding.instance.after(written)
+    for unit in bits(left.items & ((1 << len(encoding.units)) - 1)):
+        if left.items >> unit & 1:
+            yield encoding.footprints[unit]
+            if left.has_choices:
+                left = left.after(encoding.footprints[unit])
+
+
+def completion(instance: Instance, group: Group) -> int:
+    """Items that make the group run, taking the cheapest way at each choice."""
+    items = group.needs
+    for ways in group.choices:
+        items |= min((way & ~items for way in ways), key=instance.cost_of)
+    return items
+
+
+def greedy_moves(instance: Instance, budget: int | None = None) -> Iterator[int]:
+    """Again and again, the missing items of the group whose completion unlocks most for its cost."""
+    costs_of = Sums(instance.costs)
+    while instance.groups:
+        moves = sorted({completion(instance, group) for group in instance.groups})
+        if budget is not None:
+            moves = [move for move in moves if instance.cost_of(move) <= budget]
+        if not moves:
+            return
+        batch = to_batch(moves, len(instance.costs))
+        costs = costs_of(batch)
+        cheapest = np.argsort(costs, kind="stable")[: MAX_GREEDY_PAIRS // len(instance.groups) + 1]
+        best = cheapest[0]
+        if costs[best]:
+            best = cheapest[np.argmax(Coverage(instance)(batch[cheapest]) / costs[cheapest])]
+        yield moves[best]
+        instance = instance.after(moves[best])
+        if budget is not None:
+            budget -= instance.cost_of(moves[best])
