@@ -1,0 +1,1 @@
+"""What a backend supports, and what that means for a model."""
