@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 AttributeValue = int | float | str | tuple[int | float | str, ...]
 """Values too large to compare are described in angle brackets: `<graph>`, `<float tensor>`, `<list>`."""
@@ -41,6 +41,16 @@ class Occurrence(NamedTuple):
     nodes: int
     place: str = ""
     """Where the first such node stands, as in `If_3/then_branch/Erf_0`."""
+
+
+class Reading(NamedTuple):
+    """What a scan found in a file, or in one member of an archive."""
+
+    member: str = ""
+    size: int | None = None
+    occurrences: tuple[Occurrence, ...] = ()
+    detail: Detail = "full"
+    problem: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +102,9 @@ class Failure:
     name: str
     reason: str
     location: str = ""
+
+
+Named = TypeVar("Named", Model, Failure)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 import click
 
@@ -10,11 +9,9 @@ from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.globs import matches
 from onnxcov.base.wording import counted
 from onnxcov.census.loading import DEFAULT_CENSUS, ZOO, load_census
-from onnxcov.census.records import Census, Failure, Model
+from onnxcov.census.records import Census, Named
 from onnxcov.cli.options import grouped
 from onnxcov.cli.output import note
-
-Named = TypeVar("Named", Model, Failure)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,47 @@
+"""What an unfinished scan has read so far, kept beside the census so that the next scan can go on."""
+
+import contextlib
+import json
+from pathlib import Path
+
+from onnxcov.census.records import Occurrence, Reading
+from onnxcov.census.store import use_from_fields
+
+Key = tuple[str, str]
+"""A file's location and stamp."""
+
+
+class Journal:
+    """One line for each file. A line that a kill cut short is passed over."""
+
+    def __init__(self, census: Path) -> None:
+        self.path = census.with_name(census.name + ".partial")
+
+    def read(self) -> dict[Key, list[Reading]]:
+        found = {}
+        with contextlib.suppress(FileNotFoundError), self.path.open("rb") as lines:
+            for line in lines:
+                with contextlib.suppress(ValueError, TypeError, AttributeError):
+                    location, stamp, readings = json.loads(line)
+                    found[location, stamp] = [
+                        Reading(
+                            member,
+                            size,
+                            tuple(Occurrence(use_from_fields(use), *rest) for use, *rest in uses),
+                            detail,
+                        )
+                        for member, size, uses, detail in readings
+                    ]
+        return found
+
+    def add(self, key: Key, readings: list[Reading]) -> None:
+        plain = [
+            (r.member, r.size, [(use._asdict(), *rest) for use, *rest in r.occurrences], r.detail)
+            for r in readings
+        ]
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.path.open("ab", buffering=0) as file:
+            file.write(b"\n" + json.dumps([*key, plain]).encode())
+
+    def discard(self) -> None:
+        self.path.unlink(missing_ok=True)

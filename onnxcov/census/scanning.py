@@ -1,0 +1,186 @@
+"""A scan: from the files that sources list to a census."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import onnx
+
+from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.wording import counted, some_of
+from onnxcov.base.workers import Limits, Lost, run_isolated, usable_cores
+from onnxcov.census import store
+from onnxcov.census.journal import Journal, Key
+from onnxcov.census.loading import SHEET_SUFFIXES, ZOO
+from onnxcov.census.reading import Job, read_file
+from onnxcov.census.records import Census, Failure, Model, Named, Occurrence, Reading, Use
+from onnxcov.sources.files import Listing, ModelFile, with_distinct_names
+
+READER = f"1/{onnx.__version__}"
+"""Part of every stamp. Raise the number when a scan records more, so that files are read again."""
+FILE_LIMITS = Limits(seconds=1800, memory_bytes=8 << 30)
+
+Progress = Callable[[int, str], AbstractContextManager[Callable[[int], object]]]
+
+
+@dataclass(frozen=True)
+class ScanOptions:
+    jobs: int | None = None
+    wants: Callable[[str], bool] = lambda _name: True
+    progress: Progress = lambda _total, _unit: nullcontext(lambda _steps: None)
+
+
+@dataclass(frozen=True)
+class Scan:
+    census: Census
+    failed: tuple[Failure, ...]
+    """In this scan; the census may also hold an earlier one's."""
+    unchanged: int
+    """Files that were not read again."""
+    twins: int
+    """Models in archives that were passed over, since the same model lies beside the archive."""
+
+
+def scan(listings: Sequence[Listing], options: ScanOptions) -> Scan:
+    """Count the files in memory, without a census file."""
+    files = _chosen(listings, {}, options)
+    return _assemble(listings, files, dict(_read(files, options)), unchanged=0)
+
+
+def scan_into(path: Path, listings: Sequence[Listing], options: ScanOptions, *, append: bool = False) -> Scan:
+    """Count the files that have changed, and replace or extend the census at `path` in one step."""
+    if str(path) == ZOO or path.suffix.lower() in SHEET_SUFFIXES:
+        raise OnnxcovError(f"--census {path} can only be read; give a scan a name such as models.db")
+    earlier = store.read(path) if path.exists() else Census(())
+    files = _chosen(listings, _file_names(earlier) if append else {}, options)
+    journal = Journal(path)
+    known = {**_reusable(earlier), **journal.read()}
+    readings = {file: known[_key(file)] for file in files if file.stamp and _key(file) in known}
+    unchanged = len(readings)
+    for file, found in _read([file for file in files if file not in readings], options):
+        readings[file] = found
+        if file.stamp and not any(reading.problem for reading in found):
+            journal.add(_key(file), found)
+
+    def merge(current: Census) -> Census:
+        # Named again, as another scan may have finished meanwhile.
+        by_location = {file.location: found for file, found in readings.items()}
+        named = with_distinct_names(listings, _file_names(current) if append else {})
+        named = [file for file in named if file.location in by_location]
+        fresh = _assemble(listings, named, {file: by_location[file.location] for file in named}, 0).census
+        return _merged(current, fresh, append)
+
+    result = _assemble(listings, files, readings, unchanged)
+    if result.census.models:
+        result = replace(result, census=store.update(path, merge))
+        journal.discard()
+    return result
+
+
+def _chosen(listings: Sequence[Listing], taken: Mapping[str, str], options: ScanOptions) -> list[ModelFile]:
+    files = with_distinct_names(listings, taken)
+    if not files:
+        sources = some_of([listing.source for listing in listings])
+        raise OnnxcovError(f"{sources}: found no .onnx file, text model or .tar.gz archive")
+    chosen = [file for file in files if options.wants(file.name)]
+    if not chosen:
+        total = counted(len(files), "file")
+        raise OnnxcovError(f"--select and --skip leave none of the {total}; names look like {files[0].name}")
+    return chosen
+
+
+def _read(files: Sequence[ModelFile], options: ScanOptions) -> Iterator[tuple[ModelFile, list[Reading]]]:
+    yield from ((file, [Reading(problem=file.problem)]) for file in files if file.problem)
+    jobs = [Job(file) for file in files if not file.problem]
+    workers = options.jobs or usable_cores()
+    shared: dict[Use, Use] = {}  # one object for equal uses keeps a large census small
+    with options.progress(len(jobs), "file") as advance:
+        while jobs:
+            again = []
+            for job, found in run_isolated(read_file, jobs, workers=workers, limits=FILE_LIMITS, fork=True):
+                if not isinstance(found, Lost):
+                    yield job.file, [_sharing_uses(reading, shared) for reading in found]
+                elif found.kind == "crashed" and job.infer:  # onnx's shape inference can crash on odd models
+                    again.append(job._replace(infer=False))
+                    continue
+                else:
+                    yield job.file, [Reading(problem=found.reason)]
+                advance(1)
+            jobs = again
+
+
+def _sharing_uses(reading: Reading, shared: dict[Use, Use]) -> Reading:
+    uses = tuple(Occurrence(shared.setdefault(use, use), *rest) for use, *rest in reading.occurrences)
+    return reading._replace(occurrences=uses)
+
+
+def _key(file: ModelFile) -> Key:
+    return file.location, f"{file.stamp} {READER}"
+
+
+def _reusable(census: Census) -> dict[Key, list[Reading]]:
+    """A file with any failure is read again."""
+    failed = {failure.location for failure in census.failed}
+    readings = defaultdict(list)
+    for model in census.models:
+        if model.location not in failed:
+            reading = Reading(model.member, model.size, model.occurrences, model.detail)
+            readings[model.location, model.stamp].append(reading)
+    return readings
+
+
+def _file_names(census: Census) -> dict[str, str]:
+    names = {failure.location: failure.name for failure in census.failed}
+    return names | {m.location: m.name.removesuffix(f"/{m.member}") for m in census.models}
+
+
+def _assemble(
+    listings: Sequence[Listing],
+    files: Sequence[ModelFile],
+    readings: Mapping[ModelFile, list[Reading]],
+    unchanged: int,
+) -> Scan:
+    models, failed = [], []
+    for file in files:
+        for member, size, occurrences, detail, problem in readings[file]:
+            name = f"{file.name}/{member}" if member else file.name
+            if problem:
+                failed.append(Failure(name, problem, file.location))
+            else:
+                facts = (member, size, _key(file)[1], file.family, file.group, file.weight)
+                models.append(Model(name, occurrences, detail, file.location, *facts))
+    distinct = _without_twins(models)
+    title = some_of([listing.source for listing in listings], 3)
+    census = Census(_by_name(distinct), _by_name(failed), title)
+    return Scan(census, census.failed, unchanged, twins=len(models) - len(distinct))
+
+
+def _without_twins(models: list[Model]) -> list[Model]:
+    """The zoo keeps x.onnx and, with test data, the same model again in x.tar.gz."""
+    plain = {model.location.lower(): model for model in models if not model.member}
+
+    def is_twin(model: Model) -> bool:
+        stem = model.location.lower().removesuffix(".tar.gz").removesuffix(".tgz")
+        beside = plain.get(f"{stem}.onnx")
+        return bool(model.member and beside and (beside.size, beside.ops) == (model.size, model.ops))
+
+    return [model for model in models if not is_twin(model)]
+
+
+def _merged(current: Census, fresh: Census, append: bool) -> Census:
+    results = {(m.location, m.member, m.stamp): m.verification for m in current.models}
+    models = [replace(m, verification=results.get((m.location, m.member, m.stamp))) for m in fresh.models]
+    if not append or not current.models:
+        return replace(fresh, models=tuple(models), path=current.path)
+    scanned = {record.location for record in (*fresh.models, *fresh.failed)}
+    models += [model for model in current.models if model.location not in scanned]
+    failed = [*fresh.failed, *(failure for failure in current.failed if failure.location not in scanned)]
+    titles = current.title.split(" + ")
+    title = " + ".join(dict.fromkeys([*titles, fresh.title] if len(titles) < 3 else [*titles[:3], "more"]))
+    return replace(current, models=_by_name(models), failed=_by_name(failed), title=title)
+
+
+def _by_name(records: Sequence[Named]) -> tuple[Named, ...]:
+    return tuple(sorted(records, key=lambda record: record.name))

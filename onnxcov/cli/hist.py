@@ -1,0 +1,52 @@
+"""`onnxcov hist`."""
+
+import shutil
+from pathlib import Path
+
+import click
+
+from onnxcov.base.wording import counted
+from onnxcov.census.histogram import Measure, histogram
+from onnxcov.cli.corpus import Corpus, corpus_options
+from onnxcov.cli.options import format_option, output_option, plot_option
+from onnxcov.cli.output import emit, note
+from onnxcov.render.hist import render_hist
+from onnxcov.render.scan import render_failures
+
+
+@click.command("hist")
+@corpus_options
+@click.option(
+    "--by", type=click.Choice(["models", "nodes"]), default="models", show_default=True, help="What to count."
+)
+@click.option("--failed", is_flag=True, help="List the files that the scan left out instead.")
+@plot_option
+@format_option()
+@output_option
+def command(
+    corpus: Corpus, by: Measure, failed: bool, plot: Path | None, output_format: str, output: Path | None
+) -> None:
+    """Show how many models use each operator.
+
+    \b
+    Example:
+      onnxcov hist
+      onnxcov hist --by nodes --plot hist.png
+    """
+    census = corpus.load(zoo_fallback=True, versions=False)
+    if failed:
+        emit(render_failures(census.failed, output_format), output)
+        if not census.failed:
+            note("The scan left no file out.")
+        return
+    bars, total = histogram(census, by), len(census.models)
+    if plot:
+        from onnxcov.render.figures import save
+        from onnxcov.render.hist_chart import hist_chart
+
+        save(hist_chart(bars, total, by), plot)
+        note(f"Wrote {plot}")
+    emit(render_hist(bars, total, by, output_format, shutil.get_terminal_size((100, 24)).columns), output)
+    if census.caveat:
+        note(census.caveat)
+    note(f"{counted(len(bars), 'operator')} in {counted(total, 'model')}. Next: onnxcov plan --target 90%")
