@@ -1,5 +1,6 @@
 """Element types and axes, as most kernels need them."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, ParamSpec
@@ -8,12 +9,14 @@ import ml_dtypes
 import numpy as np
 from onnx.helper import tensor_dtype_to_np_dtype
 
-from onnxcov.executor.errors import InvalidError
+from onnxcov.executor.errors import InvalidError, UnsupportedError
 from onnxcov.executor.values import Array
 
 P = ParamSpec("P")
 # A list of integers that is an attribute in old versions and an input in new ones.
 Ints = Array | Sequence[int]
+
+MAX_TENSOR_BYTES = 32 * 2**30
 
 _HALVES = frozenset({np.dtype(np.float16), np.dtype(ml_dtypes.bfloat16)})
 
@@ -24,6 +27,24 @@ def dtype_of(element_type: int) -> np.dtype[Any]:
         return tensor_dtype_to_np_dtype(element_type)
     except KeyError:
         raise InvalidError(f"{element_type} is not an element type") from None
+
+
+def check_size(shape: Sequence[int], dtype: np.dtype[Any]) -> None:
+    """Refuses a shape that a model asks for, before anything tries to fill it."""
+    if len(shape) > 64:
+        raise UnsupportedError(f"a tensor has {len(shape):,} dimensions; NumPy allows 64")
+    if any(size < 0 for size in shape):
+        raise InvalidError(f"shape {list(shape)} has a negative size")
+    if math.prod(shape) * dtype.itemsize > MAX_TENSOR_BYTES:
+        raise UnsupportedError(f"shape {list(shape)} is too large: over {MAX_TENSOR_BYTES >> 30} GiB")
+
+
+def filled(shape: Sequence[int], value: Any, dtype: np.dtype[Any]) -> Array:
+    """A new array of one value. None stands for the type's zero, which for strings is the empty one."""
+    check_size(shape, dtype)
+    if value is None and dtype.kind != "O":
+        return np.zeros(tuple(shape), dtype)
+    return np.full(tuple(shape), "" if value is None else value, dtype)
 
 
 def widen(x: Array) -> Array:

@@ -1,0 +1,111 @@
+"""Turns a sorted graph into a program: a kernel for each node, and each value freed after its last use."""
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+from onnx import GraphProto, NodeProto
+from onnx.defs import OpSchema
+
+from onnxcov.executor.binding import bind, check_specified
+from onnxcov.executor.bodies import body_graph, type_of
+from onnxcov.executor.errors import ExecutorError, InvalidError, NoKernelError
+from onnxcov.executor.program import Program, Step, Trace, describe, run_program
+from onnxcov.executor.registry import Function, find_kernel, has_body
+from onnxcov.executor.values import Array, Value
+from onnxcov.executor.weights import read_sparse, read_tensor
+from onnxcov.graph.inlining import opset_of
+from onnxcov.graph.walker import subgraphs, walk
+from onnxcov.operators.names import operator_name
+from onnxcov.operators.schemas import all_schemas, find_schema
+
+
+@dataclass(frozen=True)
+class Compiler:
+    opsets: Mapping[str, int]
+    folder: Path | None = None
+    planted: Mapping[str, Function] = field(default_factory=dict)
+
+    def check_operators(self, graph: GraphProto, allowed: Set[str] | None = None) -> None:
+        """Names every operator that cannot or may not run, in branches that will not be taken too."""
+        uses = {self._use(site.node) for site in walk(graph)}
+        missing = {op for op, opset in uses if not (self._kernel(op, opset) or _body_schema(op, opset))}
+        refused = set() if allowed is None else {op for op, _ in uses if op not in allowed}
+        if missing or refused:
+            raise NoKernelError(missing, refused - missing)
+
+    def compile(self, graph: GraphProto, weights: Mapping[str, Array]) -> Program:
+        steps = [self._step(node) for node in graph.node]
+        inputs, outputs = (tuple(value.name for value in values) for values in (graph.input, graph.output))
+        known = {"", *inputs, *weights}
+        captures: dict[str, None] = {}  # a set that keeps its order
+        last_step: dict[str, Step] = {}
+        for step in steps:
+            reads = [*step.inputs, *(name for inner in step.graphs.values() for name in inner.captures)]
+            captures.update((name, None) for name in reads if name not in known)
+            known.update(step.outputs)
+            last_step.update((name, step) for name in (*reads, *step.outputs))
+        captures.update((name, None) for name in outputs if name not in known)
+        for name in last_step.keys() - {"", *outputs}:
+            last_step[name].frees.append(name)
+        return Program(graph, steps, weights, inputs, outputs, tuple(captures))
+
+    def read_weights(self, graph: GraphProto) -> dict[str, Array]:
+        dense = {tensor.name: read_tensor(tensor, self.folder) for tensor in graph.initializer}
+        return dense | {s.values.name: read_sparse(s, self.folder) for s in graph.sparse_initializer}
+
+    def _step(self, node: NodeProto) -> Step:
+        op, opset = self._use(node)
+        try:
+            check_specified(node, find_schema(op, opset))
+            if function := self._kernel(op, opset):
+                call = bind(function, node, self.folder)
+                graphs = {name: self.compile(g, self.read_weights(g)) for name, g in subgraphs(node)}
+            elif opset and (schema := _body_schema(op, opset)):
+                call, graphs = self._through_body(node, schema, opset), {}
+            else:
+                raise NoKernelError([op])
+        except ExecutorError as error:
+            error.node = error.node or describe(node)
+            raise
+        return Step(node, op, call, tuple(node.input), tuple(node.output), graphs)
+
+    def _through_body(self, node: NodeProto, schema: OpSchema, opset: int) -> Function:
+        """A kernel made of the function body. What runs inside it is neither traced nor restricted."""
+
+        @lru_cache(maxsize=8)
+        def program_for(types: Sequence[bytes]) -> Program:
+            graph, opsets = body_graph(node, schema, opset, types)
+            return check_closed(Compiler({**self.opsets, **opsets}, self.folder).compile(graph, {}))
+
+        def call(*inputs: Value) -> tuple[Value, ...]:
+            try:
+                program = program_for(tuple(map(type_of, inputs)))
+                return tuple(run_program(program, dict(zip(program.inputs, inputs, strict=True)), Trace()))
+            except ExecutorError as error:
+                error.node = describe(node)
+                raise
+
+        return call
+
+    def _use(self, node: NodeProto) -> tuple[str, int | None]:
+        return operator_name(node.domain, node.op_type), opset_of(node, self.opsets)
+
+    def _kernel(self, op: str, opset: int | None) -> Function | None:
+        if opset is None and op in all_schemas():
+            raise InvalidError(f"it uses {op}, but imports no opset of that operator's domain")
+        found = find_kernel(op, opset)
+        return self.planted.get(op, found.function if found else None)
+
+
+def check_closed(program: Program) -> Program:
+    """The outermost graph has nothing around it to capture."""
+    if program.captures:
+        raise InvalidError(f"nothing makes the value {program.captures[0]!r} before it is read")
+    return program
+
+
+def _body_schema(op: str, opset: int | None) -> OpSchema | None:
+    schema = find_schema(op, opset)
+    return schema if schema and has_body(schema) else None

@@ -1,0 +1,104 @@
+"""Stored tensors as arrays: inline, in a file beside the model, or sparse."""
+
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+from onnx import SparseTensorProto, TensorProto, numpy_helper
+
+from onnxcov.base.errors import cause_of
+from onnxcov.base.wording import byte_size
+from onnxcov.executor.errors import InvalidError, MissingWeightsError
+from onnxcov.executor.kernels._arrays import check_size, dtype_of, filled
+from onnxcov.executor.values import Array
+
+# Types that are stored several to a byte, with their widths in bits.
+_PACKED_BITS = {
+    **dict.fromkeys((TensorProto.INT2, TensorProto.UINT2), 2),
+    **dict.fromkeys((TensorProto.INT4, TensorProto.UINT4, TensorProto.FLOAT4E2M1), 4),
+    **dict.fromkeys((TensorProto.FLOAT6E2M3, TensorProto.FLOAT6E3M2), 6),
+}
+
+
+def read_tensor(tensor: TensorProto, folder: Path | None = None) -> Array:
+    """The tensor's values, read-only. `folder` holds the model, and so its external data."""
+    dtype = dtype_of(tensor.data_type)
+    check_size(tensor.dims, dtype)
+    try:
+        if tensor.data_location == TensorProto.EXTERNAL:
+            array = _read_external(tensor, dtype, folder)
+        else:
+            array = numpy_helper.to_array(tensor)
+    except (ValueError, TypeError) as error:
+        raise InvalidError(f"tensor {tensor.name!r} cannot be read: {cause_of(error)}") from None
+    array.flags.writeable = False
+    return array
+
+
+def read_sparse(sparse: SparseTensorProto, folder: Path | None = None) -> Array:
+    """The dense form of a sparse tensor, read-only."""
+    values, indices = read_tensor(sparse.values, folder), read_tensor(sparse.indices, folder)
+    dense = filled(sparse.dims, None, values.dtype)
+    try:
+        flat = indices if indices.ndim == 1 else np.ravel_multi_index(tuple(indices.T), dense.shape)
+        if flat.shape != values.shape or (flat < 0).any():
+            raise ValueError
+        dense.reshape(-1)[flat] = values
+    except (ValueError, TypeError, IndexError):
+        raise InvalidError(f"the indices of sparse tensor {sparse.values.name!r} do not fit it") from None
+    dense.flags.writeable = False
+    return dense
+
+
+def locate(location: str, folder: Path) -> Path:
+    """The file that a model's external data names. It may not lie outside the model's folder."""
+    spelt = PureWindowsPath(location)  # understands both separators, and drives
+    if not location or "\0" in location or spelt.anchor or ".." in spelt.parts:
+        raise InvalidError(f"external data at {location!r} is not inside the model's folder")
+    home = Path(os.path.realpath(folder))
+    target = Path(os.path.realpath(home.joinpath(*spelt.parts)))
+    if not target.is_relative_to(home) and not _is_hub_blob(target, home):
+        raise InvalidError(f"external data at {location!r} is a link that leaves the model's folder")
+    return target
+
+
+def _is_hub_blob(target: Path, home: Path) -> bool:
+    """In a Hugging Face cache, the model and its data in `snapshots/` are both links into `blobs/`."""
+    blobs = target.parent
+    return (
+        blobs.name == "blobs"
+        and home.is_relative_to(blobs.parent / "snapshots")
+        and any(Path(os.path.realpath(model)).parent == blobs for model in home.glob("*.onnx"))
+    )
+
+
+def _read_external(tensor: TensorProto, dtype: np.dtype[Any], folder: Path | None) -> Array:
+    entries = {entry.key: entry.value for entry in tensor.external_data}
+    location, offset = entries.get("location", ""), int(entries.get("offset") or 0)
+    size = _stored_size(tensor.data_type, dtype, tensor.dims)
+    if offset < 0 or int(entries.get("length") or 0) not in (0, size):
+        raise InvalidError(f"the offset or length of tensor {tensor.name!r} does not fit its shape")
+    if folder is None:
+        raise MissingWeightsError(f"its weights are in {location!r}, and the model has no folder")
+    path = locate(location, folder)
+    try:
+        if not path.is_file():
+            raise MissingWeightsError(f"its weights file {location!r} is missing")
+        if path.stat().st_size < offset + size:
+            raise MissingWeightsError(
+                f"its weights file {location!r} is cut short: {byte_size(offset + size)} or more are needed"
+            )
+        stored = np.fromfile(path, np.uint8, size, offset=offset)
+    except OSError as error:
+        raise MissingWeightsError(f"its weights file {location!r}: {cause_of(error)}") from None
+    if tensor.data_type in _PACKED_BITS:
+        inline = TensorProto(data_type=tensor.data_type, dims=tensor.dims, raw_data=stored.tobytes())
+        return numpy_helper.to_array(inline)
+    return stored.view(dtype).reshape(tuple(tensor.dims))
+
+
+def _stored_size(element_type: int, dtype: np.dtype[Any], shape: Sequence[int]) -> int:
+    return (math.prod(shape) * _PACKED_BITS.get(element_type, 8 * dtype.itemsize) + 7) // 8
