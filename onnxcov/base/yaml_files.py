@@ -122,6 +122,14 @@ def dump_yaml(data: object) -> str:
     )
 
 
+def inline_yaml(data: object) -> str:
+    """One value on one line, to stand after a key or a dash."""
+    text = yaml.dump(
+        [data], Dumper=_Dumper, sort_keys=False, default_flow_style=True, allow_unicode=True, width=1 << 30
+    )
+    return text.strip()[1:-1]
+
+
 class _Dumper(yaml.SafeDumper):
     def ignore_aliases(self, data: object) -> bool:
         return True

@@ -1,0 +1,75 @@
+"""What a use needs when it runs through the specification's function body."""
+
+from functools import lru_cache
+
+from onnx import ModelProto, NodeProto, TypeProto, helper
+from onnx.defs import OpSchema
+
+from onnxcov.base.errors import ModelError
+from onnxcov.census.records import OMITTED, Use
+from onnxcov.census.uses import count_uses
+from onnxcov.executor.bodies import body_graph
+from onnxcov.operators.schemas import find_schema
+from onnxcov.operators.types import ELEMENT_TYPES
+
+_IR_VERSION = 10
+
+
+@lru_cache(maxsize=1 << 14)
+def body_uses(use: Use) -> tuple[Use, ...] | None:
+    """The uses in the body, or None where too little is known of the node to build it."""
+    schema = find_schema(use.op, use.opset)
+    if schema is None or use.opset is None or not body_opsets(schema):
+        return None
+    inputs = use.inputs or (None,) * schema.min_input
+    types = [_tensor_type(*known) for known in zip(inputs, use.ranks or [None] * len(inputs), strict=True)]
+    typed = all(name == OMITTED or name in ELEMENT_TYPES for name in inputs)
+    if not typed and not schema.has_function:  # type: ignore[attr-defined]
+        return None
+    try:
+        node = _node(use, schema, inputs)
+        graph, opsets = body_graph(node, schema, use.opset, [type_.SerializeToString() for type_ in types])
+    except (ModelError, TypeError, ValueError):  # the census keeps no subgraphs or long lists
+        return None
+    for value, type_ in zip(graph.input, types, strict=True):
+        value.type.CopyFrom(type_)
+    imports = [helper.make_opsetid(*entry) for entry in opsets.items()]
+    model = ModelProto(ir_version=_IR_VERSION, graph=graph, opset_import=imports)
+    return tuple(occurrence.use for occurrence in count_uses(model))
+
+
+def body_opsets(schema: OpSchema) -> list[int]:
+    """The opsets for which the specification has written a body of this version."""
+    names = ("function_opset_versions", "context_dependent_function_opset_versions")
+    return sorted(opset for name in names for opset in getattr(schema, name))
+
+
+def _tensor_type(name: str | None, rank: int | None) -> TypeProto:
+    if name is None or name not in ELEMENT_TYPES:
+        return TypeProto()
+    return helper.make_tensor_type_proto(
+        ELEMENT_TYPES.index(name) + 1, None if rank is None else [None] * rank
+    )
+
+
+def _node(use: Use, schema: OpSchema, inputs: tuple[str | None, ...]) -> NodeProto:
+    outputs = use.outputs or (None,) * schema.min_output
+    attributes = dict(use.attributes or ())
+    required = {name for name, attribute in schema.attributes.items() if attribute.required}
+    # onnx builds bodies in C++ that trusts the node to be valid.
+    if (
+        not schema.min_input <= len(inputs) <= schema.max_input
+        or not schema.min_output <= len(outputs) <= schema.max_output
+        or OMITTED in inputs[: schema.min_input]
+        or not required <= attributes.keys() <= schema.attributes.keys()
+    ):
+        raise ValueError("the node does not fit its schema")
+    node = NodeProto(op_type=schema.name, domain=schema.domain)
+    node.input.extend("" if name == OMITTED else "input" for name in inputs)
+    node.output.extend("" if name == OMITTED else "output" for name in outputs)
+    for name, value in attributes.items():
+        attribute = helper.make_attribute(name, value)
+        if attribute.type != schema.attributes[name].type.value:
+            raise ValueError("the attribute is only described")
+        node.attribute.append(attribute)
+    return node

@@ -1,0 +1,96 @@
+"""Gathering a profile's entries, and the simplest profile: a bare list of operators."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from onnxcov.backends.naming import is_known, is_name, resolve_operator, split_version
+from onnxcov.backends.profile import FULL, Profile, Span, Support, Variant
+from onnxcov.base.errors import OnnxcovError
+
+Warn = Callable[[str], object]
+
+MAX_ENTRIES = 20_000
+MAX_UNKNOWN_NAMES = 1_000
+
+_HEADING = re.compile(r"(op|operator|operation|kernel|name|optype|op_type|op_name|supported|onnx)s?", re.I)
+_MARKS = ("y", "n", "yes", "no", "true", "false", "full", "partial", "unsupported", "todo", "done")
+
+
+class Entry(NamedTuple):
+    line: int
+    name: str
+    support: Support = FULL
+
+
+def gather(path: Path, entries: Iterable[Entry], warn: Warn) -> dict[str, Support]:
+    """The entries by operator. Unknown names and repeats are reported; a repeat adds its variants."""
+    found: dict[str, list[Entry]] = {}
+    first_lines: dict[tuple[str, int | None], int] = {}
+    unknown = 0
+    for count, (line, text, support) in enumerate(entries, start=1):
+        where = f"{path}, line {line}"
+        name, version = split_version(text)
+        if not is_name(name):
+            raise OnnxcovError(f"{where}: {text[:60]!r} is not an operator's name; write one like Conv")
+        unknown += "." not in name and not is_known(name)
+        if count > MAX_ENTRIES or unknown > MAX_UNKNOWN_NAMES:
+            limits = f"{MAX_ENTRIES:,} operators or {MAX_UNKNOWN_NAMES:,} unknown names"
+            raise OnnxcovError(f"{where}: more than the limit of {limits}")
+        op, warning = resolve_operator(name)
+        if warning:
+            warn(f"{where}: {warning}")
+        if version is not None:
+            if support != FULL:
+                raise OnnxcovError(f"{where}: write {name} with `versions: {version}` among its limits")
+            support = Support((Variant(versions=(Span(version, version),)),))
+        earlier = found.setdefault(op, [])
+        if earlier and bool(earlier[0].support.variants) != bool(support.variants):
+            raise OnnxcovError(f"{where}: line {earlier[0].line} says the opposite of {op}; keep one")
+        if (op, version) in first_lines:
+            warn(f"{where}: {op} is already listed on line {first_lines[op, version]}; keep one entry")
+        first_lines.setdefault((op, version), line)
+        earlier.append(Entry(line, op, support))
+    return {op: _joined([entry.support for entry in same]) for op, same in found.items()}
+
+
+def read_operator_list(path: Path, text: str, warn: Warn) -> Profile:
+    """Names on lines, in a spreadsheet's column or between commas, with `#` comments and a heading."""
+    entries = list(_entries(path, text))
+    if not any(_is_surely_operator(entry.name) for entry in entries):
+        raise OnnxcovError(f"{path}: found no table and no list of operators; write one name on each line")
+    return Profile(path.stem, gather(path, entries, warn), source=path.name)
+
+
+def _joined(supports: list[Support]) -> Support:
+    if len(supports) == 1 or not supports[0].variants:
+        return supports[0]
+    variants = {repr(variant): variant for support in supports for variant in support.variants}
+    return Support(tuple(variants.values()), note=supports[0].note)
+
+
+def _entries(path: Path, text: str) -> Iterator[Entry]:
+    started = False
+    for line, row in enumerate(text.split("\n"), start=1):
+        content = re.sub(r"^\s*([-*+]|\d+[.)])\s", "", re.split("#|//", row)[0])
+        words = re.findall(r"[^\s,;|\"'`\[\]]+", content)
+        if all(_HEADING.fullmatch(word.rstrip(":")) or not word.strip("-=.") for word in words):
+            continue
+        operators = sum(map(_is_surely_operator, words))
+        if not started and 2 * operators < len(words) and len(words) > 1:
+            continue  # a title
+        started = True
+        if operators and (
+            marks := [word for word in words if word.lower() in _MARKS or not word[0].isalpha()]
+        ):
+            raise OnnxcovError(
+                f"{path}, line {line}: cannot tell what {marks[0][:40]!r} means; list only the supported "
+                "operators, or add a header row such as `Operator,Supported`"
+            )
+        yield from (Entry(line, word) for word in words)
+
+
+def _is_surely_operator(word: str) -> bool:
+    name = split_version(word)[0]
+    return is_known(name) or re.fullmatch(r"([a-z]\w*(\.|::?))+[A-Z]\w*", name) is not None

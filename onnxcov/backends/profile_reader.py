@@ -1,0 +1,220 @@
+"""Reading a profile's YAML."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from onnxcov.backends.naming import resolve_operator, split_version
+from onnxcov.backends.operator_lists import Entry, Warn, gather, read_operator_list
+from onnxcov.backends.profile import FULL, UNSUPPORTED, UNTESTED, Profile, Span, Support, Variant, merged
+from onnxcov.base.files import read_text
+from onnxcov.base.wording import did_you_mean
+from onnxcov.base.yaml_files import Node, parse_yaml
+from onnxcov.census.records import AttributeValue
+from onnxcov.operators.names import DEFAULT_DOMAINS
+from onnxcov.operators.types import ELEMENT_TYPES, from_specification, parse_element_type
+
+FORMAT = 1
+
+_TEXT_KEYS = ("name", "title", "source", "date")
+_PROFILE_KEYS = ("format", *_TEXT_KEYS, "opsets", "types", "falls_back", "free_constants", "ops", "operators")
+_VARIANT_KEYS = (
+    *("versions", "opsets", "types", "operand_types", "attributes"),
+    *("restriction", "restricted", "through_body"),
+)
+_STATUSES = {
+    **dict.fromkeys(("", "full", "yes", "true"), FULL),
+    **dict.fromkeys(("no", "false"), UNSUPPORTED),
+    "partial": Support((Variant(restriction=""),)),
+    "untested": UNTESTED,
+}
+_SPAN = re.compile(r"(\d{1,9})(?:\s*(\+|(?:-|\u2013|\.\.|to)\s*(\d{1,9}|\*)?))?")
+_TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "stash_type")
+
+
+def read_profile(path: Path, warn: Warn = lambda _warning: None) -> Profile:
+    text = read_text(path)
+    root = parse_yaml(path, text)
+    if not root.is_list and not root.is_mapping:
+        return read_operator_list(path, text, warn)
+    has_head = root.is_mapping and any(key.text("a key").lower() in _PROFILE_KEYS for key, _ in root.pairs())
+    if has_head:
+        _refuse_other_formats(root)
+    head = root.fields(_PROFILE_KEYS) if has_head else {"ops": root}
+    if ("ops" in head) == ("operators" in head):
+        raise root.error("a profile needs one list of operators, under `ops:`")
+    ops = gather(path, _entries(head.get("ops") or head["operators"], warn), warn)
+    if not ops:
+        raise root.error("the profile lists no operators; add them under `ops:`")
+    if "types" in head:
+        ops = {op: _with_types(support, _types(head["types"])) for op, support in ops.items()}
+    words = {key: head[key].text(key) if key in head else "" for key in _TEXT_KEYS}
+    return Profile(
+        words["name"] or path.stem,
+        ops,
+        title=words["title"],
+        source=words["source"],
+        date=words["date"],
+        opsets=_opset_caps(head["opsets"]) if "opsets" in head else {},
+        falls_back=_flag(head, "falls_back"),
+        free_constants=_flag(head, "free_constants", constants_free_by_default(ops)),
+    )
+
+
+def constants_free_by_default(ops: Mapping[str, Support]) -> bool:
+    return ops.get("Constant", FULL).status != "no"
+
+
+def _refuse_other_formats(root: Node) -> None:
+    """Before any key is judged, as a later format may have new ones."""
+    for key, value in root.pairs():
+        if key.text("a key").lower() == "format" and (number := value.whole("format")) != FORMAT:
+            raise value.error(
+                f"format {number} is not one that this onnxcov reads ({FORMAT}); upgrade onnxcov"
+            )
+
+
+def _flag(fields: Mapping[str, Node], key: str, default: bool = False) -> bool:
+    return fields[key].flag(key) if key in fields else default
+
+
+def _entries(listing: Node, warn: Warn) -> Iterator[Entry]:
+    for item in listing.items():
+        if not item.is_mapping:
+            yield from (Entry(item.line, name) for name in _words(item, "an operator"))
+            continue
+        pairs = item.pairs()
+        if names := [value for key, value in pairs if key.value == "op"]:  # `- op: Conv` with its limits
+            pairs = [(names[0], item)]
+        for key, value in pairs:
+            name = key.text("an operator")
+            if name in (*_VARIANT_KEYS, "status", "note"):
+                raise key.error(f"{name} belongs to an operator; indent it further than that operator's name")
+            yield Entry(key.line, name, _support(name, value, warn))
+
+
+def _support(name: str, node: Node, warn: Warn) -> Support:
+    if node.is_list:
+        if not node.items() or not all(item.is_mapping for item in node.items()):
+            raise node.error(f"say what {name}'s list is, as in `{name}: {{types: [float]}}`")
+        return Support(tuple(_variant(name, item.fields(_VARIANT_KEYS), warn) for item in node.items()))
+    if not node.is_mapping:
+        return _status(node)
+    fields = node.fields((*_VARIANT_KEYS, "status", "note", "variants", "op"))
+    stated = _status(fields["status"]) if "status" in fields else FULL
+    note = fields["note"].text("note") if "note" in fields else ""
+    if not stated.variants:
+        return replace(stated, note=note)
+    # Limits beside `variants` hold for each variant that does not give its own.
+    own = [item.fields(_VARIANT_KEYS) for item in fields["variants"].items()] if "variants" in fields else []
+    variants = tuple(_variant(name, fields | limits, warn) for limits in own or [{}])
+    if stated.status == "partial" and all(variant.restriction is None for variant in variants):
+        variants = tuple(replace(variant, restriction="") for variant in variants)
+    return Support(variants, note=note)
+
+
+def _status(node: Node) -> Support:
+    if (word := node.text("status").lower()) not in _STATUSES:
+        raise node.error(
+            f"{word[:40]!r} is not full, partial, no or untested; "
+            "give limits by name, as in {versions: 1-13, restriction: words}"
+        )
+    return _STATUSES[word]
+
+
+def _variant(name: str, fields: Mapping[str, Node], warn: Warn) -> Variant:
+    words = " ".join(fields["restriction"].text("restriction").split()) if "restriction" in fields else ""
+    operands = fields["operand_types"].pairs() if "operand_types" in fields else []
+    return Variant(
+        versions=_spans(fields["versions"]) if "versions" in fields else (),
+        opsets=_spans(fields["opsets"]) if "opsets" in fields else (),
+        types=_types(fields["types"]) if "types" in fields else (),
+        operand_types={key.text("an operand"): _types(value) for key, value in operands},
+        attributes=_attributes(name, fields["attributes"], warn) if "attributes" in fields else {},
+        restriction=words if words or _flag(fields, "restricted") else None,
+        through_body=_flag(fields, "through_body"),
+    )
+
+
+def _with_types(support: Support, types: tuple[str, ...]) -> Support:
+    variants = (v if v.types or v.operand_types else replace(v, types=types) for v in support.variants)
+    return replace(support, variants=tuple(variants))
+
+
+def _words(node: Node, what: str) -> list[str]:
+    """A list's entries, or those of text with commas."""
+    parts = (part.strip() for item in node.items() for part in item.text(what).split(","))
+    return [part for part in parts if part]
+
+
+def _spans(node: Node) -> tuple[Span, ...]:
+    spans = []
+    for text in _words(node, "a version"):
+        found = _SPAN.fullmatch(text)
+        if not found or (found[3] and found[3] != "*" and int(found[3]) < int(found[1])):
+            raise node.error(f"{text[:40]!r} is not a version or a range; write it as 13, 7-12 or 11+")
+        low, rest, high = found.groups()
+        spans.append(Span(int(low), None if rest and high in (None, "*") else int(high or low)))
+    if not spans:
+        raise node.error("no version is given; write 13, 7-12 or 11+, or remove the key")
+    return merged(spans)
+
+
+def _opset_caps(node: Node) -> dict[str, Span]:
+    by_domain = [(key.text("a domain"), value) for key, value in node.pairs()] if node.is_mapping else None
+    caps = {}
+    for domain, value in [("", node)] if by_domain is None else by_domain:
+        if value.is_list or len(spans := _spans(value)) != 1:
+            raise value.error("a backend's opsets are one range, as in 9-20")
+        if value.text("opsets").isdecimal():
+            number = spans[0].low
+            raise value.error(f"opsets {number} is ambiguous; write 1-{number} or {number}-{number}")
+        caps["" if domain in DEFAULT_DOMAINS else domain] = spans[0]
+    return caps
+
+
+def _types(node: Node) -> tuple[str, ...]:
+    def element(found: re.Match[str]) -> str:
+        if name := parse_element_type(found[0]):
+            return name
+        raise node.error(f"unknown type {found[0][:40]!r}{did_you_mean(found[0], ELEMENT_TYPES)}")
+
+    # YAML cuts an unquoted `map(string,float)` at its comma, so the list is joined and cut again.
+    text = from_specification(",".join(_words(node, "a type")).lower())
+    names = re.findall(r"[^,(]+(?:\([^)]*\)+)?", re.sub(r"\b\w+\b(?!\()", element, text))
+    if not names:
+        raise node.error("no type is given; write [float, int64], or remove the key")
+    return tuple(dict.fromkeys(names))
+
+
+def _attributes(name: str, node: Node, warn: Warn) -> dict[str, tuple[AttributeValue, ...]]:
+    from onnxcov.operators.schemas import all_schemas
+
+    op = resolve_operator(split_version(name)[0])[0]
+    known = {attribute for schema in all_schemas().get(op, ()) for attribute in schema.attributes}
+    allowed: dict[str, tuple[AttributeValue, ...]] = {}
+    for key, values in node.pairs():
+        attribute = key.text("an attribute")
+        if attribute in allowed:
+            raise key.error(f"{attribute} is given twice; list its values together")
+        if op in all_schemas() and attribute not in known:
+            warn(key.says(f"{op} has no attribute {attribute}{did_you_mean(attribute, known)}"))
+        allowed[attribute] = tuple(
+            tuple(_scalar(attribute, inner) for inner in item.items())
+            if item.is_list
+            else _scalar(attribute, item)
+            for item in values.items()
+        )
+    return allowed
+
+
+def _scalar(attribute: str, node: Node) -> int | float | str:
+    text = node.text(f"a value of {attribute}")
+    if re.fullmatch(r"[-+]?\d{1,20}", text):
+        return int(text)
+    if re.fullmatch(r"[-+]?(\d{1,40}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?", text):
+        return float(text)
+    if attribute in _TYPE_ATTRIBUTES and (element := parse_element_type(text)):
+        return ELEMENT_TYPES.index(element) + 1
+    return {"true": 1, "false": 0}.get(text.lower(), text)

@@ -1,0 +1,87 @@
+"""Writing a profile's YAML, with one line for each operator or variant, so that changes read well."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from onnxcov.backends.profile import Profile, Span, Support, Variant, spans_text
+from onnxcov.backends.profile_reader import FORMAT, constants_free_by_default
+from onnxcov.base.files import write_file
+from onnxcov.base.yaml_files import inline_yaml
+
+
+def write_profile(profile: Profile, path: Path) -> None:
+    write_file(path, profile_text(profile))
+
+
+def profile_text(profile: Profile) -> str:
+    lines = [f"{key}: {inline_yaml(value)}" for key, value in _head(profile).items()]
+    lines.append("ops:")
+    for op, support in sorted(profile.ops.items(), key=lambda item: ("." in item[0], item[0])):
+        lines += _entry_lines(inline_yaml(op), support)
+    return "".join(f"{line}\n" for line in lines)
+
+
+def profile_data(profile: Profile) -> dict[str, Any]:
+    """The profile for JSON, with `ops: [{op, status, variants}]`. It reads back as a profile."""
+    ops = [
+        {"op": op, "status": support.status, "variants": [variant_data(v) for v in support.variants]}
+        | ({"note": support.note} if support.note else {})
+        for op, support in sorted(profile.ops.items())
+    ]
+    return _head(profile) | {"ops": ops}
+
+
+def variant_data(variant: Variant) -> dict[str, Any]:
+    """The limits that the variant has."""
+    data = {
+        "versions": _spans(variant.versions),
+        "opsets": _spans(variant.opsets),
+        "types": list(variant.types),
+        "operand_types": {operand: list(types) for operand, types in variant.operand_types.items()},
+        "attributes": {
+            name: [list(value) if isinstance(value, tuple) else value for value in values]
+            for name, values in variant.attributes.items()
+        },
+        "restriction": " ".join((variant.restriction or "").split()),
+        "restricted": variant.restriction == "",
+        "through_body": variant.through_body,
+    }
+    return {key: value for key, value in data.items() if value}
+
+
+def _head(profile: Profile) -> dict[str, Any]:
+    caps = {
+        domain or "ai.onnx": str(cap) if cap.low != cap.high else f"{cap}-{cap}"
+        for domain, cap in profile.opsets.items()
+    }
+    words = {"name": profile.name, "title": profile.title, "source": profile.source, "date": profile.date}
+    head = {
+        "format": FORMAT,
+        **{key: " ".join(text.split()) for key, text in words.items()},
+        "opsets": caps["ai.onnx"] if list(caps) == ["ai.onnx"] else caps,
+        "falls_back": profile.falls_back,
+    }
+    head = {key: value for key, value in head.items() if value}
+    if profile.free_constants != constants_free_by_default(profile.ops):
+        head["free_constants"] = profile.free_constants
+    return head
+
+
+def _entry_lines(name: str, support: Support) -> Iterator[str]:
+    variants = [variant_data(variant) for variant in support.variants]
+    note = {"note": " ".join(support.note.split())} if support.note else {}
+    if len(variants) > 1:
+        yield f"  - {name}:"
+        if note:
+            yield from (f"      note: {inline_yaml(note['note'])}", "      variants:")
+        yield from (f"      - {inline_yaml(variant)}" for variant in variants)
+    elif note or (variants and variants[0] not in ({}, {"restricted": True})):
+        yield f"  - {name}: {inline_yaml((variants[0] if variants else {'status': support.status}) | note)}"
+    else:
+        yield f"  - {name}" if support.status == "full" else f"  - {name}: {support.status}"
+
+
+def _spans(spans: tuple[Span, ...]) -> str | int:
+    text = spans_text(spans)
+    return int(text) if text.isdecimal() else text

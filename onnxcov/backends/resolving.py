@@ -1,0 +1,69 @@
+"""What `--backend B` means: a built-in name, a profile, a list of operators or a published table."""
+
+from pathlib import Path
+
+from onnxcov.backends.operator_lists import Warn, read_operator_list
+from onnxcov.backends.profile import Profile
+from onnxcov.backends.profile_reader import read_profile
+from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.files import read_text
+from onnxcov.base.wording import did_you_mean
+
+PROFILES = Path(__file__).parent.parent / "data" / "profiles"
+PROFILE_SUFFIXES = (".yaml", ".yml", ".json")
+ONNXRUNTIME, EXECUTOR = "onnxruntime", "executor"
+
+
+def builtin_names() -> list[str]:
+    return [ONNXRUNTIME, EXECUTOR, *sorted(path.stem for path in PROFILES.glob("*.yaml"))]
+
+
+def resolve_backend(backend: str, warn: Warn = lambda _warning: None) -> Profile:
+    """A built-in name wins over a file of that name; `./NAME` is the file."""
+    head, _, part = backend.rpartition("#") if "#" in backend else (backend, "", "")
+    if head.lower() in builtin_names():
+        return _builtin(head.lower(), part)
+    if Path(backend).exists():
+        head, part = backend, ""
+    path = Path(head)
+    if not head or not path.exists():
+        hint = did_you_mean(head, builtin_names()) if not path.suffix else ""
+        raise OnnxcovError(
+            f"{head or repr(backend)}: no such file or built-in backend"
+            f"{hint or '; `onnxcov backends list` shows the built-in ones'}"
+        )
+    if path.suffix.lower() not in PROFILE_SUFFIXES:
+        return _table_or_list(path, part, warn)
+    _refuse_part(head, part)
+    return read_profile(path, warn)
+
+
+def _builtin(name: str, part: str) -> Profile:
+    if name == ONNXRUNTIME:
+        from onnxcov.backends.runtime_profile import onnxruntime_profile
+
+        return onnxruntime_profile(part)
+    _refuse_part(name, part)
+    if name == EXECUTOR:
+        from onnxcov.backends.executor_profile import executor_profile
+
+        return executor_profile()
+    return read_profile(PROFILES / f"{name}.yaml")
+
+
+def _table_or_list(path: Path, part: str, warn: Warn) -> Profile:
+    from onnxcov.backends.tables import NoTableError, read_table
+
+    try:
+        reading = read_table(path, part or None)
+    except NoTableError:
+        _refuse_part(str(path), part)
+        return read_operator_list(path, read_text(path), warn)
+    for warning in reading.warnings:
+        warn(warning)
+    return reading.profile
+
+
+def _refuse_part(name: str, part: str) -> None:
+    if part:
+        raise OnnxcovError(f"{name} holds one backend; leave out #{part}")

@@ -1,0 +1,54 @@
+"""`--backend`: the profiles that a verb works with."""
+
+from collections import Counter
+from dataclasses import replace
+
+import click
+
+from onnxcov.backends.profile import Profile
+from onnxcov.base.wording import counted
+from onnxcov.cli.options import grouped
+from onnxcov.cli.output import note
+
+MOST_WARNINGS = 10
+_HELP = "A built-in backend, a profile, a list of operators or a published table (FILE#NAME picks one in it)."
+
+
+def load_backend(backend: str) -> Profile:
+    from onnxcov.backends.resolving import resolve_backend
+
+    warnings: list[str] = []
+    profile = resolve_backend(backend, warnings.append)
+    for warning in warnings[:MOST_WARNINGS]:
+        note(f"warning: {warning}")
+    if len(warnings) > MOST_WARNINGS:
+        note(f"warning: {backend}: {counted(len(warnings) - MOST_WARNINGS, 'more warning')} like these")
+    return profile
+
+
+def load_backends(backends: tuple[str, ...]) -> tuple[Profile, ...]:
+    """Each once. Profiles that share a name go by what was typed, so that results tell them apart."""
+    profiles = {backend: load_backend(backend) for backend in dict.fromkeys(backends)}
+    names = Counter(profile.name for profile in profiles.values())
+    return tuple(
+        profile if names[profile.name] == 1 else replace(profile, name=backend)
+        for backend, profile in profiles.items()
+    )
+
+
+def _only_backend(backend: tuple[str, ...]) -> Profile | None:
+    if len(backend) > 1:
+        raise click.UsageError("give --backend once; `onnxcov check` compares several")
+    return load_backend(backend[0]) if backend else None
+
+
+backend_option = grouped(
+    "backend", _only_backend, click.option("-b", "--backend", multiple=True, metavar="B", help=_HELP)
+)
+backends_option = grouped(
+    "backends",
+    load_backends,
+    click.option(
+        "-b", "--backend", "backends", multiple=True, metavar="B", help=f"{_HELP} Repeat it to compare."
+    ),
+)
