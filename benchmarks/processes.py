@@ -1,0 +1,33 @@
+"""Timing a command as a user would see it."""
+
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+ONNXCOV = (sys.executable, "-m", "onnxcov")
+
+# A child starts with its parent's peak memory, so a small process in between does the measuring.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+done = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, done.returncode)
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+    """The peak of the largest process, workers included."""
+
+
+def measure(command: Sequence[str | Path], folder: Path | None = None, exit_code: int = 0) -> Cost:
+    done = subprocess.run(
+        [sys.executable, "-c", _MEASURE, *command], cwd=folder, capture_output=True, text=True
+    )
+    seconds, peak, code = done.stdout.split()
+    if int(code) != exit_code:
+        raise SystemExit(f"{' '.join(map(str, command))} exited {code}:\n{done.stderr}")
+    return Cost(float(seconds), int(peak) / (1e6 if sys.platform == "darwin" else 1e3))

@@ -1,0 +1,36 @@
+import os
+import sys
+import time
+
+import pytest
+
+from onnxcov.base.workers import Limits, Lost, run_isolated
+
+
+def behave(job):
+    match job:
+        case "hang":
+            time.sleep(600)
+        case "die":
+            os._exit(3)
+        case "raise":
+            raise ValueError("on\npurpose")
+        case "swell":
+            return len(bytearray(8 << 30))
+    return os.getpid()
+
+
+def test_a_job_that_hangs_dies_or_raises_costs_only_itself():
+    jobs = ["first", "raise", "second", "die", "hang", "last"]
+    results = dict(run_isolated(behave, jobs, workers=1, limits=Limits(seconds=3)))
+    assert results["raise"] == Lost("error", "ValueError: on purpose")
+    assert results["die"] == Lost("crashed", "the process exited with code 3")
+    assert results["hang"].kind == "timeout"
+    assert results["first"] == results["second"] != results["last"]
+    assert isinstance(results["last"], int)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the memory limit holds on Linux only")
+def test_the_memory_limit():
+    results = dict(run_isolated(behave, ["swell"], workers=1, limits=Limits(memory_bytes=2 << 30)))
+    assert results == {"swell": Lost("error", "out of memory")}
