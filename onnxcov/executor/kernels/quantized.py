@@ -1,0 +1,366 @@
+"""Operators on quantised tensors.
+
+Integer products go through BLAS in float64, which holds their sums exactly. Where the specification
+leaves the order of the float32 steps open, it is ONNX Runtime's: another order rounds some values to the
+neighbouring integer, and such differences add up through a network.
+"""
+
+import math
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from onnxcov.executor.errors import InvalidError, UnsupportedError
+from onnxcov.executor.kernels._arrays import positive_axis, widen, widened
+from onnxcov.executor.kernels._windows import Ints, patches, per_channel, slide_over
+from onnxcov.executor.kernels.convolution import conv
+from onnxcov.executor.kernels.matmul import matmul
+from onnxcov.executor.kernels.pooling import cells_averaged
+from onnxcov.executor.kernels.quantization import (
+    dequantize_linear,
+    dynamic_quantize_linear,
+    quantize_linear,
+    saturated,
+)
+from onnxcov.executor.registry import kernel
+from onnxcov.executor.values import Array
+
+
+def _centred(x: Array, zero_point: Array | None) -> Array:
+    y = x.astype(np.float64)
+    if zero_point is not None:
+        y -= zero_point.astype(np.float64).reshape(() if zero_point.size == 1 else zero_point.shape)
+    return y
+
+
+def _wrapped(sums: Array) -> Array:
+    return sums.astype(np.int64).astype(np.int32)
+
+
+def _zero(zero_point: Array | None, like: Array) -> Array:
+    return np.zeros((), like.dtype) if zero_point is None else zero_point.reshape(())
+
+
+def _requantized(sums: Array, factor: Array, zero_point: Array) -> Array:
+    steps = sums.astype(np.float32) * factor
+    if "int" not in zero_point.dtype.name:
+        return quantize_linear(steps, np.ones((), np.float32), zero_point)
+    return saturated(np.rint(steps) + zero_point.reshape(()), zero_point.dtype)
+
+
+def _by_row(values: Array) -> Array:
+    """A vector of scales or zero points for a left operand has one for each row."""
+    return values.reshape(()) if values.size == 1 else values[:, None] if values.ndim == 1 else values
+
+
+@kernel("MatMulInteger")
+def matmul_integer(
+    a: Array, b: Array, a_zero_point: Array | None = None, b_zero_point: Array | None = None
+) -> Array:
+    return _wrapped(_product(a, b, a_zero_point, b_zero_point))
+
+
+def _product(a: Array, b: Array, a_zero: Array | None, b_zero: Array | None) -> Array:
+    return matmul(_centred(a, None if a_zero is None else _by_row(a_zero)), _centred(b, b_zero))
+
+
+@kernel("QLinearMatMul")
+def qlinear_matmul(
+    a: Array,
+    a_scale: Array,
+    a_zero_point: Array,
+    b: Array,
+    b_scale: Array,
+    b_zero_point: Array,
+    y_scale: Array,
+    y_zero_point: Array,
+) -> Array:
+    factor = _by_row(widen(a_scale)) * widen(b_scale) / _by_row(widen(y_scale))
+    return _requantized(_product(a, b, a_zero_point, b_zero_point), factor, y_zero_point)
+
+
+@kernel("ConvInteger")
+def conv_integer(
+    x: Array,
+    w: Array,
+    x_zero_point: Array | None = None,
+    w_zero_point: Array | None = None,
+    *,
+    auto_pad: str = "NOTSET",
+    dilations: Ints | None = None,
+    group: int = 1,
+    kernel_shape: Ints | None = None,
+    pads: Ints | None = None,
+    strides: Ints | None = None,
+) -> Array:
+    """Centring first makes the padding count as the zero point."""
+    w = _centred(w, None if w_zero_point is None else per_channel(w_zero_point, w.ndim + 1))
+    sums = conv(
+        _centred(x, x_zero_point),
+        w,
+        auto_pad=auto_pad,
+        dilations=dilations,
+        group=group,
+        kernel_shape=kernel_shape,
+        pads=pads,
+        strides=strides,
+    )
+    return _wrapped(sums)
+
+
+@kernel("QLinearConv")
+def qlinear_conv(
+    x: Array,
+    x_scale: Array,
+    x_zero_point: Array,
+    w: Array,
+    w_scale: Array,
+    w_zero_point: Array,
+    y_scale: Array,
+    y_zero_point: Array,
+    b: Array | None = None,
+    *,
+    auto_pad: str = "NOTSET",
+    dilations: Ints | None = None,
+    group: int = 1,
+    kernel_shape: Ints | None = None,
+    pads: Ints | None = None,
+    strides: Ints | None = None,
+) -> Array:
+    sums = conv_integer(
+        x,
+        w,
+        x_zero_point,
+        w_zero_point,
+        auto_pad=auto_pad,
+        dilations=dilations,
+        group=group,
+        kernel_shape=kernel_shape,
+        pads=pads,
+        strides=strides,
+    )
+    if b is not None:
+        sums += per_channel(b, x.ndim)
+    return _requantized(sums, per_channel(x_scale * w_scale / y_scale, x.ndim), y_zero_point)
+
+
+@kernel("com.microsoft.QGemm")
+def qgemm(
+    a: Array,
+    a_scale: Array,
+    a_zero_point: Array,
+    b: Array,
+    b_scale: Array,
+    b_zero_point: Array,
+    c: Array | None = None,
+    y_scale: Array | None = None,
+    y_zero_point: Array | None = None,
+    *,
+    alpha: float = 1.0,
+    transA: int = 0,
+    transB: int = 0,
+) -> Array:
+    sums = _product(a.T if transA else a, b.T if transB else b, a_zero_point, b_zero_point)
+    if c is not None:
+        sums += c
+    factor = alpha * a_scale * b_scale
+    if y_scale is None or y_zero_point is None:
+        return sums.astype(np.float32) * factor
+    return _requantized(sums, factor / y_scale, y_zero_point)
+
+
+@kernel("com.microsoft.MatMulIntegerToFloat")
+def matmul_integer_to_float(
+    a: Array,
+    b: Array,
+    a_scale: Array,
+    b_scale: Array,
+    a_zero_point: Array | None = None,
+    b_zero_point: Array | None = None,
+    bias: Array | None = None,
+) -> Array:
+    y = _product(a, b, a_zero_point, b_zero_point).astype(np.float32) * (widen(a_scale) * widen(b_scale))
+    return (y if bias is None else y + bias).astype(a_scale.dtype, copy=False)
+
+
+@kernel("com.microsoft.DynamicQuantizeMatMul")
+def dynamic_quantize_matmul(
+    a: Array, b: Array, b_scale: Array, b_zero_point: Array | None = None, bias: Array | None = None
+) -> Array:
+    a, a_scale, a_zero_point = dynamic_quantize_linear(a)
+    return matmul_integer_to_float(a, b, a_scale, b_scale, a_zero_point, b_zero_point, bias)
+
+
+@kernel("com.microsoft.MatMulNBits")
+@widened
+def matmul_nbits(
+    a: Array,
+    b: Array,
+    scales: Array,
+    zero_points: Array | None = None,
+    g_idx: Array | None = None,
+    bias: Array | None = None,
+    *,
+    K: int,
+    N: int,
+    block_size: int,
+    accuracy_level: int = 0,
+    bits: int = 4,
+    weight_prepacked: int = 0,
+) -> Array:
+    """`accuracy_level` is the least accuracy allowed, so float32 always meets it."""
+    if bits not in (2, 4, 8) or weight_prepacked:
+        raise UnsupportedError(f"weights of {bits} bits with weight_prepacked={weight_prepacked}")
+    blocks = np.arange(K) // block_size if g_idx is None else g_idx[:K]
+    weights = _unpacked(b.reshape(N, -1), bits)[:, :K].astype(np.float32)
+    if zero_points is None:
+        weights -= 1 << (bits - 1)
+    else:
+        rows = zero_points.reshape(N, -1)
+        weights -= (_unpacked(rows, bits) if rows.dtype == np.uint8 else rows).take(blocks, axis=1)
+    weights *= scales.reshape(N, -1).take(blocks, axis=1)
+    y = matmul(a, weights.T)
+    return y if bias is None else y + bias
+
+
+def _unpacked(rows: Array, bits: int) -> Array:
+    """The numbers in each row of bytes, the lowest bits first."""
+    numbers = [(rows >> shift) & ((1 << bits) - 1) for shift in range(0, 8, bits)]
+    return np.stack(numbers, axis=-1).reshape(len(rows), -1)
+
+
+def _fused(a: Array, b: Array, c: Array) -> Array:
+    """a * b + c in float32, rounded once as a processor's fused multiply-add is."""
+    return np.asarray(a.astype(np.float64) * b + c, np.float32)
+
+
+@kernel("com.microsoft.QLinearAdd")
+def qlinear_add(
+    a: Array,
+    a_scale: Array,
+    a_zero_point: Array | None,
+    b: Array,
+    b_scale: Array,
+    b_zero_point: Array | None,
+    c_scale: Array,
+    c_zero_point: Array | None = None,
+) -> Array:
+    a_ratio, b_ratio = (a_scale / c_scale).reshape(()), (b_scale / c_scale).reshape(())
+    offset = _zero(c_zero_point, a) - _fused(
+        a_ratio, _zero(a_zero_point, a), b_ratio * _zero(b_zero_point, b)
+    )
+    return saturated(np.rint(_fused(a, a_ratio, _fused(b, b_ratio, offset))), a.dtype)
+
+
+@kernel("com.microsoft.QLinearMul")
+def qlinear_mul(
+    a: Array,
+    a_scale: Array,
+    a_zero_point: Array | None,
+    b: Array,
+    b_scale: Array,
+    b_zero_point: Array | None,
+    c_scale: Array,
+    c_zero_point: Array | None = None,
+) -> Array:
+    products = (_centred(a, a_zero_point) * _centred(b, b_zero_point)).astype(np.float32)
+    return saturated(
+        np.rint(products * (a_scale * b_scale / c_scale).reshape(()) + _zero(c_zero_point, a)), a.dtype
+    )
+
+
+@kernel("com.microsoft.QLinearSigmoid")
+def qlinear_sigmoid(
+    x: Array, x_scale: Array, x_zero_point: Array | None, y_scale: Array, y_zero_point: Array | None = None
+) -> Array:
+    return quantize_linear(
+        expit(dequantize_linear(x, x_scale, x_zero_point)), y_scale, _zero(y_zero_point, x)
+    )
+
+
+@kernel("com.microsoft.QLinearLeakyRelu")
+def qlinear_leaky_relu(
+    x: Array,
+    x_scale: Array,
+    x_zero_point: Array | None,
+    y_scale: Array,
+    y_zero_point: Array | None = None,
+    *,
+    alpha: float = 0.01,
+) -> Array:
+    real = dequantize_linear(x, x_scale, x_zero_point)
+    return quantize_linear(np.where(real < 0, alpha * real, real), y_scale, _zero(y_zero_point, x))
+
+
+@kernel("com.microsoft.QLinearSoftmax")
+def qlinear_softmax(
+    x: Array,
+    x_scale: Array,
+    x_zero_point: Array | None,
+    y_scale: Array,
+    y_zero_point: Array,
+    *,
+    opset: int,
+    axis: int = -1,
+) -> Array:
+    """`opset` says which Softmax is meant. ONNX Runtime multiplies by a whole number for 1 / y_scale."""
+    axis = positive_axis(axis, x.ndim)
+    axes = axis if opset >= 13 else tuple(range(axis, x.ndim))
+    shares = softmax(dequantize_linear(x, x_scale, x_zero_point), axes)
+    return _requantized(shares, np.floor(1 / y_scale), y_zero_point)
+
+
+@kernel("com.microsoft.QLinearConcat")
+def qlinear_concat(y_scale: Array, y_zero_point: Array, *inputs: Array, axis: int) -> Array:
+    """The inputs come in threes: a tensor, its scale and its zero point."""
+    if not inputs or len(inputs) % 3:
+        raise InvalidError("each tensor needs a scale and a zero point")
+    parts = [dequantize_linear(*inputs[first : first + 3]) for first in range(0, len(inputs), 3)]
+    return quantize_linear(np.concatenate(parts, axis), y_scale, y_zero_point)
+
+
+@kernel("com.microsoft.QLinearGlobalAveragePool")
+def qlinear_global_average_pool(
+    x: Array,
+    x_scale: Array,
+    x_zero_point: Array | None,
+    y_scale: Array,
+    y_zero_point: Array | None,
+    *,
+    channels_last: int = 0,
+) -> Array:
+    axes = tuple(range(1, x.ndim - 1) if channels_last else range(2, x.ndim))
+    cells = math.prod(x.shape[axis] for axis in axes)
+    sums = _centred(x, x_zero_point).sum(axes, keepdims=True)
+    return _requantized(sums, x_scale / (y_scale * cells), _zero(y_zero_point, x))
+
+
+@kernel("com.microsoft.QLinearAveragePool")
+def qlinear_average_pool(
+    x: Array,
+    x_scale: Array,
+    x_zero_point: Array | None,
+    y_scale: Array,
+    y_zero_point: Array | None = None,
+    *,
+    kernel_shape: Ints,
+    auto_pad: str = "NOTSET",
+    ceil_mode: int = 0,
+    channels_last: int = 0,
+    count_include_pad: int = 0,
+    pads: Ints | None = None,
+    strides: Ints | None = None,
+) -> Array:
+    channels = -1 if channels_last else 1
+    real = np.moveaxis(dequantize_linear(x, x_scale, x_zero_point), channels, 1)
+    slides = slide_over(real.shape[2:], kernel_shape, strides, None, pads, auto_pad, ceil_mode)
+    if all(slide.taps == slide.size == slide.padded_size for slide in slides):
+        return qlinear_global_average_pool(
+            x, x_scale, x_zero_point, y_scale, y_zero_point, channels_last=channels_last
+        )
+    # Means often fall halfway between two integers, so even the order of the additions shows.
+    windows = patches(real, slides, fill=0)
+    sums = sum(windows[:, :, *tap] for tap in np.ndindex(*kernel_shape))
+    means = sums / cells_averaged(slides, count_include_pad).astype(np.float32)
+    y = saturated(np.rint(means / y_scale + _zero(y_zero_point, x)), x.dtype)
+    return np.moveaxis(y, 1, channels)
