@@ -1,0 +1,1 @@
+"""From a census and a request to a plan, and from a plan to a roadmap."""

@@ -1,0 +1,138 @@
+"""The one step from a use of an operator to the units of work that it waits for."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from onnxcov.backends.verdicts import Blocker, judge
+from onnxcov.census.records import Census, Use
+from onnxcov.workplan.names import operator_of
+from onnxcov.workplan.request import By, Request
+
+
+class Unit(NamedTuple):
+    """A step of a plan: an operator, or one of its versions, types or attribute values, or an opset."""
+
+    name: str
+    """`Erf`, `Conv-22`, `Relu int64`, `Resize mode=cubic` or `opset 21`."""
+    op: str
+    """Empty for an opset that the backend does not load."""
+    kind: Literal["operator", "version", "type", "attribute", "opset"] = "operator"
+    version: int | None = None
+    dtype: str | None = None
+
+
+class Need(NamedTuple):
+    """Met by the unit, or by all the units of any one alternative."""
+
+    unit: Unit
+    alternatives: tuple[tuple[Unit, ...], ...] = ()
+
+    @property
+    def ways(self) -> tuple[tuple[Unit, ...], ...]:
+        return ((self.unit,), *self.alternatives)
+
+
+@dataclass(frozen=True)
+class Needs:
+    of: Mapping[Use, tuple[Need, ...]]
+    """For each use in the census. One that is supported already needs nothing."""
+    unchecked: Mapping[Use, frozenset[str]]
+    """What matters for a use but is not in the census: `version`, `type` or `attribute`."""
+    restricted: frozenset[Use]
+    """Those that the backend supports under a restriction in words."""
+
+    @property
+    def units(self) -> dict[str, Unit]:
+        needs = {need for needs in self.of.values() for need in needs}
+        return {unit.name: unit for need in needs for way in need.ways for unit in way}
+
+
+def find_needs(census: Census, request: Request) -> Needs:
+    uses = Counter(occurrence.use for model in census.models for occurrence in model.occurrences)
+    variants = _variants(uses, request.by)
+    begun = {operator_of(name) for name in request.have}
+    needs, unchecked, restricted = {}, {}, set()
+    for use in uses:
+        lacks_operator, others, unknown = True, tuple[Unit, ...](), frozenset[str]()
+        if request.backend:
+            verdict = judge(request.backend, use)
+            lacks_operator = any(blocker.reason == "operator" for blocker in verdict.blockers)
+            others = tuple(_unit_for(blocker) for blocker in verdict.blockers if blocker.reason != "operator")
+            unknown = verdict.unchecked
+            if verdict.caveats:
+                restricted.add(use)
+        waiting = [Need(unit) for unit in others if not {unit.name, unit.op} & request.have]
+        if lacks_operator and not _is_had(use, request.have, begun):
+            waiting.append(_own_need(use, request, variants))
+            unknown |= _unknown_part(use, request.by)
+        needs[use] = tuple(_unless_ruled_out(need, use, request.never) for need in waiting)
+        if unknown:
+            unchecked[use] = unknown
+    return Needs(needs, unchecked, frozenset(restricted))
+
+
+def _own_unit(use: Use, by: By) -> Unit:
+    if by == "version" and use.version is not None:
+        return Unit(f"{use.op}-{use.version}", use.op, "version", version=use.version)
+    if by == "dtype" and use.dtype:
+        return Unit(f"{use.op} {use.dtype}", use.op, "type", dtype=use.dtype)
+    return Unit(use.op, use.op)
+
+
+def _unit_for(blocker: Blocker) -> Unit:
+    if blocker.whole_opset:
+        return Unit(blocker.label, "", "opset")
+    version = blocker.version if blocker.reason == "version" else None
+    dtype = blocker.dtype if blocker.reason == "type" else None
+    return Unit(blocker.label, blocker.op, blocker.reason, version, dtype)
+
+
+def _variants(uses: Mapping[Use, int], by: By) -> dict[str, list[Unit]]:
+    """The versions or types in which each operator is known to be used, the commonest first."""
+    counts: Counter[Unit] = Counter()
+    for use, count in uses.items():
+        counts[_own_unit(use, by)] += count
+    variants = defaultdict(list)
+    for unit in sorted(counts, key=lambda unit: (-counts[unit], unit.name)):
+        if unit.kind != "operator":
+            variants[unit.op].append(unit)
+    return variants
+
+
+def _own_need(use: Use, request: Request, variants: Mapping[str, list[Unit]]) -> Need:
+    """An unknown version or type never blocks: any kernel for the operator will do."""
+    unit = _own_unit(use, request.by)
+    known = variants.get(use.op, []) if unit.kind == "operator" else []
+    if known := [variant for variant in known if variant.name not in request.never]:
+        return Need(known[0], tuple((variant,) for variant in known[1:]))
+    return Need(unit)
+
+
+def _unknown_part(use: Use, by: By) -> frozenset[str]:
+    if by == "version" and use.opset is None:
+        return frozenset(["version"])
+    return frozenset(["type"] if by == "dtype" and use.dtype is None else [])
+
+
+def _units_of(use: Use) -> Iterable[Unit]:
+    """Every way to name the use, the widest first."""
+    return _own_unit(use, "op"), _own_unit(use, "version"), _own_unit(use, "dtype")
+
+
+def _is_had(use: Use, have: frozenset[str], begun: set[str]) -> bool:
+    if use.op not in begun:
+        return False
+    if any(unit.name in have for unit in _units_of(use)):
+        return True
+    # The user has some version or type of the operator, and the census cannot tell whether it is this one.
+    prefixes = (f"{use.op}-",) * (use.version is None) + (f"{use.op} ",) * (use.dtype is None)
+    return any(name.startswith(prefixes) and "=" not in name for name in have)
+
+
+def _unless_ruled_out(need: Need, use: Use, never: frozenset[str]) -> Need:
+    """Work on a use that `never` names is put under that name, whatever the plan's unit is."""
+    if never and need.unit.op:
+        return next((Need(unit) for unit in _units_of(use) if unit.name in never), need)
+    return need

@@ -1,0 +1,136 @@
+"""A census and a request become a planning problem, and its answer a work plan."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.globs import matches
+from onnxcov.census.records import Census, Model, Use
+from onnxcov.planning.records import STRATEGIES, Choice, Demand, FrontierPoint, Plan, Problem, Strategy
+from onnxcov.workplan.costs import with_costs
+from onnxcov.workplan.names import operator_of
+from onnxcov.workplan.needs import Need, Needs, Unit, find_needs
+from onnxcov.workplan.request import Request
+from onnxcov.workplan.weights import weigh
+
+
+@dataclass(frozen=True)
+class WorkPlan:
+    census: Census
+    request: Request
+    needs: Needs
+    problem: Problem
+    plans: Mapping[Strategy, Plan]
+    """The chosen strategy's, and the others' if they were compared."""
+    frontier: tuple[FrontierPoint, ...] | None = None
+
+    @property
+    def plan(self) -> Plan:
+        return self.plans[self.request.strategy]
+
+    @cached_property
+    def units(self) -> tuple[Unit, ...]:
+        """One for each step."""
+        by_name = self.needs.units
+        return tuple(by_name[name] for name in self.plan.units)
+
+    @cached_property
+    def covered_models(self) -> tuple[Model, ...]:
+        """Those that run after the last step, in order of name."""
+        names = {*self.plan.ready, *(name for step in self.plan.steps for name in step.unlocked)}
+        return tuple(model for model in self.census.models if model.name in names)
+
+    @cached_property
+    def had_ops(self) -> frozenset[str]:
+        """The operators that are there in some form before the first step."""
+        had = {operator_of(name) for name in self.request.have} - {""}
+        if backend := self.request.backend:
+            had |= {op for op in {*backend.ops, *(use.op for use in self.needs.of)} if backend.supports(op)}
+        return frozenset(had)
+
+    @cached_property
+    def allowed_ops(self) -> frozenset[str]:
+        """The operators that are there after the last step."""
+        return self.had_ops | {unit.op for unit in self.units if unit.op}
+
+    @cached_property
+    def weighted(self) -> bool:
+        return len({model.weight for model in self.problem.models}) > 1
+
+    @cached_property
+    def unchecked(self) -> dict[str, int]:
+        """For each of `version`, `type` and `attribute`: the covered models in which one is unknown."""
+        unknown = self.needs.unchecked
+        counts: Counter[str] = Counter()
+        for model in self.covered_models if unknown else ():
+            counts.update({part for found in model.occurrences for part in unknown.get(found.use, ())})
+        return dict(sorted(counts.items()))
+
+    @cached_property
+    def with_caveats(self) -> int:
+        """The covered models that meet a restriction that the backend states in words."""
+        restricted = self.needs.restricted
+        models = self.covered_models if restricted else ()
+        return sum(any(found.use in restricted for found in model.occurrences) for model in models)
+
+    def unmet(self, use: Use) -> tuple[str, ...]:
+        """The units that a use of the census still lacks after the last step."""
+        return tuple(need.unit.name for need in self.needs.of[use] if self.way_of(need) is None)
+
+    def way_of(self, need: Need) -> tuple[Unit, ...] | None:
+        """The units that are the first to meet a need, or None if the plan never does."""
+        places = self._places
+        ways = [way for way in need.ways if all(unit.name in places for unit in way)]
+        return min(ways, key=lambda way: max((places[unit.name] for unit in way), default=-1), default=None)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.plan.units)}
+
+
+def make_plan(census: Census, request: Request, *, compare: bool = False, frontier: bool = False) -> WorkPlan:
+    """With `compare`, it holds a plan by each strategy; with `frontier`, the best for every size."""
+    from onnxcov.planning import planner
+
+    needs = find_needs(census, request)
+    problem = _problem(census, request, needs)
+    strategies = STRATEGIES if compare else (request.strategy,)
+    plans = planner.compare(problem, request.goal, strategies, request.time_limit)
+    if not frontier:
+        return WorkPlan(census, request, needs, problem, plans)
+    from onnxcov.planning.frontier import frontier as find_frontier
+
+    return WorkPlan(census, request, needs, problem, plans, find_frontier(problem, request.time_limit))
+
+
+def _problem(census: Census, request: Request, needs: Needs) -> Problem:
+    for glob in request.require:
+        if not any(matches(model.name, [glob]) for model in census.models):
+            raise OnnxcovError(f"--require {glob} matches no model; names look like {census.models[0].name}")
+    # Numbers are quicker to gather than uses, and many uses have the same needs.
+    distinct = list(dict.fromkeys(needs.of.values()))
+    places = {its_needs: place for place, its_needs in enumerate(distinct)}
+    place_of = {use: places[its_needs] for use, its_needs in needs.of.items()}
+
+    @cache
+    def demands(gathered: frozenset[int]) -> tuple[frozenset[str], frozenset[Choice]]:
+        its_needs = [need for place in gathered for need in distinct[place]]
+        units = frozenset(need.unit.name for need in its_needs if not need.alternatives)
+        return units, frozenset(_choice(need) for need in its_needs if need.alternatives)
+
+    models = tuple(
+        Demand(
+            model.name,
+            *demands(frozenset([place_of[occurrence.use] for occurrence in model.occurrences])),
+            weight=weight,
+            required=matches(model.name, request.require),
+        )
+        for model, weight in zip(census.models, weigh(census, request), strict=True)
+    )
+    return with_costs(Problem(models, never=request.never), needs.units.values(), request)
+
+
+def _choice(need: Need) -> Choice:
+    return Choice(need.unit.name, tuple(frozenset(unit.name for unit in way) for way in need.alternatives))
