@@ -1,10 +1,12 @@
 """Fits a node's attributes to its kernel's signature, once, before anything runs."""
 
 import inspect
+import zlib
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from onnx import AttributeProto, NodeProto
 from onnx.defs import OpSchema
 
@@ -44,11 +46,18 @@ def bind(function: Function, node: NodeProto, folder: Path | None) -> Function:
     keywords = {name: _decode(a, folder) for name, a in attributes.items() if not a.HasField("g")}
     if "output_count" in signature.parameters:
         keywords["output_count"] = len(node.output)
+    if "draws" in signature.parameters:
+        keywords["draws"] = cache(partial(_generator, node))
     try:
         signature.bind(*node.input, **{**attributes, **keywords})
     except TypeError as error:
         raise InvalidError(f"its inputs and attributes do not fit the operator: {error}") from None
     return partial(function, **keywords) if keywords else function
+
+
+def _generator(node: NodeProto, seed: float | None) -> np.random.RandomState:
+    """With no seed, the outputs' names give one: nodes differ from each other, yet results repeat."""
+    return np.random.RandomState(zlib.crc32(str(node.output).encode()) if seed is None else int(seed) % 2**32)
 
 
 def _is_hint(attribute: str) -> bool:

@@ -44,7 +44,7 @@ def body_graph(
 
 
 def _function(call: NodeProto, schema: Any, opset: int, types: Sequence[bytes]) -> FunctionProto:
-    """The newest body that the opset allows. Some are written only for later opsets; the first then serves."""
+    """The newest body that the opset allows. Where all are for later opsets, the first serves."""
     versions = schema.function_opset_versions + schema.context_dependent_function_opset_versions
     version = max((v for v in versions if v <= opset), default=min(versions))
     if version in schema.function_opset_versions:

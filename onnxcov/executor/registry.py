@@ -6,6 +6,7 @@ A kernel's signature is its specification:
 - attributes are keyword-only, with the schema's defaults; one that later became an input (`axes` of
   Squeeze) is an ordinary parameter, so that one function serves both forms;
 - the keyword `output_count`, if the kernel takes it, is the number of outputs that the node wants;
+- the keyword `draws`, likewise, is the node's source of random numbers;
 - several outputs are a tuple, and those that the node does not want are dropped.
 
 A kernel never writes to its inputs, and may return views of them.

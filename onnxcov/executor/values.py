@@ -1,7 +1,9 @@
 """What flows between nodes."""
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 from onnx import GraphProto
 
@@ -9,6 +11,8 @@ from onnx import GraphProto
 Array = NDArray[Any]
 # An array, a list (sequence), a dict (map) or None (an empty optional, or an omitted input).
 Value = Any
+# A node's own stream of random numbers, given its `seed` attribute. It goes on from one call to the next.
+Draws = Callable[[float | None], "np.random.RandomState"]
 
 
 class Subgraph(Protocol):

@@ -46,3 +46,14 @@ def test_few_are_excluded_and_each_of_those_fails(cases):
     own = [case for op in OPERATORS for case in cases.get(op, ())]
     assert len(EXCLUDED) <= 0.03 * len(own)
     assert {case.name for case in own if case.name in EXCLUDED and failure_of(case)} == EXCLUDED
+
+
+def test_every_function_body_runs_on_our_kernels(cases):
+    """The operators that have a kernel of their own too, so that a rewritten model can be verified."""
+    bodies = {key: found for key, found in cases.items() if key.endswith(" body")}
+    assert len(bodies) > 40
+    own = [
+        case for found in bodies.values() for case in found if case.name.split("_expanded")[0] not in EXCLUDED
+    ]
+    failures = [failure for case in own if (failure := failure_of(case))]
+    assert not failures, "\n".join(failures)

@@ -13,7 +13,7 @@ def same_type(*operands: Array) -> None:
 
 
 def align(a: Array, b: Array, broadcast: int, axis: int | None) -> Array:
-    """`b`, shaped for NumPy's broadcasting. Before opset 7 its dimensions match those of `a` from `axis` on."""
+    """`b`, shaped for NumPy's broadcasting. Before opset 7 it lines up with `a` from `axis` on."""
     if not broadcast or axis is None or b.size == 1:
         return b
     return b.reshape(b.shape + (1,) * (a.ndim - positive_axis(axis, a.ndim) - b.ndim))

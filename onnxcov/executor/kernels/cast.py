@@ -78,8 +78,6 @@ def convert(x: Array, dtype: np.dtype[Any], saturate: int = 1, round_mode: str =
     if dtype in _FLOAT8 and saturate:
         largest = float(ml_dtypes.finfo(dtype).max)
         x = np.clip(x.astype(np.float64), -largest, largest)
-    elif dtype in _NARROW_INTEGERS:
-        x = x.astype(np.int64)
     return x.astype(dtype)
 
 

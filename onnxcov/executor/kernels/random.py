@@ -6,53 +6,78 @@ import numpy as np
 
 from onnxcov.executor.kernels._arrays import check_size, dtype_of, filled, widen
 from onnxcov.executor.registry import kernel
-from onnxcov.executor.values import Array
-
-
-def generator(seed: float | None) -> np.random.RandomState:
-    """A node with no seed gets a fixed one, so that the same input gives the same output."""
-    return np.random.RandomState(int(seed or 0) % 2**32)
+from onnxcov.executor.values import Array, Draws
 
 
 @kernel("RandomNormal")
 def random_normal(
-    *, shape: Sequence[int], dtype: int = 1, mean: float = 0.0, scale: float = 1.0, seed: float | None = None
+    *,
+    shape: Sequence[int],
+    dtype: int = 1,
+    mean: float = 0.0,
+    scale: float = 1.0,
+    seed: float | None = None,
+    draws: Draws,
 ) -> Array:
-    return random_normal_like(filled(shape, None, dtype_of(dtype)), mean=mean, scale=scale, seed=seed)
+    return random_normal_like(
+        filled(shape, None, dtype_of(dtype)), mean=mean, scale=scale, seed=seed, draws=draws
+    )
 
 
 @kernel("RandomNormalLike")
 def random_normal_like(
-    x: Array, *, dtype: int | None = None, mean: float = 0.0, scale: float = 1.0, seed: float | None = None
+    x: Array,
+    *,
+    dtype: int | None = None,
+    mean: float = 0.0,
+    scale: float = 1.0,
+    seed: float | None = None,
+    draws: Draws,
 ) -> Array:
-    return _typed(generator(seed).normal(mean, scale, x.shape), dtype, x)
+    return _typed(draws(seed).normal(mean, scale, x.shape), dtype, x)
 
 
 @kernel("RandomUniform")
 def random_uniform(
-    *, shape: Sequence[int], dtype: int = 1, low: float = 0.0, high: float = 1.0, seed: float | None = None
+    *,
+    shape: Sequence[int],
+    dtype: int = 1,
+    low: float = 0.0,
+    high: float = 1.0,
+    seed: float | None = None,
+    draws: Draws,
 ) -> Array:
-    return random_uniform_like(filled(shape, None, dtype_of(dtype)), low=low, high=high, seed=seed)
+    return random_uniform_like(
+        filled(shape, None, dtype_of(dtype)), low=low, high=high, seed=seed, draws=draws
+    )
 
 
 @kernel("RandomUniformLike")
 def random_uniform_like(
-    x: Array, *, dtype: int | None = None, low: float = 0.0, high: float = 1.0, seed: float | None = None
+    x: Array,
+    *,
+    dtype: int | None = None,
+    low: float = 0.0,
+    high: float = 1.0,
+    seed: float | None = None,
+    draws: Draws,
 ) -> Array:
-    return _typed(generator(seed).uniform(low, high, x.shape), dtype, x)
+    return _typed(draws(seed).uniform(low, high, x.shape), dtype, x)
 
 
 @kernel("Bernoulli")
-def bernoulli(x: Array, *, dtype: int | None = None, seed: float | None = None) -> Array:
-    return _typed(generator(seed).uniform(size=x.shape) < widen(x), dtype, x)
+def bernoulli(x: Array, *, dtype: int | None = None, seed: float | None = None, draws: Draws) -> Array:
+    return _typed(draws(seed).uniform(size=x.shape) < widen(x), dtype, x)
 
 
 @kernel("Multinomial")
-def multinomial(x: Array, *, dtype: int = 6, sample_size: int = 1, seed: float | None = None) -> Array:
+def multinomial(
+    x: Array, *, dtype: int = 6, sample_size: int = 1, seed: float | None = None, draws: Draws
+) -> Array:
     """The largest of the log-probabilities plus Gumbel noise is a draw from their distribution."""
     batch, classes = x.shape
     check_size((batch, sample_size, classes), np.dtype(np.float64))
-    noise = generator(seed).gumbel(size=(batch, sample_size, classes))
+    noise = draws(seed).gumbel(size=(batch, sample_size, classes))
     return _typed(np.argmax(widen(x)[:, None] + noise, -1), dtype, x)
 
 

@@ -11,9 +11,8 @@ from onnxcov.executor.kernels._arrays import (
     positive_axis,
     widen,
 )
-from onnxcov.executor.kernels.random import generator
 from onnxcov.executor.registry import kernel
-from onnxcov.executor.values import Array, Value
+from onnxcov.executor.values import Array, Draws, Value
 
 
 @kernel("Identity")
@@ -69,9 +68,10 @@ def dropout(
     training_mode: Array | None = None,
     *,
     seed: int | None = None,
+    draws: Draws,
 ) -> tuple[Array, Array]:
     if training_mode is None or not training_mode.item():
         return x, np.broadcast_to(np.True_, x.shape)
     share = 0.5 if ratio is None else float(np.asarray(ratio).item())
-    kept = generator(seed).uniform(size=x.shape) >= share
+    kept = draws(seed).uniform(size=x.shape) >= share
     return (widen(x) * kept / (1 - share)).astype(x.dtype), kept

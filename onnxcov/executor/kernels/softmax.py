@@ -24,7 +24,11 @@ def softmax(x: Array, *, axis: int = -1) -> Array:
 @widened
 def log_softmax(x: Array, *, axis: int = -1) -> Array:
     shifted = _below_peak(x, axis)
-    return shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
+    # The peak's own 1 stays out of the sum, where it would swallow the smallest terms.
+    below = shifted != 0
+    others = (np.exp(shifted) * below).sum(axis, keepdims=True)
+    ties = (~below).sum(axis, x.dtype, keepdims=True) - 1
+    return shifted - np.log1p(others + ties)
 
 
 @kernel("Hardmax", since=13)

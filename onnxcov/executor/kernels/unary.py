@@ -1,11 +1,21 @@
 """Functions of one element. NumPy's own keep the element type."""
 
 import numpy as np
-from scipy import special
 
 from onnxcov.executor.kernels._arrays import widened
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array
+
+# P, highest power first, fitted so that tanh(x * P(x * x)) is within 3e-7 of erf(x), relatively.
+_ERF_TERMS = (
+    1.41896928e-7,
+    -5.66907782e-6,
+    8.76401276e-5,
+    -6.19790122e-4,
+    -1.91826471e-4,
+    0.102769055,
+    1.12837927,
+)
 
 
 @kernel("Abs")
@@ -146,7 +156,17 @@ def tanh(x: Array) -> Array:
 @kernel("Erf")
 @widened
 def erf(x: Array) -> Array:
-    return special.erf(x)
+    """NumPy has no erf, and SciPy's takes four times as long as this for float32."""
+    if x.dtype != np.float32:
+        from scipy import special
+
+        return special.erf(x)
+    square = np.minimum(x * x, 16)  # past 4, erf is 1 in float32
+    total = _ERF_TERMS[0] * square
+    for term in _ERF_TERMS[1:-1]:
+        total += term
+        total *= square
+    return np.tanh(x * (total + _ERF_TERMS[-1]))
 
 
 @kernel("IsInf")
