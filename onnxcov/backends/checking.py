@@ -123,6 +123,10 @@ def check_census(census: Census, profile: Profile, strict: bool = False) -> Chec
     return Check(profile, tuple(_check_model(model, verdicts, assumed) for model in census.models), strict)
 
 
+def supports(profile: Profile, use: Use, strict: bool = False) -> bool:
+    return not verdict_on(profile, use, strict).blockers
+
+
 def verdict_on(profile: Profile, use: Use, strict: bool) -> Verdict:
     verdict = judge(profile, use)
     if not strict or not verdict.caveats:

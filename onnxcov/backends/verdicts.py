@@ -1,6 +1,7 @@
 """Whether a profile supports a use, and if not, everything that is missing."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 from onnxcov.backends import limits
@@ -62,11 +63,14 @@ def _judge_variants(profile: Profile, variants: Sequence[Variant], use: Use) -> 
 
 
 def _missing_version(variants: Sequence[Variant], use: Use) -> Blocker:
-    versions = merged(span for variant in variants if not variant.opsets for span in variant.versions)
-    opsets = merged(span for variant in variants for span in variant.opsets)
-    has = [
-        f"{noun} {spans_text(spans)}" for noun, spans in (("version", versions), ("opset", opsets)) if spans
+    by_version = [
+        variant for variant in variants if not limits.version_fits(replace(variant, opsets=()), use)
     ]
+    has = []
+    if versions := merged(span for variant in by_version for span in variant.versions):
+        has.append(f"version {spans_text(versions)}")
+    if opsets := merged(span for variant in variants if variant not in by_version for span in variant.opsets):
+        has.append(f"opset {spans_text(opsets)}, not {use.opset}")
     return Blocker(use.op, "version", f"it has {' and '.join(has)}", use.version, use.opset)
 
 
@@ -89,7 +93,7 @@ def _type_blockers(misfits: list[limits.Misfit], siblings: Sequence[Variant], us
         if dtype in has:
             detail = f"no kernel takes {some_of([name or '-' for name in use.inputs or ()])} together"
         else:
-            detail = f"{operand or 'it'} takes {some_of(has, 8)}"
+            detail = f"{operand or 'it'} takes {some_of(has, 12)}"
         yield Blocker(use.op, "type", detail, use.version, use.opset, dtype=dtype)
 
 

@@ -7,7 +7,7 @@ import click
 
 from onnxcov.backends.profile import Profile
 from onnxcov.base.wording import counted
-from onnxcov.cli.options import grouped
+from onnxcov.cli.options import Decorator, grouped
 from onnxcov.cli.output import note
 
 MOST_WARNINGS = 10
@@ -42,13 +42,16 @@ def _only_backend(backend: tuple[str, ...]) -> Profile | None:
     return load_backend(backend[0]) if backend else None
 
 
+def _several(required: bool) -> Decorator:
+    words = f"{_HELP} Repeat it to compare."
+    return click.option(
+        "-b", "--backend", "backends", multiple=True, required=required, metavar="B", help=words
+    )
+
+
 backend_option = grouped(
     "backend", _only_backend, click.option("-b", "--backend", multiple=True, metavar="B", help=_HELP)
 )
-backends_option = grouped(
-    "backends",
-    load_backends,
-    click.option(
-        "-b", "--backend", "backends", multiple=True, metavar="B", help=f"{_HELP} Repeat it to compare."
-    ),
-)
+backends_option = grouped("backends", load_backends, _several(required=False))
+backend_names_option = _several(required=True)
+"""At least one, as typed, in the argument `backends`."""

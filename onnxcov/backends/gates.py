@@ -1,0 +1,122 @@
+"""What CI holds a check to: a least share of models, and an earlier result."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from math import ceil
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from onnxcov.backends.checking import Check
+from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.files import read_text
+from onnxcov.base.wording import counted, some_of
+from onnxcov.census.records import Failure
+
+RESULT_FORMAT = 1
+MAX_BASELINE_BYTES = 1 << 30
+
+_MEND = "write one with `onnxcov check --backend B --format json -o FILE`"
+
+
+@dataclass(frozen=True)
+class Baseline:
+    path: Path
+    covered: Mapping[str, Mapping[str, bool]]
+    """By backend, then by model."""
+
+
+class Drop(NamedTuple):
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Change:
+    """One backend's result against the baseline."""
+
+    entered: tuple[str, ...]
+    dropped: tuple[Drop, ...]
+
+
+def read_baseline(path: Path) -> Baseline:
+    try:
+        data = json.loads(read_text(path, MAX_BASELINE_BYTES))
+    except (ValueError, RecursionError):
+        raise OnnxcovError(f"--baseline {path}: not JSON; {_MEND}") from None
+    if isinstance(data, dict) and data.get("format", RESULT_FORMAT) != RESULT_FORMAT:
+        raise OnnxcovError(
+            f"--baseline {path}: its format is not the one that this onnxcov reads ({RESULT_FORMAT}); "
+            f"upgrade onnxcov, or {_MEND}"
+        )
+    try:
+        return Baseline(path, _covered(data["models"]))
+    except (KeyError, TypeError, AttributeError):
+        raise OnnxcovError(f"--baseline {path}: not a result of `check` with models in it; {_MEND}") from None
+
+
+def compare(
+    checks: Sequence[Check],
+    baseline: Baseline,
+    failed: Sequence[Failure] = (),
+    wants: Callable[[str], bool] = lambda _name: True,
+) -> dict[str, Change]:
+    """By backend. A covered model that is now missing or unreadable has dropped, unless it is not wanted."""
+    unreadable = {failure.name: f"cannot be read: {failure.reason}" for failure in failed}
+    changes = {}
+    for check in checks:
+        before = _earlier(baseline, check.profile.name, is_only=len(checks) == 1)
+        now = {model.name: model for model in check.models}
+        if now.keys().isdisjoint(before):
+            raise OnnxcovError(
+                f"--baseline {baseline.path}: none of its models is among these "
+                f"({next(iter(before))} there, {next(iter(now))} here); check the same models"
+            )
+        dropped = []
+        for name in sorted(name for name, covered in before.items() if covered):
+            if name in now and not now[name].covered:
+                dropped.append(Drop(name, f"blocked by {some_of(now[name].labels)}"))
+            elif name not in now and wants(name):
+                dropped.append(Drop(name, unreadable.get(name, "no longer among the models")))
+        entered = tuple(name for name, model in now.items() if model.covered and not before.get(name))
+        changes[check.profile.name] = Change(entered, tuple(dropped))
+    return changes
+
+
+def failed_gates(checks: Sequence[Check], least: Fraction | None, changes: Mapping[str, Change]) -> list[str]:
+    """Each in words."""
+    failures = [
+        f"{check.profile.name} covers {check.covered:,} of {counted(check.total, 'model')}, "
+        f"and --fail-under {float(least * 100):g}% needs {ceil(least * check.total):,}"
+        for check in checks
+        if least is not None and check.covered < least * check.total
+    ]
+    return failures + [
+        f"{name} has dropped {counted(len(change.dropped), 'model')} since the baseline"
+        for name, change in changes.items()
+        if change.dropped
+    ]
+
+
+def _covered(models: Any) -> dict[str, dict[str, bool]]:
+    covered: dict[str, dict[str, bool]] = {}
+    for model in models:
+        for backend, verdict in model.get("backends", {"": model}).items():
+            if not isinstance(model["name"], str) or not isinstance(verdict["covered"], bool):
+                raise TypeError
+            covered.setdefault(backend, {})[model["name"]] = verdict["covered"]
+    if not covered:
+        raise KeyError
+    return covered
+
+
+def _earlier(baseline: Baseline, backend: str, is_only: bool) -> Mapping[str, bool]:
+    if backend in baseline.covered:
+        return baseline.covered[backend]
+    if is_only and len(baseline.covered) == 1:  # old.yaml against new.yaml
+        return next(iter(baseline.covered.values()))
+    raise OnnxcovError(
+        f"--baseline {baseline.path}: it has no result for {backend}, only for "
+        f"{some_of(list(baseline.covered))}; {_MEND}"
+    )

@@ -1,0 +1,114 @@
+"""`onnxcov check`."""
+
+import shlex
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+
+import click
+
+from onnxcov.backends.checking import Check, check_census, supports
+from onnxcov.backends.gates import compare, failed_gates, read_baseline
+from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.wording import counted
+from onnxcov.census.records import Census
+from onnxcov.cli.backend_options import backend_names_option, load_backends
+from onnxcov.cli.corpus import Corpus, corpus_options
+from onnxcov.cli.options import FILE, format_option, jobs_option, output_option, parse_share
+from onnxcov.cli.output import emit, note, progress
+from onnxcov.render.check import render_check
+from onnxcov.render.check_data import CheckResult
+
+
+@click.command("check")
+@click.argument("models", nargs=-1, metavar="[MODEL...]")
+@backend_names_option
+@click.option("--strict", is_flag=True, help="Let restrictions in words block.")
+@click.option("--fail-under", type=parse_share, metavar="SHARE", help="Exit 1 below this share, as in 90%.")
+@click.option("--baseline", type=FILE, help="An earlier JSON result. Exit 1 if a covered model has dropped.")
+@click.option("--all", "everything", is_flag=True, help="List every blocker and model, not just the first.")
+@corpus_options
+@jobs_option
+@format_option()
+@output_option
+def command(
+    models: tuple[str, ...],
+    backends: tuple[str, ...],
+    strict: bool,
+    fail_under: Fraction | None,
+    baseline: Path | None,
+    everything: bool,
+    corpus: Corpus,
+    jobs: int | None,
+    output_format: str,
+    output: Path | None,
+) -> int:
+    """Say which models a backend covers, and what blocks the rest.
+
+    A MODEL is a file or a folder; without any, the census is checked. It exits 1 if a gate fails or a
+    MODEL cannot be read, and, where no gate is given, if a MODEL is blocked.
+
+    \b
+    Example:
+      onnxcov check model.onnx --backend tensorrt
+      onnxcov check --census zoo --backend tensorrt --backend openvino
+      onnxcov check --backend ours.yaml --fail-under 90% --baseline main.json
+    """
+    profiles = load_backends(backends)
+    earlier = read_baseline(baseline) if baseline else None
+    census = _read_models(models, corpus, jobs) if models else corpus.load()
+    checks = tuple(check_census(census, profile, strict) for profile in profiles)
+    changes = compare(checks, earlier, census.failed, corpus.wants) if earlier else {}
+    result = CheckResult(census, checks, _partitions(census, checks), changes)
+    emit(render_check(result, output_format, everything=everything), output)
+
+    failures = failed_gates(checks, fail_under, changes)
+    if models and census.failed:
+        failures.append(f"{counted(len(census.failed), 'file')} could not be read; mend or --skip them")
+    blocked = [name for name, check in zip(dict.fromkeys(backends), checks, strict=True) if check.ranking]
+    note(_next_step(blocked, models, corpus))
+    for failure in failures:
+        note(f"Failed: {failure}.")
+    is_gated = fail_under is not None or earlier is not None
+    return 1 if failures or (models and blocked and not is_gated) else 0
+
+
+def _read_models(models: tuple[str, ...], corpus: Corpus, jobs: int | None) -> Census:
+    from onnxcov.census.scanning import ScanOptions, scan
+    from onnxcov.sources.local import find_local
+
+    if corpus.census:
+        note(f"--census {corpus.census} is not read, as models are named.")
+    options = ScanOptions(jobs=jobs, wants=corpus.wants, progress=progress)
+    census = scan(find_local(models), options).census
+    for failure in census.failed if census.models else census.failed[1:]:
+        note(f"Cannot read {failure.name}: {failure.reason}")
+    if not census.models:
+        raise OnnxcovError(f"{census.failed[0].name}: {census.failed[0].reason}")
+    return census
+
+
+def _partitions(census: Census, checks: tuple[Check, ...]) -> dict[str, int]:
+    if len(census.models) != 1:
+        return {}
+    counts = {check.profile.name: 1 for check in checks if check.covered}
+    if len(counts) < len(checks):
+        from onnxcov.backends.partitions import count_partitions, read_outline
+
+        if (outline := read_outline(census.models[0])) is None:
+            note("Partitions are not counted: that needs the model's own file, as it was scanned.")
+            return counts
+        for check in checks:
+            supported = partial(supports, check.profile, strict=check.strict)
+            counts.setdefault(check.profile.name, count_partitions(outline, supported))
+    return counts
+
+
+def _next_step(blocked_on: list[str], models: tuple[str, ...], corpus: Corpus) -> str:
+    where = f" --census {shlex.quote(corpus.census)}" if corpus.census and not models else ""
+    first = f"onnxcov scan {shlex.join(models) if len(models) < 3 else 'MODEL...'}, then " if models else ""
+    if blocked_on:
+        return (
+            f"Next: {first}onnxcov plan{where} --backend {shlex.quote(blocked_on[0])} for what to add first"
+        )
+    return "Next: keep this result with --format json -o FILE, and hold later ones to it with --baseline FILE"

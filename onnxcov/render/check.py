@@ -1,0 +1,215 @@
+"""A check for people: text and Markdown."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from onnxcov.backends.checking import Check, ModelCheck
+from onnxcov.backends.findings import Aspect
+from onnxcov.base.wording import counted, share, some_of
+from onnxcov.render.check_data import CheckResult, check_csv, check_data
+from onnxcov.render.tables import Cell, as_json, as_lines, markdown_text, table
+
+SHORT_LIST = 15
+_ASPECTS: dict[Aspect, str] = {"version": "versions", "type": "types", "attribute": "attribute values"}
+
+
+class Table(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+
+class Groups(NamedTuple):
+    """A table whose first column would be too wide for a terminal, and becomes headings there."""
+
+    header: Sequence[str]
+    groups: Sequence[tuple[str, Sequence[Sequence[Cell]]]]
+
+
+Block = str | Table | Groups
+
+
+def render_check(result: CheckResult, output_format: str, *, everything: bool = False) -> str:
+    """Without `everything`, long lists are cut short in text and Markdown."""
+    if output_format == "json":
+        return as_json(check_data(result))
+    if output_format == "csv":
+        return check_csv(result)
+    most = None if everything else SHORT_LIST
+    if len(result.checks) > 1:
+        blocks = list(_comparison(result, most))
+    elif result.checks[0].total == 1:
+        blocks = list(_one_model(result.checks[0], result.partitions.get(result.checks[0].profile.name)))
+    else:
+        blocks = list(_many_models(result.checks[0], result.census.title, most))
+    blocks += [*_small_print(result), *_changes(result, most)]
+    return "\n".join(_rendered(block, output_format) for block in blocks)
+
+
+def _rendered(block: Block, output_format: str) -> str:
+    if isinstance(block, Table):
+        return table(output_format, *block)
+    if isinstance(block, Groups):
+        if output_format == "markdown":
+            named = [("" if i else name, *row) for name, rows in block.groups for i, row in enumerate(rows)]
+            return table(output_format, block.header, named)
+        body = table("text", block.header[1:], [row for _, rows in block.groups for row in rows])
+        indented = (f"  {line}" for line in body.splitlines())
+        lines = [next(indented)]
+        for name, rows in block.groups:
+            lines += [name, *islice(indented, len(rows))]
+        return as_lines(lines)
+    return as_lines([markdown_text(block) if output_format == "markdown" else block])
+
+
+def _one_model(check: Check, partitions: int | None) -> Iterator[Block]:
+    [model] = check.models
+    yield f"{model.name} on {_backend(check)}: {_verdict(model)}."
+    nodes = f"Supported: {model.supported_nodes:,} of {counted(model.nodes, 'node')} ({_node_share(model)})"
+    yield nodes + ("." if partitions is None else f", in {counted(partitions, 'partition')}.")
+    if model.placed:
+        yield Table(("blocker", "reason", "nodes", "where", "detail"), _blocker_rows(model))
+    if model.caveats:
+        yield Table(("operator", "caveat"), model.caveats)
+
+
+def _many_models(check: Check, corpus: str, most: int | None) -> Iterator[Block]:
+    caveats = f", {check.with_caveats:,} of them with caveats" if check.with_caveats else ""
+    yield (
+        f"{_backend(check)} covers {check.covered:,} of {counted(check.total, 'model')} "
+        f"({share(check.covered, check.total)}){caveats}. Corpus: {corpus}"
+    )
+    if check.ranking:
+        yield "Blockers, by the models that they alone hold back:"
+        ranked = [
+            (b.label, b.reason, alone, models, nodes, b.detail) for b, alone, models, nodes in check.ranking
+        ]
+        yield from _cut(Table(("blocker", "reason", "alone", "models", "nodes", "detail"), ranked), most)
+        blocked = sorted((m for m in check.models if not m.covered), key=lambda model: len(model.labels))
+        yield "Blocked models, the nearest first:"
+        groups = [(model.name, [row[:4] for row in _blocker_rows(model)]) for model in blocked[:most]]
+        yield Groups(("model", "blocker", "reason", "nodes", "where"), groups)
+        yield from _rest(len(blocked), most)
+    if caveat_counts := check.caveats:
+        yield "Caveats of the covered models:"
+        counts = [(op, models, text) for (op, text), models in caveat_counts]
+        yield from _cut(Table(("operator", "models", "caveat"), counts), most)
+
+
+def _comparison(result: CheckResult, most: int | None) -> Iterator[Block]:
+    if result.checks[0].total == 1:
+        yield from _compared_on_one_model(result)
+        return
+    models = counted(result.checks[0].total, "model")
+    yield f"{len(result.checks)} backends on {models}. Corpus: {result.census.title}"
+    summary = [
+        (
+            *(check.profile.name, check.covered, share(check.covered, check.total), check.with_caveats),
+            ", ".join(f"{ranked.blocker.label} ({ranked.alone:,})" for ranked in check.ranking[:3]),
+        )
+        for check in result.checks
+    ]
+    yield Table(
+        ("backend", "covered", "share", "with caveats", "first blockers (models held back alone)"), summary
+    )
+    rows = [
+        (next(iter(verdicts.values())).name, *(_in_brief(model) for model in verdicts.values()))
+        for verdicts in result.by_model()
+        if not all(model.covered for model in verdicts.values())
+    ]
+    if rows:
+        yield "Models that are blocked on some backend:"
+        yield from _cut(Table(("model", *(check.profile.name for check in result.checks)), rows), most)
+
+
+def _compared_on_one_model(result: CheckResult) -> Iterator[Block]:
+    [verdicts] = result.by_model()
+    first = result.checks[0].models[0]
+    yield f"{first.name} ({counted(first.nodes, 'node')}) on {len(verdicts)} backends:"
+    summary = [
+        (name, _verdict(m), _node_share(m), result.partitions.get(name)) for name, m in verdicts.items()
+    ]
+    yield Table(("backend", "verdict", "nodes supported", "partitions"), summary)
+    if rows := [(name, *row) for name, model in verdicts.items() for row in _blocker_rows(model)]:
+        yield Table(("backend", "blocker", "reason", "nodes", "where", "detail"), rows)
+    if caveats := [(name, *caveat) for name, model in verdicts.items() for caveat in model.caveats]:
+        yield Table(("backend", "operator", "caveat"), caveats)
+
+
+def _small_print(result: CheckResult) -> Iterator[Block]:
+    for check in result.checks:
+        if sentences := list(_limits_of(check)):
+            yield " ".join([f"{check.profile.name}:", *sentences] if len(result.checks) > 1 else sentences)
+    if result.census.caveat:
+        yield result.census.caveat
+
+
+def _limits_of(check: Check) -> Iterator[str]:
+    unchecked = [
+        f"{_ASPECTS[aspect]} that are not known"
+        + (f" in {counted(models, 'model')}" if check.total > 1 else "")
+        for aspect, models in check.unchecked.items()
+    ]
+    if unlimited := [_ASPECTS[aspect] for aspect in check.unlimited]:
+        unchecked.append(f"{', '.join(unlimited)} (the profile gives none)")
+    if unchecked:
+        yield f"Not checked: {'; '.join(unchecked)}."
+    if check.through_constant:
+        who = f"{check.through_constant:,} of the covered models" if check.total > 1 else "the model"
+        yield f"Constant, which the profile lacks, is taken as data with no kernel; {who} would need it."
+    if check.profile.falls_back:
+        yield "What this backend lacks falls back to the CPU, so covered means fully offloaded."
+
+
+def _changes(result: CheckResult, most: int | None) -> Iterator[Block]:
+    for backend, change in result.changes.items():
+        yield f"{backend} since the baseline: {len(change.entered)} entered, {len(change.dropped)} dropped."
+        rows = [("dropped", *drop) for drop in change.dropped]
+        rows += [("entered", name, "") for name in change.entered]
+        if rows:  # every drop is shown, as it fails the gate
+            yield from _cut(Table(("change", "model", "why"), rows), most and most + len(change.dropped))
+
+
+def _blocker_rows(model: ModelCheck) -> list[tuple[Cell, ...]]:
+    """An opset that the backend does not load is one row, not one for each operator."""
+    rows: dict[str, tuple[Cell, ...]] = {}
+    nodes: dict[str, int] = {}
+    for blocker, count, places in sorted(model.placed, key=lambda placed: not placed.blocker.whole_opset):
+        label = blocker.label
+        nodes[label] = nodes.get(label, 0) + count
+        where = "the model" if blocker.whole_opset else _where(places)
+        rows[label] = (label, blocker.reason, nodes[label], where, blocker.detail)
+    return list(rows.values())
+
+
+def _where(places: Sequence[str]) -> str:
+    return some_of([place if len(place) <= 60 else f"{place[:24]}…{place[-35:]}" for place in places], 1)
+
+
+def _backend(check: Check) -> str:
+    about = ", ".join(filter(None, (check.profile.title, check.profile.date)))
+    return f"{check.profile.name} ({about})" if about else check.profile.name
+
+
+def _verdict(model: ModelCheck) -> str:
+    if not model.covered:
+        return "blocked"
+    return "covered, with caveats" if model.caveats else "covered"
+
+
+def _in_brief(model: ModelCheck) -> str:
+    return _verdict(model) if model.covered else f"lacks {some_of(model.labels, 2)}"
+
+
+def _node_share(model: ModelCheck) -> str:
+    return share(model.supported_nodes, model.nodes) if model.nodes else share(1, 1)
+
+
+def _cut(whole: Table, most: int | None) -> Iterator[Block]:
+    yield Table(whole.header, whole.rows[:most])
+    yield from _rest(len(whole.rows), most)
+
+
+def _rest(total: int, most: int | None) -> Iterator[Block]:
+    if most and total > most:
+        yield f"And {total - most:,} more; --all lists them."

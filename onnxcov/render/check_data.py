@@ -1,0 +1,133 @@
+"""A check for programs: JSON, which also serves as a baseline, and CSV."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from onnxcov.backends.checking import Check, ModelCheck
+from onnxcov.backends.findings import Blocker
+from onnxcov.backends.gates import RESULT_FORMAT, Change
+from onnxcov.census.records import Census
+from onnxcov.render.tables import Cell, csv_table
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    census: Census
+    checks: tuple[Check, ...]
+    partitions: Mapping[str, int] = field(default_factory=dict)
+    """By backend, where there is one model and its file is at hand."""
+    changes: Mapping[str, Change] = field(default_factory=dict)
+    """By backend, where there is a baseline."""
+
+    def by_model(self) -> Iterator[dict[str, ModelCheck]]:
+        """Each model's verdicts, by backend."""
+        names = [check.profile.name for check in self.checks]
+        for verdicts in zip(*(check.models for check in self.checks), strict=True):
+            yield dict(zip(names, verdicts, strict=True))
+
+
+def check_data(result: CheckResult) -> dict[str, Any]:
+    """One shape for any number of backends: outside `backends`, covered means by all of them."""
+    models = [_model(verdicts, result.partitions) for verdicts in result.by_model()]
+    return {
+        "format": RESULT_FORMAT,
+        "corpus": result.census.title,
+        "strict": result.checks[0].strict,
+        "total": len(models),
+        "covered": sum(model["covered"] for model in models),
+        "backends": [_backend(check, result.changes.get(check.profile.name)) for check in result.checks],
+        "models": models,
+        "failed": [{"name": failure.name, "reason": failure.reason} for failure in result.census.failed],
+    }
+
+
+def check_csv(result: CheckResult) -> str:
+    """A row for each blocker, and one for each covered model."""
+    header = ("backend", "model", "covered", "blocker", "op", "reason", "nodes", "where", "detail")
+    rows: list[tuple[Cell, ...]] = []
+    for check in result.checks:
+        for model in check.models:
+            start = (check.profile.name, model.name, "true" if model.covered else "false")
+            if model.covered:
+                caveats = "; ".join(f"{op}: {text}" for op, text in model.caveats)
+                rows.append((*start, "", "", "", None, "", caveats))
+            rows += [
+                (*start, blocker.label, blocker.op, blocker.reason, nodes, "; ".join(places), blocker.detail)
+                for blocker, nodes, places in model.placed
+            ]
+    return csv_table(header, rows)
+
+
+def _backend(check: Check, change: Change | None) -> dict[str, Any]:
+    profile = check.profile
+    data = {
+        "name": profile.name,
+        "title": profile.title,
+        "source": profile.source,
+        "date": profile.date,
+        "falls_back": profile.falls_back,
+        "covered": check.covered,
+        "with_caveats": check.with_caveats,
+        "through_free_constants": check.through_constant,
+        "unchecked": check.unchecked,
+        "not_in_profile": check.unlimited,
+        "ranking": [
+            {
+                "label": blocker.label,
+                "op": None if blocker.whole_opset else blocker.op,
+                "reason": blocker.reason,
+                "alone": alone,
+                "models": models,
+                "nodes": nodes,
+            }
+            for blocker, alone, models, nodes in check.ranking
+        ],
+    }
+    if change:
+        data["entered"] = list(change.entered)
+        data["dropped"] = [drop._asdict() for drop in change.dropped]
+    return data
+
+
+def _model(verdicts: Mapping[str, ModelCheck], partitions: Mapping[str, int]) -> dict[str, Any]:
+    first = next(iter(verdicts.values()))
+    return {
+        "name": first.name,
+        "covered": all(model.covered for model in verdicts.values()),
+        "nodes": first.nodes,
+        "blockers": [
+            {**_blocker(blocker), "nodes": nodes, "where": list(places), "backend": backend}
+            for backend, model in verdicts.items()
+            for blocker, nodes, places in model.placed
+        ],
+        "caveats": [
+            {"op": op, "restriction": text, "backend": backend}
+            for backend, model in verdicts.items()
+            for op, text in model.caveats
+        ],
+        "backends": {
+            backend: {
+                "covered": model.covered,
+                "supported_nodes": model.supported_nodes,
+                "partitions": partitions.get(backend),
+                "unchecked": sorted(model.unchecked),
+            }
+            for backend, model in verdicts.items()
+        },
+    }
+
+
+def _blocker(blocker: Blocker) -> dict[str, Any]:
+    missing: dict[str, dict[str, Any]] = {
+        "version": {"version": blocker.version, "opset": blocker.opset},
+        "type": {"type": blocker.dtype},
+        "attribute": {"attribute": blocker.attribute, "value": blocker.value},
+    }
+    return {
+        "op": blocker.op,
+        "reason": blocker.reason,
+        "label": blocker.label,
+        **missing.get(blocker.reason, {}),
+        "detail": blocker.detail,
+    }
