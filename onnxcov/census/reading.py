@@ -1,15 +1,18 @@
 """Reading one file's uses. This runs in a worker process, and imports onnx."""
 
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.census.records import Reading
 from onnxcov.census.uses import count_uses
 from onnxcov.graph.formats import HEAD_BYTES, MAX_TEXT_BYTES, parse_text, refuse_impostor, text_format
+from onnxcov.graph.nodes_only import read_nodes
 from onnxcov.graph.reader import read_structure
+from onnxcov.graph.wire import Seekable
 from onnxcov.sources.archives import is_archive, open_archive
 from onnxcov.sources.files import ModelFile
+from onnxcov.sources.records import Access, RemoteFile
 
 _GZIP_MAGIC = b"\x1f\x8b"
 
@@ -17,25 +20,47 @@ _GZIP_MAGIC = b"\x1f\x8b"
 class Job(NamedTuple):
     file: ModelFile
     infer: bool = True
+    access: Access = Access()
 
 
-def read_file(job: Job) -> list[Reading]:
+class Traffic(NamedTuple):
+    requests: int = 0
+    received: int = 0
+
+
+def read_file(job: Job) -> tuple[list[Reading], Traffic]:
     """One reading for a model; for an archive, one for each model in it."""
+    if job.file.remote:
+        return _read_remote(job, job.file.remote)
     with Path(job.file.location).open("rb", buffering=0) as file:
         size = file.seek(0, 2)
         file.seek(0)
-        if is_archive(job.file.name):
-            return _read_archive(file, size, job.infer)
-        format_name = text_format(job.file.name)
-        model = (
-            parse_text(file.read(min(size, MAX_TEXT_BYTES + 1)), format_name)
-            if format_name
-            else read_structure(file, size)
-        )
-    return [Reading("", size, count_uses(model, infer=job.infer))]
+        return _read_open(file, size, job, typed=True), Traffic()
 
 
-def _read_archive(file: BinaryIO, size: int, infer: bool) -> list[Reading]:
+def _read_remote(job: Job, remote: RemoteFile) -> tuple[list[Reading], Traffic]:
+    from onnxcov.sources.ranged import read_remote, shared_client
+
+    client = shared_client(job.access)
+    requests, received = client.requests, client.received
+    try:
+        found = read_remote(client, remote, lambda file: _read_open(file, file.size, job, job.access.deep))
+    except ModelError as error:
+        found = [Reading(problem=cause_of(error))]
+    return found, Traffic(client.requests - requests, client.received - received)
+
+
+def _read_open(file: Seekable, size: int, job: Job, typed: bool) -> list[Reading]:
+    if is_archive(job.file.name):  # compressed, so there is nothing to leap over
+        return _read_archive(file, size, job.infer)
+    if format_name := text_format(job.file.name):
+        model = parse_text(file.read(min(size, MAX_TEXT_BYTES + 1)), format_name)
+    else:
+        model = read_structure(file, size) if typed else read_nodes(file, size)
+    return [Reading("", size, count_uses(model, infer=job.infer, typed=typed), "full" if typed else "nodes")]
+
+
+def _read_archive(file: Seekable, size: int, infer: bool) -> list[Reading]:
     if not (head := file.read(HEAD_BYTES)).startswith(_GZIP_MAGIC):
         refuse_impostor(head)
     file.seek(0)

@@ -3,24 +3,30 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 import onnx
 
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.base.wording import counted, some_of
+from onnxcov.base.wording import byte_size, counted, some_of
 from onnxcov.base.workers import Limits, Lost, run_isolated, usable_cores
 from onnxcov.census import store
 from onnxcov.census.journal import Journal, Key
 from onnxcov.census.loading import SHEET_SUFFIXES, ZOO
-from onnxcov.census.reading import Job, read_file
+from onnxcov.census.reading import Job, Traffic, read_file
 from onnxcov.census.records import Census, Failure, Model, Named, Occurrence, Reading, Use
+from onnxcov.sources.archives import is_archive
 from onnxcov.sources.files import Listing, ModelFile, with_distinct_names
+from onnxcov.sources.records import Access
+from onnxcov.sources.threads import DEFAULT_CONNECTIONS
 
 READER = f"1/{onnx.__version__}"
 """Part of every stamp. Raise the number when a scan records more, so that files are read again."""
 FILE_LIMITS = Limits(seconds=1800, memory_bytes=8 << 30)
+REMOTE_FILE_LIMITS = replace(FILE_LIMITS, seconds=4 * 3600)
+NOTABLE_ARCHIVE_BYTES = 100_000_000
 
 Progress = Callable[[int, str], AbstractContextManager[Callable[[int], object]]]
 
@@ -30,6 +36,7 @@ class ScanOptions:
     jobs: int | None = None
     wants: Callable[[str], bool] = lambda _name: True
     progress: Progress = lambda _total, _unit: nullcontext(lambda _steps: None)
+    access: Access = field(default_factory=Access)
 
 
 @dataclass(frozen=True)
@@ -41,12 +48,16 @@ class Scan:
     """Files that were not read again."""
     twins: int
     """Models in archives that were passed over, since the same model lies beside the archive."""
+    traffic: tuple[Traffic, ...] = ()
+    """Of each remote file that was read."""
 
 
 def scan(listings: Sequence[Listing], options: ScanOptions) -> Scan:
     """Count the files in memory, without a census file."""
     files = _chosen(listings, {}, options)
-    return _assemble(listings, files, dict(_read(files, options)), unchanged=0)
+    traffic: list[Traffic] = []
+    result = _assemble(listings, files, dict(_read(files, options, traffic)), unchanged=0)
+    return replace(result, traffic=tuple(traffic))
 
 
 def scan_into(path: Path, listings: Sequence[Listing], options: ScanOptions, *, append: bool = False) -> Scan:
@@ -57,9 +68,12 @@ def scan_into(path: Path, listings: Sequence[Listing], options: ScanOptions, *, 
     files = _chosen(listings, _file_names(earlier) if append else {}, options)
     journal = Journal(path)
     known = {**_reusable(earlier), **journal.read()}
+    if options.access.deep:
+        known = {key: found for key, found in known.items() if all(r.detail == "full" for r in found)}
     readings = {file: known[_key(file)] for file in files if file.stamp and _key(file) in known}
     unchanged = len(readings)
-    for file, found in _read([file for file in files if file not in readings], options):
+    traffic: list[Traffic] = []
+    for file, found in _read([file for file in files if file not in readings], options, traffic):
         readings[file] = found
         if file.stamp and not any(reading.problem for reading in found):
             journal.add(_key(file), found)
@@ -72,7 +86,7 @@ def scan_into(path: Path, listings: Sequence[Listing], options: ScanOptions, *, 
         fresh = _assemble(listings, named, {file: by_location[file.location] for file in named}, 0).census
         return _merged(current, fresh, append)
 
-    result = _assemble(listings, files, readings, unchanged)
+    result = replace(_assemble(listings, files, readings, unchanged), traffic=tuple(traffic))
     if result.census.models:
         result = replace(result, census=store.update(path, merge))
         journal.discard()
@@ -91,24 +105,43 @@ def _chosen(listings: Sequence[Listing], taken: Mapping[str, str], options: Scan
     return chosen
 
 
-def _read(files: Sequence[ModelFile], options: ScanOptions) -> Iterator[tuple[ModelFile, list[Reading]]]:
+def _read(
+    files: Sequence[ModelFile], options: ScanOptions, traffic: list[Traffic]
+) -> Iterator[tuple[ModelFile, list[Reading]]]:
     yield from ((file, [Reading(problem=file.problem)]) for file in files if file.problem)
-    jobs = [Job(file) for file in files if not file.problem]
-    workers = options.jobs or usable_cores()
+    jobs = [Job(file, access=options.access) for file in files if not file.problem]
+    _announce_archives([job.file for job in jobs], options.access)
+    local = _run([job for job in jobs if not job.file.remote], options.jobs or usable_cores(), FILE_LIMITS)
+    remote = _run(
+        [job for job in jobs if job.file.remote], options.jobs or DEFAULT_CONNECTIONS, REMOTE_FILE_LIMITS
+    )
     shared: dict[Use, Use] = {}  # one object for equal uses keeps a large census small
     with options.progress(len(jobs), "file") as advance:
-        while jobs:
-            again = []
-            for job, found in run_isolated(read_file, jobs, workers=workers, limits=FILE_LIMITS, fork=True):
-                if not isinstance(found, Lost):
-                    yield job.file, [_sharing_uses(reading, shared) for reading in found]
-                elif found.kind == "crashed" and job.infer:  # onnx's shape inference can crash on odd models
-                    again.append(job._replace(infer=False))
-                    continue
-                else:
-                    yield job.file, [Reading(problem=found.reason)]
-                advance(1)
-            jobs = again
+        for file, found, cost in chain(local, remote):
+            if cost.requests:
+                traffic.append(cost)
+            yield file, [_sharing_uses(reading, shared) for reading in found]
+            advance(1)
+
+
+def _run(jobs: list[Job], workers: int, limits: Limits) -> Iterator[tuple[ModelFile, list[Reading], Traffic]]:
+    while jobs:
+        again = []
+        for job, found in run_isolated(read_file, jobs, workers=workers, limits=limits, fork=True):
+            if not isinstance(found, Lost):
+                yield job.file, *found
+            elif found.kind == "crashed" and job.infer:  # onnx's shape inference can crash on odd models
+                again.append(job._replace(infer=False))
+            else:
+                yield job.file, [Reading(problem=found.reason)], Traffic()
+        jobs = again
+
+
+def _announce_archives(files: Sequence[ModelFile], access: Access) -> None:
+    sizes = [file.size or 0 for file in files if file.remote and is_archive(file.name)]
+    if sum(sizes) > NOTABLE_ARCHIVE_BYTES:
+        archives = f"{counted(len(sizes), 'archive')} ({byte_size(sum(sizes))})"
+        access.note(f"Compressed, so to be read whole: {archives}. To leave them out: --skip '*.tar.gz'")
 
 
 def _sharing_uses(reading: Reading, shared: dict[Use, Use]) -> Reading:

@@ -48,10 +48,13 @@ _STORED_ELSEWHERE = TensorProto(data_location=TensorProto.EXTERNAL).SerializeToS
 
 def read_structure(file: Seekable, size: int) -> ModelProto:
     """The model in a binary file, with its large tensors emptied and marked as external."""
-    wire = Wire(file, size)
-    refuse_impostor(wire.take(0, min(HEAD_BYTES, size)))
+    return read_wire(Wire(file, size))
+
+
+def read_wire(wire: Wire) -> ModelProto:
+    refuse_impostor(wire.take(0, min(HEAD_BYTES, wire.size)))
     try:
-        structure = _without_weights(wire, "model", 0, size, depth=0)
+        structure = _without_weights(wire, "model", 0, wire.size, depth=0)
     except TruncatedError as error:
         raise ModelError(f"truncated, or not an ONNX model: {error}; download it again") from None
     except WireError as error:

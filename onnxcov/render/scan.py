@@ -1,6 +1,6 @@
 """What a scan found."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from onnxcov.base.wording import byte_size, counted
 from onnxcov.census.records import Census, Failure, Model
@@ -32,6 +32,16 @@ def render_failures(failed: Sequence[Failure], output_format: str) -> str:
     if output_format == "text":
         return as_lines(f"left out {failure.name}: {failure.reason}" for failure in failed)
     return table(output_format, ("left out", "reason"), ((f.name, f.reason) for f in failed))
+
+
+def remote_notes(census: Census, traffic: Sequence[tuple[int, int]]) -> Iterator[str]:
+    """`traffic` has the requests and the bytes of each remote file that was read."""
+    if traffic:
+        requests, received = map(sum, zip(*traffic, strict=True))
+        files = counted(len(traffic), "remote file")
+        yield f"Read {byte_size(received)} of {files} in {counted(requests, 'request')}."
+    if untyped := sum(model.detail == "nodes" for model in census.models):
+        yield f"Types are unknown for {counted(untyped, 'remote model')}; scan --deep reads them."
 
 
 def _failures(failed: Sequence[Failure]) -> list[dict[str, str]]:

@@ -32,11 +32,14 @@ def is_archive(name: str) -> bool:
 
 
 @contextmanager
-def open_archive(file: Any, size: int) -> Iterator[Iterator[Member]]:
-    """The regular files in order, each readable until the next. Links and devices are passed over."""
+def open_archive(file: Any, size: int, *, strict: bool = False) -> Iterator[Iterator[Member]]:
+    """The regular files in order, each readable until the next.
+
+    Links and devices are passed over, or with `strict` refused.
+    """
     try:
         with _Unzipped(fileobj=file) as unzipped, tarfile.open(fileobj=unzipped, mode="r:") as archive:
-            yield _members(archive, unzipped, max(ALWAYS_ALLOWED_BYTES, MAX_GROWTH * size))
+            yield _members(archive, unzipped, max(ALWAYS_ALLOWED_BYTES, MAX_GROWTH * size), strict)
     except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise ModelError(f"a truncated or damaged archive ({error}); download it again") from None
 
@@ -59,7 +62,7 @@ class _Unzipped(gzip.GzipFile):
         return super().read(size)
 
 
-def _members(archive: tarfile.TarFile, unzipped: _Unzipped, limit: int) -> Iterator[Member]:
+def _members(archive: tarfile.TarFile, unzipped: _Unzipped, limit: int, strict: bool) -> Iterator[Member]:
     total = 0
     for number, entry in enumerate(archive):
         total += entry.size
@@ -70,6 +73,8 @@ def _members(archive: tarfile.TarFile, unzipped: _Unzipped, limit: int) -> Itera
         path = PurePosixPath(entry.name.encode(errors="replace").decode().replace("\\", "/"))
         if path.is_absolute() or ".." in path.parts or ":" in "".join(path.parts[:1]):
             raise ModelError(f"the archive's entry {entry.name!r} points out of its folder")
+        if strict and not entry.isreg() and not entry.isdir():
+            raise ModelError(f"the archive's entry {entry.name!r} is a link or a device")
         if entry.isreg() and not path.name.startswith("._") and (file := archive.extractfile(entry)):
             unzipped.in_header = False
             yield Member(str(path), entry.size, file)

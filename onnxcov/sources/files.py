@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from onnxcov.sources.records import RemoteFile
+
 
 @dataclass(frozen=True, slots=True)
 class ModelFile:
@@ -20,6 +22,7 @@ class ModelFile:
     weight: float | None = None
     problem: str = ""
     """Why it cannot be read, if the listing already shows that."""
+    remote: RemoteFile | None = None
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.sources.files import Listing, ModelFile
 
 ARCHIVE_SUFFIXES = (".tar.gz", ".tgz")
-_MODEL_SUFFIXES = (".onnx", ".ort", ".onnxtxt", ".onnxtext", ".onnxjson", *ARCHIVE_SUFFIXES)
+MODEL_SUFFIXES = (".onnx", ".ort", ".onnxtxt", ".onnxtext", ".onnxjson", *ARCHIVE_SUFFIXES)
 # Caffe, TensorFlow and Triton use these too, so the file must also begin like an ONNX model.
-_SHARED_SUFFIXES = (".textproto", ".txtpb", ".pbtxt", ".prototxt")
+SHARED_SUFFIXES = (".textproto", ".txtpb", ".pbtxt", ".prototxt")
 _TEXT_MODEL = re.compile(rb"\b(ir_version|opset_import|producer_name|op_type)\b")
 _SNIFFED_BYTES = 16 << 10
 # A Hugging Face cache keeps an empty file in .no_exist for each name that a repository lacks.
@@ -37,7 +37,7 @@ def _listing(source: str, seen: set[str]) -> Listing:
     for path, problem in _search(root) if root.is_dir() else [(root, "")]:
         if (real := os.path.realpath(path)) not in seen:
             seen.add(real)
-            files.append(_describe(path, path.relative_to(top).as_posix(), problem))
+            files.append(describe(path, path.relative_to(top).as_posix(), problem))
     return Listing(source, tuple(files), top.parts[1:])
 
 
@@ -68,8 +68,8 @@ def _is_model(path: Path) -> bool:
     name = path.name.lower()
     if name.startswith("._"):  # macOS's resource forks
         return False
-    if not name.endswith(_SHARED_SUFFIXES) or ".onnx." in name:
-        return name.endswith(_MODEL_SUFFIXES + _SHARED_SUFFIXES)
+    if not name.endswith(SHARED_SUFFIXES) or ".onnx." in name:
+        return name.endswith(MODEL_SUFFIXES + SHARED_SUFFIXES)
     try:
         if not path.is_file():
             return False
@@ -79,7 +79,7 @@ def _is_model(path: Path) -> bool:
         return True  # so that the scan says why it cannot be read
 
 
-def _describe(path: Path, name: str, problem: str) -> ModelFile:
+def describe(path: Path, name: str, problem: str) -> ModelFile:
     location = str(path)
     if _as_text(location) != location:
         return ModelFile(_as_text(name), _as_text(location), problem="its path is not UTF-8; rename it")

@@ -1,0 +1,196 @@
+"""From what the user typed to the models that it stands for."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from urllib.parse import quote, unquote, urlsplit
+
+from onnxcov.base.errors import ModelError, OnnxcovError, cause_of
+from onnxcov.base.wording import did_you_mean
+from onnxcov.sources.http import Client, host_of, is_url
+from onnxcov.sources.hub import Hub, parse_hub_source
+from onnxcov.sources.kinds import is_remote
+from onnxcov.sources.local import MODEL_SUFFIXES, SHARED_SUFFIXES, find_local
+from onnxcov.sources.manifest import Entry, Manifest, read_manifest, zoo_manifest_path
+from onnxcov.sources.naming import with_distinct_file_names
+from onnxcov.sources.records import Listed, RemoteFile, RemoteModel, Unlisted, chosen, path_below, safe_name
+from onnxcov.sources.responses import completed
+from onnxcov.sources.threads import in_threads
+
+
+def list_models(
+    client: Client,
+    sources: Sequence[str],
+    manifest: Path | None = None,
+    wants: Callable[[str], bool] = lambda _name: True,
+) -> list[Listed]:
+    """The models of remote sources and manifests, each once, by name. Servers are asked about wanted ones.
+
+    `manifest` takes the place of the zoo's for `zoo:` sources. Without any, it is one more source.
+    """
+    for_zoo = any(source.lower().startswith("zoo:") for source in sources)
+    resolver = _Resolver(client, manifest if for_zoo else None)
+    found = [entry for source in sources for entry in resolver.source(source)]
+    if manifest and not for_zoo:
+        found += resolver.manifest(read_manifest(manifest))
+    named = with_distinct_file_names(found)
+    wanted = [entry for entry in named if wants(entry.name)]
+
+    def probe(model: RemoteModel) -> Listed:
+        try:
+            return replace(model, file=completed(client, model.file))
+        except (ModelError, OSError) as error:
+            return Unlisted(model.name, cause_of(error), model.location)
+
+    unknown = [m for m in wanted if isinstance(m, RemoteModel) and (m.file.size is None or not m.file.stamp)]
+    known = {model.location: entry for model, entry in in_threads(probe, unknown)}
+    return sorted((known.get(entry.location, entry) for entry in named), key=lambda entry: entry.name)
+
+
+class _Resolver:
+    def __init__(self, client: Client, zoo_manifest: Path | None) -> None:
+        self._client = client
+        self._hub = Hub(client)
+        self._own_zoo = zoo_manifest
+
+    def source(self, source: str) -> list[Listed]:
+        if not is_remote(source):
+            return self.manifest(read_manifest(Path(source).expanduser()))
+        try:
+            return self._remote((source,))
+        except ModelError as error:
+            raise OnnxcovError(f"{source}: {error}") from None
+
+    def manifest(self, manifest: Manifest) -> list[Listed]:
+        return [listed for entry in manifest.entries for listed in self._entry(manifest, entry)]
+
+    def _remote(self, sources: tuple[str, ...]) -> list[Listed]:
+        scheme, _, rest = sources[0].partition(":")
+        if scheme.lower() == "zoo":
+            return self._from_zoo(rest)
+        if scheme.lower() == "hf":
+            return self._hub.models(parse_hub_source(sources[0]))
+        if not is_url(sources[0]):
+            raise OnnxcovError(f"{sources[0]}: not an http:// or https:// address")
+        return [_url_model(tuple(map(self._raw_address, sources)))]
+
+    def _raw_address(self, url: str) -> str:
+        """A file's page on the Hub, which is what a browser shows, stands for the file."""
+        return re.sub(r"^(\w+://(?:[^/]+/){3})blob/", r"\1resolve/", url) if self._client.is_hub(url) else url
+
+    @cached_property
+    def _zoo(self) -> tuple[Manifest, dict[str, Entry], Counter[str]]:
+        manifest = read_manifest(self._own_zoo or zoo_manifest_path())
+        entries = {entry.name or entry.sources[0]: entry for entry in manifest.entries}
+        for entry in manifest.entries:
+            if entry.sources[0].lower().startswith("zoo:"):
+                raise entry.error("a manifest that stands in for the zoo's cannot have zoo: sources itself")
+        return manifest, entries, Counter(path.rpartition("/")[0] for path in entries)
+
+    def _from_zoo(self, glob: str) -> list[Listed]:
+        manifest, entries, crowds = self._zoo
+        if glob in manifest.unavailable:
+            return [Unlisted(glob, "the zoo publishes its operator counts, but no file", f"zoo:{glob}")]
+        found = []
+        for path in chosen(entries, glob):
+            for listed in self._entry(manifest, entries[path]):
+                if isinstance(listed, RemoteModel):
+                    location = listed.location if self._own_zoo else f"zoo:{path}"
+                    listed = replace(listed, location=location, alone=crowds[path.rpartition("/")[0]] == 1)
+                found.append(listed)
+        if not found:
+            mend = did_you_mean(glob, (path.rpartition("/")[2] for path in entries))
+            raise OnnxcovError(f"zoo:{glob} matches no model{mend or f'; names look like {max(entries)}'}")
+        return found
+
+    def _entry(self, manifest: Manifest, entry: Entry) -> list[Listed]:
+        source = entry.sources[0]
+        try:
+            found = self._remote(entry.sources) if is_remote(source) else self._relative(manifest, source)
+        except ModelError as error:  # a server's answer, which must not stop the other entries
+            return [Unlisted(entry.name or source, str(error), source)]
+        except OnnxcovError as error:
+            raise entry.error(str(error)) from None
+        if len(found) > 1 and (entry.name or entry.sha256 or entry.size is not None or entry.test_data):
+            raise entry.error(
+                f"{source} is {len(found):,} models, but name, size, sha256 and test_data are for one"
+            )
+        archive = self._test_archive(manifest, entry.test_data) if entry.test_data else None
+        return [_described(one, entry, archive) if isinstance(one, RemoteModel) else one for one in found]
+
+    def _relative(self, manifest: Manifest, path: str) -> list[Listed]:
+        if manifest.mirrors:
+            urls = self._mirrored(manifest, path)
+            return [RemoteModel(RemoteFile(path, urls), urls[0])]
+        folder = manifest.path.parent.resolve()
+        try:
+            files = find_local([str(path_below(folder, path))])[0].files
+            below = f"{path}/" if (folder / path).is_dir() else path[: path.rfind("/") + 1]
+            places = {below + file.name: path_below(folder, below + file.name) for file in files}
+        except ModelError as error:
+            raise OnnxcovError(str(error)) from None
+        if not files:
+            raise OnnxcovError(f"{path} holds no model")
+        return [
+            RemoteModel(RemoteFile(name, (), local=place), file.location, above=folder.parts[1:])
+            for (name, place), file in zip(places.items(), files, strict=True)
+        ]
+
+    def _mirrored(self, manifest: Manifest, path: str) -> tuple[str, ...]:
+        quoted = quote(path)
+        file = quoted.rpartition("/")[2]
+        stem = file.removesuffix(".tar.gz").removesuffix(".onnx")
+        fields = {"hub": self._client.endpoint, "path": quoted, "file": file, "stem": stem}
+        return tuple(
+            re.sub(r"{(\w+)}", lambda found: fields[found[1]], mirror) for mirror in manifest.mirrors
+        )
+
+    def _test_archive(self, manifest: Manifest, entry: Entry) -> RemoteFile:
+        if is_remote(entry.sources[0]) and not is_url(entry.sources[0]):
+            raise entry.error("test_data must be the URL or path of a .tar.gz archive")
+        first, *others = self._entry(manifest, entry)
+        if others or not isinstance(first, RemoteModel):
+            raise entry.error("test_data must be one .tar.gz archive")
+        return first.file
+
+
+def _url_model(urls: tuple[str, ...]) -> RemoteModel:
+    *folders, name = [_plain(part) for part in urlsplit(urls[0]).path.rstrip("/").split("/")]
+    # The outermost folder tells apart even addresses that differ in their query alone.
+    digest = hashlib.sha256(urls[0].encode(errors="replace")).hexdigest()[:8]
+    above = (digest, _plain(host_of(urls[0])), *filter(None, folders))
+    return RemoteModel(RemoteFile(_model_name(name or "model"), urls), urls[0], above=above)
+
+
+def _plain(part: str) -> str:
+    """One part of an address as a file name that every system takes."""
+    return re.sub(r'[\x00-\x1f\ud800-\udfff/\\:*?"<>|]|^\.', "_", unquote(part))[-200:]
+
+
+def _model_name(name: str, original: str = ".onnx") -> str:
+    """With an ending that a scan of the folder will look for."""
+    if name.lower().endswith(MODEL_SUFFIXES + SHARED_SUFFIXES):
+        return name
+    return name + (".tar.gz" if original.endswith(".tar.gz") else PurePosixPath(original).suffix or original)
+
+
+def _described(model: RemoteModel, entry: Entry, archive: RemoteFile | None) -> Listed:
+    """The model with what its entry in a manifest adds."""
+    file = model.file
+    name = safe_name(_model_name(entry.name, file.name)) if entry.name else file.name
+    if entry.sha256 and file.sha256 not in ("", entry.sha256):
+        return Unlisted(name, "its source lists another checksum than the manifest", model.location)
+    size = file.size if entry.size is None else entry.size
+    return replace(
+        model,
+        file=replace(file, name=name, size=size, sha256=entry.sha256 or file.sha256),
+        group=entry.group or model.group,
+        family=entry.family or model.family,
+        weight=entry.weight,
+        above=() if entry.name else model.above,
+        test_archive=archive or model.test_archive,
+    )

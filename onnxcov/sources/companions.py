@@ -1,0 +1,82 @@
+"""The files that belong to a model: its external data, and test data in its repository."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import quote, unquote, urljoin
+
+from onnxcov.base.errors import ModelError
+from onnxcov.sources.records import RemoteFile, RemoteModel, path_below, safe_name
+
+_TEST_FILE = re.compile(r"test_data_set_\d+/[\w.-]+\.pb")
+_DATA_ENDING = re.compile(r"(\.onnx)?[._](data|weights?)([._-]\d+)?|\.onnx\.bin")
+
+
+def external_locations(path: Path) -> list[str]:
+    """The files that a model on disk names for its weights, as it spells them."""
+    from onnxcov.graph.reader import read_structure
+    from onnxcov.graph.tensors import all_tensors
+
+    with path.open("rb", buffering=0) as file:
+        model = read_structure(file, path.stat().st_size)
+    tensors = (tensor for tensor in all_tensors(model) if tensor.data_location == tensor.EXTERNAL)
+    return sorted({str(e.value) for tensor in tensors for e in tensor.external_data if e.key == "location"})
+
+
+def beside(model: RemoteModel, location: str) -> RemoteFile:
+    """The file at a relative path from the model, where the model comes from."""
+    relative = safe_name(location)
+    name = _folder(model.name) + relative
+    if name == model.name:
+        raise ModelError("it is the model's own file")
+    if model.file.local:
+        return RemoteFile(name, (), local=path_below(model.file.local.parent, relative))
+    urls = tuple(urljoin(url, quote(relative)) for url in model.file.urls)
+    if model.neighbours is None:
+        return RemoteFile(name, urls)
+    if (listed := next(_neighbours(model, urls[0]), None)) and listed.urls == urls:
+        return replace(listed, name=name)
+    raise ModelError("the repository does not have it")
+
+
+def likely_data(model: RemoteModel) -> list[RemoteFile]:
+    """Going by names, before the model has come and can say: x.onnx_data, x.onnx.data, x.data."""
+    if not model.neighbours:
+        return []
+    stem = model.file.urls[0][: -len(".onnx")]
+    return [
+        replace(file, name=_folder(model.name) + file.name.rpartition("/")[2])
+        for file in _neighbours(model, stem)
+        if _DATA_ENDING.fullmatch(file.urls[0][len(stem) :])
+    ]
+
+
+def loose_test_data(model: RemoteModel) -> list[RemoteFile]:
+    """The test_data_set_* beside the model or in the folder of its stem, in a repository or on disk."""
+    stem = Path(model.file.local or model.file.urls[0]).stem
+    for inner in (f"{stem}/", ""):
+        if model.file.local:
+            folder = model.file.local.parent / inner
+            found = [path.relative_to(folder).as_posix() for path in folder.glob("test_data_set_*/*.pb")]
+        else:
+            start = _folder(model.file.urls[0]) + inner
+            found = [file.urls[0][len(start) :] for file in _neighbours(model, f"{start}test_data_set_")]
+        if paths := sorted(filter(_TEST_FILE.fullmatch, found)):
+            place = _folder(model.name) + (inner and f"{Path(model.name).stem}/")
+            source = inner if model.file.local else unquote(inner)
+            return [replace(beside(model, source + path), name=place + path) for path in paths]
+    return []
+
+
+def _neighbours(model: RemoteModel, start: str) -> Iterator[RemoteFile]:
+    files = model.neighbours or ()
+    index = bisect_left(files, start, key=lambda file: file.urls[0])
+    while index < len(files) and files[index].urls[0].startswith(start):
+        yield files[index]
+        index += 1
+
+
+def _folder(path: str) -> str:
+    return path[: path.rfind("/") + 1]

@@ -1,0 +1,175 @@
+"""A fetch: each model with its external data and test data, several at once."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal
+
+from onnxcov.base.errors import ModelError, OnnxcovError, cause_of
+from onnxcov.sources.checks import refuse_non_archive
+from onnxcov.sources.companions import beside, external_locations, loose_test_data
+from onnxcov.sources.download import download
+from onnxcov.sources.http import Client
+from onnxcov.sources.needs import Need, Needs, archive_of, has_test_data
+from onnxcov.sources.records import RemoteFile, RemoteModel
+from onnxcov.sources.responses import completed
+from onnxcov.sources.sample_data import data_folder, unpack_test_data
+from onnxcov.sources.target import Target
+from onnxcov.sources.threads import in_threads
+
+Status = Literal["fetched", "present", "failed", "missing"]
+"""`missing` is for a dry run."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    location: str
+    status: Status
+    size: int | None = None
+    needed: int = 0
+    reason: str = ""
+    test_data: bool = False
+
+
+def foreseen(needs: Needs) -> list[Outcome]:
+    """The outcomes of a dry run."""
+    outcomes = [_outcome(need, "missing" if need.missing else "present") for need in needs.needs]
+    return _with_unlisted(outcomes, needs)
+
+
+def fetch(
+    client: Client,
+    needs: Needs,
+    target: Target,
+    *,
+    test_data: bool,
+    jobs: int | None,
+    advance: Callable[[int], object],
+) -> list[Outcome]:
+    run = _Run(client, needs, target, advance)
+
+    def fetch_one(need: Need) -> Outcome:
+        try:
+            brought = run.model(need.model)
+            tested = test_data and run.test_data(need.model)
+        except (OnnxcovError, OSError) as error:
+            return _outcome(need, "failed", cause_of(error))
+        return _outcome(need, "fetched" if brought or need.missing else "present", test_data=tested)
+
+    return _with_unlisted([outcome for _, outcome in in_threads(fetch_one, needs.needs, jobs)], needs)
+
+
+def _outcome(need: Need, status: Status, reason: str = "", *, test_data: bool = False) -> Outcome:
+    model = need.model
+    return Outcome(model.name, model.location, status, model.file.size, need.bytes, reason, test_data)
+
+
+def _with_unlisted(outcomes: list[Outcome], needs: Needs) -> list[Outcome]:
+    failed = [Outcome(name, location, "failed", reason=reason) for name, reason, location in needs.unlisted]
+    return sorted(outcomes + failed, key=lambda outcome: outcome.name)
+
+
+class _Run:
+    def __init__(
+        self, client: Client, needs: Needs, target: Target, advance: Callable[[int], object]
+    ) -> None:
+        self._client, self._needs, self._target, self._advance = client, needs, target, advance
+        self._model_names = {need.model.name for need in needs.needs}
+        self._spare = needs.spare
+        self._lock = threading.Lock()
+
+    def model(self, model: RemoteModel) -> bool:
+        """Whether anything had to be brought."""
+        file, target = model.file, self._target
+        brought = self._bring(file, lambda path: _accept_model(path, file))
+        locations = target.receipt(file).get("data")
+        if locations is None:
+            locations = _locations_if_readable(target.path(file.name))
+            target.write_receipt(file, data=locations)
+        for location in locations:
+            with _about(f"its external data {location}"):
+                data = completed(self._client, beside(model, location))
+                if data.name in self._model_names:
+                    raise ModelError("another model has that name")
+                brought |= self._bring(data)
+        return brought
+
+    def test_data(self, model: RemoteModel) -> bool:
+        """Whether the model has any."""
+        with _about("its test data"):
+            archive = archive_of(self._client, model)
+            if archive is None:
+                files = loose_test_data(model)
+                for file in files:
+                    self._bring(completed(self._client, file))
+                return bool(files)
+            if not has_test_data(model, archive, self._target):
+                self._unpack(archive, data_folder(model, self._target))
+            return bool(self._target.receipt(archive).get("unpacked"))
+
+    def _unpack(self, archive: RemoteFile, folder: str) -> None:
+        with self._target.unfinished(archive) as content:
+            self._download(archive, content, refuse_non_archive)
+            try:
+                unpacked = unpack_test_data(content, self._target, folder)
+            finally:
+                content.truncate(0)
+            self._target.write_receipt(archive, folder=folder, unpacked=unpacked)
+
+    def _bring(self, file: RemoteFile, accept: Callable[[Path], object] = lambda _path: None) -> bool:
+        if self._target.has(file):
+            self._target.keep_receipt(file)
+            return False
+        with self._target.unfinished(file) as content:
+            if self._target.has(file):  # another model or run needed it too
+                return False
+            self._download(file, content, accept)
+            self._target.finish(file, content)
+        return True
+
+    def _download(self, file: RemoteFile, content: IO[bytes], accept: Callable[[Path], object]) -> None:
+        counted = self._needs.missing.get(file.name) is not None
+        if not counted and file.size is not None:
+            self._claim(file.size - content.seek(0, 2))
+
+        def advance(amount: int) -> None:
+            if not counted and file.size is None:
+                self._claim(amount)
+            with self._lock:
+                self._advance(amount)
+
+        download(self._client, file, content, advance, lambda: accept(Path(content.name)))
+
+    def _claim(self, amount: int) -> None:
+        """Bytes that the estimate could not know of must fit too."""
+        with self._lock:
+            if amount > self._spare:
+                limited = self._needs.max_size is not None and self._needs.max_size < self._needs.free
+                raise ModelError("it would exceed --max-size" if limited else "it does not fit on the disk")
+            self._spare -= amount
+
+
+@contextmanager
+def _about(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (ModelError, OSError) as error:
+        raise ModelError(f"{what}: {cause_of(error)}") from None
+
+
+def _accept_model(path: Path, file: RemoteFile) -> None:
+    """With no checksum to go by, a download must at least be what its name says."""
+    if not file.checksum and file.name.lower().endswith(".onnx"):
+        external_locations(path)
+    elif not file.checksum and file.name.lower().endswith("gz"):
+        refuse_non_archive(path)
+
+
+def _locations_if_readable(path: Path) -> list[str]:
+    try:
+        return external_locations(path) if path.suffix.lower() == ".onnx" else []
+    except ModelError:  # it is the listed file all the same, and a scan will say what is wrong with it
+        return []

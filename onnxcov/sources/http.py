@@ -1,0 +1,253 @@
+"""HTTP with bounded patience: redirects, retries, rate limits, and a token for one host."""
+
+import os
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import TypeVar
+from urllib.parse import urljoin, urlsplit
+
+import requests
+import urllib3
+
+from onnxcov.base.errors import ModelError, OnnxcovError, cause_of
+
+DEFAULT_ENDPOINT = "https://huggingface.co"
+CONNECT_SECONDS = 4.0
+STALL_SECONDS = 20.0
+PAUSES = (0.5, 1.0, 2.0)
+"""Seconds before each further attempt."""
+MAX_RATE_LIMIT_SECONDS = 600
+MAX_REDIRECTS = 10
+CHUNK_BYTES = 1 << 20
+
+Result = TypeVar("Result")
+
+
+class TransientError(ModelError):
+    """Worth another attempt. With `progressed`, this one got further than those before it."""
+
+    progressed = False
+
+
+class UnreachableError(ModelError):
+    """No connection to a host could be made."""
+
+
+class StatusError(ModelError):
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def hub_endpoint() -> str:
+    endpoint = os.environ.get("HF_ENDPOINT", "").strip().rstrip("/") or DEFAULT_ENDPOINT
+    if not is_url(endpoint):
+        raise OnnxcovError(f"HF_ENDPOINT is not a web address; write it as {DEFAULT_ENDPOINT}")
+    return endpoint
+
+
+def is_url(text: str) -> bool:
+    try:
+        parts = urlsplit(text)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+def host_of(url: str) -> str:
+    """The host and port, without any password."""
+    return urlsplit(url).netloc.rpartition("@")[2].lower()
+
+
+class Client:
+    """Remembers which hosts are down and which asked for a pause. Threads may share one."""
+
+    def __init__(self, stall_seconds: float | None = None, note: Callable[[str], object] = str) -> None:
+        self.endpoint = hub_endpoint()
+        self.requests = 0
+        self.received = 0
+        self._token = os.environ.get("HF_TOKEN", "").strip()
+        if not re.fullmatch(r"[!-~]*", self._token):
+            raise OnnxcovError("HF_TOKEN holds characters that no token has; copy it again")
+        self._stall_seconds = stall_seconds or STALL_SECONDS
+        self._note = note
+        self._answered: set[str] = set()
+        self._down: dict[str, str] = {}
+        self._paused_until: dict[str, float] = {}
+        self._thread = threading.local()
+        self._lock = threading.Lock()
+
+    def retrying(self, attempt: Callable[[], Result]) -> Result:
+        """The first attempt's result that meets no transient error."""
+        pauses = iter(PAUSES)
+        while True:
+            try:
+                return attempt()
+            except TransientError as error:
+                if error.progressed:
+                    pauses = iter(PAUSES)
+                if (pause := next(pauses, None)) is None:
+                    raise self._given_up(error) from None
+                time.sleep(pause)
+
+    def get(self, url: str, headers: Mapping[str, str] | None = None) -> requests.Response:
+        """One attempt, through redirects, to a successful response whose body is still unread."""
+        history: list[requests.Response] = []
+        for _ in range(MAX_REDIRECTS + 1):
+            response = self._send(url, headers or {})
+            if not response.is_redirect:
+                self._refuse_failure(response)
+                response.history = history
+                return response
+            history.append(response)
+            self._discard(response)
+            with suppress(ValueError):
+                target = urljoin(url, response.headers["Location"])
+                if is_url(target):
+                    url = target
+                    continue
+            raise ModelError(f"{host_of(url)} redirects to something that is not a web address")
+        raise ModelError(f"{host_of(url)} redirects more than {MAX_REDIRECTS} times")
+
+    def chunks(
+        self, response: requests.Response, limit: int | None, *, decode: bool = False
+    ) -> Iterator[bytes]:
+        """The body as it arrives, so that a cut connection loses none of it."""
+        host, total = host_of(response.url), 0
+        try:
+            while chunk := response.raw.read1(CHUNK_BYTES, decode_content=decode):
+                with self._lock:
+                    self.received += len(chunk)
+                total += len(chunk)
+                if limit is not None and total > limit:
+                    raise ModelError(f"{host} sent more than the expected {limit:,} bytes")
+                yield chunk
+        except urllib3.exceptions.TimeoutError:
+            raise self._stalled(host) from None
+        except (urllib3.exceptions.HTTPError, OSError):
+            raise TransientError(f"{host} cut the connection") from None
+
+    def body(self, response: requests.Response, limit: int, *, decode: bool = False) -> bytes:
+        return b"".join(self.chunks(response, limit, decode=decode))
+
+    def is_hub(self, url: str) -> bool:
+        return (
+            host_of(url) == host_of(self.endpoint) and urlsplit(url).scheme == urlsplit(self.endpoint).scheme
+        )
+
+    def _send(self, url: str, headers: Mapping[str, str]) -> requests.Response:
+        host = host_of(url)
+        if host in self._down:
+            raise UnreachableError(self._down[host])
+        time.sleep(max(0, self._paused_until.get(host, 0) - time.monotonic()))
+        if not hasattr(self._thread, "session"):
+            self._thread.session = _Session()
+        with self._lock:
+            self.requests += 1
+        try:
+            response: requests.Response = self._thread.session.get(
+                url,
+                headers={"Accept-Encoding": "identity", "User-Agent": "onnxcov", **headers},
+                auth=self._sign if self._token and self.is_hub(url) else None,
+                timeout=(CONNECT_SECONDS, self._stall_seconds),
+                allow_redirects=False,
+                stream=True,
+            )
+        except requests.ReadTimeout:
+            raise self._stalled(host) from None
+        except requests.ConnectionError as error:
+            raise self._broken(host, error) from None
+        except (requests.RequestException, ValueError) as error:
+            raise ModelError(f"cannot ask {host}: {cause_of(error)}") from None
+        self._answered.add(host)
+        return response
+
+    def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        # Asked again of the address as it will be sent, in case two parsers read its host differently.
+        if self.is_hub(request.url or ""):
+            request.headers["Authorization"] = f"Bearer {self._token}"
+        return request
+
+    def _stalled(self, host: str) -> TransientError:
+        return TransientError(f"{host} sent nothing for {self._stall_seconds:g} s")
+
+    def _broken(self, host: str, error: requests.ConnectionError) -> ModelError:
+        if error.args and isinstance(error.args[0], urllib3.exceptions.ProtocolError):
+            return TransientError(f"{host} cut the connection")
+        root: BaseException = error
+        while root.__context__:
+            root = root.__context__
+        cause = "no answer" if isinstance(error, requests.Timeout) else cause_of(root)
+        failure = _ConnectError(host, f"cannot reach {host} ({cause}); check the network and any proxy")
+        # A host that never answered is taken for down at once, so that no network means no long wait.
+        return failure if host in self._answered else self._given_up(failure)
+
+    def _given_up(self, error: TransientError) -> ModelError:
+        if isinstance(error, _ConnectError):
+            self._down[error.host] = str(error)
+            return UnreachableError(str(error))
+        return ModelError(f"{error}; gave up after {len(PAUSES) + 1} attempts")
+
+    def _refuse_failure(self, response: requests.Response) -> None:
+        status, host = response.status_code, host_of(response.url)
+        if status in (200, 206):
+            return
+        response.close()
+        if status == 429:
+            self._pause(host, _seconds_to_wait(response.headers))
+            raise TransientError(f"{host} limits the rate of requests (HTTP 429)")
+        if status >= 500 or status == 408:
+            if "Retry-After" in response.headers:
+                self._pause(host, _seconds_to_wait(response.headers))
+            raise TransientError(f"{host} has a server error (HTTP {status})")
+        if status in (401, 403):
+            token = "check that HF_TOKEN may read it" if self._token else "set HF_TOKEN"
+            mend = f": it is missing, private or gated; check the name, or {token}"
+            raise StatusError(
+                f"{host} denies access (HTTP {status}){mend * self.is_hub(response.url)}", status
+            )
+        raise StatusError(
+            f"{'not found on' if status in (404, 410) else 'refused by'} {host} (HTTP {status})", status
+        )
+
+    def _pause(self, host: str, seconds: float) -> None:
+        if seconds > MAX_RATE_LIMIT_SECONDS:
+            self._down[host] = f"{host} asks for a pause of {seconds:,.0f} s; run this again later"
+            raise UnreachableError(self._down[host])
+        now = time.monotonic()
+        with self._lock:
+            known = self._paused_until.get(host, 0)
+            self._paused_until[host] = max(known, now + seconds)
+        if seconds >= 1 and known <= now:
+            self._note(f"{host} asks for a pause; waiting {seconds:.0f} s.")
+
+    def _discard(self, response: requests.Response) -> None:
+        with response, suppress(ModelError):  # read to its end, the connection serves again
+            self.body(response, CHUNK_BYTES)
+
+
+class _ConnectError(TransientError):
+    def __init__(self, host: str, message: str) -> None:
+        super().__init__(message)
+        self.host = host
+
+
+class _Session(requests.Session):
+    def get_redirect_target(self, resp: requests.Response) -> None:
+        """Keeps requests from reading a redirect's body, of whatever size, into memory."""
+
+
+def _seconds_to_wait(headers: Mapping[str, str]) -> float:
+    after = headers.get("Retry-After", "").strip()
+    if found := re.fullmatch(r"(\d+(?:\.\d+)?)", after) or re.search(
+        r"\bt=(\d+)", headers.get("RateLimit", "")
+    ):
+        return float(found[1])
+    try:
+        return parsedate_to_datetime(after).timestamp() - time.time()
+    except (ValueError, OverflowError):
+        return 0

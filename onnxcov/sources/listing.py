@@ -1,0 +1,47 @@
+"""The files of any mix of sources, for a scan."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from onnxcov.base.errors import ModelError, cause_of
+from onnxcov.base.wording import some_of
+from onnxcov.sources.checks import check_content
+from onnxcov.sources.files import Listing, ModelFile
+from onnxcov.sources.kinds import is_manifest, is_remote
+from onnxcov.sources.local import describe, find_local
+from onnxcov.sources.records import Access, Listed, Unlisted
+
+
+def find_models(
+    sources: Sequence[str], manifest: Path | None, wants: Callable[[str], bool], access: Access
+) -> list[Listing]:
+    """Remote sources and manifests form one listing, named as `fetch` would name their files."""
+    listed = [source for source in sources if is_remote(source) or is_manifest(source)]
+    listings = find_local([source for source in sources if source not in listed])
+    if listed or manifest:
+        from onnxcov.sources.catalogue import list_models
+        from onnxcov.sources.http import Client
+
+        models = list_models(Client(access.timeout, access.note), listed, manifest, wants)
+        title = some_of([*listed, *([str(manifest)] if manifest else [])], 3)
+        listings.append(Listing(title, tuple(map(_model_file, models))))
+    return listings
+
+
+def _model_file(model: Listed) -> ModelFile:
+    if isinstance(model, Unlisted):
+        return ModelFile(model.name, model.location, problem=model.reason)
+    file, folder = model.file, model.name.rpartition("/")[0]
+    if file.local:
+        found = describe(Path(model.location), model.name, "")
+        try:
+            if not found.problem and (file.sha256 or file.size is not None):
+                with file.local.open("rb") as content:
+                    check_content(content, file)
+        except (ModelError, OSError) as error:
+            found = replace(found, problem=cause_of(error))
+    else:
+        found = ModelFile(model.name, model.location, file.size, file.stamp, remote=file)
+    family = model.family or folder or PurePosixPath(model.name).stem
+    return replace(found, family=family, group=model.group or folder.partition("/")[0], weight=model.weight)

@@ -1,0 +1,193 @@
+"""Reading a manifest: YAML, a spreadsheet's CSV or a plain list. Asks no server."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from onnxcov.base.errors import ModelError, OnnxcovError
+from onnxcov.base.files import read_text
+from onnxcov.base.sheets import Row, read_sheet
+from onnxcov.base.yaml_files import Node, read_yaml
+from onnxcov.sources.http import is_url
+from onnxcov.sources.kinds import YAML_SUFFIXES, is_remote
+from onnxcov.sources.records import safe_name
+
+FORMAT_VERSION = 1
+MIRROR_FIELDS = ("hub", "path", "file", "stem")
+
+_PACKAGE = Path(__file__).parent.parent
+_SOURCE_KEYS = ("source", "url", "hf", "path")
+_FILE_KEYS = (*_SOURCE_KEYS, "size", "sha256")
+_MODEL_KEYS = (*_FILE_KEYS, "name", "group", "family", "weight", "test_data")
+_SOURCE_HEADINGS = ("url", "path", "file", "location", "address", "link")
+_OTHER_COLUMNS = {
+    "size": ("bytes",),
+    "sha256": ("checksum",),
+    "name": (),
+    "group": (),
+    "family": (),
+    "weight": (),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    sources: tuple[str, ...]
+    """One source or relative path, or several URLs of the same file."""
+    error: Callable[[str], OnnxcovError]
+    """Makes an error that names the entry's place."""
+    size: int | None = None
+    sha256: str = ""
+    name: str = ""
+    group: str = ""
+    family: str = ""
+    weight: float | None = None
+    test_data: "Entry | None" = None
+
+
+@dataclass(frozen=True)
+class Manifest:
+    path: Path
+    entries: tuple[Entry, ...]
+    mirrors: tuple[str, ...] = ()
+    """With these, a relative path names a file on the mirrors and not one beside the manifest."""
+    unavailable: tuple[str, ...] = ()
+
+
+def zoo_manifest_path() -> Path:
+    """A wheel holds it in the package; a checkout, at its root."""
+    packaged = _PACKAGE / "data" / "zoo_manifest.yaml"
+    return packaged if packaged.exists() else _PACKAGE.parent / packaged.name
+
+
+def read_manifest(path: Path) -> Manifest:
+    manifest = _from_yaml(path) if path.suffix.lower() in (*YAML_SUFFIXES, ".json") else _from_sheet(path)
+    if not manifest.entries:
+        raise OnnxcovError(f"{path}: the manifest lists no model")
+    first: dict[object, Entry] = {}
+    for entry in manifest.entries:
+        if entry.name and first.setdefault(entry.name, entry).sources != entry.sources:
+            raise entry.error(f"the name {entry.name} is taken by an earlier entry; choose another")
+        earlier = first.setdefault(entry.sources, entry)
+        if earlier is not entry and replace(earlier, error=entry.error) != entry:
+            raise entry.error(f"{entry.sources[0]} is listed twice with different values; keep one")
+    return manifest
+
+
+def _from_yaml(path: Path) -> Manifest:
+    root = read_yaml(path)
+    if not root.is_mapping:
+        return Manifest(path, tuple(map(_yaml_entry, root.items())))
+    for key, value in root.pairs():  # first, as a newer format may have keys that this one lacks
+        if key.text("a key").lower() == "version" and value.whole("version") != FORMAT_VERSION:
+            raise value.error(f"this onnxcov reads manifests of version {FORMAT_VERSION}; upgrade onnxcov")
+    fields = root.fields(("version", "mirrors", "models", "unavailable"))
+    lists = {key: value.items() for key, value in fields.items()}
+    return Manifest(
+        path,
+        tuple(map(_yaml_entry, lists.get("models", ()))),
+        tuple(map(_mirror, lists.get("mirrors", ()))),
+        tuple(node.text("a path") for node in lists.get("unavailable", ())),
+    )
+
+
+def _mirror(node: Node) -> str:
+    template = node.text("a mirror")
+    for field in re.findall(r"{(.*?)}", template):
+        if field not in MIRROR_FIELDS:
+            raise node.error(f"a mirror has no {{{field}}}; it may have {', '.join(MIRROR_FIELDS)}")
+    if not template.startswith("{hub}/") and not is_url(template):
+        raise node.error(f"the mirror {template} must start with http://, https:// or {{hub}}/")
+    return template if re.search("{(path|file|stem)}", template) else template.rstrip("/") + "/{path}"
+
+
+def _yaml_entry(node: Node, keys: tuple[str, ...] = _MODEL_KEYS) -> Entry:
+    if not node.is_mapping:
+        return Entry(_sources([node.text("a model")], node.error), node.error)
+    fields = {key: value for key, value in node.fields(keys).items() if not value.is_empty}
+    given = [key for key in _SOURCE_KEYS if key in fields]
+    if len(given) != 1:
+        raise node.error(f"an entry needs exactly one of {', '.join(_SOURCE_KEYS)}")
+    where = fields[given[0]]
+    texts = [item.text(given[0]) for item in where.items()]
+    if given == ["hf"]:
+        texts = ["hf:" + text.removeprefix("hf:") for text in texts]
+    if given == ["url"] and not all(map(is_remote, texts)):
+        raise where.error("a url must start with http:// or https://")
+    return Entry(
+        _sources(texts, where.error),
+        node.error,
+        fields["size"].whole("size") if "size" in fields else None,
+        _sha256(_text(fields, "sha256"), fields.get("sha256", node).error),
+        _name(_text(fields, "name"), fields.get("name", node).error),
+        _text(fields, "group"),
+        _text(fields, "family"),
+        _weight(fields["weight"]) if "weight" in fields else None,
+        _yaml_entry(fields["test_data"], _FILE_KEYS) if "test_data" in fields else None,
+    )
+
+
+def _text(fields: Mapping[str, Node], key: str) -> str:
+    return fields[key].text(key) if key in fields else ""
+
+
+def _weight(node: Node) -> float:
+    try:
+        weight = float(node.text("weight"))
+    except ValueError:
+        weight = math.nan
+    if not 0 <= weight < math.inf:
+        raise node.error(f"weight must be a plain number of zero or more, not {node.value!r}")
+    return weight
+
+
+def _from_sheet(path: Path) -> Manifest:
+    text = read_text(path)
+    try:
+        rows = read_sheet(path, text, {"source": _SOURCE_HEADINGS}, {**_OTHER_COLUMNS, "name": ("model",)})
+    except OnnxcovError:  # alone, a column called model is the source; a plain list has no header
+        columns = {"source": (*_SOURCE_HEADINGS, "model", "models")}
+        rows = read_sheet(path, text, columns, _OTHER_COLUMNS, needs_header=False)
+    return Manifest(path, tuple(map(_row_entry, rows)))
+
+
+def _row_entry(row: Row) -> Entry:
+    return Entry(
+        _sources([row.text("source")], row.error),
+        row.error,
+        row.whole("size") if row.text("size") else None,
+        _sha256(row.text("sha256"), row.error),
+        _name(row.text("name"), row.error),
+        row.text("group"),
+        row.text("family"),
+        row.amount("weight") if row.text("weight") else None,
+    )
+
+
+def _sources(texts: list[str], error: Callable[[str], OnnxcovError]) -> tuple[str, ...]:
+    if not texts or not all(texts):
+        raise error("the source is empty; give a URL, hf:OWNER/REPO, zoo:GLOB or a path")
+    if len(texts) > 1 and not all(map(is_url, texts)):
+        raise error("only URLs can be listed as mirrors of one file")
+    if is_remote(texts[0]):
+        return tuple(texts)
+    try:
+        return (safe_name(texts[0]),)
+    except ModelError as cause:
+        raise error(f"{cause}; a manifest's paths are relative, and lie in its folder") from None
+
+
+def _sha256(text: str, error: Callable[[str], OnnxcovError]) -> str:
+    digest = text.lower().removeprefix("sha256:")
+    if digest and not re.fullmatch("[0-9a-f]{64}", digest):
+        raise error(f"sha256 must be 64 hexadecimal digits, not {text[:80]!r}")
+    return digest
+
+
+def _name(text: str, error: Callable[[str], OnnxcovError]) -> str:
+    try:
+        return text and safe_name(text)
+    except ModelError as cause:
+        raise error(f"{cause}; a name is a relative path") from None

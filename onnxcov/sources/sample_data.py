@@ -1,0 +1,55 @@
+"""Taking a model's test data out of its archive, to where `verify` looks for it."""
+
+import re
+import shutil
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from onnxcov.base.errors import ModelError
+from onnxcov.base.wording import byte_size
+from onnxcov.sources.archives import MAX_GROWTH, open_archive
+from onnxcov.sources.checks import check_room
+from onnxcov.sources.records import RemoteModel
+from onnxcov.sources.target import Target
+
+ALWAYS_ALLOWED_BYTES = 128 << 20
+"""Test data may take this much, or MAX_GROWTH times the size of its archive."""
+
+_TEST_FILE = re.compile(r"(?:.*/)?(test_data_set_\d{1,9}/[\w.-]+\.pb)", re.ASCII)
+
+
+def data_folder(model: RemoteModel, target: Target) -> str:
+    """Beside a model that is alone in its folder; else in a folder named as its stem. Ends in `/`."""
+    name, path = PurePosixPath(model.name), target.path(model.name)
+    alone = model.alone and all(other == path for other in path.parent.glob("*.onnx"))
+    return model.name.removesuffix(name.name) + ("" if alone else f"{name.stem}/")
+
+
+def unpack_test_data(archive: IO[bytes], target: Target, folder: str) -> list[str]:
+    """The names of the files written. Nothing is written unless the whole archive is sound."""
+    size = archive.seek(0, 2)
+    archive.seek(0)
+    limit, total = max(ALWAYS_ALLOWED_BYTES, MAX_GROWTH * size), 0
+    scratch = Path(archive.name).with_suffix(".unpacked")
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir()
+    staged: dict[str, Path] = {}
+    try:
+        with open_archive(archive, size, strict=True) as members:
+            for member in members:
+                if (total := total + member.size) > limit:
+                    raise ModelError(f"the archive unpacks to more than its limit of {byte_size(limit)}")
+                if found := _TEST_FILE.fullmatch(member.name):
+                    check_room(scratch, member.size)
+                    if (name := folder + found[1]) in staged:
+                        raise ModelError(f"the archive holds {found[1]} twice")
+                    staged[name] = scratch / str(len(staged))
+                    with staged[name].open("wb") as copy:
+                        shutil.copyfileobj(member.file, copy)
+        places = {name: target.path(name) for name in staged}
+        for name, place in places.items():
+            place.parent.mkdir(parents=True, exist_ok=True)
+            staged[name].replace(place)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    return sorted(staged)
