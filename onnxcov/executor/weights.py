@@ -16,7 +16,7 @@ from onnxcov.executor.kernels._arrays import check_size, dtype_of, filled
 from onnxcov.executor.values import Array
 
 # Types that are stored several to a byte, with their widths in bits.
-_PACKED_BITS = {
+_PACKED_BITS: dict[int, int] = {
     **dict.fromkeys((TensorProto.INT2, TensorProto.UINT2), 2),
     **dict.fromkeys((TensorProto.INT4, TensorProto.UINT4, TensorProto.FLOAT4E2M1), 4),
     **dict.fromkeys((TensorProto.FLOAT6E2M3, TensorProto.FLOAT6E3M2), 6),

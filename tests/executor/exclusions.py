@@ -5,3 +5,6 @@ EXCLUSIONS = {
         test_bernoulli test_bernoulli_double test_bernoulli_seed""",
 }
 EXCLUDED = {name for names in EXCLUSIONS.values() for name in names.split()}
+
+# Written out as its function body, the operator loses precision that these cases expect and its kernel keeps.
+INEXACT_BODIES = ("test_logsoftmax_small_log_probability", "test_attention_4d_causal_fp16")

@@ -57,7 +57,8 @@ def widened(function: Callable[P, Array]) -> Callable[P, Array]:
 
     @wraps(function)
     def call(*inputs: Any, **attributes: Any) -> Array:
-        result = function(*[x if x is None else widen(np.asarray(x)) for x in inputs], **attributes)
+        wide: Any = [x if x is None else widen(np.asarray(x)) for x in inputs]
+        result = function(*wide, **attributes)
         return np.asarray(result).astype(inputs[0].dtype, copy=False)
 
     return call

@@ -76,7 +76,7 @@ def convert(x: Array, dtype: np.dtype[Any], saturate: int = 1, round_mode: str =
     if dtype == ml_dtypes.float8_e8m0fnu:
         return _to_power_of_two(x, saturate, round_mode)
     if dtype in _FLOAT8 and saturate:
-        largest = float(ml_dtypes.finfo(dtype).max)
+        largest = float(ml_dtypes.finfo(dtype).max)  # type: ignore[no-untyped-call]
         x = np.clip(x.astype(np.float64), -largest, largest)
     return x.astype(dtype)
 

@@ -45,7 +45,7 @@ def _element_index(x: Array, indices: Array, axis: int) -> tuple[Array, ...]:
     """Each entry's own coordinates, with its value in place of the one on `axis`."""
     if indices.ndim != x.ndim:
         raise InvalidError(f"the indices have {indices.ndim} dimensions, the data {x.ndim}")
-    index = list(np.indices(indices.shape, sparse=True))
+    index: list[Array] = list(np.indices(indices.shape, sparse=True))
     index[positive_axis(axis, x.ndim)] = indices
     return tuple(index)
 

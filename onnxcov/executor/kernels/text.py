@@ -32,7 +32,7 @@ def regex_full_match(x: Array, *, pattern: str = "") -> Array:
 
 @kernel("StringSplit")
 def string_split(x: Array, *, delimiter: str = "", maxsplit: int = -1) -> tuple[Array, Array]:
-    rows = [text.split(delimiter or None, maxsplit) if text else [] for text in x.flat]
+    rows: list[list[str]] = [text.split(delimiter or None, maxsplit) if text else [] for text in x.flat]
     width = max(map(len, rows), default=0)
     parts = np.array([row + [""] * (width - len(row)) for row in rows], object)
     return parts.reshape(*x.shape, width), np.array([len(row) for row in rows], np.int64).reshape(x.shape)
