@@ -1,0 +1,179 @@
+"""The rows of one grid as claims."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from onnxcov.backends.profile import Span
+from onnxcov.backends.tables.cells import parse_spans, parse_versions, read_types, says_anything, says_nothing
+from onnxcov.backends.tables.claims import Claim, Log, Meaning, Overrides
+from onnxcov.backends.tables.columns import Layout, heading_types
+from onnxcov.backends.tables.documents import Row, one_line
+from onnxcov.backends.tables.marks import Mark, parse_mark, read_marks
+from onnxcov.backends.tables.names import Name, known_operators, read_names
+
+_DOMAIN = re.compile(r"\b(?:ai\.onnx|com|org)(?:\.[a-z]\w*)+")
+_DOMAIN_BANNER = re.compile(r"(?:operator )?domain:? *([\w.]*)", re.IGNORECASE)
+_TOTALS = ("summary", "total", "totals", "count", "coverage")
+_LACKING = re.compile(r"un(?:supported|implemented)|not (?:yet )?(?:supported|implemented)|missing", re.I)
+_DECIDING = ("status", "versions", "lowest", "highest", "type")
+
+
+def read_rows(layout: Layout, overrides: Overrides, log: Log) -> list[Claim]:
+    log.note(f"columns: {layout.description()}")
+    rows = list(_operator_rows(layout, log))
+    marked = layout.columns("status", "type")
+    marks = read_marks((row[column] for _, _, row in rows for column in marked), overrides.marks, log)
+    unmarked = _unmarked(layout, log)
+    claims = [
+        _with_versions(_claim(name, row, layout, marks, unmarked, log), name, domain, row, layout, log)
+        for name, domain, row in rows
+    ]
+    meaning = overrides.versions or _meaning(claims, rows, layout, log)
+    return [replace(claim, meaning=meaning) for claim in claims]
+
+
+def banner_domain(row: Row) -> str | None:
+    """The domain of the rows below, if this row announces one."""
+    filled = [cell for cell in row if cell]
+    if len(filled) != 1:
+        return None
+    if found := _DOMAIN_BANNER.fullmatch(one_line(filled[0])):
+        return found[1] or "ai.onnx"
+    return filled[0] if filled[0] == "ai.onnx" or _DOMAIN.fullmatch(filled[0]) else None
+
+
+def _operator_rows(layout: Layout, log: Log) -> Iterator[tuple[Name, str, Row]]:
+    """Each operator with the domain that the table gives it and its row; labels and totals are left out."""
+    section = found[0] if (found := _DOMAIN.search(layout.title)) else ""
+    for row in _joined(layout):
+        if (announced := banner_domain(row)) is not None:
+            section = announced
+            continue
+        cell = layout.cell(row, "operator")
+        domain = layout.cell(row, "domain")
+        domain = section if says_nothing(domain) else "".join(domain.split())
+        domain = "ai.onnx" if domain.lower().strip("()\"'") in ("default", "onnx", "ai.onnx") else domain
+        by_domain = parse_versions(layout.cell(row, "versions")) or {}
+        names = [(name, each) for each in by_domain or [""] for name in read_names(cell, each or domain, log)]
+        is_alone = sum(map(bool, row)) == 1
+        is_unknown = all(name.op not in known_operators() and "." not in name.op for name, _ in names)
+        if is_unknown and (cell.lower().strip(":") in _TOTALS or (is_alone and layout.columns(*_DECIDING))):
+            log.note("rows taken for labels or totals", one_line(cell))
+        elif not names:
+            log.warn("rows skipped, as they name no operator", one_line(cell) or one_line(" ".join(row)))
+        else:
+            yield from ((name, each, row) for name, each in names)
+
+
+def _joined(layout: Layout) -> list[Row]:
+    """The rows. One without an operator goes on from the row above, as under a merged cell."""
+    operator = layout.roles.index("operator")
+    inherited = layout.columns("operator", "domain", "status")
+    own = layout.columns("versions", "lowest", "highest", "types", "type")
+    groups: list[list[Row]] = []
+    for row in layout.rows:
+        if row[operator] or not groups or banner_domain(row):
+            groups.append([row])
+        elif any(row[column] for column in own):
+            above = groups[-1][0]
+            groups.append([tuple(c or (above[i] if i in inherited else "") for i, c in enumerate(row))])
+        else:
+            groups[-1].append(row)
+    words = layout.columns("restriction")
+    return [
+        tuple(
+            " ".join(cells).strip() if i in words else cells[0]
+            for i, cells in enumerate(zip(*group, strict=True))
+        )
+        for group in groups
+    ]
+
+
+def _unmarked(layout: Layout, log: Log) -> Mark:
+    """What it means to be listed, where no column gives the status."""
+    heading = f"{layout.title} {layout.cell(layout.headings, 'operator')}"
+    if layout.is_catalogue:
+        log.warn("this is a catalogue of operator schemas, with no word on support; all count as supported")
+    elif not layout.columns(*_DECIDING):
+        if _LACKING.search(heading) and not re.search(r"\b(?<!not )(?<!yet )supported", heading, re.I):
+            log.note(f"operators listed under {heading.strip()!r} count as not supported")
+            return Mark("no")
+        log.note("no column gives a status: to be listed is to be supported")
+    return Mark("full")
+
+
+def _claim(
+    name: Name, row: Row, layout: Layout, marks: Mapping[str, Mark], unmarked: Mark, log: Log
+) -> Claim:
+    mark = marks[layout.cell(row, "status")] if "status" in layout.roles else unmarked
+    ticks = {
+        column: marks[row[column]] for column in layout.columns("type") if marks[row[column]].status != "no"
+    }
+    remarks = [
+        one_line(row[column]) for column in layout.columns("restriction") if not says_nothing(row[column])
+    ]
+    if "status" not in layout.roles:
+        refused = any(_LACKING.fullmatch(remark.strip(".!")) for remark in remarks)
+        mark = Mark("no") if refused or ("type" in layout.roles and not ticks) else mark
+        remarks = [remark for remark in remarks if parse_mark(remark) != Mark("full")]
+    if mark.status == "no":
+        return Claim(name.op, "no", restriction=f"{name.written} is not supported." if name.one_rank else "")
+    types, sentence = read_types(layout.cell(row, "types"), log)
+    types = tuple(sorted({t for column in ticks for t in heading_types(layout.headings[column])})) or types
+    given = [mark, *ticks.values()]
+    restriction = " ".join(filter(None, dict.fromkeys([*(m.remark for m in given), sentence, *remarks])))
+    is_partial = restriction or any(m.status == "partial" for m in given)
+    return Claim(name.op, "partial" if is_partial else "full", types=types, restriction=restriction)
+
+
+def _with_versions(claim: Claim, name: Name, domain: str, row: Row, layout: Layout, log: Log) -> Claim:
+    if name.version:
+        return replace(claim, spans=name.spans)
+    low, high = (parse_spans(layout.cell(row, role)) for role in ("lowest", "highest"))
+    if low or high:
+        span = Span(low[0].low if low else 1, high[-1].high if high else None)
+        if span.holds(span.low):
+            return replace(claim, spans=(span,))
+        log.warn("ranges that end before they start are left unchecked", name.op)
+    cell = layout.cell(row, "versions")
+    if by_domain := parse_versions(cell):
+        return replace(claim, spans=by_domain[domain])
+    mark = parse_mark(cell)
+    if says_nothing(cell) or (mark and mark.status == "no"):
+        versions_decide = layout.columns("versions", "lowest") and not layout.columns("status", "type")
+        return Claim(name.op, "no") if versions_decide else claim
+    if claim.status == "no" or says_anything(cell) or mark == Mark("full"):
+        return claim
+    log.warn("versions given in words are carried as restrictions", f"{name.op} {one_line(cell)!r}")
+    return replace(claim, status="partial", restriction=one_line(f"{claim.restriction} Versions: {cell}"))
+
+
+def _meaning(
+    claims: Sequence[Claim], rows: Sequence[tuple[Name, str, Row]], layout: Layout, log: Log
+) -> Meaning:
+    """What the version numbers mean, from how they are written and whether the schemas have them."""
+    spans = [(claim.op, span) for claim in claims for span in claim.spans or ()]
+    if not spans or any(name.version for name, _, _ in rows):
+        return "schema"
+    from onnxcov.operators.schemas import all_schemas
+
+    starts = [
+        any(schema.since_version == span.low for schema in all_schemas()[op])
+        for op, span in spans
+        if op in all_schemas()
+    ]
+    are_schema_versions = 20 * sum(starts) >= 19 * len(starts)
+    if layout.columns("lowest", "highest") or any(span.low != span.high for _, span in spans):
+        if are_schema_versions and all(domain for _, domain, _ in rows):
+            log.note("the ranges are by domain and start at schema versions, as kernel registrations do")
+            return "schema"
+        return "opset"
+    operators = {claim.op for claim in claims}
+    if are_schema_versions and len(spans) <= len(claims) and 10 * len(operators) < 9 * len(claims):
+        return "schema"  # one row for each version
+    if not any(re.search("defined", heading, re.I) for heading in layout.headings):
+        log.warn(
+            "a lone version number may mean that version alone or also later ones; --versions settles it"
+        )
+    return "since"

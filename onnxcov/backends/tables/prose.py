@@ -1,0 +1,60 @@
+"""Bounds on the opset that a document states in words."""
+
+import re
+from collections.abc import Iterable
+
+from onnxcov.backends.tables.claims import Log
+from onnxcov.backends.tables.documents import one_line
+
+_OPSET = r"(?:onnx )?op ?sets?(?: versions?)?:? ?v?"
+_N = r"(\d{1,2})\b(?!\.\d)"
+_UP_TO = r"(?:up to(?: and including)?|through|until|at most|<=|≤)"
+_RANGE = re.compile(
+    rf"{_OPSET}(?:range )?(?:(?:is|are|of|from|between) )?{_N} ?"
+    rf"(?:to|through|and(?<=between \d and)|and(?<=between \d\d and)|up to|-|\N{{EN DASH}}|~) ?(?:{_OPSET})?{_N}"
+)
+_HIGHEST = re.compile(
+    rf"{_UP_TO} (?:the )?{_OPSET}{_N}|{_OPSET}{_UP_TO} ?{_N}|{_OPSET}{_N} (?:or|and) (?:below|lower|earlier)"
+    rf"|(?:highest|max(?:imum)?) (?:supported )?{_OPSET}(?:supported )?(?:is )?{_N}"
+)
+_LOWEST = re.compile(
+    rf"{_OPSET}{_N} (?:or|and) (?:above|higher|later|newer)|{_OPSET}(?:>=|≥) ?{_N}"
+    rf"|(?:lowest|min(?:imum)?) (?:supported )?{_OPSET}(?:supported )?(?:is )?{_N}"
+)
+_MENTION = re.compile(rf"{_OPSET}(?:is )?{_N}")
+# An example of notation, advice, or a word on what is missing sets no bound.
+_NO_CLAIM = re.compile(r"\b(?:for example|e\.g|means|recommend\w*|not|unsupported|guarantees?|planned)\b")
+_NOTE_ON_OPERATOR = re.compile(r"\s*(?:\d+\.|[-*])\s+(?!Note)[A-Z]\w+: ")
+
+
+def opset_bounds(prose: Iterable[str], log: Log) -> tuple[int | None, int | None]:
+    """The lowest and the highest opset, each where the text names exactly one."""
+    lows: set[int] = set()
+    highs: set[int] = set()
+    mentions: list[str] = []
+    for paragraph in prose:
+        lines = (line for line in paragraph.split("\n") if not _NOTE_ON_OPERATOR.match(line))
+        for sentence in re.split(r"(?<!e\.g)[.!?] ", one_line(" ".join(lines)).lower()):
+            if not _NO_CLAIM.search(sentence):
+                ranges = _RANGE.findall(sentence)
+                lows.update([int(low) for low, _ in ranges], _numbers(_LOWEST, sentence))
+                highs.update([int(high) for _, high in ranges], _numbers(_HIGHEST, sentence))
+                mentions += _MENTION.findall(sentence)
+    if mentions and not lows and not highs:
+        log.note(f"the text mentions opset {mentions[0]}, but not as a bound; --max-opset makes it one")
+    return _the_one(lows, "lowest", "--min-opset", log), _the_one(highs, "highest", "--max-opset", log)
+
+
+def _numbers(pattern: re.Pattern[str], sentence: str) -> list[int]:
+    return [int(number) for found in pattern.finditer(sentence) for number in found.groups() if number]
+
+
+def _the_one(bounds: set[int], which: str, option: str, log: Log) -> int | None:
+    if len(bounds) == 1:
+        log.note(f"{which} opset: {min(bounds)}, from the text")
+        return min(bounds) or None
+    for bound in sorted(bounds):
+        log.warn(
+            f"the text gives more than one {which} opset, so none is set until {option} picks", str(bound)
+        )
+    return None

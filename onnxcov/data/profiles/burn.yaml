@@ -1,0 +1,205 @@
+format: 1
+name: burn
+title: Burn's ONNX import
+source: 'https://github.com/tracel-ai/burn-onnx/blob/7db1e206c9f3c8842dd5430010c172fa53457164/SUPPORTED-ONNX-OPS.md'
+date: '2026-02-21'
+ops:
+  - Abs
+  - Acos
+  - Acosh
+  - Add
+  - AffineGrid: no
+  - And
+  - ArgMax
+  - ArgMin
+  - Asin
+  - Asinh
+  - Atan
+  - Atanh
+  - Attention
+  - AveragePool
+  - BatchNormalization
+  - Bernoulli
+  - BitShift
+  - BitwiseAnd
+  - BitwiseNot
+  - BitwiseOr
+  - BitwiseXor
+  - BlackmanWindow: no
+  - Cast
+  - CastLike: no
+  - Ceil
+  - Celu
+  - CenterCropPad: no
+  - Clip
+  - Col2Im
+  - Compress: no
+  - Concat
+  - ConcatFromSequence: no
+  - Constant
+  - ConstantOfShape
+  - Conv
+  - ConvInteger: no
+  - ConvTranspose
+  - Cos
+  - Cosh
+  - CumSum
+  - DFT: no
+  - DeformConv
+  - DepthToSpace
+  - DequantizeLinear: no
+  - Det: no
+  - Div
+  - Dropout
+  - DynamicQuantizeLinear: no
+  - Einsum: no
+  - Elu
+  - Equal
+  - Erf
+  - Exp
+  - Expand
+  - EyeLike
+  - Flatten
+  - Floor
+  - GRU
+  - Gather
+  - GatherElements
+  - GatherND
+  - Gelu
+  - Gemm
+  - GlobalAveragePool
+  - GlobalLpPool: no
+  - GlobalMaxPool: no
+  - Greater
+  - GreaterOrEqual
+  - GridSample
+  - GroupNormalization
+  - HammingWindow: no
+  - HannWindow: no
+  - HardSigmoid
+  - HardSwish
+  - Hardmax
+  - Identity
+  - If
+  - Im: no
+  - ImageDecoder: no
+  - InstanceNormalization
+  - IsInf
+  - IsNaN
+  - LRN: no
+  - LSTM
+  - LayerNormalization
+  - LeakyRelu
+  - Less
+  - LessOrEqual
+  - Linear
+  - Log
+  - LogSoftmax
+  - Loop
+  - LpNormalization: no
+  - LpPool: no
+  - MatMul
+  - MatMulInteger
+  - Max
+  - MaxPool
+  - MaxRoiPool: no
+  - MaxUnpool: no
+  - Mean
+  - MeanVarianceNormalization: no
+  - MelWeightMatrix: no
+  - Min
+  - Mish
+  - Mod
+  - Mul
+  - Multinomial: no
+  - Neg
+  - NegativeLogLikelihoodLoss: no
+  - NonMaxSuppression: no
+  - NonZero
+  - Not
+  - OneHot
+  - Optional: no
+  - OptionalGetElement: no
+  - OptionalHasElement: no
+  - Or
+  - PRelu
+  - Pad
+  - Pow
+  - QLinearConv: no
+  - QLinearMatMul: no
+  - QuantizeLinear: no
+  - RMSNormalization: no
+  - RNN
+  - RandomNormal
+  - RandomNormalLike
+  - RandomUniform
+  - RandomUniformLike
+  - Range
+  - Reciprocal
+  - ReduceL
+  - ReduceLogSum
+  - ReduceLogSumExp
+  - ReduceMax
+  - ReduceMean
+  - ReduceMin
+  - ReduceProd
+  - ReduceSum
+  - ReduceSumSquare
+  - RegexFullMatch: no
+  - Relu
+  - Reshape
+  - Resize
+  - ReverseSequence: no
+  - RoiAlign: no
+  - RotaryEmbedding: no
+  - Round
+  - STFT: no
+  - Scan
+  - Scatter: no
+  - ScatterElements
+  - ScatterND
+  - Selu
+  - SequenceAt: no
+  - SequenceConstruct: no
+  - SequenceEmpty: no
+  - SequenceErase: no
+  - SequenceInsert: no
+  - SequenceLength: no
+  - SequenceMap: no
+  - Shape
+  - Shrink: no
+  - Sigmoid
+  - Sign
+  - Sin
+  - Sinh
+  - Size
+  - Slice
+  - Softmax
+  - SoftmaxCrossEntropyLoss: no
+  - Softplus
+  - Softsign
+  - SpaceToDepth
+  - Split
+  - SplitToSequence: no
+  - Sqrt
+  - Squeeze
+  - StringConcat: no
+  - StringNormalizer: no
+  - StringSplit: no
+  - Sub
+  - Sum
+  - Swish
+  - Tan
+  - Tanh
+  - TensorScatter: no
+  - TfIdfVectorizer: no
+  - ThresholdedRelu
+  - Tile
+  - TopK
+  - Transpose
+  - Trilu
+  - Unique: no
+  - Unsqueeze
+  - Upsample: no
+  - Where
+  - Xor

@@ -1,0 +1,347 @@
+format: 1
+name: cuda
+title: 'ONNX Runtime 1.23-dev, CUDA'
+source: 'https://github.com/spacemit-com/onnxruntime/blob/c98a0e014b641e289ed25f42b792bca1893ccb03/docs/OperatorKernels.md'
+date: '2025-06-21'
+falls_back: true
+ops:
+  - Abs:
+      - {versions: 13, operand_types: {T: [bfloat16, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 6-12, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Add:
+      - {versions: 14, operand_types: {T: [bfloat16, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 13, operand_types: {T: [bfloat16, double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 7-12, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
+  - Affine: {versions: 1, operand_types: {T: [double, float, float16]}}
+  - And: {versions: 7, operand_types: {T: [bool], T1: [bool]}}
+  - ArgMax: {versions: 1-13, operand_types: {T: [double, float, float16]}}
+  - ArgMin: {versions: 1-13, operand_types: {T: [double, float, float16]}}
+  - AveragePool: {versions: 7-11, operand_types: {T: [double, float, float16]}}
+  - BatchNormalization:
+      - {versions: 15, operand_types: {T: [double, float, float16], T1: [double, float, float16], T2: [double, float, float16]}}
+      - {versions: 14, operand_types: {T: [double, float, float16], U: [double, float, float16]}}
+      - {versions: 7-13, operand_types: {T: [double, float, float16]}}
+  - Cast:
+      - {versions: 19, operand_types: {T1: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e5m2, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T2: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e5m2, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 13-18, operand_types: {T1: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T2: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e5m2, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 6-12, operand_types: {T1: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T2: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e5m2, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Ceil: {versions: 6-13, operand_types: {T: [double, float, float16]}}
+  - Clip:
+      - {versions: 12-13, operand_types: {T: [double, float, float16, int64, int8, uint64, uint8]}}
+      - {versions: 6-11, operand_types: {T: [float]}}
+  - Compress: {versions: 9-11, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+  - Concat: {versions: 4-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - ConcatFromSequence: {versions: 11, operand_types: {S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8)]}}
+  - ConstantOfShape: {versions: 9, operand_types: {T1: [int64], T2: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Conv: {versions: 1-11, operand_types: {T: [double, float, float16]}}
+  - ConvTranspose: {versions: 1-11, operand_types: {T: [double, float, float16]}}
+  - Cos: {versions: 7, operand_types: {T: [double, float, float16]}}
+  - Crop: {versions: 1, operand_types: {T: [double, float, float16]}}
+  - CumSum:
+      - {versions: 14, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64], T2: [int32, int64]}}
+      - {versions: 11-13, operand_types: {T: [double, float, int32, int64, uint32, uint64], T2: [int32, int64]}}
+  - DepthToSpace: {versions: 1-13, operand_types: {T: [double, float, float16]}}
+  - DequantizeLinear:
+      - {versions: 21, operand_types: {T1: [float8e4m3fn, float8e5m2, int4, int8, uint4, uint8], T2: [float, float16]}}
+      - {versions: 19-20, operand_types: {T1: [float8e4m3fn, float8e5m2, int8, uint8], T2: [float, float16]}}
+      - {versions: 10-18, operand_types: {T: [int8, uint8]}}
+  - Div:
+      - {versions: 14, operand_types: {T: [bfloat16, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 13, operand_types: {T: [bfloat16, double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 7-12, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
+  - Dropout:
+      - {versions: 13, operand_types: {T: [bfloat16, double, float, float16], T1: [bfloat16, double, float, float16], T2: [bool]}}
+      - {versions: 12, operand_types: {T: [double, float, float16], T1: [double, float, float16], T2: [bool]}}
+      - {versions: 10-11, operand_types: {T: [double, float, float16], T1: [bool]}}
+      - {versions: 7-9, operand_types: {T: [double, float, float16]}}
+  - DynamicSlice: {versions: 1, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+  - Einsum: {versions: 12, operand_types: {T: [double, float, float16]}}
+  - Elu: {versions: 6, operand_types: {T: [double, float, float16]}}
+  - Equal:
+      - {versions: 13, operand_types: {T: [bool, double, float, float16, int32, int64, uint32, uint64], T1: [bool]}}
+      - {versions: 11-12, operand_types: {T: [bool, double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 7-10, operand_types: {T: [bool, int32, int64]}}
+  - Erf:
+      - {versions: 13, operand_types: {T: [bfloat16, double, float, float16]}}
+      - {versions: 9-12, operand_types: {T: [double, float, float16]}}
+  - Exp:
+      - {versions: 13, operand_types: {T: [bfloat16, double, float, float16]}}
+      - {versions: 6-12, operand_types: {T: [double, float, float16]}}
+  - Expand: {versions: 8-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - EyeLike: {versions: 9, operand_types: {T1: [double, float, int32, int64, uint64], T2: [double, float, int32, int64, uint64]}}
+  - Flatten: {versions: 1-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Floor: {versions: 6-13, operand_types: {T: [double, float, float16]}}
+  - GRU: {versions: 7-14, operand_types: {T: [double, float, float16], T1: [int32]}}
+  - Gather: {versions: 1-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+  - GatherElements: {versions: 11-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+  - GatherND:
+      - {versions: 13, operand_types: {T: [bfloat16, bool, double, float, float16, int64], indices: [int64]}}
+      - {versions: 11-12, operand_types: {T: [bool, double, float, float16, int64], indices: [int64]}}
+  - Gelu: {versions: 20, operand_types: {T: [double, float, float16]}}
+  - Gemm:
+      - {versions: 13, operand_types: {T: [bfloat16, double, float, float16]}}
+      - {versions: 7-12, operand_types: {T: [double, float, float16]}}
+  - GlobalAveragePool: {versions: 1, operand_types: {T: [double, float, float16]}}
+  - GlobalMaxPool: {versions: 1, operand_types: {T: [double, float, float16]}}
+  - Greater:
+      - {versions: 13, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64], T1: [bool]}}
+      - {versions: 9-12, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 7-8, operand_types: {T: [double, float, float16]}}
+  - GreaterOrEqual: {versions: 12-16, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64], T1: [bool]}}
+  - GridSample: {versions: 16, operand_types: {T1: [float], T2: [float]}}
+  - HardSigmoid: {versions: 6, operand_types: {T: [double, float, float16]}}
+  - Identity:
+      - {versions: 19, operand_types: {V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8), uint16, uint32, uint64, uint8]}}
+      - {versions: 14-18, operand_types: {V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8), uint16, uint32, uint64, uint8]}}
+      - {versions: 1-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - If:
+      - {versions: 19, operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 13-18, operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 1-12, operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - ImageScaler: {versions: 1, operand_types: {T: [double, float, float16]}}
+  - InstanceNormalization: {versions: 6, operand_types: {T: [double, float, float16]}}
+  - IsInf:
+      - {versions: 20, operand_types: {T1: [bfloat16, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz], T2: [bool]}}
+      - {versions: 10-19, operand_types: {T1: [double, float], T2: [bool]}}
+  - IsNaN:
+      - {versions: 20, operand_types: {T1: [bfloat16, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz], T2: [bool]}}
+      - {versions: 13-19, operand_types: {T1: [bfloat16, double, float, float16], T2: [bool]}}
+      - {versions: 9-12, operand_types: {T1: [double, float, float16], T2: [bool]}}
+  - LRN: {versions: 1-13, operand_types: {T: [double, float, float16]}}
+  - LSTM: {versions: 7-14, operand_types: {T: [double, float, float16], T1: [int32]}}
+  - LayerNormalization:
+      - {versions: 17, operand_types: {T: [bfloat16, double, float, float16], U: [float]}}
+      - {versions: 1-16, operand_types: {T: [bfloat16, double, float, float16], U: [double, float], V: [bfloat16, double, float, float16]}}
+  - LeakyRelu: {versions: 6-16, operand_types: {T: [double, float, float16]}}
+  - Less:
+      - {versions: 13, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64], T1: [bool]}}
+      - {versions: 9-12, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 7-8, operand_types: {T: [double, float, float16]}}
+  - LessOrEqual: {versions: 12-16, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64], T1: [bool]}}
+  - Log: {versions: 6-13, operand_types: {T: [double, float, float16]}}
+  - LogSoftmax: {versions: 1-13, operand_types: {T: [double, float, float16]}}
+  - Loop:
+      - {versions: 19, operand_types: {B: [bool], I: [int64], V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 13-18, operand_types: {B: [bool], I: [int64], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 1-12, operand_types: {B: [bool], I: [int64], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - MatMul:
+      - {versions: 13, operand_types: {T: [bfloat16, double, float, float16]}}
+      - {versions: 1-12, operand_types: {T: [double, float, float16]}}
+  - MatMulInteger: {versions: 10, operand_types: {T1: [int8], T2: [int8], T3: [int32]}}
+  - Max:
+      - {versions: 12-13, operand_types: {T: [bfloat16, double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 6-11, operand_types: {T: [bfloat16, double, float, float16]}}
+  - MaxPool:
+      - {versions: 12, operand_types: {I: [int64], T: [double, float, float16, int8, uint8]}}
+      - {versions: 8-11, operand_types: {I: [int64], T: [double, float, float16]}}
+      - {versions: 1-7, operand_types: {T: [double, float, float16]}}
+  - MemcpyFromHost: {versions: 1, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8), uint16, uint32, uint64, uint8]}}
+  - MemcpyToHost: {versions: 1, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8), uint16, uint32, uint64, uint8]}}
+  - Min:
+      - {versions: 12-13, operand_types: {T: [bfloat16, double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 6-11, operand_types: {T: [bfloat16, double, float, float16]}}
+  - Mod:
+      - {versions: 13, operand_types: {T: [bfloat16, double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 10-12, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
+  - Mul:
+      - {versions: 14, operand_types: {T: [bfloat16, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 13, operand_types: {T: [bfloat16, double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 7-12, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
+  - Neg:
+      - {versions: 13, operand_types: {T: [bfloat16, double, float, float16, int16, int32, int64, int8]}}
+      - {versions: 6-12, operand_types: {T: [double, float, float16, int16, int32, int64, int8]}}
+  - NonZero: {versions: 9-13, operand_types: {T: [bool, float, float16, int32, int64, uint8]}}
+  - Not: {versions: 1, operand_types: {T: [bool]}}
+  - OneHot: {versions: 11, operand_types: {T1: [int32, int64], T2: [int32, int64], T3: [float, float16, int64]}}
+  - Or: {versions: 7, operand_types: {T: [bool], T1: [bool]}}
+  - PRelu: {versions: 7-16, operand_types: {T: [double, float, float16]}}
+  - Pad:
+      - {versions: 13-18, operand_types: {T: [bool, double, float, float16]}}
+      - {versions: 2-12, operand_types: {T: [double, float, float16]}}
+  - ParametricSoftplus: {versions: 1, operand_types: {T: [double, float, float16]}}
+  - Pow:
+      - {versions: 12-15, operand_types: {T: [double, float, float16, int32, int64], T1: [double, float, float16, int32, int64]}}
+      - {versions: 7-11, operand_types: {T: [double, float, float16]}}
+  - QuantizeLinear:
+      - {versions: 21, operand_types: {T1: [float, float16], T2: [float8e4m3fn, float8e5m2, int4, int8, uint4, uint8]}}
+      - {versions: 19-20, operand_types: {T1: [float, float16], T2: [float8e4m3fn, float8e5m2, int8, uint8]}}
+      - {versions: 10-18, operand_types: {T1: [float], T2: [int8, uint8]}}
+  - RMSNormalization: {versions: 23, operand_types: {T: [bfloat16, double, float, float16], V: [bfloat16, double, float, float16]}}
+  - RNN: {versions: 7-14, operand_types: {T: [double, float, float16], T1: [int32]}}
+  - RandomNormal: {versions: 1, operand_types: {T: [double, float, float16]}}
+  - RandomNormalLike: {versions: 1, operand_types: {T1: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T2: [double, float, float16]}}
+  - RandomUniform: {versions: 1, operand_types: {T: [double, float, float16]}}
+  - RandomUniformLike: {versions: 1, operand_types: {T1: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T2: [double, float, float16]}}
+  - Range: {versions: 11, operand_types: {T: [double, float, int16, int32, int64]}}
+  - Reciprocal: {versions: 6-13, operand_types: {T: [double, float, float16]}}
+  - ReduceL1: {versions: 1-18, operand_types: {T: [double, float, float16, int32]}}
+  - ReduceL2: {versions: 1-18, operand_types: {T: [double, float, float16, int32]}}
+  - ReduceLogSum: {versions: 1-18, operand_types: {T: [double, float, float16]}}
+  - ReduceLogSumExp: {versions: 1-18, operand_types: {T: [double, float, float16]}}
+  - ReduceMax: {versions: 1-18, operand_types: {T: [double, float, float16, int32, int64]}}
+  - ReduceMean: {versions: 1-18, operand_types: {T: [double, float, float16, int32]}}
+  - ReduceMin: {versions: 1-18, operand_types: {T: [double, float, float16, int32, int64, int8, uint8]}}
+  - ReduceProd: {versions: 1-18, operand_types: {T: [double, float, float16, int32]}}
+  - ReduceSum:
+      - {versions: 13, operand_types: {T: [bfloat16, double, float, float16, int32, int64]}}
+      - {versions: 1-12, operand_types: {T: [double, float, float16, int32, int64]}}
+  - ReduceSumSquare: {versions: 1-18, operand_types: {T: [double, float, float16]}}
+  - Relu:
+      - {versions: 13-14, operand_types: {T: [bfloat16, double, float, float16]}}
+      - {versions: 6-12, operand_types: {T: [double, float, float16]}}
+  - Reshape:
+      - {versions: 19, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], shape: [int64]}}
+      - {versions: 5-18, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], shape: [int64]}}
+      - {versions: 1-4, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Resize:
+      - {versions: 11-18, operand_types: {T1: [double, float, float16, int32, uint8]}}
+      - {versions: 10, operand_types: {T: [double, float, float16, int32, uint8]}}
+  - ReverseSequence: {versions: 10, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - RoiAlign: {versions: 10, operand_types: {T1: [double, float], T2: [int64]}}
+  - Round: {versions: 11, operand_types: {T: [double, float, float16]}}
+  - ScaledTanh: {versions: 1, operand_types: {T: [double, float, float16]}}
+  - Scan:
+      - {versions: 19, operand_types: {V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 9-18, operand_types: {V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 8, operand_types: {I: [int64], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - Scatter: {versions: 9-10, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+  - ScatterElements: {versions: 11-18, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+  - ScatterND: {versions: 11-18, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Selu: {versions: 6, operand_types: {T: [double, float, float16]}}
+  - SequenceAt: {versions: 11, operand_types: {I: [int32, int64], S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8)], T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - SequenceConstruct: {versions: 11, operand_types: {S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8)], T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - SequenceEmpty: {versions: 11, operand_types: {S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8)]}}
+  - SequenceErase: {versions: 11, operand_types: {I: [int32, int64], S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8)]}}
+  - SequenceInsert: {versions: 11, operand_types: {I: [int32, int64], S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8)]}}
+  - SequenceLength: {versions: 11, operand_types: {I: [int64], S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8)]}}
+  - Shape:
+      - {versions: 19, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [int64]}}
+      - {versions: 1-18, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [int64]}}
+  - Shrink: {versions: 9, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Sigmoid:
+      - {versions: 13, operand_types: {T: [bfloat16, double, float, float16]}}
+      - {versions: 6-12, operand_types: {T: [double, float, float16]}}
+  - Sign: {versions: 13, operand_types: {T: [bfloat16, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - SimplifiedLayerNormalization: {versions: 1, operand_types: {T: [bfloat16, double, float, float16], U: [double, float], V: [bfloat16, double, float, float16]}}
+  - Sin: {versions: 7, operand_types: {T: [double, float, float16]}}
+  - Size: {versions: 1-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+  - Slice:
+      - {versions: 10-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+      - {versions: 1-9, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Softmax:
+      - {versions: 13, operand_types: {T: [bfloat16, double, float, float16]}}
+      - {versions: 1-12, operand_types: {T: [double, float, float16]}}
+  - Softplus: {versions: 1, operand_types: {T: [double, float, float16]}}
+  - Softsign: {versions: 1, operand_types: {T: [double, float, float16]}}
+  - SpaceToDepth: {versions: 1-13, operand_types: {T: [double, float, float16]}}
+  - Split: {versions: 2-18, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Sqrt:
+      - {versions: 13, operand_types: {T: [bfloat16, double, float, float16]}}
+      - {versions: 6-12, operand_types: {T: [double, float, float16]}}
+  - Squeeze: {versions: 1-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Sub:
+      - {versions: 14, operand_types: {T: [bfloat16, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 13, operand_types: {T: [bfloat16, double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 7-12, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
+  - Sum: {versions: 6-13, operand_types: {T: [bfloat16, double, float, float16]}}
+  - Tanh:
+      - {versions: 13, operand_types: {T: [bfloat16, double, float, float16]}}
+      - {versions: 6-12, operand_types: {T: [double, float, float16]}}
+  - ThresholdedRelu: {versions: '1, 10', operand_types: {T: [double, float, float16]}}
+  - Tile:
+      - {versions: 13, operand_types: {T: [bfloat16, double, float, float16, int32, int64], T1: [int64]}}
+      - {versions: 6-12, operand_types: {T: [double, float, float16, int32, int64], T1: [int64]}}
+  - TopK:
+      - {versions: 10-11, operand_types: {I: [int64], T: [double, float, float16, int32, int64]}}
+      - {versions: 1-9, operand_types: {T: [double, float, float16, int32, int64]}}
+  - Transpose: {versions: 1-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Trilu: {versions: 14, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Unsqueeze: {versions: 1-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Upsample: {versions: 7-9, operand_types: {T: [double, float, float16, int32, uint8]}}
+  - Where:
+      - {versions: 16, operand_types: {B: [bool], T: [bfloat16, double, float, float16, int32, int64, uint8]}}
+      - {versions: 9-15, operand_types: {B: [bool], T: [double, float, float16, int32, int64, uint8]}}
+  - Xor: {versions: 7, operand_types: {T: [bool], T1: [bool]}}
+  - com.microsoft.Attention: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.BeamSearch: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.BiasAdd: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.BiasDropout: {versions: 1, operand_types: {T: [bfloat16, double, float, float16], T1: [bfloat16, double, float, float16], T2: [bool]}}
+  - com.microsoft.BiasGelu: {versions: 1, operand_types: {T: [bfloat16, double, float, float16]}}
+  - com.microsoft.BiasSoftmax: {versions: 1, operand_types: {T: [double, float, float16]}}
+  - com.microsoft.BiasSplitGelu: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.BitmaskBiasDropout: {versions: 1, operand_types: {T: [bfloat16, double, float, float16], T1: [bfloat16, double, float, float16], T2: [bool], T3: [uint32]}}
+  - com.microsoft.BitmaskDropout: {versions: 1, operand_types: {T: [bfloat16, double, float, float16], T1: [bfloat16, double, float, float16], T2: [bool], T3: [uint32]}}
+  - com.microsoft.ComplexMul: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.ComplexMulConj: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.ConvTransposeWithDynamicPads: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.DecoderAttention: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.DecoderMaskedMultiHeadAttention: {versions: 1, operand_types: {QK: [float, float16], T: [float, float16]}}
+  - com.microsoft.DecoderMaskedSelfAttention: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.DequantizeLinear: {versions: 1, operand_types: {T1: [int8, uint8], T2: [float16]}}
+  - com.microsoft.DequantizeWithOrder: {versions: 1, operand_types: {F: [float, float16], Q: [int8], S: [float]}}
+  - com.microsoft.DynamicTimeWarping: {versions: 1, operand_types: {F: [float], I: [int32]}}
+  - com.microsoft.EmbedLayerNormalization: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.FastGelu: {versions: 1, operand_types: {T: [bfloat16, double, float, float16]}}
+  - com.microsoft.FusedConv: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.FusedMatMul: {versions: 1, operand_types: {T: [bfloat16, double, float, float16]}}
+  - com.microsoft.GatedRelativePositionBias: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.Gelu: {versions: 1, operand_types: {T: [bfloat16, double, float, float16]}}
+  - com.microsoft.GemmFloat8: {versions: 1, operand_types: {TA: [bfloat16, float, float16, float8e4m3fn, float8e5m2], TB: [bfloat16, float, float16, float8e4m3fn, float8e5m2], TR: [bfloat16, float, float16, float8e4m3fn, float8e5m2], TS: [float]}}
+  - com.microsoft.GemmaRotaryEmbedding: {versions: 1, operand_types: {T: [float16], U: [float]}}
+  - com.microsoft.GreedySearch: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.GridSample: {versions: 1, operand_types: {T1: [float], T2: [float]}}
+  - com.microsoft.GroupNorm: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.GroupQueryAttention: {versions: 1, operand_types: {M: [int32], T: [bfloat16, float16]}}
+  - com.microsoft.Inverse: {versions: 1, operand_types: {T: [double, float, float16]}}
+  - com.microsoft.Irfft: {versions: 1, operand_types: {T: [double, float, float16]}}
+  - com.microsoft.LongformerAttention: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.MatMulBnb4: {versions: 1, operand_types: {T1: [bfloat16, float, float16], T2: [uint8]}}
+  - com.microsoft.MatMulNBits: {versions: 1, operand_types: {T1: [float, float16], T2: [uint8], T3: [float, float16, uint8]}}
+  - com.microsoft.MoE: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.MultiHeadAttention: {versions: 1, operand_types: {QK: [float, float16], T: [float, float16]}}
+  - com.microsoft.NGramRepeatBlock: {versions: 1, operand_types: {T: [float], Tid: [int64]}}
+  - com.microsoft.NhwcConv: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.PackedAttention: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.PackedMultiHeadAttention: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.PagedAttention: {versions: 1, operand_types: {S: [int32], T: [bfloat16, float16]}}
+  - com.microsoft.QAttention: {versions: 1, operand_types: {T1: [int8], T2: [int8], T3: [float, float16], T4: [int32]}}
+  - com.microsoft.QMoE: {versions: 1, operand_types: {T: [float16], T1: [uint8]}}
+  - com.microsoft.QOrderedAttention: {versions: 1, operand_types: {G: [int32], Q: [int8], S: [float]}}
+  - com.microsoft.QOrderedGelu: {versions: 1, operand_types: {Q: [int8], S: [float]}}
+  - com.microsoft.QOrderedLayerNormalization: {versions: 1, operand_types: {F: [float, float16], Q: [int8], S: [float]}}
+  - com.microsoft.QOrderedLongformerAttention: {versions: 1, operand_types: {F: [float16], G: [int32], Q: [int8], S: [float]}}
+  - com.microsoft.QOrderedMatMul: {versions: 1, operand_types: {Q: [int8], S: [float]}}
+  - com.microsoft.QuantizeLinear: {versions: 1, operand_types: {T1: [float16], T2: [int8, uint8]}}
+  - com.microsoft.QuantizeWithOrder: {versions: 1, operand_types: {F: [float, float16], Q: [int8], S: [float]}}
+  - com.microsoft.QuickGelu: {versions: 1, operand_types: {T: [bfloat16, double, float, float16]}}
+  - com.microsoft.RelativePositionBias: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.RemovePadding: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.RestorePadding: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.Rfft: {versions: 1, operand_types: {T: [double, float, float16]}}
+  - com.microsoft.RotaryEmbedding: {versions: 1, operand_types: {M: [int64], T: [bfloat16, float, float16]}}
+  - com.microsoft.Sampling: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.SkipGroupNorm: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.SkipLayerNormalization: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.SkipSimplifiedLayerNormalization: {versions: 1, operand_types: {T: [bfloat16, float, float16]}}
+  - com.microsoft.SparseAttention: {versions: 1, operand_types: {M: [int32], T: [bfloat16, float16]}}
+  - com.microsoft.TransposeMatMul: {versions: 1, operand_types: {T: [bfloat16, double, float, float16]}}
+  - com.microsoft.Trilu: {versions: 1, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - com.microsoft.UnfoldTensor: {versions: 1, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - com.microsoft.WhisperBeamSearch: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.ms.internal.nhwc.AveragePool: {versions: 7-11, operand_types: {T: [float, float16]}}
+  - com.ms.internal.nhwc.BatchNormalization:
+      - {versions: 15, operand_types: {T: [double, float, float16], T1: [double, float, float16], T2: [double, float, float16]}}
+      - {versions: 14, operand_types: {T: [double, float, float16], U: [double, float, float16]}}
+      - {versions: 7-13, operand_types: {T: [double, float, float16]}}
+  - com.ms.internal.nhwc.Conv: {versions: 1-11, operand_types: {T: [float, float16]}}
+  - com.ms.internal.nhwc.ConvTranspose: {versions: 1-11, operand_types: {T: [float, float16]}}
+  - com.ms.internal.nhwc.DepthToSpace: {versions: 1-13, operand_types: {T: [double, float, float16]}}
+  - com.ms.internal.nhwc.GlobalAveragePool: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.ms.internal.nhwc.GlobalMaxPool: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.ms.internal.nhwc.GridSample: {versions: 16, operand_types: {T1: [float], T2: [float]}}
+  - com.ms.internal.nhwc.LRN: {versions: 1-13, operand_types: {T: [double, float, float16]}}
+  - com.ms.internal.nhwc.MaxPool:
+      - {versions: 12, operand_types: {I: [int64], T: [float, float16, int8, uint8]}}
+      - {versions: 8-11, operand_types: {I: [int64], T: [float, float16]}}
+      - {versions: 1-7, operand_types: {T: [float, float16]}}
+  - com.ms.internal.nhwc.SpaceToDepth: {versions: 1-13, operand_types: {T: [double, float, float16]}}

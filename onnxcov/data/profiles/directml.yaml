@@ -1,0 +1,269 @@
+format: 1
+name: directml
+title: 'ONNX Runtime 1.23-dev, DirectML'
+source: 'https://github.com/spacemit-com/onnxruntime/blob/c98a0e014b641e289ed25f42b792bca1893ccb03/docs/OperatorKernels.md'
+date: '2025-06-21'
+falls_back: true
+ops:
+  - Abs: {versions: '6, 13', operand_types: {T: [float, float16, int16, int32, int64, int8]}}
+  - Acos: {versions: 7, operand_types: {T: [float, float16]}}
+  - Acosh: {versions: 9, operand_types: {T: [float, float16]}}
+  - Add: {versions: '7, 13-14', operand_types: {T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Affine: {versions: 1, operand_types: {T: [float, float16]}}
+  - And: {versions: 7, operand_types: {T: [bool]}}
+  - ArgMax: {versions: '1, 11-13', operand_types: {T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - ArgMin: {versions: '1, 11-13', operand_types: {T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Asin: {versions: 7, operand_types: {T: [float, float16]}}
+  - Asinh: {versions: 9, operand_types: {T: [float, float16]}}
+  - Atan: {versions: 7, operand_types: {T: [float, float16]}}
+  - Atanh: {versions: 9, operand_types: {T: [float, float16]}}
+  - AveragePool: {versions: '7, 10-11, 19', operand_types: {T: [float, float16]}}
+  - BatchNormalization: {versions: '7, 9, 14-15', operand_types: {T: [float, float16]}}
+  - BitShift: {versions: 11, operand_types: {T: [uint16, uint32, uint64, uint8]}}
+  - BitwiseAnd: {versions: 18, operand_types: {T: [int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - BitwiseNot: {versions: 18, operand_types: {T: [int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - BitwiseOr: {versions: 18, operand_types: {T: [int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - BitwiseXor: {versions: 18, operand_types: {T: [int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Cast: {versions: '6, 9, 13, 19, 21', operand_types: {T1: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T2: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - CastLike: {versions: '15, 19, 21', operand_types: {T1: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T2: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Ceil: {versions: '6, 13', operand_types: {T: [float, float16]}}
+  - Celu: {versions: 12, operand_types: {T: [float, float16]}}
+  - Clip:
+      - {versions: 12-13, operand_types: {T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: '6, 11', operand_types: {T: [float, float16]}}
+  - Col2Im: {versions: 18, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Concat: {versions: '4, 11, 13', operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - ConcatFromSequence: {versions: 11, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8), uint16, uint32, uint64, uint8]}}
+  - ConstantOfShape: {versions: '9, 21', operand_types: {T1: [int64], T2: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Conv: {versions: '1, 11', operand_types: {T: [float, float16]}}
+  - ConvInteger: {versions: 10, operand_types: {T1: [int8, uint8], T2: [int8, uint8], T3: [int32]}}
+  - ConvTranspose: {versions: '1, 11', operand_types: {T: [float, float16]}}
+  - Cos: {versions: 7, operand_types: {T: [float, float16]}}
+  - Cosh: {versions: 9, operand_types: {T: [float, float16]}}
+  - Crop: {versions: 1, operand_types: {T: [float, float16]}}
+  - CumSum: {versions: '11, 14', operand_types: {T: [float, float16, int32, int64, uint32, uint64]}}
+  - DFT: {versions: '17, 20', operand_types: {T1: [double, float, float16], T2: [int32, int64]}}
+  - DepthToSpace: {versions: '1, 11, 13', operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - DequantizeLinear:
+      - {versions: 21, operand_types: {T1: [int4, int8, uint4, uint8], T2: [float, float16]}}
+      - {versions: 19, operand_types: {T1: [int32, int8, uint8], T2: [float, float16]}}
+      - {versions: '10, 13', operand_types: {T: [int32, int8, uint8]}}
+  - Div: {versions: '7, 13-14', operand_types: {T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Dropout: {versions: 7, operand_types: {T: [float, float16]}}
+  - DynamicQuantizeLinear: {versions: 11, operand_types: {T1: [float], T2: [int8, uint8]}}
+  - Einsum: {versions: 12, operand_types: {T: [float, float16]}}
+  - Elu: {versions: 6, operand_types: {T: [float, float16]}}
+  - Equal:
+      - {versions: '11, 13, 19', operand_types: {T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+      - {versions: 7, operand_types: {T: [float, float16], T1: [bool]}}
+  - Erf: {versions: '9, 13', operand_types: {T: [float, float16]}}
+  - Exp: {versions: '6, 13', operand_types: {T: [float, float16]}}
+  - Expand: {versions: '8, 13', operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - EyeLike: {versions: 9, operand_types: {T1: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T2: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Flatten: {versions: '1, 9, 11, 13, 21', operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Floor: {versions: '6, 13', operand_types: {T: [float, float16]}}
+  - GRU: {versions: '7, 14', operand_types: {T: [float, float16]}}
+  - Gather: {versions: '1, 11, 13', operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+  - GatherElements: {versions: '11, 13', operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+  - GatherND: {versions: 11-13, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Gemm: {versions: '7, 9, 11, 13', operand_types: {T: [float, float16]}}
+  - GlobalAveragePool: {versions: 1, operand_types: {T: [float, float16]}}
+  - GlobalLpPool: {versions: 2, operand_types: {T: [float, float16]}}
+  - GlobalMaxPool: {versions: 1, operand_types: {T: [float, float16]}}
+  - Greater:
+      - {versions: '9, 13', operand_types: {T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+      - {versions: 7, operand_types: {T: [float, float16], T1: [bool]}}
+  - GreaterOrEqual: {versions: '12, 16', operand_types: {T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+  - GridSample: {versions: 16, operand_types: {T1: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T2: [float, float16]}}
+  - GroupNorm: {versions: 21, operand_types: {M: [float, float16], T: [float, float16]}}
+  - HardSigmoid: {versions: 6, operand_types: {T: [float, float16]}}
+  - Hardmax: {versions: '1, 11, 13', operand_types: {T: [float, float16]}}
+  - Identity:
+      - {versions: '14, 16, 19, 21', operand_types: {V: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: '1, 13', operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - If:
+      - {versions: 19, operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: '13, 16', operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: '7, 11', operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - ImageScaler: {versions: 1, operand_types: {T: [float, float16]}}
+  - InstanceNormalization: {versions: 6, operand_types: {T: [float, float16]}}
+  - IsInf: {versions: '10, 20', operand_types: {T1: [float], T2: [bool]}}
+  - IsNaN: {versions: '9, 13, 20', operand_types: {T1: [float, float16], T2: [bool]}}
+  - LRN: {versions: '1, 13', operand_types: {T: [float, float16]}}
+  - LSTM: {versions: '7, 14', operand_types: {T: [float, float16]}}
+  - LayerNormalization:
+      - {versions: 17, operand_types: {T: [float, float16], U: [float]}}
+      - {versions: 1, operand_types: {T: [float, float16], U: [float, float16], V: [float, float16]}}
+  - LeakyRelu: {versions: '6, 16', operand_types: {T: [float, float16]}}
+  - Less:
+      - {versions: '9, 13', operand_types: {T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+      - {versions: 7, operand_types: {T: [float, float16], T1: [bool]}}
+  - LessOrEqual: {versions: '12, 16', operand_types: {T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+  - Log: {versions: '6, 13', operand_types: {T: [float, float16]}}
+  - LogSoftmax: {versions: '1, 11, 13', operand_types: {T: [float, float16]}}
+  - LpNormalization: {versions: 1, operand_types: {T: [float, float16]}}
+  - LpPool: {versions: '2, 11, 18', operand_types: {T: [float, float16]}}
+  - MatMul: {versions: '1, 9, 13', operand_types: {T: [float, float16]}}
+  - MatMulInteger: {versions: 10, operand_types: {T1: [int8, uint8], T2: [int8, uint8], T3: [int32]}}
+  - Max:
+      - {versions: 12-13, operand_types: {T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: '6, 8', operand_types: {T: [float, float16]}}
+  - MaxPool:
+      - {versions: '8, 10-12', operand_types: {I: [int64], T: [float, float16, int8, uint8]}}
+      - {versions: 1, operand_types: {T: [float, float16]}}
+  - MaxRoiPool: {versions: 1, operand_types: {T: [float, float16]}}
+  - MaxUnpool: {versions: '9, 11', operand_types: {T1: [float, float16], T2: [int64]}}
+  - Mean: {versions: '6, 8, 13', operand_types: {T: [float, float16]}}
+  - MeanVarianceNormalization: {versions: '1, 9, 13', operand_types: {T: [float, float16]}}
+  - MemcpyFromHost: {versions: 1, operand_types: {T: [bool, double, float, float16, int16, int32, int4, int64, int8, seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8), uint16, uint32, uint4, uint64, uint8]}}
+  - MemcpyToHost: {versions: 1, operand_types: {T: [bool, double, float, float16, int16, int32, int4, int64, int8, seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8), uint16, uint32, uint4, uint64, uint8]}}
+  - Min:
+      - {versions: 12-13, operand_types: {T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: '6, 8', operand_types: {T: [float, float16]}}
+  - Mod: {versions: '10, 13', operand_types: {T: [float, float16, int16, int32, int8, uint16, uint32, uint8]}}
+  - Mul: {versions: '7, 13-14', operand_types: {T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Neg: {versions: '6, 13', operand_types: {T: [float, float16, int16, int32, int64, int8]}}
+  - NonZero: {versions: '9, 13', operand_types: {T: [bool, float, float16, int16, int32, int8, uint16, uint32, uint8]}}
+  - Not: {versions: 1, operand_types: {T: [bool]}}
+  - OneHot: {versions: '9, 11', operand_types: {T1: [int32, int64, uint32, uint64], T2: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T3: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - OptionalGetElement:
+      - {versions: 18, operand_types: {O: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 15, operand_types: {O: [optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8)], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+  - OptionalHasElement:
+      - {versions: 18, operand_types: {B: [bool], O: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 15, operand_types: {B: [bool], O: [optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8)]}}
+  - Or: {versions: 7, operand_types: {T: [bool]}}
+  - PRelu:
+      - {versions: '9, 16', operand_types: {T: [float, float16, int16, int32, int8]}}
+      - {versions: 7, operand_types: {T: [float, float16]}}
+  - Pad: {versions: '2, 11, 13, 18-19, 21', operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - ParametricSoftplus: {versions: 1, operand_types: {T: [float, float16]}}
+  - Pow:
+      - {versions: '12-13, 15', operand_types: {T: [float, float16, int32], T1: [float, float16, int16, int32, int8, uint16, uint32, uint8]}}
+      - {versions: 7, operand_types: {T: [float, float16]}}
+  - QLinearConv: {versions: 10, operand_types: {T1: [int8, uint8], T2: [int8, uint8], T3: [int8, uint8], T4: [int32]}}
+  - QLinearMatMul: {versions: '10, 21', operand_types: {T1: [int8, uint8], T2: [int8, uint8], T3: [int8, uint8]}}
+  - QuantizeLinear:
+      - {versions: 21, operand_types: {T1: [float, float16], T2: [int4, int8, uint4, uint8]}}
+      - {versions: 19, operand_types: {T1: [float, float16, int32], T2: [int8, uint8]}}
+      - {versions: '10, 13', operand_types: {T1: [float, int32], T2: [int8, uint8]}}
+  - RNN: {versions: '7, 14', operand_types: {T: [float, float16]}}
+  - Range: {versions: 11, operand_types: {T: [float, int16, int32, int64]}}
+  - Reciprocal: {versions: '6, 13', operand_types: {T: [float, float16]}}
+  - ReduceL1: {versions: '1, 11, 13, 18', operand_types: {T: [float, float16, int32, int64, uint32, uint64]}}
+  - ReduceL2:
+      - {versions: 18, operand_types: {T: [float, float16, int32, int64, uint32, uint64]}}
+      - {versions: '1, 11, 13', operand_types: {T: [float, float16]}}
+  - ReduceLogSum:
+      - {versions: 18, operand_types: {T: [float, float16, int32, int64, uint32, uint64]}}
+      - {versions: '1, 11, 13', operand_types: {T: [float, float16]}}
+  - ReduceLogSumExp:
+      - {versions: 18, operand_types: {T: [float, float16, int32, int64, uint32, uint64]}}
+      - {versions: '1, 11, 13', operand_types: {T: [float, float16]}}
+  - ReduceMax:
+      - {versions: 20, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 18, operand_types: {T: [float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 12-13, operand_types: {T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: '1, 11', operand_types: {T: [float, float16]}}
+  - ReduceMean:
+      - {versions: 18, operand_types: {T: [float, float16, int32, int64, uint32, uint64]}}
+      - {versions: '1, 11, 13', operand_types: {T: [float, float16]}}
+  - ReduceMin:
+      - {versions: 20, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 18, operand_types: {T: [float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 12-13, operand_types: {T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: '1, 11', operand_types: {T: [float, float16]}}
+  - ReduceProd: {versions: '1, 11, 13, 18', operand_types: {T: [float, float16, int32, int64, uint32, uint64]}}
+  - ReduceSum: {versions: '1, 11, 13', operand_types: {T: [float, float16, int32, int64, uint32, uint64]}}
+  - ReduceSumSquare: {versions: '1, 11, 13, 18', operand_types: {T: [float, float16, int32, int64, uint32, uint64]}}
+  - Relu:
+      - {versions: 14, operand_types: {T: [float, float16, int16, int32, int8]}}
+      - {versions: '6, 13', operand_types: {T: [float, float16]}}
+  - Reshape: {versions: '5, 13-14, 19, 21', operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Resize:
+      - {versions: '11, 13, 18-19', operand_types: {T1: [float, float16, int8, uint8], T2: [float, float16]}}
+      - {versions: 10, operand_types: {T: [float, float16]}}
+  - ReverseSequence: {versions: 10, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - RoiAlign: {versions: '10, 16', operand_types: {T1: [float, float16], T2: [int32, int64]}}
+  - Round: {versions: 11, operand_types: {T: [float, float16]}}
+  - STFT: {versions: 17, operand_types: {T1: [float, float16], T2: [int32, int64]}}
+  - ScaledTanh: {versions: 1, operand_types: {T: [float, float16]}}
+  - Scatter: {versions: '9, 11, 13', operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+  - ScatterElements: {versions: '11, 13, 16', operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+  - ScatterND: {versions: '11, 13, 16', operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Selu: {versions: 6, operand_types: {T: [float, float16]}}
+  - SequenceAt: {versions: 11, operand_types: {I: [int32, int64], S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8)], T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - SequenceConstruct: {versions: 11, operand_types: {S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8)], T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - SequenceEmpty: {versions: 11, operand_types: {S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8)]}}
+  - SequenceErase: {versions: 11, operand_types: {I: [int32, int64], S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8)]}}
+  - SequenceInsert: {versions: 11, operand_types: {I: [int32, int64], S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8)]}}
+  - SequenceLength: {versions: 11, operand_types: {I: [int64], S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8)]}}
+  - Shape: {versions: '1, 13, 15, 19, 21', operand_types: {T: [bool, double, float, float16, int16, int32, int4, int64, int8, seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8), uint16, uint32, uint4, uint64, uint8], T1: [int64]}}
+  - Shrink: {versions: 9, operand_types: {T: [float, float16, int16, int32, int8, uint16, uint32, uint8]}}
+  - Sigmoid: {versions: '6, 13', operand_types: {T: [float, float16]}}
+  - Sign: {versions: '9, 13', operand_types: {T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - SimplifiedLayerNormalization: {versions: 1, operand_types: {T: [float, float16], U: [float, float16], V: [float, float16]}}
+  - Sin: {versions: 7, operand_types: {T: [float, float16]}}
+  - Sinh: {versions: 9, operand_types: {T: [float, float16]}}
+  - Size: {versions: '1, 13, 19, 21', operand_types: {T: [bool, double, float, float16, int16, int32, int4, int64, int8, seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8), uint16, uint32, uint4, uint64, uint8], T1: [int64]}}
+  - Slice:
+      - {versions: '10-11, 13', operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+      - {versions: 1, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Softmax: {versions: '1, 11, 13', operand_types: {T: [float, float16]}}
+  - Softplus: {versions: 1, operand_types: {T: [float, float16]}}
+  - Softsign: {versions: 1, operand_types: {T: [float, float16]}}
+  - SpaceToDepth: {versions: '1, 13', operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Split: {versions: '2, 11, 13, 18', operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Sqrt: {versions: '6, 13', operand_types: {T: [float, float16]}}
+  - Squeeze: {versions: '1, 11, 13, 21', operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Sub: {versions: '7, 13-14', operand_types: {T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Sum: {versions: '6, 8, 13', operand_types: {T: [float, float16]}}
+  - Tan: {versions: 7, operand_types: {T: [float, float16]}}
+  - Tanh: {versions: '6, 13', operand_types: {T: [float, float16]}}
+  - ThresholdedRelu: {versions: '1, 10', operand_types: {T: [float, float16]}}
+  - Tile: {versions: '6, 13', operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - TopK: {versions: '1, 10-11', operand_types: {I: [int64], T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Transpose: {versions: '1, 13, 21', operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Trilu: {versions: 14, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Unsqueeze: {versions: '1, 11, 13, 21', operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Upsample: {versions: '7, 9-10', operand_types: {T: [float, float16]}}
+  - Where: {versions: '9, 16', operand_types: {B: [bool], T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Xor: {versions: 7, operand_types: {T: [bool]}}
+  - com.microsoft.Attention: {versions: 1, operand_types: {M: [int32], T: [float, float16]}}
+  - com.microsoft.BiasAdd: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.BiasGelu: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.BiasSplitGelu: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.ConvTransposeWithDynamicPads: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.DequantizeLinear: {versions: 1, operand_types: {T1: [int32, int8, uint8], T2: [float, float16]}}
+  - com.microsoft.DynamicQuantizeMatMul: {versions: 1, operand_types: {T1: [float], T2: [int8, uint8]}}
+  - com.microsoft.EmbedLayerNormalization: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.FastGelu: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.FusedMatMul: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.FusedMatMulActivation: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.Gelu: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.GroupNorm: {versions: 1, operand_types: {M: [float, float16], T: [float, float16]}}
+  - com.microsoft.GroupQueryAttention: {versions: 1, operand_types: {M: [int32], T: [float, float16]}}
+  - com.microsoft.MatMulIntegerToFloat: {versions: 1, operand_types: {T1: [int8, uint8], T2: [int8, uint8], T3: [float, float16]}}
+  - com.microsoft.MatMulNBits: {versions: 1, operand_types: {T1: [float, float16], T2: [uint8]}}
+  - com.microsoft.MultiHeadAttention: {versions: 1, operand_types: {M: [int32], T: [float, float16]}}
+  - com.microsoft.NhwcConv: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.QAttention: {versions: 1, operand_types: {T1: [int8, uint8], T2: [int8, uint8], T3: [float, float16], T4: [int32]}}
+  - com.microsoft.QLinearAdd: {versions: 1, operand_types: {T: [int8, uint8]}}
+  - com.microsoft.QLinearAveragePool: {versions: 1, operand_types: {T: [int8, uint8]}}
+  - com.microsoft.QLinearConcat: {versions: 1, operand_types: {T8: [int8, uint8], TF: [float], TV: [float, int8, uint8]}}
+  - com.microsoft.QLinearGlobalAveragePool: {versions: 1, operand_types: {T: [int8, uint8]}}
+  - com.microsoft.QLinearSigmoid: {versions: 1, operand_types: {T: [int8, uint8]}}
+  - com.microsoft.QuantizeLinear: {versions: 1, operand_types: {T1: [float, float16, int32], T2: [int8, uint8]}}
+  - com.microsoft.QuickGelu: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.RotaryEmbedding: {versions: 1, operand_types: {M: [int64], T: [float, float16]}}
+  - com.microsoft.SkipLayerNormalization: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.SkipSimplifiedLayerNormalization: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.dml.DmlFusedAdd: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.dml.DmlFusedBatchNormalization: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.dml.DmlFusedConv: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.dml.DmlFusedConvTranspose: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.dml.DmlFusedGemm: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.dml.DmlFusedInstanceNormalization: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.dml.DmlFusedMatMul: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.dml.DmlFusedMeanVarianceNormalization: {versions: 1, operand_types: {T: [float, float16]}}
+  - com.microsoft.dml.DmlFusedSum: {versions: 1, operand_types: {T: [float, float16]}}

@@ -1,0 +1,70 @@
+format: 1
+name: esp-dl
+title: Espressif ESP-DL
+source: 'https://github.com/espressif/esp-dl/blob/12c0616de145b704e1149c474b9a1e852e631d67/operator_support_state.md'
+date: '2026-07-30'
+ops:
+  - Add: {types: [float, int16, int8], restricted: true}
+  - AveragePool: {types: [float, int16, int8], restricted: true}
+  - Clip: {types: [float, int16, int8]}
+  - Concat: {types: [float, int16, int8]}
+  - Conv: {types: [int16, int8], restricted: true}
+  - ConvTranspose: {types: [int16, int8], restricted: true}
+  - DepthToSpace: {types: [float, int16, int8]}
+  - Div: {types: [float, int16, int8], restricted: true}
+  - Elu: {types: [float, int16, int8]}
+  - Equal: {types: [int16, int8]}
+  - Exp: {types: [float, int16, int8]}
+  - Flatten: {types: [float, int16, int8]}
+  - GRU: {types: [float, int16, int8]}
+  - Gather: {types: [float, int16, int8]}
+  - Gemm: {types: [int16, int8]}
+  - GlobalAveragePool: {types: [float, int16, int8], restricted: true}
+  - Greater: {types: [int16, int8]}
+  - GreaterOrEqual: {types: [int16, int8]}
+  - HardSigmoid: {types: [float, int16, int8]}
+  - HardSwish: {types: [float, int16, int8]}
+  - LSTM: {types: [float, int16, int8]}
+  - LayerNormalization: {types: [float, int16, int8], restricted: true}
+  - LeakyRelu: {types: [float, int16, int8]}
+  - Less: {types: [int16, int8]}
+  - LessOrEqual: {types: [int16, int8]}
+  - Log: {types: [float, int16, int8]}
+  - LogSoftmax: {types: [float, int16, int8], restricted: true}
+  - LpNormalization: {types: [float, int16, int8]}
+  - MatMul: {types: [int16, int8], restricted: true}
+  - MaxPool: {types: [int16, int8], restricted: true}
+  - Mod: {types: [float, int16, int8], restricted: true}
+  - Mul: {types: [float, int16, int8], restricted: true}
+  - Neg: {types: [float, int16, int8]}
+  - PRelu: {types: [float, int16, int8]}
+  - Pad: {types: [float, int16, int8], restricted: true}
+  - Pow: {types: [float, int16, int8], restricted: true}
+  - RMSNormalization: {types: [float, int16, int8], restricted: true}
+  - ReduceL1: {types: [float, int16, int8], restricted: true}
+  - ReduceL2: {types: [float, int16, int8], restricted: true}
+  - ReduceLogSum: {types: [float, int16, int8], restricted: true}
+  - ReduceLogSumExp: {types: [float, int16, int8], restricted: true}
+  - ReduceMax: {types: [float, int16, int8], restricted: true}
+  - ReduceMean: {types: [float, int16, int8], restricted: true}
+  - ReduceMin: {types: [float, int16, int8], restricted: true}
+  - ReduceProd: {types: [float, int16, int8], restricted: true}
+  - ReduceSum: {types: [float, int16, int8], restricted: true}
+  - ReduceSumSquare: {types: [float, int16, int8], restricted: true}
+  - Relu: {types: [float, int16, int8]}
+  - Reshape: {types: [float, int16, int8]}
+  - Resize: {types: [int8], restricted: true}
+  - ReverseSequence: {types: [int16, int8]}
+  - ScatterND: {types: [float, int16, int8], restricted: true}
+  - Sigmoid: {types: [float, int16, int8]}
+  - Slice: {types: [float, int16, int8]}
+  - Softmax: {types: [float, int16, int8], restricted: true}
+  - SpaceToDepth: {types: [float, int16, int8]}
+  - Split: {types: [float, int16, int8]}
+  - Sqrt: {types: [float, int16, int8]}
+  - Squeeze: {types: [float, int16, int8]}
+  - Sub: {types: [float, int16, int8], restricted: true}
+  - Swish: {types: [float, int16, int8]}
+  - Tanh: {types: [float, int16, int8]}
+  - Transpose: {types: [float, int16, int8]}
+  - Unsqueeze: {types: [float, int16, int8]}

@@ -1,0 +1,191 @@
+format: 1
+name: libonnx
+title: libonnx
+source: 'https://github.com/xboot/libonnx/blob/e6129dab4149d1b38411080d929bbd30c59339e2/documents/the-supported-operator-table.md'
+date: '2025-08-05'
+ops:
+  - Abs: {versions: '1, 6, 13'}
+  - Acos: {versions: '7, 22'}
+  - Acosh: {versions: '9, 22'}
+  - Add: {versions: '7, 13-14'}
+  - AffineGrid: no
+  - And: {versions: 7}
+  - ArgMax: {versions: '1, 11-13'}
+  - ArgMin: {versions: '1, 11-13'}
+  - Asin: {versions: '7, 22'}
+  - Asinh: {versions: '9, 22'}
+  - Atan: {versions: '7, 22'}
+  - Atanh: {versions: '9, 22'}
+  - Attention: no
+  - AveragePool: {versions: '1, 7, 10-11'}
+  - BatchNormalization: {versions: '7, 9'}
+  - Bernoulli: no
+  - BitShift: {versions: 11}
+  - BitwiseAnd: {versions: 18}
+  - BitwiseNot: {versions: 18}
+  - BitwiseOr: {versions: 18}
+  - BitwiseXor: {versions: 18}
+  - BlackmanWindow: no
+  - Cast: {versions: '6, 9, 13'}
+  - CastLike: no
+  - Ceil: {versions: '1, 6, 13'}
+  - Celu: {versions: 12}
+  - CenterCropPad: no
+  - Clip: {versions: 11-13}
+  - Compress: no
+  - Concat: {versions: '1, 4, 11, 13'}
+  - ConcatFromSequence: no
+  - Constant: {versions: '1, 9, 11-13'}
+  - ConstantOfShape: {versions: 9}
+  - Conv: {versions: '1, 11'}
+  - ConvInteger: no
+  - ConvTranspose: no
+  - Cos: {versions: 7}
+  - Cosh: {versions: 9}
+  - CumSum: no
+  - DepthToSpace: no
+  - DequantizeLinear: no
+  - Det: no
+  - Div: {versions: '7, 13-14'}
+  - Dropout: {versions: '1, 6-7, 10, 12-13'}
+  - DynamicQuantizeLinear: no
+  - Einsum: no
+  - Elu: {versions: '1, 6'}
+  - Equal: {versions: '7, 11, 13'}
+  - Erf: {versions: '9, 13'}
+  - Exp: {versions: '1, 6, 13'}
+  - Expand: {versions: '8, 13'}
+  - EyeLike: no
+  - Flatten: {versions: '1, 9, 11, 13'}
+  - Floor: {versions: '1, 6, 13'}
+  - GRU: no
+  - Gather: no
+  - GatherElements: no
+  - GatherND: no
+  - Gelu: no
+  - Gemm: {versions: '7, 9, 11, 13'}
+  - GlobalAveragePool: {versions: 1}
+  - GlobalLpPool: {versions: 1-2}
+  - GlobalMaxPool: {versions: 1}
+  - Greater: {versions: '7, 9, 13'}
+  - GreaterOrEqual: {versions: 12}
+  - GroupNormalization: no
+  - HammingWindow: no
+  - HannWindow: no
+  - HardSigmoid: {versions: '1, 6'}
+  - HardSwish: no
+  - Hardmax: no
+  - Identity: {versions: '1, 13-14'}
+  - If: {versions: '1, 11, 13'}
+  - InstanceNormalization: {versions: '1, 6'}
+  - IsInf: {versions: 10}
+  - IsNaN: {versions: '9, 13'}
+  - LRN: {versions: '1, 13'}
+  - LSTM: no
+  - LayerNormalization: no
+  - LeakyRelu: {versions: '1, 6'}
+  - Less: {versions: '7, 9, 13'}
+  - LessOrEqual: no
+  - Log: {versions: '1, 6, 13'}
+  - LogSoftmax: {versions: '1, 11, 13'}
+  - Loop: no
+  - LpNormalization: no
+  - LpPool: no
+  - MatMul: {versions: '1, 9, 13'}
+  - MatMulInteger: no
+  - Max: {versions: '1, 6, 8, 12-13'}
+  - MaxPool: {versions: '1, 8, 10-12'}
+  - MaxRoiPool: no
+  - MaxUnpool: no
+  - Mean: {versions: '1, 6, 8, 13'}
+  - MeanVarianceNormalization: no
+  - Min: {versions: '1, 6, 8, 12-13'}
+  - Mish: no
+  - Mod: {versions: '10, 13'}
+  - Mul: {versions: '7, 13-14'}
+  - Multinomial: {versions: 7}
+  - Neg: {versions: '1, 6, 13'}
+  - NegativeLogLikelihoodLoss: no
+  - NonMaxSuppression: no
+  - NonZero: no
+  - Not: {versions: 1}
+  - OneHot: no
+  - Or: {versions: 7}
+  - PRelu: {versions: '1, 6-7, 9'}
+  - Pad: no
+  - Pow: {versions: '7, 12-13'}
+  - QLinearConv: no
+  - QLinearMatMul: no
+  - QuantizeLinear: no
+  - RMSNormalization: no
+  - RNN: no
+  - RandomNormal: {versions: 1}
+  - RandomNormalLike: {versions: 1}
+  - RandomUniform: {versions: 1}
+  - RandomUniformLike: {versions: 1}
+  - Range: {versions: 11}
+  - Reciprocal: {versions: '1, 6, 13'}
+  - ReduceL1: {versions: '1, 11, 13'}
+  - ReduceL2: {versions: '1, 11, 13'}
+  - ReduceLogSum: {versions: '1, 11, 13'}
+  - ReduceLogSumExp: {versions: '1, 11, 13'}
+  - ReduceMax: {versions: '1, 11-13'}
+  - ReduceMean: {versions: '1, 11, 13'}
+  - ReduceMin: {versions: '1, 11-13'}
+  - ReduceProd: {versions: '1, 11, 13'}
+  - ReduceSum: {versions: '1, 11, 13'}
+  - ReduceSumSquare: {versions: '1, 11, 13'}
+  - Relu: {versions: '1, 6, 13-14'}
+  - Reshape: {versions: '5, 13-14'}
+  - Resize: no
+  - ReverseSequence: no
+  - RoiAlign: no
+  - RotaryEmbedding: no
+  - Round: {versions: 11}
+  - Scan: no
+  - Scatter: {versions: 11}
+  - ScatterElements: no
+  - ScatterND: no
+  - Selu: {versions: '1, 6'}
+  - SequenceAt: no
+  - SequenceConstruct: no
+  - SequenceEmpty: no
+  - SequenceErase: no
+  - SequenceInsert: no
+  - SequenceLength: no
+  - SequenceMap: no
+  - Shape: {versions: '1, 13'}
+  - Shrink: {versions: 9}
+  - Sigmoid: {versions: '1, 6, 13'}
+  - Sign: {versions: '9, 13'}
+  - Sin: {versions: 7}
+  - Sinh: {versions: 9}
+  - Size: {versions: '1, 13'}
+  - Slice: no
+  - Softmax: {versions: '1, 11, 13'}
+  - SoftmaxCrossEntropyLoss: no
+  - Softplus: {versions: 1}
+  - Softsign: {versions: 1}
+  - SpaceToDepth: no
+  - Split: no
+  - SplitToSequence: no
+  - Sqrt: {versions: '1, 6, 13'}
+  - Squeeze: {versions: 13}
+  - StringNormalizer: no
+  - Sub: {versions: '7, 13-14'}
+  - Sum: {versions: '1, 6, 8, 13'}
+  - Swish: no
+  - Tan: {versions: 7}
+  - Tanh: {versions: '1, 6, 13'}
+  - TensorScatter: no
+  - TfIdfVectorizer: no
+  - ThresholdedRelu: {versions: 10}
+  - Tile: {versions: '6, 13'}
+  - TopK: no
+  - Transpose: {versions: '1, 13'}
+  - Trilu: no
+  - Unique: no
+  - Unsqueeze: {versions: 13}
+  - Upsample: {versions: 10}
+  - Where: {versions: 9}
+  - Xor: {versions: 7}

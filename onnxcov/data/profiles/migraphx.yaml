@@ -1,0 +1,204 @@
+format: 1
+name: migraphx
+title: AMD MIGraphX
+source: 'https://github.com/ROCm/AMDMIGraphX/blob/f729a52fafa209a094eb8c6df3433e94423577fe/docs/dev/onnx_operators.rst'
+date: '2026-05-29'
+opsets: 1-19
+ops:
+  - Abs: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Acos: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Acosh: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Add: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - And: {types: [bool]}
+  - ArgMax: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - ArgMin: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Asin: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Asinh: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Atan: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Atanh: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - AveragePool: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - BatchNormalization: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Bernoulli: no
+  - BitShift: no
+  - BitwiseAnd: no
+  - BitwiseNot: no
+  - BitwiseOr: no
+  - BitwiseXor: no
+  - BlackmanWindow: no
+  - Cast: {types: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - CastLike: {types: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - Ceil: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Celu: {types: [float]}
+  - CenterCropPad: no
+  - Clip: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Col2Im: no
+  - Compress: no
+  - Concat: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - ConcatFromSequence: no
+  - Constant: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - ConstantOfShape: {types: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - Conv: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - ConvInteger: {types: [int8]}
+  - ConvTranspose: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0], restricted: true}
+  - Cos: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Cosh: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - CumSum: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int32, int64, uint32, uint64], restricted: true}
+  - DFT: no
+  - DeformConv: no
+  - DepthToSpace: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - DequantizeLinear: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Det: no
+  - Div: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Dropout: partial
+  - DynamicQuantizeLinear: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0], restricted: true}
+  - Einsum: partial
+  - Elu: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Equal: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Erf: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Exp: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Expand: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - EyeLike: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Flatten: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Floor: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - GRU: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0], restricted: true}
+  - Gather: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - GatherElements: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - GatherND: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Gelu: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Gemm: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int32, int64, uint32, uint64]}
+  - GlobalAveragePool: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - GlobalLpPool: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - GlobalMaxPool: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Greater: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - GreaterOrEqual: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - GridSample: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
+  - GroupNormalization: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0], restricted: true}
+  - HammingWindow: no
+  - HannWindow: no
+  - HardSigmoid: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - HardSwish: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Hardmax: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Identity: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - If: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - InstanceNormalization: {types: [double, float, float16]}
+  - IsInf: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - IsNaN: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - LRN: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - LSTM: {types: [float, float16], restricted: true}
+  - LayerNormalization: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0], restricted: true}
+  - LeakyRelu: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Less: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - LessOrEqual: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Log: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - LogSoftmax: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Loop: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - LpNormalization: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - LpPool: {types: [float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int8], restricted: true}
+  - MatMul: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int32, int64, uint32, uint64]}
+  - MatMulInteger: {types: [int8, uint8], restricted: true}
+  - Max: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - MaxPool: {types: [float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int8], restricted: true}
+  - MaxRoiPool: no
+  - MaxUnpool: no
+  - Mean: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - MeanVarianceNormalization: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - MelWeightMatrix: no
+  - Min: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Mish: no
+  - Mod: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int64, uint16, uint32, uint64, uint8], restricted: true}
+  - Mul: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int64, uint16, uint32, uint64, uint8]}
+  - Multinomial: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Neg: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int32, int64, int8]}
+  - NegativeLogLikelihoodLoss: no
+  - NonMaxSuppression: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0], restricted: true}
+  - NonZero: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0], restricted: true}
+  - Not: {types: [bool]}
+  - OneHot: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int64, uint16, uint32, uint64, uint8], restricted: true}
+  - Optional: no
+  - OptionalGetElement: no
+  - OptionalHasElement: no
+  - Or: {types: [bool]}
+  - PRelu: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int32, int64, uint32, uint64]}
+  - Pad: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - Pow: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - QLinearConv: {types: [int8, uint8]}
+  - QLinearMatMul: {types: [int8, uint8], restricted: true}
+  - QuantizeLinear: {types: [float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int32], restricted: true}
+  - RNN: {types: [float, float16], restricted: true}
+  - RandomNormal: {types: [double, float, float16]}
+  - RandomNormalLike: {types: [double, float, float16]}
+  - RandomUniform: {types: [double, float, float16]}
+  - RandomUniformLike: {types: [double, float, float16]}
+  - Range: {types: [double, float, float16, int16, int32, int64], restricted: true}
+  - Reciprocal: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - ReduceL1: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
+  - ReduceL2: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
+  - ReduceLogSum: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
+  - ReduceLogSumExp: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
+  - ReduceMax: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
+  - ReduceMean: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
+  - ReduceMin: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
+  - ReduceProd: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
+  - ReduceSum: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
+  - ReduceSumSquare: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
+  - Relu: {types: [double, float, float16, int16, int32, int64, int8]}
+  - Reshape: {types: [bool, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int32, int64, int8], restricted: true}
+  - Resize: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - ReverseSequence: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - RoiAlign: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Round: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - STFT: no
+  - Scan: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - Scatter: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - ScatterElements: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - ScatterND: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Selu: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - SequenceAt: no
+  - SequenceConstruct: no
+  - SequenceEmpty: no
+  - SequenceErase: no
+  - SequenceInsert: no
+  - SequenceLength: no
+  - SequenceMap: no
+  - Shape: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Shrink: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Sigmoid: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Sign: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Sin: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Sinh: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Size: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Slice: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - Softmax: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - SoftmaxCrossEntropyLoss: no
+  - Softplus: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Softsign: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - SpaceToDepth: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Split: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - SplitToSequence: no
+  - Sqrt: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Squeeze: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - StringNormalizer: no
+  - Sub: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Sum: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Tan: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Tanh: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - TfIdfVectorizer: no
+  - ThresholdedRelu: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Tile: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - TopK: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - Transpose: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Trilu: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - Unique: partial
+  - Unsqueeze: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - Upsample: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Where: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - Xor: {types: [bool]}
+  - com.microsoft.BiasGelu: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - com.microsoft.FastGelu: {types: [float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - com.microsoft.QLinearAdd: {types: [int8, uint8]}
+  - com.microsoft.QLinearAveragePool: {types: [int8, uint8]}
+  - com.microsoft.QLinearConcat: {types: [int8, uint8]}
+  - com.microsoft.QLinearGlobalAveragePool: {types: [int8, uint8]}
+  - com.microsoft.QLinearLeakyRelu: {types: [int8, uint8]}
+  - com.microsoft.QLinearMul: {types: [int8, uint8]}
+  - com.microsoft.QLinearSigmoid: {types: [int8, uint8]}

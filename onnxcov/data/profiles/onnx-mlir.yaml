@@ -1,0 +1,217 @@
+format: 1
+name: onnx-mlir
+title: 'ONNX-MLIR, CPU'
+source: 'https://github.com/onnx/onnx-mlir/blob/ec744fe6d3d077f002200e5c6bb0c3c4ba777af3/docs/SupportedONNXOps-cpu.md'
+date: '2026-07-01'
+opsets: 1-22
+ops:
+  - Abs: {opsets: 6+}
+  - Acos: {opsets: 7+}
+  - Acosh: {opsets: 9+}
+  - Add: {opsets: 6+, restricted: true}
+  - And: {opsets: 7+}
+  - ArgMax: {opsets: 6+}
+  - ArgMin: {opsets: 13+}
+  - Asin: {opsets: 7+}
+  - Asinh: {opsets: 9+}
+  - Atan: {opsets: 7+}
+  - Atanh: {opsets: 9+}
+  - AveragePool: {opsets: 6+}
+  - BatchNormalization: {opsets: 6+, restricted: true}
+  - Bernoulli: no
+  - BitShift: {opsets: 11+}
+  - BitwiseAnd: {opsets: 18+}
+  - BitwiseNot: {opsets: 18+}
+  - BitwiseOr: {opsets: 18+}
+  - BitwiseXor: {opsets: 18+}
+  - BlackmanWindow: {opsets: 17+}
+  - Cast: {opsets: 6+, restricted: true}
+  - CastLike: {opsets: 19+, restricted: true}
+  - Ceil: {opsets: 6+}
+  - Celu: {opsets: 12+}
+  - CenterCropPad: no
+  - Clip: {opsets: 6+, restricted: true}
+  - Col2Im: no
+  - Compress: {opsets: 9+}
+  - Concat: {opsets: 6+}
+  - ConcatFromSequence: no
+  - Constant: {opsets: 6+, restricted: true}
+  - ConstantOfShape: {opsets: 9+, restricted: true}
+  - Conv: {opsets: 6+}
+  - ConvInteger: no
+  - ConvTranspose: {opsets: 6+, restricted: true}
+  - Cos: {opsets: 7+}
+  - Cosh: {opsets: 9+}
+  - CumSum: {opsets: 11+}
+  - DFT: {opsets: 17+}
+  - DeformConv: no
+  - DepthToSpace: {opsets: 13+}
+  - DequantizeLinear: {opsets: 10+, restricted: true}
+  - Det: no
+  - Div: {opsets: 6+, restricted: true}
+  - Dropout: {opsets: 6+, restricted: true}
+  - DynamicQuantizeLinear: {opsets: 11+}
+  - Einsum: {opsets: 12+, restricted: true}
+  - Elu: {opsets: 6+}
+  - Equal: {opsets: 7+}
+  - Erf: {opsets: 9+}
+  - Exp: {opsets: 6+}
+  - Expand: {opsets: 8+, restricted: true}
+  - EyeLike: no
+  - Flatten: {opsets: 6+, restricted: true}
+  - Floor: {opsets: 6+}
+  - GRU: {opsets: 7+, restricted: true}
+  - Gather: {opsets: 6+}
+  - GatherElements: {opsets: 11+}
+  - GatherND: {opsets: 11+}
+  - Gelu: {opsets: 20+}
+  - Gemm: {opsets: 6+}
+  - GlobalAveragePool: {opsets: 6+}
+  - GlobalLpPool: no
+  - GlobalMaxPool: {opsets: 6+}
+  - Greater: {opsets: 7+}
+  - GreaterOrEqual: {opsets: 12+}
+  - GridSample: {opsets: 16+, restricted: true}
+  - GroupNormalization: {opsets: 18+}
+  - HammingWindow: {opsets: 17+}
+  - HannWindow: {opsets: 17+}
+  - HardSigmoid: {opsets: 6+}
+  - HardSwish: no
+  - Hardmax: {opsets: 6+}
+  - Identity: {opsets: 16+, restricted: true}
+  - If: {opsets: 16+, restricted: true}
+  - InstanceNormalization: {opsets: 6+}
+  - IsInf: {opsets: 20+, restricted: true}
+  - IsNaN: {opsets: 20+}
+  - LRN: {opsets: 6+}
+  - LSTM: {opsets: 7+, restricted: true}
+  - LayerNormalization: {opsets: 17+}
+  - LeakyRelu: {opsets: 6+}
+  - Less: {opsets: 7+}
+  - LessOrEqual: {opsets: 12+}
+  - Log: {opsets: 6+}
+  - LogSoftmax: {opsets: 13+, restricted: true}
+  - Loop: {opsets: 6+, restricted: true}
+  - LpNormalization: {opsets: 6+}
+  - LpPool: no
+  - MatMul: {opsets: 6+}
+  - MatMulInteger: {opsets: 10+}
+  - Max: {opsets: 6+, restricted: true}
+  - MaxPool: {opsets: 6+, restricted: true}
+  - MaxRoiPool: no
+  - MaxUnpool: no
+  - Mean: {opsets: 6+}
+  - MeanVarianceNormalization: {opsets: 13+}
+  - MelWeightMatrix: no
+  - Min: {opsets: 6+, restricted: true}
+  - Mish: {opsets: 18+}
+  - Mod: {opsets: 10+, restricted: true}
+  - Mul: {opsets: 6+, restricted: true}
+  - Multinomial: no
+  - Neg: {opsets: 6+}
+  - NegativeLogLikelihoodLoss: no
+  - NonMaxSuppression: {opsets: 10+}
+  - NonZero: {opsets: 9+}
+  - Not: {opsets: 6+}
+  - OneHot: {opsets: 9+}
+  - Optional: no
+  - OptionalGetElement: no
+  - OptionalHasElement: no
+  - Or: {opsets: 7+}
+  - PRelu: {opsets: 6+}
+  - Pad: {opsets: 6+, restricted: true}
+  - Pow: {opsets: 7+, restricted: true}
+  - QLinearConv: no
+  - QLinearMatMul: {opsets: 10+, restricted: true}
+  - QuantizeLinear: {opsets: 10+, restricted: true}
+  - RNN: {opsets: 7+, restricted: true}
+  - RandomNormal: no
+  - RandomNormalLike: no
+  - RandomUniform: no
+  - RandomUniformLike: no
+  - Range: {opsets: 11+}
+  - Reciprocal: {opsets: 6+}
+  - ReduceL1: {opsets: 13+, restricted: true}
+  - ReduceL2: {opsets: 13+, restricted: true}
+  - ReduceLogSum: {opsets: 13+, restricted: true}
+  - ReduceLogSumExp: {opsets: 13+, restricted: true}
+  - ReduceMax: {opsets: 6+, restricted: true}
+  - ReduceMean: {opsets: 6+, restricted: true}
+  - ReduceMin: {opsets: 6+, restricted: true}
+  - ReduceProd: {opsets: 13+, restricted: true}
+  - ReduceSum: {opsets: 6+, restricted: true}
+  - ReduceSumSquare: {opsets: 13+, restricted: true}
+  - Relu: {opsets: 6+}
+  - Reshape: {opsets: 6+, restricted: true}
+  - Resize: {opsets: 10+, restricted: true}
+  - ReverseSequence: {opsets: 10+}
+  - RoiAlign: no
+  - Round: {opsets: 11+}
+  - STFT: no
+  - Scan: {opsets: 8+, restricted: true}
+  - Scatter: no
+  - ScatterElements: {opsets: 11+, restricted: true}
+  - ScatterND: {opsets: 11+, restricted: true}
+  - Selu: {opsets: 6+}
+  - SequenceAt: no
+  - SequenceConstruct: no
+  - SequenceEmpty: no
+  - SequenceErase: no
+  - SequenceInsert: {opsets: 11+, restricted: true}
+  - SequenceLength: no
+  - SequenceMap: no
+  - Shape: {opsets: 15+, restricted: true}
+  - Shrink: {opsets: 9+}
+  - Sigmoid: {opsets: 6+}
+  - Sign: {opsets: 9+}
+  - Sin: {opsets: 7+}
+  - Sinh: {opsets: 9+}
+  - Size: {opsets: 13+, restricted: true}
+  - Slice: {opsets: 13+, restricted: true}
+  - Softmax: {opsets: 6+}
+  - SoftmaxCrossEntropyLoss: no
+  - Softplus: {opsets: 6+}
+  - Softsign: {opsets: 6+}
+  - SpaceToDepth: {opsets: 13+}
+  - Split: {opsets: 6+, restricted: true}
+  - SplitToSequence: no
+  - Sqrt: {opsets: 6+}
+  - Squeeze: {opsets: 6+, restricted: true}
+  - StringNormalizer: no
+  - Sub: {opsets: 6+, restricted: true}
+  - Sum: {opsets: 6+}
+  - Tan: {opsets: 7+}
+  - Tanh: {opsets: 6+}
+  - TfIdfVectorizer: no
+  - ThresholdedRelu: {opsets: 10+}
+  - Tile: {opsets: 6+}
+  - TopK: {opsets: 10+, restricted: true}
+  - Transpose: {opsets: 6+, restricted: true}
+  - Trilu: {opsets: 14+}
+  - Unique: {opsets: 11+}
+  - Unsqueeze: {opsets: 6+, restricted: true}
+  - Upsample: {opsets: 7+, restricted: true}
+  - Where: {opsets: 9+}
+  - Xor: {opsets: 7+}
+  - ai.onnx.ml.ArrayFeatureExtractor: no
+  - ai.onnx.ml.Binarizer
+  - ai.onnx.ml.CastMap: no
+  - ai.onnx.ml.CategoryMapper: no
+  - ai.onnx.ml.DictVectorizer: no
+  - ai.onnx.ml.FeatureVectorizer: no
+  - ai.onnx.ml.Imputer: no
+  - ai.onnx.ml.LabelEncoder: no
+  - ai.onnx.ml.LinearClassifier: no
+  - ai.onnx.ml.LinearRegressor: no
+  - ai.onnx.ml.Normalizer: no
+  - ai.onnx.ml.OneHotEncoder: no
+  - ai.onnx.ml.SVMClassifier: no
+  - ai.onnx.ml.SVMRegressor: no
+  - ai.onnx.ml.Scaler: no
+  - ai.onnx.ml.TreeEnsembleClassifier: no
+  - ai.onnx.ml.TreeEnsembleRegressor: no
+  - ai.onnx.ml.ZipMap: no
+  - ai.onnx.preview.training.Adagrad: no
+  - ai.onnx.preview.training.Adam: no
+  - ai.onnx.preview.training.Gradient: no
+  - ai.onnx.preview.training.Momentum: no

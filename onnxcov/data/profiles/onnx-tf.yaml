@@ -1,0 +1,177 @@
+format: 1
+name: onnx-tf
+title: ONNX-TensorFlow
+source: 'https://github.com/onnx/onnx-tensorflow/blob/ee0c5e537b3cebbddc5773871e6786e6468c7f3f/doc/support_status.md'
+date: '2022-11-16'
+opsets: 1-16
+ops:
+  - Abs: {opsets: 1-16}
+  - Acos: {opsets: 7-16}
+  - Acosh: {opsets: 9-16}
+  - Add: {opsets: 1-16}
+  - And: {opsets: 1-16}
+  - ArgMax: {opsets: 1-16}
+  - ArgMin: {opsets: 1-16}
+  - Asin: {opsets: 7-16}
+  - Asinh: {opsets: 9-16}
+  - Atan: {opsets: 7-16}
+  - Atanh: {opsets: 9-16}
+  - AveragePool: {opsets: 1-16}
+  - BatchNormalization: {opsets: 1-16, restricted: true}
+  - Bernoulli: {opsets: 15-16, restricted: true}
+  - BitShift: {opsets: 11-16}
+  - Cast: {opsets: 1-16, restricted: true}
+  - CastLike: {opsets: 15-16, restricted: true}
+  - Ceil: {opsets: 1-16}
+  - Celu: {opsets: 12-16}
+  - Clip: {opsets: 1-16}
+  - Compress: {opsets: 9-16}
+  - Concat: {opsets: 1-16}
+  - ConcatFromSequence: {opsets: 11-16, restricted: true}
+  - Constant: {opsets: 1-16}
+  - ConstantOfShape: {opsets: 9-16}
+  - Conv: {opsets: 1-16}
+  - ConvInteger: {opsets: 10-16}
+  - ConvTranspose: {opsets: 1-16, restricted: true}
+  - Cos: {opsets: 7-16}
+  - Cosh: {opsets: 9-16}
+  - CumSum: {opsets: 11-16}
+  - DepthToSpace: {opsets: 1-16}
+  - DequantizeLinear: {opsets: 10-16}
+  - Det: {opsets: 11-16}
+  - Div: {opsets: 1-16}
+  - Dropout: {opsets: 1-16}
+  - DynamicQuantizeLinear: {opsets: 11-16}
+  - Einsum: {opsets: 12-16}
+  - Elu: {opsets: 1-16}
+  - Equal: {opsets: 1-16}
+  - Erf: {opsets: 9-16}
+  - Exp: {opsets: 1-16}
+  - Expand: {opsets: 8-16}
+  - EyeLike: {opsets: 9-16}
+  - Flatten: {opsets: 1-16}
+  - Floor: {opsets: 1-16}
+  - GRU: {opsets: 1-16, restricted: true}
+  - Gather: {opsets: 1-16}
+  - GatherElements: {opsets: 11-16}
+  - GatherND: {opsets: 11-16}
+  - Gemm: {opsets: 1-16}
+  - GlobalAveragePool: {opsets: 1-16}
+  - GlobalLpPool: {opsets: 1-16}
+  - GlobalMaxPool: {opsets: 1-16}
+  - Greater: {opsets: 1-16}
+  - GreaterOrEqual: {opsets: 12-16}
+  - GridSample: no
+  - HardSigmoid: {opsets: 1-16}
+  - HardSwish: {opsets: 14-16}
+  - Hardmax: {opsets: 1-16}
+  - Identity: {opsets: 1-16}
+  - If: {opsets: 1-15}
+  - InstanceNormalization: {opsets: 1-16}
+  - IsInf: {opsets: 10-16}
+  - IsNaN: {opsets: 9-16}
+  - LRN: {opsets: 1-16}
+  - LSTM: {opsets: 1-16, restricted: true}
+  - LeakyRelu: {opsets: 1-16}
+  - Less: {opsets: 1-16}
+  - LessOrEqual: {opsets: 12-16}
+  - Log: {opsets: 1-16}
+  - LogSoftmax: {opsets: 1-16}
+  - Loop: {opsets: 1-15}
+  - LpNormalization: {opsets: 1-16}
+  - LpPool: {opsets: 1-16}
+  - MatMul: {opsets: 1-16}
+  - MatMulInteger: {opsets: 10-16}
+  - Max: {opsets: 1-16}
+  - MaxPool: {opsets: 1-16, restricted: true}
+  - MaxRoiPool: no
+  - MaxUnpool: {opsets: 9-16}
+  - Mean: {opsets: 1-16}
+  - MeanVarianceNormalization: {opsets: 9-16}
+  - Min: {opsets: 1-16}
+  - Mod: {opsets: 10-16}
+  - Mul: {opsets: 1-16}
+  - Multinomial: {opsets: 7-16}
+  - Neg: {opsets: 1-16}
+  - NegativeLogLikelihoodLoss: no
+  - NonMaxSuppression: {opsets: 10-16}
+  - NonZero: {opsets: 9-16}
+  - Not: {opsets: 1-16}
+  - OneHot: {opsets: 9-16}
+  - Optional: {opsets: 15-16}
+  - OptionalGetElement: {opsets: 15-16}
+  - OptionalHasElement: {opsets: 15-16}
+  - Or: {opsets: 1-16}
+  - PRelu: {opsets: 1-16}
+  - Pad: {opsets: 1-16}
+  - Pow: {opsets: 1-16}
+  - QLinearConv: {opsets: 10-16}
+  - QLinearMatMul: {opsets: 10-16}
+  - QuantizeLinear: {opsets: 10-16}
+  - RNN: {opsets: 1-16, restricted: true}
+  - RandomNormal: {opsets: 1-16}
+  - RandomNormalLike: {opsets: 1-16}
+  - RandomUniform: {opsets: 1-16}
+  - RandomUniformLike: {opsets: 1-16}
+  - Range: {opsets: 11-16}
+  - Reciprocal: {opsets: 1-16}
+  - ReduceL1: {opsets: 1-16}
+  - ReduceL2: {opsets: 1-16}
+  - ReduceLogSum: {opsets: 1-16}
+  - ReduceLogSumExp: {opsets: 1-16}
+  - ReduceMax: {opsets: 1-16}
+  - ReduceMean: {opsets: 1-16}
+  - ReduceMin: {opsets: 1-16}
+  - ReduceProd: {opsets: 1-16}
+  - ReduceSum: {opsets: 1-16}
+  - ReduceSumSquare: {opsets: 1-16}
+  - Relu: {opsets: 1-16}
+  - Reshape: {opsets: 1-16}
+  - Resize: {opsets: 10-16, restricted: true}
+  - ReverseSequence: {opsets: 10-16}
+  - RoiAlign: {opsets: 10-15, restricted: true}
+  - Round: {opsets: 11-16}
+  - Scan: {opsets: 8-16}
+  - Scatter: {opsets: 9-10}
+  - ScatterElements: {opsets: 11-15}
+  - ScatterND: {opsets: 11-15}
+  - Selu: {opsets: 1-16}
+  - SequenceAt: {opsets: 11-16}
+  - SequenceConstruct: {opsets: 11-16}
+  - SequenceEmpty: {opsets: 11-16}
+  - SequenceErase: {opsets: 11-16}
+  - SequenceInsert: {opsets: 11-16}
+  - SequenceLength: {opsets: 11-16}
+  - Shape: {opsets: 1-16}
+  - Shrink: {opsets: 9-16}
+  - Sigmoid: {opsets: 1-16}
+  - Sign: {opsets: 9-16}
+  - Sin: {opsets: 7-16}
+  - Sinh: {opsets: 9-16}
+  - Size: {opsets: 1-16}
+  - Slice: {opsets: 1-16}
+  - Softmax: {opsets: 1-16}
+  - SoftmaxCrossEntropyLoss: no
+  - Softplus: {opsets: 1-16}
+  - Softsign: {opsets: 1-16}
+  - SpaceToDepth: {opsets: 1-16}
+  - Split: {opsets: 1-16}
+  - SplitToSequence: {opsets: 11-16, restricted: true}
+  - Sqrt: {opsets: 1-16}
+  - Squeeze: {opsets: 1-16}
+  - StringNormalizer: no
+  - Sub: {opsets: 1-16}
+  - Sum: {opsets: 1-16}
+  - Tan: {opsets: 7-16}
+  - Tanh: {opsets: 1-16}
+  - TfIdfVectorizer: {opsets: 9-16}
+  - ThresholdedRelu: {opsets: 10-16}
+  - Tile: {opsets: 1-16}
+  - TopK: {opsets: 1-16}
+  - Transpose: {opsets: 1-16}
+  - Trilu: {opsets: 14-16}
+  - Unique: no
+  - Unsqueeze: {opsets: 1-16}
+  - Upsample: {opsets: 7-9, restricted: true}
+  - Where: {opsets: 9-15}
+  - Xor: {opsets: 1-16}

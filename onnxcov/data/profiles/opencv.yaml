@@ -1,0 +1,208 @@
+format: 1
+name: opencv
+title: 'OpenCV, by the ONNX Backend Scoreboard'
+source: 'https://github.com/onnx/backend-scoreboard/blob/28c521c77c56c0d83be0eb73226243cd6c8a3d17/results/opencv/stable/nodes.csv'
+date: '2026-07-02'
+ops:
+  - Abs
+  - Acos
+  - Acosh
+  - Add
+  - AffineGrid: no
+  - And: no
+  - ArgMax: no
+  - ArgMin: no
+  - Asin
+  - Asinh
+  - Atan
+  - Atanh
+  - Attention: no
+  - AveragePool
+  - BatchNormalization: no
+  - Bernoulli: no
+  - BitCast: no
+  - BitShift: no
+  - BitwiseAnd: no
+  - BitwiseNot: no
+  - BitwiseOr: no
+  - BitwiseXor: no
+  - BlackmanWindow: no
+  - Cast
+  - CastLike: no
+  - CausalConvWithState: no
+  - Ceil
+  - Celu
+  - CenterCropPad: no
+  - Clip
+  - Col2Im: no
+  - Compress: no
+  - Concat
+  - ConcatFromSequence: no
+  - Constant
+  - ConstantOfShape: no
+  - Conv
+  - ConvInteger: no
+  - ConvTranspose: no
+  - Cos
+  - Cosh
+  - CumProd: no
+  - CumSum: no
+  - DFT: no
+  - DeformConv: no
+  - DepthToSpace
+  - DequantizeLinear
+  - Det: no
+  - Div
+  - Dropout
+  - DynamicQuantizeLinear: no
+  - Einsum: no
+  - Elu
+  - Equal
+  - Erf
+  - Exp
+  - Expand: no
+  - EyeLike: no
+  - Flatten
+  - Floor
+  - GRU: no
+  - Gather
+  - GatherElements
+  - GatherND: no
+  - Gelu
+  - Gemm
+  - GlobalAveragePool
+  - GlobalLpPool: no
+  - GlobalMaxPool
+  - Greater: no
+  - GreaterOrEqual: no
+  - GridSample: no
+  - GroupNormalization
+  - HammingWindow: no
+  - HannWindow: no
+  - HardSigmoid
+  - HardSwish
+  - Hardmax: no
+  - Identity
+  - If: no
+  - ImageDecoder: no
+  - InstanceNormalization
+  - IsInf: no
+  - IsNaN: no
+  - LRN
+  - LSTM: no
+  - LayerNormalization: no
+  - LeakyRelu
+  - Less
+  - LessOrEqual: no
+  - LinearAttention: no
+  - Log
+  - LogSoftmax
+  - Loop: no
+  - LpNormalization: no
+  - LpPool: no
+  - MatMul
+  - MatMulInteger: no
+  - Max
+  - MaxPool
+  - MaxRoiPool: no
+  - MaxUnpool
+  - Mean: no
+  - MeanVarianceNormalization: no
+  - MelWeightMatrix: no
+  - Min
+  - Mish: no
+  - Mod: no
+  - Mul
+  - Multinomial: no
+  - Neg
+  - NegativeLogLikelihoodLoss: no
+  - NonMaxSuppression: no
+  - NonZero: no
+  - Not: no
+  - OneHot: no
+  - Optional: no
+  - OptionalGetElement: no
+  - OptionalHasElement: no
+  - Or: no
+  - PRelu: no
+  - Pad
+  - Pow
+  - QLinearConv: no
+  - QLinearMatMul: no
+  - QuantizeLinear: no
+  - RMSNormalization: no
+  - RNN: no
+  - RandomNormal: no
+  - RandomNormalLike: no
+  - RandomUniform: no
+  - RandomUniformLike: no
+  - Range: no
+  - Reciprocal
+  - ReduceL1: no
+  - ReduceL2: no
+  - ReduceLogSum: no
+  - ReduceLogSumExp: no
+  - ReduceMax
+  - ReduceMean
+  - ReduceMin
+  - ReduceProd
+  - ReduceSum
+  - ReduceSumSquare: no
+  - RegexFullMatch: no
+  - Relu
+  - Reshape
+  - Resize: no
+  - ReverseSequence: no
+  - RoiAlign: no
+  - RotaryEmbedding: no
+  - Round: no
+  - STFT: no
+  - Scan: no
+  - Scatter
+  - ScatterElements
+  - ScatterND
+  - Selu
+  - SequenceAt: no
+  - SequenceConstruct: no
+  - SequenceEmpty: no
+  - SequenceErase: no
+  - SequenceInsert: no
+  - SequenceLength: no
+  - SequenceMap: no
+  - Shape: no
+  - Shrink: no
+  - Sigmoid
+  - Sign: no
+  - Sin
+  - Sinh
+  - Size: no
+  - Slice
+  - Softmax
+  - SoftmaxCrossEntropyLoss: no
+  - Softplus
+  - Softsign
+  - SpaceToDepth
+  - Split
+  - SplitToSequence: no
+  - Sqrt
+  - Squeeze
+  - StringConcat: no
+  - StringNormalizer: no
+  - StringSplit: no
+  - Sub
+  - Sum: no
+  - Swish: no
+  - Tan
+  - Tanh
+  - TensorScatter: no
+  - TfIdfVectorizer: no
+  - ThresholdedRelu
+  - Tile
+  - TopK: no
+  - Transpose
+  - Trilu: no
+  - Unique: no
+  - Unsqueeze
+  - Upsample: no
+  - Where
+  - Xor: no

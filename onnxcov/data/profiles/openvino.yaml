@@ -1,0 +1,335 @@
+format: 1
+name: openvino
+title: OpenVINO's ONNX frontend
+source: 'https://github.com/openvinotoolkit/openvino/blob/03398be76f161e7c8d50c8f9dd1aacb91d71cd09/src/frontends/onnx/docs/supported_ops.md'
+date: 'undated, read 2026-12-25'
+ops:
+  - ATen: {opsets: 1+}
+  - Abs: {opsets: 1+}
+  - Acos: {opsets: 7+}
+  - Acosh: {opsets: 9+}
+  - Add: {opsets: 1+}
+  - Affine: {opsets: 1+}
+  - AffineGrid: {opsets: 20+}
+  - And: {opsets: 1+}
+  - ArgMax: {opsets: 1+}
+  - ArgMin: {opsets: 1+}
+  - Asin: {opsets: 7+}
+  - Asinh: {opsets: 9+}
+  - Atan: {opsets: 7+}
+  - Atanh: {opsets: 9+}
+  - Attention: {opsets: 23+}
+  - AveragePool: {opsets: 1+}
+  - BatchNormalization: {opsets: 1+}
+  - Bernoulli: no
+  - BitShift: {opsets: 11+}
+  - BitwiseAnd: {opsets: 18+}
+  - BitwiseNot: {opsets: 18+}
+  - BitwiseOr: {opsets: 18+}
+  - BitwiseXor: {opsets: 18+}
+  - BlackmanWindow: {opsets: 17+}
+  - Cast: {opsets: 1+}
+  - CastLike: {opsets: 15+}
+  - Ceil: {opsets: 1+}
+  - Celu: {opsets: 12+}
+  - CenterCropPad: {opsets: 18+}
+  - Clip: {opsets: 1+}
+  - Col2Im: no
+  - Compress: {opsets: 9+}
+  - Concat: {opsets: 1+}
+  - ConcatFromSequence: {opsets: 11+, restricted: true}
+  - Constant: {opsets: 1+}
+  - ConstantFill: {opsets: 1+}
+  - ConstantOfShape: {opsets: 9+}
+  - Conv: {opsets: 1+}
+  - ConvInteger: {opsets: 10+}
+  - ConvTranspose: {opsets: 1+}
+  - Cos: {opsets: 7+}
+  - Cosh: {opsets: 9+}
+  - Crop: {opsets: 1+}
+  - CumSum: {opsets: 11+}
+  - DFT: {opsets: 17+}
+  - DeformConv: no
+  - DepthToSpace: {opsets: 1+}
+  - DequantizeLinear: {opsets: 10+}
+  - Det: no
+  - Div: {opsets: 1+}
+  - Dropout: {opsets: 1+}
+  - DynamicQuantizeLinear: {opsets: 11+}
+  - Einsum: {opsets: 12+}
+  - Elu: {opsets: 1+}
+  - Equal: {opsets: 1+}
+  - Erf: {opsets: 9+}
+  - Exp: {opsets: 1+}
+  - Expand: {opsets: 8+}
+  - EyeLike: {opsets: 9+}
+  - Flatten: {opsets: 1+}
+  - Floor: {opsets: 1+}
+  - GRU: {opsets: 1+}
+  - Gather: {opsets: 1+}
+  - GatherElements: {opsets: 11+}
+  - GatherND: {opsets: 11+}
+  - Gelu: {opsets: 20+}
+  - Gemm: {opsets: 1+}
+  - GlobalAveragePool: {opsets: 1+}
+  - GlobalLpPool: {opsets: 1+}
+  - GlobalMaxPool: {opsets: 1+}
+  - Greater: {opsets: 1+}
+  - GreaterOrEqual: {opsets: 12+}
+  - GridSample: {opsets: 16+}
+  - GroupNormalization: {opsets: 18+}
+  - HammingWindow: {opsets: 17+}
+  - HannWindow: {opsets: 17+}
+  - HardSigmoid: {opsets: 1+}
+  - HardSwish: {opsets: 14+}
+  - Hardmax: {opsets: 1+}
+  - Identity: {opsets: 1+}
+  - If: {opsets: 1+}
+  - ImageDecoder: no
+  - ImageScaler: {opsets: 1+}
+  - InstanceNormalization: {opsets: 1+}
+  - IsFinite: {opsets: 1+}
+  - IsInf: {opsets: 10+}
+  - IsNaN: {opsets: 9+}
+  - LRN: {opsets: 1+}
+  - LSTM: {opsets: 1+}
+  - LayerNormalization: {opsets: 17+}
+  - LeakyRelu: {opsets: 1+}
+  - Less: {opsets: 1+}
+  - LessOrEqual: {opsets: 12+}
+  - Log: {opsets: 1+}
+  - LogSoftmax: {opsets: 1+}
+  - Loop: {opsets: 1+}
+  - LpNormalization: {opsets: 1+}
+  - LpPool: no
+  - MatMul: {opsets: 1+}
+  - MatMulInteger: {opsets: 10+}
+  - Max: {opsets: 1+}
+  - MaxPool: {opsets: 1+}
+  - MaxRoiPool: {opsets: 1+}
+  - MaxUnpool: no
+  - Mean: {opsets: 1+}
+  - MeanVarianceNormalization: {opsets: 1+}
+  - MelWeightMatrix: no
+  - Min: {opsets: 1+}
+  - Mish: {opsets: 18+}
+  - Mod: {opsets: 10+}
+  - Mul: {opsets: 1+}
+  - Multinomial: {opsets: 7+}
+  - Neg: {opsets: 1+}
+  - NegativeLogLikelihoodLoss: {opsets: 12+}
+  - NonMaxSuppression: {opsets: 10+}
+  - NonZero: {opsets: 9+}
+  - Not: {opsets: 1+}
+  - OneHot: {opsets: 9+}
+  - Optional: no
+  - OptionalGetElement: no
+  - OptionalHasElement: no
+  - Or: {opsets: 1+}
+  - PRelu: {opsets: 1+}
+  - Pad: {opsets: 1+}
+  - Pow: {opsets: 1+}
+  - QLinearConv: {opsets: 10+}
+  - QLinearMatMul: {opsets: 10+}
+  - QuantizeLinear: {opsets: 10+}
+  - RNN: {opsets: 1+}
+  - RandomNormal: {opsets: 1+}
+  - RandomNormalLike: {opsets: 1+}
+  - RandomUniform: {opsets: 1+}
+  - RandomUniformLike: {opsets: 1+}
+  - Range: {opsets: 11+}
+  - Reciprocal: {opsets: 1+}
+  - ReduceL1: {opsets: 1+}
+  - ReduceL2: {opsets: 1+}
+  - ReduceLogSum: {opsets: 1+}
+  - ReduceLogSumExp: {opsets: 1+}
+  - ReduceMax: {opsets: 1+}
+  - ReduceMean: {opsets: 1+}
+  - ReduceMin: {opsets: 1+}
+  - ReduceProd: {opsets: 1+}
+  - ReduceSum: {opsets: 1+}
+  - ReduceSumSquare: {opsets: 1+}
+  - RegexFullMatch: no
+  - Relu: {opsets: 1+}
+  - Reshape: {opsets: 1+}
+  - Resize: {opsets: 10+}
+  - ReverseSequence: {opsets: 10+}
+  - RoiAlign: {opsets: 10+}
+  - Round: {opsets: 11+}
+  - STFT: {opsets: 17+}
+  - Scan: {opsets: 8+}
+  - Scatter: {opsets: 9+}
+  - ScatterElements: {opsets: 11+}
+  - ScatterND: {opsets: 11+}
+  - Selu: {opsets: 1+}
+  - SequenceAt: {opsets: 11+, restricted: true}
+  - SequenceConstruct: {opsets: 11+, restricted: true}
+  - SequenceEmpty: {opsets: 11+, restricted: true}
+  - SequenceErase: no
+  - SequenceInsert: {opsets: 11+, restricted: true}
+  - SequenceLength: no
+  - SequenceMap: no
+  - Shape: {opsets: 1+}
+  - Shrink: {opsets: 9+}
+  - Sigmoid: {opsets: 1+}
+  - Sign: {opsets: 9+}
+  - SimplifiedLayerNormalization: {opsets: 1+}
+  - Sin: {opsets: 7+}
+  - Sinh: {opsets: 9+}
+  - Size: {opsets: 1+}
+  - Slice: {opsets: 1+}
+  - Softmax: {opsets: 1+}
+  - SoftmaxCrossEntropyLoss: {opsets: 12+}
+  - Softplus: {opsets: 1+}
+  - Softsign: {opsets: 1+}
+  - SpaceToDepth: {opsets: 1+}
+  - Split: {opsets: 1+}
+  - SplitToSequence: {opsets: 11+}
+  - Sqrt: {opsets: 1+}
+  - Squeeze: {opsets: 1+}
+  - StringConcat: no
+  - StringNormalizer: no
+  - StringSplit: no
+  - Sub: {opsets: 1+}
+  - Sum: {opsets: 1+}
+  - Tan: {opsets: 7+}
+  - Tanh: {opsets: 1+}
+  - TfIdfVectorizer: no
+  - ThresholdedRelu: {opsets: 10+}
+  - Tile: {opsets: 1+}
+  - TopK: {opsets: 1+}
+  - Transpose: {opsets: 1+}
+  - Trilu: {opsets: 14+}
+  - Unique: {opsets: 11+}
+  - Unsqueeze: {opsets: 1+}
+  - Upsample: {opsets: 1+}
+  - Where: {opsets: 9+}
+  - Xor: {opsets: 1+}
+  - com.microsoft.Attention: {opsets: 1+}
+  - com.microsoft.AttnLSTM: no
+  - com.microsoft.BeamSearch: no
+  - com.microsoft.BiasAdd: {opsets: 1+}
+  - com.microsoft.BiasDropout: no
+  - com.microsoft.BiasGelu: {opsets: 1+}
+  - com.microsoft.BiasSoftmax: no
+  - com.microsoft.BiasSplitGelu: no
+  - com.microsoft.BifurcationDetector: no
+  - com.microsoft.BitmaskBiasDropout: no
+  - com.microsoft.BitmaskDropout: no
+  - com.microsoft.CDist: no
+  - com.microsoft.ComplexMul: no
+  - com.microsoft.ComplexMulConj: no
+  - com.microsoft.ConvTransposeWithDynamicPads: no
+  - com.microsoft.CropAndResize: no
+  - com.microsoft.DecoderAttention: no
+  - com.microsoft.DecoderMaskedMultiHeadAttention: no
+  - com.microsoft.DecoderMaskedSelfAttention: no
+  - com.microsoft.DequantizeBFP: no
+  - com.microsoft.DequantizeLinear: {opsets: 1+}
+  - com.microsoft.DequantizeWithOrder: no
+  - com.microsoft.DynamicQuantizeLSTM: no
+  - com.microsoft.DynamicQuantizeMatMul: {opsets: 1+}
+  - com.microsoft.DynamicTimeWarping: no
+  - com.microsoft.EPContext: no
+  - com.microsoft.EmbedLayerNormalization: {opsets: 1+}
+  - com.microsoft.ExpandDims: no
+  - com.microsoft.FastGelu: {opsets: 1+}
+  - com.microsoft.FusedConv: {opsets: 1+}
+  - com.microsoft.FusedGemm: {opsets: 1+}
+  - com.microsoft.FusedMatMul: {opsets: 1+}
+  - com.microsoft.FusedMatMulActivation: no
+  - com.microsoft.GatedRelativePositionBias: no
+  - com.microsoft.GatherND: {opsets: 1+}
+  - com.microsoft.Gelu: {opsets: 1+}
+  - com.microsoft.GemmFastGelu: no
+  - com.microsoft.GemmFloat8: no
+  - com.microsoft.GemmaRotaryEmbedding: no
+  - com.microsoft.GreedySearch: no
+  - com.microsoft.GridSample: no
+  - com.microsoft.GroupNorm: {opsets: 1+}
+  - com.microsoft.GroupQueryAttention: {opsets: 1+}
+  - com.microsoft.Inverse: no
+  - com.microsoft.Irfft: no
+  - com.microsoft.LongformerAttention: no
+  - com.microsoft.MatMulBnb4: no
+  - com.microsoft.MatMulFpQ4: no
+  - com.microsoft.MatMulInteger16: no
+  - com.microsoft.MatMulIntegerToFloat: {opsets: 1+}
+  - com.microsoft.MatMulNBits: {opsets: 1+}
+  - com.microsoft.MaxpoolWithMask: no
+  - com.microsoft.MoE: no
+  - com.microsoft.MulInteger: no
+  - com.microsoft.MultiHeadAttention: no
+  - com.microsoft.MurmurHash3: no
+  - com.microsoft.NGramRepeatBlock: no
+  - com.microsoft.NhwcConv: no
+  - com.microsoft.NhwcFusedConv: no
+  - com.microsoft.NhwcMaxPool: no
+  - com.microsoft.PackedAttention: no
+  - com.microsoft.PackedMultiHeadAttention: no
+  - com.microsoft.Pad: {opsets: 1+}
+  - com.microsoft.QAttention: no
+  - com.microsoft.QGemm: no
+  - com.microsoft.QLinearAdd: {opsets: 1+}
+  - com.microsoft.QLinearAveragePool: {opsets: 1+}
+  - com.microsoft.QLinearConcat: {opsets: 1+}
+  - com.microsoft.QLinearConv: no
+  - com.microsoft.QLinearGlobalAveragePool: no
+  - com.microsoft.QLinearLeakyRelu: {opsets: 1+}
+  - com.microsoft.QLinearMul: {opsets: 1+}
+  - com.microsoft.QLinearReduceMean: {opsets: 1+}
+  - com.microsoft.QLinearSigmoid: {opsets: 1+}
+  - com.microsoft.QLinearSoftmax: {opsets: 1+}
+  - com.microsoft.QLinearWhere: {opsets: 1+}
+  - com.microsoft.QMoE: no
+  - com.microsoft.QOrderedAttention: no
+  - com.microsoft.QOrderedGelu: no
+  - com.microsoft.QOrderedLayerNormalization: no
+  - com.microsoft.QOrderedLongformerAttention: no
+  - com.microsoft.QOrderedMatMul: no
+  - com.microsoft.QuantizeBFP: no
+  - com.microsoft.QuantizeLinear: {opsets: 1+}
+  - com.microsoft.QuantizeWithOrder: no
+  - com.microsoft.QuickGelu: {opsets: 1+}
+  - com.microsoft.Range: {opsets: 1+}
+  - com.microsoft.ReduceSumInteger: no
+  - com.microsoft.RelativePositionBias: no
+  - com.microsoft.RemovePadding: no
+  - com.microsoft.RestorePadding: no
+  - com.microsoft.Rfft: no
+  - com.microsoft.RotaryEmbedding: {opsets: 1+}
+  - com.microsoft.SampleOp: no
+  - com.microsoft.Sampling: no
+  - com.microsoft.SimplifiedLayerNormalization: {opsets: 1+}
+  - com.microsoft.SkipGroupNorm: no
+  - com.microsoft.SkipLayerNormalization: {opsets: 1+}
+  - com.microsoft.SkipSimplifiedLayerNormalization: {opsets: 1+}
+  - com.microsoft.Snpe: no
+  - com.microsoft.SparseAttention: no
+  - com.microsoft.SparseToDenseMatMul: no
+  - com.microsoft.Tokenizer: no
+  - com.microsoft.TorchEmbedding: no
+  - com.microsoft.TransposeMatMul: no
+  - com.microsoft.Trilu: {opsets: 1+}
+  - com.microsoft.UnfoldTensor: no
+  - com.microsoft.Unique: no
+  - com.microsoft.WhisperBeamSearch: no
+  - com.microsoft.WordConvEmbedding: no
+  - mmdeploy.MMCVRoIAlignRotated: {opsets: 1+}
+  - mmdeploy.NMSRotated: {opsets: 1+}
+  - org.openvinotoolkit.DeformableConv2D: {opsets: 1+}
+  - org.openvinotoolkit.DetectionOutput: {opsets: 1+}
+  - org.openvinotoolkit.ExperimentalDetectronDetectionOutput: {opsets: 1+}
+  - org.openvinotoolkit.ExperimentalDetectronGenerateProposalsSingleImage: {opsets: 1+}
+  - org.openvinotoolkit.ExperimentalDetectronGroupNorm: {opsets: 1+}
+  - org.openvinotoolkit.ExperimentalDetectronPriorGridGenerator: {opsets: 1+}
+  - org.openvinotoolkit.ExperimentalDetectronROIFeatureExtractor: {opsets: 1+}
+  - org.openvinotoolkit.ExperimentalDetectronTopKROIs: {opsets: 1+}
+  - org.openvinotoolkit.FakeQuantize: {opsets: 1+}
+  - org.openvinotoolkit.GenerateProposals: {opsets: 1+}
+  - org.openvinotoolkit.GroupNorm: {opsets: 1+}
+  - org.openvinotoolkit.Normalize: {opsets: 1+}
+  - org.openvinotoolkit.PriorBox: {opsets: 1+}
+  - org.openvinotoolkit.PriorBoxClustered: {opsets: 1+}
+  - org.openvinotoolkit.Swish: {opsets: 1+}
+  - org.pytorch.aten.adaptive_avg_pool2d: {opsets: 1+}

@@ -1,0 +1,388 @@
+format: 1
+name: ort-cpu
+title: 'ONNX Runtime 1.23-dev, CPU, as documented'
+source: 'https://github.com/spacemit-com/onnxruntime/blob/c98a0e014b641e289ed25f42b792bca1893ccb03/docs/OperatorKernels.md'
+date: '2025-06-21'
+ops:
+  - Abs: {versions: 6-13, operand_types: {T: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Acos: {versions: 7-22, operand_types: {T: [float]}}
+  - Acosh: {versions: 9-22, operand_types: {T: [float]}}
+  - Add:
+      - {versions: 14, operand_types: {T: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 7-13, operand_types: {T: [double, float, int32, int64, uint32, uint64]}}
+  - Affine: {versions: 1, operand_types: {T: [float]}}
+  - AffineGrid: {versions: 20, operand_types: {T1: [double, float], T2: [int64]}}
+  - And: {versions: 7, operand_types: {T: [bool], T1: [bool]}}
+  - ArgMax: {versions: 1-13, operand_types: {T: [double, float, int32, int64, int8, uint8]}}
+  - ArgMin: {versions: 1-13, operand_types: {T: [double, float, int32, int64, int8, uint8]}}
+  - Asin: {versions: 7-22, operand_types: {T: [float]}}
+  - Asinh: {versions: 9-22, operand_types: {T: [float]}}
+  - Atan: {versions: 7-22, operand_types: {T: [float]}}
+  - Atanh: {versions: 9-22, operand_types: {T: [float]}}
+  - AveragePool: {versions: 7-22, operand_types: {T: [float]}}
+  - BatchNormalization:
+      - {versions: 15, operand_types: {T: [double, float], T1: [double, float], T2: [double, float]}}
+      - {versions: 14, operand_types: {T: [double, float], U: [double, float]}}
+      - {versions: 7-13, operand_types: {T: [double, float]}}
+  - BitShift: {versions: 11, operand_types: {T: [uint32, uint64, uint8]}}
+  - BitwiseAnd: {versions: 18, operand_types: {T: [int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - BitwiseNot: {versions: 18, operand_types: {T: [int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - BitwiseOr: {versions: 18, operand_types: {T: [int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - BitwiseXor: {versions: 18, operand_types: {T: [int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - BlackmanWindow: {versions: 17, operand_types: {T1: [int32, int64], T2: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Cast: {versions: 6-23, operand_types: {T1: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T2: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - Ceil: {versions: 6-13, operand_types: {T: [double, float]}}
+  - Celu: {versions: 12, operand_types: {T: [float]}}
+  - Clip:
+      - {versions: 12-13, operand_types: {T: [double, float, float16, int32, int64, int8, uint32, uint64, uint8]}}
+      - {versions: 6-11, operand_types: {T: [float]}}
+  - Col2Im: {versions: 18, operand_types: {T: [float]}}
+  - Compress: {versions: 9-11, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [bool]}}
+  - Concat: {versions: 4-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - ConcatFromSequence: {versions: 11, operand_types: {S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8)]}}
+  - ConstantOfShape:
+      - {versions: 20-23, operand_types: {T1: [int64], T2: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 9-19, operand_types: {T1: [int64], T2: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Conv: {versions: 1-22, operand_types: {T: [float]}}
+  - ConvInteger: {versions: 10, operand_types: {T1: [uint8], T2: [uint8], T3: [int32]}}
+  - ConvTranspose: {versions: 1-22, operand_types: {T: [float]}}
+  - Cos: {versions: 7-22, operand_types: {T: [float]}}
+  - Cosh: {versions: 9-22, operand_types: {T: [float]}}
+  - Crop: {versions: 1, operand_types: {T: [float]}}
+  - CumSum: {versions: 11-14, operand_types: {T: [double, float, int32, int64], T2: [int32, int64]}}
+  - DFT: {versions: 17-20, operand_types: {T1: [double, float], T2: [int32, int64]}}
+  - DepthToSpace:
+      - {versions: 11-13, operand_types: {T: [double, float, uint8]}}
+      - {versions: 1-10, operand_types: {T: [double, float]}}
+  - DequantizeLinear:
+      - {versions: 21-23, operand_types: {T1: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int4, int8, uint16, uint4, uint8], T2: [float, float16]}}
+      - {versions: 19-20, operand_types: {T1: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int32, int8, uint8], T2: [float, float16]}}
+      - {versions: 10-18, operand_types: {T: [int32, int8, uint8]}}
+  - Det: {versions: 11-22, operand_types: {T: [float]}}
+  - Div:
+      - {versions: 14, operand_types: {T: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 7-13, operand_types: {T: [double, float, int32, int64, uint32, uint64]}}
+  - Dropout:
+      - {versions: 12-22, operand_types: {T: [double, float], T1: [double, float], T2: [bool]}}
+      - {versions: 10-11, operand_types: {T: [double, float, float16], T1: [bool]}}
+      - {versions: 7-9, operand_types: {T: [double, float, float16]}}
+  - DynamicQuantizeLinear: {versions: 11, operand_types: {T2: [uint8]}}
+  - DynamicSlice: {versions: 1, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+  - Einsum: {versions: 12, operand_types: {T: [double, float, int32, int64]}}
+  - Elu: {versions: 6-22, operand_types: {T: [float]}}
+  - Equal:
+      - {versions: 19, operand_types: {T: [bool, double, float, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [bool]}}
+      - {versions: 11-18, operand_types: {T: [bool, double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+      - {versions: 7-10, operand_types: {T: [bool, double, float, int32, int64], T1: [bool]}}
+  - Erf: {versions: 9-13, operand_types: {T: [float]}}
+  - Exp: {versions: 6-13, operand_types: {T: [double, float]}}
+  - Expand: {versions: 8-13, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - EyeLike: {versions: 9-22, operand_types: {T1: [double, float, int32, int64, uint64], T2: [double, float, int32, int64, uint64]}}
+  - Flatten: {versions: 1-23, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - Floor: {versions: 6-13, operand_types: {T: [double, float]}}
+  - GRU: {versions: 7-22, operand_types: {T: [double, float], T1: [int32]}}
+  - Gather: {versions: 1-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+  - GatherElements: {versions: 11-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+  - GatherND: {versions: 11-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], indices: [int64]}}
+  - Gelu: {versions: 20, operand_types: {T: [float]}}
+  - Gemm: {versions: 7-13, operand_types: {T: [double, float]}}
+  - GlobalAveragePool: {versions: 1-22, operand_types: {T: [float]}}
+  - GlobalLpPool: {versions: 2, operand_types: {T: [float]}}
+  - GlobalMaxPool: {versions: 1-22, operand_types: {T: [float]}}
+  - Greater:
+      - {versions: 9-13, operand_types: {T: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+      - {versions: 7-8, operand_types: {T: [double, float], T1: [bool]}}
+  - GreaterOrEqual: {versions: 12-16, operand_types: {T: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+  - GridSample:
+      - {versions: 20-22, operand_types: {T1: [double, float], T2: [double, float]}}
+      - {versions: 16-19, operand_types: {T1: [float], T2: [float]}}
+  - HammingWindow: {versions: 17, operand_types: {T1: [int32, int64], T2: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - HannWindow: {versions: 17, operand_types: {T1: [int32, int64], T2: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - HardSigmoid: {versions: 6-22, operand_types: {T: [float]}}
+  - Hardmax: {versions: 1-13, operand_types: {T: [float]}}
+  - Identity:
+      - {versions: 19-23, operand_types: {V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 16-18, operand_types: {V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 14-15, operand_types: {V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 1-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - If:
+      - {versions: 19-23, operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 16-18, operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 13-15, operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 1-12, operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - ImageScaler: {versions: 1, operand_types: {T: [float]}}
+  - InstanceNormalization: {versions: 6-22, operand_types: {T: [float]}}
+  - IsInf:
+      - {versions: 20, operand_types: {T1: [bfloat16, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz], T2: [bool]}}
+      - {versions: 10-19, operand_types: {T1: [double, float], T2: [bool]}}
+  - IsNaN:
+      - {versions: 20, operand_types: {T1: [bfloat16, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz], T2: [bool]}}
+      - {versions: 9-19, operand_types: {T1: [double, float, float16], T2: [bool]}}
+  - LRN: {versions: 1-13, operand_types: {T: [float]}}
+  - LSTM: {versions: 7-22, operand_types: {T: [double, float], T1: [int32]}}
+  - LayerNormalization:
+      - {versions: 17, operand_types: {T: [double, float, float16], U: [float]}}
+      - {versions: 1-16, operand_types: {T: [double, float, float16], U: [double, float, float16], V: [double, float, float16]}}
+  - LeakyRelu: {versions: 6-16, operand_types: {T: [float]}}
+  - Less:
+      - {versions: 9-13, operand_types: {T: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+      - {versions: 7-8, operand_types: {T: [double, float], T1: [bool]}}
+  - LessOrEqual: {versions: 12-16, operand_types: {T: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+  - Log: {versions: 6-13, operand_types: {T: [double, float]}}
+  - LogSoftmax: {versions: 1-13, operand_types: {T: [double, float]}}
+  - Loop:
+      - {versions: 19-23, operand_types: {B: [bool], I: [int64], V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 16-18, operand_types: {B: [bool], I: [int64], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 13-15, operand_types: {B: [bool], I: [int64], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 1-12, operand_types: {B: [bool], I: [int64], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - LpNormalization: {versions: 1, operand_types: {T: [double, float]}}
+  - LpPool: {versions: 2-22, operand_types: {T: [float]}}
+  - MatMul:
+      - {versions: 9-13, operand_types: {T: [double, float, int32, int64, uint32, uint64]}}
+      - {versions: 1-8, operand_types: {T: [double, float]}}
+  - MatMulInteger: {versions: 10, operand_types: {T1: [int8, uint8], T2: [int8, uint8], T3: [int32]}}
+  - Max:
+      - {versions: 12-13, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 8-11, operand_types: {T: [double, float]}}
+      - {versions: 6-7, operand_types: {T: [float]}}
+  - MaxPool:
+      - {versions: 12-22, operand_types: {I: [int64], T: [double, float, int8, uint8]}}
+      - {versions: 8-11, operand_types: {I: [int64], T: [double, float]}}
+      - {versions: 1-7, operand_types: {T: [float]}}
+  - MaxRoiPool: {versions: 1, operand_types: {T: [float]}}
+  - MaxUnpool: {versions: 9-22, operand_types: {T1: [float], T2: [int64]}}
+  - Mean: {versions: 6-13, operand_types: {T: [float]}}
+  - MeanVarianceNormalization: {versions: 1-13, operand_types: {T: [float]}}
+  - MelWeightMatrix: {versions: 17, operand_types: {T1: [int32, int64], T2: [float], T3: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Min:
+      - {versions: 12-13, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 8-11, operand_types: {T: [double, float]}}
+      - {versions: 6-7, operand_types: {T: [float]}}
+  - Mod: {versions: 10-13, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Mul:
+      - {versions: 14, operand_types: {T: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 7-13, operand_types: {T: [double, float, int32, int64, uint32, uint64]}}
+  - Multinomial: {versions: 7, operand_types: {T1: [float], T2: [int32, int64]}}
+  - Neg: {versions: 6-13, operand_types: {T: [double, float, int16, int32, int64, int8]}}
+  - NonZero: {versions: 9-13, operand_types: {T: [bool, float, int32, int64, uint8]}}
+  - Not: {versions: 1, operand_types: {T: [bool]}}
+  - OneHot: {versions: 9-11, operand_types: {T1: [float, int32, int64], T2: [float, int32, int64], T3: [float, int32, int64, string]}}
+  - Optional: {versions: 15, operand_types: {O: [optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8)], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+  - OptionalGetElement:
+      - {versions: 18, operand_types: {O: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 15-17, operand_types: {O: [optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8)], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+  - OptionalHasElement:
+      - {versions: 18, operand_types: {B: [bool], O: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 15-17, operand_types: {B: [bool], O: [optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8)]}}
+  - Or: {versions: 7, operand_types: {T: [bool], T1: [bool]}}
+  - PRelu: {versions: 7-16, operand_types: {T: [float]}}
+  - Pad:
+      - {versions: 13-23, operand_types: {T: [bool, double, float, int32, int64, int8, uint32, uint64, uint8]}}
+      - {versions: 11-12, operand_types: {T: [double, float, int32, int64, int8, uint32, uint64, uint8]}}
+      - {versions: 2-10, operand_types: {T: [double, float]}}
+  - ParametricSoftplus: {versions: 1, operand_types: {T: [float]}}
+  - Pow:
+      - {versions: 12-15, operand_types: {T: [double, float, int32, int64], T1: [double, float, int32, int64]}}
+      - {versions: 7-11, operand_types: {T: [double, float]}}
+  - QLinearConv: {versions: 10, operand_types: {T1: [int8, uint8], T2: [int8, uint8], T3: [int8, uint8], T4: [int32]}}
+  - QLinearMatMul:
+      - {versions: 21, operand_types: {T1: [int8, uint8], T2: [int8, uint8], T3: [int8, uint8], TS: [float]}}
+      - {versions: 10-20, operand_types: {T1: [int8, uint8], T2: [int8, uint8], T3: [int8, uint8]}}
+  - QuantizeLinear:
+      - {versions: 21-23, operand_types: {T1: [float, float16], T2: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int4, int8, uint16, uint4, uint8]}}
+      - {versions: 19-20, operand_types: {T1: [float, float16], T2: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int8, uint8]}}
+      - {versions: 10-18, operand_types: {T1: [float], T2: [int8, uint8]}}
+  - RMSNormalization: {versions: 23, operand_types: {T: [double, float, float16], V: [double, float, float16]}}
+  - RNN: {versions: 7-22, operand_types: {T: [float], T1: [int32]}}
+  - RandomNormal: {versions: 1, operand_types: {T: [double, float]}}
+  - RandomNormalLike: {versions: 1, operand_types: {T1: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T2: [double, float]}}
+  - RandomUniform: {versions: 1, operand_types: {T: [double, float]}}
+  - RandomUniformLike: {versions: 1, operand_types: {T1: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T2: [double, float]}}
+  - Range: {versions: 11, operand_types: {T: [double, float, int16, int32, int64]}}
+  - Reciprocal: {versions: 6-13, operand_types: {T: [double, float]}}
+  - ReduceL1: {versions: 1-18, operand_types: {T: [double, float, int32, int64]}}
+  - ReduceL2: {versions: 1-18, operand_types: {T: [double, float, int32, int64]}}
+  - ReduceLogSum: {versions: 1-18, operand_types: {T: [double, float, int32, int64]}}
+  - ReduceLogSumExp: {versions: 1-18, operand_types: {T: [double, float, int32, int64]}}
+  - ReduceMax:
+      - {versions: 20, operand_types: {T: [bool, double, float, int32, int64, int8, uint8]}}
+      - {versions: 12-19, operand_types: {T: [double, float, int32, int64, int8, uint8]}}
+      - {versions: 1-11, operand_types: {T: [double, float, int32, int64]}}
+  - ReduceMean: {versions: 1-18, operand_types: {T: [double, float, int32, int64]}}
+  - ReduceMin:
+      - {versions: 20, operand_types: {T: [bool, double, float, int32, int64, int8, uint8]}}
+      - {versions: 12-19, operand_types: {T: [double, float, int32, int64, int8, uint8]}}
+      - {versions: 1-11, operand_types: {T: [double, float, int32, int64]}}
+  - ReduceProd: {versions: 1-18, operand_types: {T: [double, float, int32, int64]}}
+  - ReduceSum: {versions: 1-13, operand_types: {T: [double, float, int32, int64]}}
+  - ReduceSumSquare: {versions: 1-18, operand_types: {T: [double, float, int32, int64]}}
+  - RegexFullMatch: {versions: 20, operand_types: {T1: [string], T2: [bool]}}
+  - Relu:
+      - {versions: 14, operand_types: {T: [double, float, int32, int8]}}
+      - {versions: 6-13, operand_types: {T: [double, float]}}
+  - Reshape:
+      - {versions: 21-23, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], shape: [int64]}}
+      - {versions: 5-20, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], shape: [int64]}}
+      - {versions: 1-4, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - Resize:
+      - {versions: 11-19, operand_types: {T1: [float, int32, int8, uint8]}}
+      - {versions: 10, operand_types: {T: [float, int32, int8, uint8]}}
+  - ReverseSequence: {versions: 10, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - RoiAlign: {versions: 10-16, operand_types: {T1: [double, float], T2: [int64]}}
+  - Round: {versions: 11-22, operand_types: {T: [double, float, float16]}}
+  - STFT: {versions: 17, operand_types: {T1: [double, float], T2: [int32, int64]}}
+  - Scale: {versions: 1, operand_types: {T: [float]}}
+  - ScaledTanh: {versions: 1, operand_types: {T: [float]}}
+  - Scan:
+      - {versions: 19-23, operand_types: {V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 9-18, operand_types: {V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 8, operand_types: {I: [int64], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - Scatter: {versions: 9-10, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+  - ScatterElements: {versions: 11-18, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+  - ScatterND: {versions: 11-18, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - Selu: {versions: 6-22, operand_types: {T: [float]}}
+  - SequenceAt: {versions: 11, operand_types: {I: [int32, int64], S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8)], T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - SequenceConstruct: {versions: 11, operand_types: {S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8)], T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - SequenceEmpty: {versions: 11, operand_types: {S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8)]}}
+  - SequenceErase: {versions: 11, operand_types: {I: [int32, int64], S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8)]}}
+  - SequenceInsert: {versions: 11, operand_types: {I: [int32, int64], S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8)]}}
+  - SequenceLength: {versions: 11, operand_types: {I: [int64], S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8)]}}
+  - Shape:
+      - {versions: 21-23, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+      - {versions: 1-20, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+  - Shrink: {versions: 9, operand_types: {T: [bfloat16, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Sigmoid: {versions: 6-13, operand_types: {T: [double, float]}}
+  - Sign: {versions: 9-13, operand_types: {T: [bfloat16, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - SimplifiedLayerNormalization: {versions: 1, operand_types: {T: [double, float, float16], U: [double, float, float16], V: [double, float, float16]}}
+  - Sin: {versions: 7-22, operand_types: {T: [double, float]}}
+  - Sinh: {versions: 9-22, operand_types: {T: [float]}}
+  - Size: {versions: 1-23, operand_types: {T: [bool, double, float, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+  - Slice:
+      - {versions: 10-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+      - {versions: 1-9, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - Softmax: {versions: 1-13, operand_types: {T: [double, float]}}
+  - Softplus: {versions: 1-22, operand_types: {T: [float]}}
+  - Softsign: {versions: 1-22, operand_types: {T: [float]}}
+  - SpaceToDepth: {versions: 1-13, operand_types: {T: [double, float]}}
+  - Split: {versions: 2-18, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - SplitToSequence: {versions: 11, operand_types: {I: [int32, int64], S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8)], T: [bool, double, float, float16, int32, int64, string]}}
+  - Sqrt: {versions: 6-13, operand_types: {T: [double, float]}}
+  - Squeeze: {versions: 1-23, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - StringConcat: {versions: 20, operand_types: {T: [string]}}
+  - StringNormalizer: {versions: 10, operand_types: {X: [string]}}
+  - StringSplit: {versions: 20, operand_types: {T1: [string], T2: [string], T3: [int64]}}
+  - Sub:
+      - {versions: 14, operand_types: {T: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 7-13, operand_types: {T: [double, float, int32, int64, uint32, uint64]}}
+  - Sum: {versions: 6-13, operand_types: {T: [double, float]}}
+  - Tan: {versions: 7-22, operand_types: {T: [float]}}
+  - Tanh: {versions: 6-13, operand_types: {T: [double, float]}}
+  - TfIdfVectorizer: {versions: 9, operand_types: {T: [int32, int64, string], T1: [float]}}
+  - ThresholdedRelu: {versions: 1-22, operand_types: {T: [float]}}
+  - Tile: {versions: 6-13, operand_types: {T: [bool, double, float, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+  - TopK:
+      - {versions: 11, operand_types: {I: [int64], T: [double, float, int32, int64]}}
+      - {versions: 1-10, operand_types: {I: [int64], T: [double, float]}}
+  - Transpose:
+      - {versions: 21-23, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int4, int64, int8, string, uint16, uint32, uint4, uint64, uint8]}}
+      - {versions: 1-20, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - Trilu: {versions: 14, operand_types: {T: [bool, double, float, int64]}}
+  - Unique: {versions: 11, operand_types: {T: [double, float, int64, int8, string]}}
+  - Unsqueeze: {versions: 1-23, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - Upsample: {versions: 7-9, operand_types: {T: [float, int32, int8, uint8]}}
+  - Where: {versions: 9-16, operand_types: {T: [double, float, int32, int64, string, uint8]}}
+  - Xor: {versions: 7, operand_types: {T: [bool], T1: [bool]}}
+  - ai.onnx.ml.ArrayFeatureExtractor: {versions: 1, operand_types: {T: [double, float, int32, int64, string]}}
+  - ai.onnx.ml.Binarizer: {versions: 1, operand_types: {T: [float]}}
+  - ai.onnx.ml.CastMap: {versions: 1, operand_types: {T1: ['map(int64,float)', 'map(int64,string)'], T2: [float, int64, string]}}
+  - ai.onnx.ml.CategoryMapper: {versions: 1, operand_types: {T1: [int64, string], T2: [int64, string]}}
+  - ai.onnx.ml.DictVectorizer: {versions: 1, operand_types: {T1: ['map(int64,double)', 'map(int64,float)', 'map(int64,string)', 'map(string,double)', 'map(string,float)', 'map(string,int64)'], T2: [double, float, int64, string]}}
+  - ai.onnx.ml.FeatureVectorizer: {versions: 1, operand_types: {T1: [double, float, int32, int64]}}
+  - ai.onnx.ml.Imputer: {versions: 1, operand_types: {T: [float, int64]}}
+  - ai.onnx.ml.LabelEncoder:
+      - {versions: 4, operand_types: {T1: [double, float, int64, string], T2: [double, float, int16, int64, string]}}
+      - {versions: 2-3, operand_types: {T1: [float, int64, string], T2: [float, int64, string]}}
+      - {versions: 1, operand_types: {T1: [int64, string], T2: [int64, string]}}
+  - ai.onnx.ml.LinearClassifier: {versions: 1, operand_types: {T1: [double, float, int32, int64], T2: [int64, string]}}
+  - ai.onnx.ml.LinearRegressor: {versions: 1, operand_types: {T: [float]}}
+  - ai.onnx.ml.Normalizer: {versions: 1, operand_types: {T: [double, float, int32, int64]}}
+  - ai.onnx.ml.OneHotEncoder: {versions: 1, operand_types: {T: [double, float, int64, string]}}
+  - ai.onnx.ml.SVMClassifier: {versions: 1, operand_types: {T1: [double, float, int32, int64], T2: [int64, string]}}
+  - ai.onnx.ml.SVMRegressor: {versions: 1, operand_types: {T: [float]}}
+  - ai.onnx.ml.Scaler: {versions: 1, operand_types: {T: [double, float, int32, int64]}}
+  - ai.onnx.ml.TreeEnsemble: {versions: 5, operand_types: {T: [double, float]}}
+  - ai.onnx.ml.TreeEnsembleClassifier: {versions: 1-3, operand_types: {T1: [double, float, int32, int64], T2: [int64, string]}}
+  - ai.onnx.ml.TreeEnsembleRegressor: {versions: 1-3, operand_types: {T: [double, float]}}
+  - ai.onnx.ml.ZipMap: {versions: 1, operand_types: {T: ['seq(map(int64,float))', 'seq(map(string,float))']}}
+  - com.microsoft.Attention: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.AttnLSTM: {versions: 1, operand_types: {T: [double, float], T1: [int32]}}
+  - com.microsoft.BeamSearch: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.BiasGelu: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.BifurcationDetector: {versions: 1, operand_types: {T: [int64]}}
+  - com.microsoft.CDist: {versions: 1, operand_types: {T: [double, float]}}
+  - com.microsoft.ConvTransposeWithDynamicPads: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.CropAndResize: {versions: 1, operand_types: {T1: [float], T2: [int32]}}
+  - com.microsoft.DecoderMaskedMultiHeadAttention: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.DequantizeLinear: {versions: 1, operand_types: {T1: [int16, int32, int4, int8, uint16, uint4, uint8], T2: [float]}}
+  - com.microsoft.DynamicQuantizeLSTM: {versions: 1, operand_types: {T: [float], T1: [int32], T2: [int8, uint8]}}
+  - com.microsoft.DynamicQuantizeMatMul: {versions: 1, operand_types: {T1: [float], T2: [int8, uint8]}}
+  - com.microsoft.DynamicTimeWarping: {versions: 1, operand_types: {F: [float], I: [int32]}}
+  - com.microsoft.EmbedLayerNormalization: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.ExpandDims: {versions: 1, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], axis: [int32]}}
+  - com.microsoft.FastGelu: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.FusedConv: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.FusedGemm: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.FusedMatMul: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.GatherBlockQuantized: {versions: 1, operand_types: {T1: [int4, uint4, uint8], T2: [float, float16], Tind: [int32, int64]}}
+  - com.microsoft.GatherND: {versions: 1, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+  - com.microsoft.Gelu: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.GreedySearch: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.GridSample: {versions: 1, operand_types: {T1: [float], T2: [float]}}
+  - com.microsoft.GroupQueryAttention: {versions: 1, operand_types: {M: [int32], T: [float, float16]}}
+  - com.microsoft.Inverse: {versions: 1, operand_types: {T: [double, float, float16]}}
+  - com.microsoft.MatMulBnb4: {versions: 1, operand_types: {T1: [float], T2: [uint8]}}
+  - com.microsoft.MatMulFpQ4: {versions: 1, operand_types: {T1: [float], T2: [uint8], T3: [int64]}}
+  - com.microsoft.MatMulInteger16: {versions: 1, operand_types: {T1: [int16], T2: [int16], T3: [int32]}}
+  - com.microsoft.MatMulIntegerToFloat: {versions: 1, operand_types: {T1: [int8, uint8], T2: [int8, uint8], T3: [float]}}
+  - com.microsoft.MatMulNBits: {versions: 1, operand_types: {T1: [float, float16], T2: [uint8], T3: [float, float16, uint8], T4: [int32]}}
+  - com.microsoft.MaxpoolWithMask: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.MultiHeadAttention: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.MurmurHash3: {versions: 1, operand_types: {T1: [double, float, int32, int64, string, uint32, uint64], T2: [int32, uint32]}}
+  - com.microsoft.NGramRepeatBlock: {versions: 1, operand_types: {T: [float], Tid: [int64]}}
+  - com.microsoft.NhwcMaxPool: {versions: 1, operand_types: {T: [int8, uint8]}}
+  - com.microsoft.Pad: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.QAttention: {versions: 1, operand_types: {T1: [uint8], T2: [int8, uint8], T3: [float], T4: [int32]}}
+  - com.microsoft.QEmbedLayerNormalization: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.QGemm: {versions: 1, operand_types: {T: [float], TA: [int8, uint8], TB: [int8, uint8], TC: [int32], TY: [float, int8, uint8], TYZ: [int8, uint8]}}
+  - com.microsoft.QLinearAdd: {versions: 1, operand_types: {T: [int8, uint8]}}
+  - com.microsoft.QLinearConv: {versions: 1, operand_types: {T1: [int8, uint8], T2: [int8, uint8], T3: [int8, uint8], T4: [int32]}}
+  - com.microsoft.QLinearLeakyRelu: {versions: 1, operand_types: {T: [int8, uint8]}}
+  - com.microsoft.QLinearMul: {versions: 1, operand_types: {T: [int8, uint8]}}
+  - com.microsoft.QLinearSigmoid: {versions: 1, operand_types: {T: [int8, uint8]}}
+  - com.microsoft.QLinearSoftmax: {versions: 1, operand_types: {T: [int8, uint8]}}
+  - com.microsoft.QLinearWhere: {versions: 1, operand_types: {T: [int8, uint8]}}
+  - com.microsoft.QuantizeLinear: {versions: 1, operand_types: {T1: [float], T2: [int16, int4, int8, uint16, uint4, uint8]}}
+  - com.microsoft.QuickGelu: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.Range: {versions: 1, operand_types: {T: [double, float, int16, int32, int64]}}
+  - com.microsoft.RotaryEmbedding: {versions: 1, operand_types: {M: [int64], T: [float, float16]}}
+  - com.microsoft.SampleOp: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.Sampling: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.SkipLayerNormalization: {versions: 1, operand_types: {T: [double, float, float16]}}
+  - com.microsoft.SkipSimplifiedLayerNormalization: {versions: 1, operand_types: {T: [double, float, float16]}}
+  - com.microsoft.SparseAttention: {versions: 1, operand_types: {M: [int32], T: [float, float16]}}
+  - com.microsoft.SparseToDenseMatMul: {versions: 1, operand_types: {T: [sparse_tensor(double), sparse_tensor(float), sparse_tensor(int32), sparse_tensor(int64), sparse_tensor(uint32), sparse_tensor(uint64)], T1: [double, float, int32, int64, uint32, uint64]}}
+  - com.microsoft.Tokenizer: {versions: 1, operand_types: {T: [string]}}
+  - com.microsoft.TransposeMatMul: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.Trilu: {versions: 1, operand_types: {T: [double, float, int64]}}
+  - com.microsoft.UnfoldTensor: {versions: 1, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - com.microsoft.Unique: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.WhisperBeamSearch: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.WordConvEmbedding: {versions: 1, operand_types: {T: [int32], T1: [float]}}
+  - com.microsoft.nchwc.AveragePool: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.nchwc.Conv: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.nchwc.GlobalAveragePool: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.nchwc.GlobalMaxPool: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.nchwc.MaxPool: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.nchwc.ReorderInput: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.nchwc.ReorderOutput: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.nchwc.Upsample: {versions: 1, operand_types: {T: [float]}}

@@ -1,0 +1,203 @@
+format: 1
+name: tensorrt
+title: NVIDIA TensorRT 10.0
+source: 'https://github.com/onnx/onnx-tensorrt/blob/96e781103cfc4adf4a6bb557e94bac8e693f6f4c/docs/operators.md'
+date: '2024-06-17'
+opsets: 9-20
+ops:
+  - Abs: {types: [bfloat16, float, float16, int32, int64]}
+  - Acos: {types: [bfloat16, float, float16]}
+  - Acosh: {types: [bfloat16, float, float16]}
+  - Add: {types: [bfloat16, float, float16, int32, int64]}
+  - AffineGrid: no
+  - And: {types: [bool]}
+  - ArgMax: {types: [bfloat16, float, float16, int32, int64]}
+  - ArgMin: {types: [bfloat16, float, float16, int32, int64]}
+  - Asin: {types: [bfloat16, float, float16]}
+  - Asinh: {types: [bfloat16, float, float16]}
+  - Atan: {types: [bfloat16, float, float16]}
+  - Atanh: {types: [bfloat16, float, float16]}
+  - AveragePool: {types: [bfloat16, float, float16], restricted: true}
+  - BatchNormalization: {types: [bfloat16, float, float16]}
+  - Bernoulli: no
+  - BitShift: no
+  - BitwiseAnd: no
+  - BitwiseNot: no
+  - BitwiseOr: no
+  - BitwiseXor: no
+  - BlackmanWindow: no
+  - Cast: {types: [bfloat16, bool, float, float16, int32, int64, uint8]}
+  - CastLike: {types: [bfloat16, bool, float, float16, int32, int64, uint8]}
+  - Ceil: {types: [bfloat16, float, float16]}
+  - Celu: {types: [bfloat16, float, float16]}
+  - CenterCropPad: no
+  - Clip: {types: [bfloat16, float, float16]}
+  - Col2Im: no
+  - Compress: no
+  - Concat: {types: [bfloat16, bool, float, float16, int32, int64]}
+  - ConcatFromSequence: no
+  - Constant: {types: [bfloat16, bool, float, float16, int32, int64], restricted: true}
+  - ConstantOfShape: {types: [bfloat16, bool, float, float16, int32, int64]}
+  - Conv: {types: [bfloat16, float, float16]}
+  - ConvInteger: no
+  - ConvTranspose: {types: [bfloat16, float, float16]}
+  - Cos: {types: [bfloat16, float, float16]}
+  - Cosh: {types: [bfloat16, float, float16]}
+  - CumSum: {types: [bfloat16, float, float16], restricted: true}
+  - DFT: no
+  - DeformConv: {types: [float, float16], restricted: true}
+  - DepthToSpace: {types: [bfloat16, float, float16, int32, int64]}
+  - DequantizeLinear: {types: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int4, int8], restricted: true}
+  - Det: no
+  - Div: {types: [bfloat16, float, float16, int32, int64]}
+  - Dropout: {types: [bfloat16, float, float16], restricted: true}
+  - DynamicQuantizeLinear: no
+  - Einsum: {types: [bfloat16, float, float16]}
+  - Elu: {types: [bfloat16, float, float16]}
+  - Equal: {types: [bfloat16, float, float16, int32, int64]}
+  - Erf: {types: [bfloat16, float, float16]}
+  - Exp: {types: [bfloat16, float, float16]}
+  - Expand: {types: [bfloat16, bool, float, float16, int32, int64]}
+  - EyeLike: {types: [bfloat16, bool, float, float16, int32, int64], restricted: true}
+  - Flatten: {types: [bfloat16, bool, float, float16, int32, int64]}
+  - Floor: {types: [bfloat16, float, float16]}
+  - GRU: {types: [bfloat16, float, float16], restricted: true}
+  - Gather: {types: [bfloat16, bool, float, float16, int32, int64]}
+  - GatherElements: {types: [bfloat16, bool, float, float16, int32, int64]}
+  - GatherND: {types: [bfloat16, bool, float, float16, int32, int64]}
+  - Gelu: {types: [bfloat16, float, float16, int32, int64, int8]}
+  - Gemm: {types: [bfloat16, float, float16]}
+  - GlobalAveragePool: {types: [bfloat16, float, float16]}
+  - GlobalLpPool: {types: [bfloat16, float, float16]}
+  - GlobalMaxPool: {types: [bfloat16, float, float16]}
+  - Greater: {types: [bfloat16, float, float16, int32, int64]}
+  - GreaterOrEqual: {types: [bfloat16, float, float16, int32, int64]}
+  - GridSample: {types: [float, float16], restricted: true}
+  - GroupNormalization: {types: [bfloat16, float, float16]}
+  - HammingWindow: no
+  - HannWindow: no
+  - HardSigmoid: {types: [bfloat16, float, float16]}
+  - HardSwish: {types: [bfloat16, float, float16]}
+  - Hardmax: {types: [bfloat16, float, float16], restricted: true}
+  - Identity: {types: [bfloat16, bool, float, float16, int32, int64]}
+  - If: {types: [bfloat16, bool, float, float16, int32, int64], restricted: true}
+  - ImageDecoder: no
+  - ImageScaler: {types: [bfloat16, float, float16]}
+  - InstanceNormalization: {types: [bfloat16, float, float16]}
+  - IsInf: {types: [bfloat16, float, float16]}
+  - IsNaN: {types: [bfloat16, float, float16, int32, int64]}
+  - LRN: {types: [bfloat16, float, float16]}
+  - LSTM: {types: [bfloat16, float, float16], restricted: true}
+  - LayerNormalization: {types: [bfloat16, float, float16], restricted: true}
+  - LeakyRelu: {types: [bfloat16, float, float16]}
+  - Less: {types: [bfloat16, float, float16, int32, int64]}
+  - LessOrEqual: {types: [bfloat16, float, float16, int32, int64]}
+  - Log: {types: [bfloat16, float, float16]}
+  - LogSoftmax: {types: [bfloat16, float, float16]}
+  - Loop: {types: [bfloat16, bool, float, float16, int32, int64], restricted: true}
+  - LpNormalization: {types: [bfloat16, float, float16]}
+  - LpPool: {types: [bfloat16, float, float16], restricted: true}
+  - MatMul: {types: [bfloat16, float, float16]}
+  - MatMulInteger: no
+  - Max: {types: [bfloat16, float, float16, int32, int64]}
+  - MaxPool: {types: [bfloat16, float, float16], restricted: true}
+  - MaxRoiPool: no
+  - MaxUnpool: no
+  - Mean: {types: [bfloat16, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int32, int64]}
+  - MeanVarianceNormalization: {types: [bfloat16, float, float16]}
+  - MelWeightMatrix: no
+  - Min: {types: [bfloat16, float, float16, int32, int64]}
+  - Mish: {types: [float, float16]}
+  - Mod: {types: [bfloat16, float, float16, int32, int64]}
+  - Mul: {types: [bfloat16, float, float16, int32, int64]}
+  - Multinomial: no
+  - Neg: {types: [bfloat16, float, float16, int32, int64]}
+  - NegativeLogLikelihoodLoss: no
+  - NonMaxSuppression: {types: [float, float16]}
+  - NonZero: {types: [float, float16]}
+  - Not: {types: [bool]}
+  - OneHot: {types: [bfloat16, bool, float, float16, int32, int64], restricted: true}
+  - Optional: no
+  - OptionalGetElement: no
+  - OptionalHasElement: no
+  - Or: {types: [bool]}
+  - PRelu: {types: [bfloat16, float, float16]}
+  - Pad: {types: [bfloat16, float, float16, int32, int64], restricted: true}
+  - ParametricSoftplus: {types: [bfloat16, float, float16]}
+  - Pow: {types: [bfloat16, float, float16]}
+  - QLinearConv: no
+  - QLinearMatMul: no
+  - QuantizeLinear: {types: [bfloat16, float, float16], restricted: true}
+  - RNN: {types: [bfloat16, float, float16], restricted: true}
+  - RandomNormal: {types: [bfloat16, float, float16], restricted: true}
+  - RandomNormalLike: {types: [bfloat16, float, float16], restricted: true}
+  - RandomUniform: {types: [bfloat16, float, float16], restricted: true}
+  - RandomUniformLike: {types: [bfloat16, float, float16], restricted: true}
+  - Range: {types: [bfloat16, float, float16, int32, int64]}
+  - Reciprocal: {types: [bfloat16, float, float16]}
+  - ReduceL1: {types: [bfloat16, float, float16, int32, int64], restricted: true}
+  - ReduceL2: {types: [bfloat16, float, float16, int32, int64], restricted: true}
+  - ReduceLogSum: {types: [bfloat16, float, float16, int32, int64], restricted: true}
+  - ReduceLogSumExp: {types: [bfloat16, float, float16, int32, int64], restricted: true}
+  - ReduceMax: {types: [bfloat16, float, float16, int32, int64], restricted: true}
+  - ReduceMean: {types: [bfloat16, float, float16, int32, int64], restricted: true}
+  - ReduceMin: {types: [bfloat16, float, float16, int32, int64], restricted: true}
+  - ReduceProd: {types: [bfloat16, float, float16, int32, int64], restricted: true}
+  - ReduceSum: {types: [bfloat16, float, float16, int32, int64], restricted: true}
+  - ReduceSumSquare: {types: [bfloat16, float, float16, int32, int64], restricted: true}
+  - RegexFullMatch: no
+  - Relu: {types: [bfloat16, float, float16, int32, int64]}
+  - Reshape: {types: [bfloat16, bool, float, float16, int32, int64]}
+  - Resize: {types: [bfloat16, float, float16], restricted: true}
+  - ReverseSequence: {types: [bfloat16, bool, float, float16, int32, int64]}
+  - RoiAlign: {types: [float, float16]}
+  - Round: {types: [bfloat16, float, float16]}
+  - STFT: no
+  - ScaledTanh: {types: [bfloat16, float, float16]}
+  - Scan: {types: [bfloat16, float, float16]}
+  - Scatter: {types: [bfloat16, float, float16, int32, int64]}
+  - ScatterElements: {types: [bfloat16, float, float16, int32, int64]}
+  - ScatterND: {types: [bfloat16, float, float16, int32, int64], restricted: true}
+  - Selu: {types: [bfloat16, float, float16]}
+  - SequenceAt: no
+  - SequenceConstruct: no
+  - SequenceEmpty: no
+  - SequenceErase: no
+  - SequenceInsert: no
+  - SequenceLength: no
+  - SequenceMap: no
+  - Shape: {types: [bfloat16, bool, float, float16, int32, int64]}
+  - Shrink: {types: [bfloat16, float, float16, int32, int64]}
+  - Sigmoid: {types: [bfloat16, float, float16]}
+  - Sign: {types: [bfloat16, float, float16, int32, int64]}
+  - Sin: {types: [bfloat16, float, float16]}
+  - Sinh: {types: [bfloat16, float, float16]}
+  - Size: {types: [bfloat16, bool, float, float16, int32, int64]}
+  - Slice: {types: [bfloat16, bool, float, float16, int32, int64], restricted: true}
+  - Softmax: {types: [bfloat16, float, float16]}
+  - SoftmaxCrossEntropyLoss: no
+  - Softplus: {types: [bfloat16, float, float16]}
+  - Softsign: {types: [bfloat16, float, float16]}
+  - SpaceToDepth: {types: [bfloat16, float, float16, int32, int64]}
+  - Split: {types: [bfloat16, bool, float, float16, int32, int64]}
+  - SplitToSequence: no
+  - Sqrt: {types: [bfloat16, float, float16]}
+  - Squeeze: {types: [bfloat16, bool, float, float16, int32, int64], restricted: true}
+  - StringConcat: no
+  - StringNormalizer: no
+  - StringSplit: no
+  - Sub: {types: [bfloat16, float, float16, int32, int64]}
+  - Sum: {types: [bfloat16, float, float16, int32, int64]}
+  - Tan: {types: [bfloat16, float, float16]}
+  - Tanh: {types: [bfloat16, float, float16]}
+  - TfIdfVectorizer: no
+  - ThresholdedRelu: {types: [bfloat16, float, float16]}
+  - Tile: {types: [bfloat16, bool, float, float16, int32, int64]}
+  - TopK: {types: [bfloat16, float, float16, int32, int64], restricted: true}
+  - Transpose: {types: [bfloat16, bool, float, float16, int32, int64]}
+  - Trilu: {types: [bfloat16, bool, float, float16, int32, int64]}
+  - Unique: no
+  - Unsqueeze: {types: [bfloat16, bool, float, float16, int32, int64], restricted: true}
+  - Upsample: {types: [bfloat16, float, float16]}
+  - Where: {types: [bfloat16, bool, float, float16, int32, int64]}
+  - Xor: {types: [bool]}

@@ -1,0 +1,209 @@
+format: 1
+name: webgl
+title: 'ONNX Runtime Web 1.31, WebGL'
+source: 'js/web/docs/webgl-operators.md in github.com/microsoft/onnxruntime at npm:onnxruntime-web@1.31.1'
+date: 'undated, read 2026-12-25'
+free_constants: true
+ops:
+  - Abs: {opsets: 6+}
+  - Acos: {opsets: 7+}
+  - Acosh: no
+  - Add: {opsets: 7+}
+  - AffineGrid: no
+  - And: {opsets: 7+}
+  - ArgMax: no
+  - ArgMin: no
+  - Asin: {opsets: 7+}
+  - Asinh: no
+  - Atan: {opsets: 7+}
+  - Atanh: no
+  - Attention: no
+  - AveragePool: {opsets: 7+}
+  - BatchNormalization: {opsets: 7+}
+  - Bernoulli: no
+  - BitCast: no
+  - BitShift: no
+  - BitwiseAnd: no
+  - BitwiseNot: no
+  - BitwiseOr: no
+  - BitwiseXor: no
+  - BlackmanWindow: no
+  - Cast: {opsets: 6+}
+  - CastLike: no
+  - CausalConvWithState: no
+  - Ceil: {opsets: 6+}
+  - Celu: no
+  - CenterCropPad: no
+  - Clip: {opsets: 6+}
+  - Col2Im: no
+  - Compress: no
+  - Concat: {opsets: 4+}
+  - ConcatFromSequence: no
+  - Constant: no
+  - ConstantOfShape: no
+  - Conv: {opsets: 1+}
+  - ConvInteger: no
+  - ConvTranspose: {opsets: 1+}
+  - Cos: {opsets: 7+}
+  - Cosh: no
+  - CumProd: no
+  - CumSum: no
+  - DFT: no
+  - DeformConv: no
+  - DepthToSpace: {opsets: 1+}
+  - DequantizeLinear: no
+  - Det: no
+  - Div: {opsets: 7+}
+  - Dropout: {opsets: 7+}
+  - DynamicQuantizeLinear: no
+  - Einsum: no
+  - Elu: {opsets: 6+}
+  - Equal: {opsets: 7+}
+  - Erf: no
+  - Exp: {opsets: 6+}
+  - Expand: no
+  - EyeLike: no
+  - Flatten: {opsets: 1+}
+  - Floor: {opsets: 6+}
+  - GRU: no
+  - Gather: {opsets: 1+}
+  - GatherElements: no
+  - GatherND: no
+  - Gelu: no
+  - Gemm: {opsets: 7+}
+  - GlobalAveragePool: {opsets: 1+}
+  - GlobalLpPool: no
+  - GlobalMaxPool: {opsets: 1+}
+  - Greater: {opsets: 7+}
+  - GreaterOrEqual: no
+  - GridSample: no
+  - GroupNormalization: no
+  - HammingWindow: no
+  - HannWindow: no
+  - HardSigmoid: no
+  - HardSwish: no
+  - Hardmax: no
+  - Identity: {opsets: 1+}
+  - If: no
+  - ImageDecoder: no
+  - InstanceNormalization: {opsets: 6+}
+  - IsInf: no
+  - IsNaN: no
+  - LRN: {opsets: 1+}
+  - LSTM: no
+  - LayerNormalization: no
+  - LeakyRelu: {opsets: 6+}
+  - Less: {opsets: 7+}
+  - LessOrEqual: no
+  - LinearAttention: no
+  - Log: {opsets: 6+}
+  - LogSoftmax: no
+  - Loop: no
+  - LpNormalization: no
+  - LpPool: no
+  - MatMul: {opsets: 1+}
+  - MatMulInteger: no
+  - Max: no
+  - MaxPool: {opsets: 1+}
+  - MaxRoiPool: no
+  - MaxUnpool: no
+  - Mean: no
+  - MeanVarianceNormalization: no
+  - MelWeightMatrix: no
+  - Min: no
+  - Mish: no
+  - Mod: no
+  - Mul: {opsets: 7+}
+  - Multinomial: no
+  - Neg: {opsets: 6+}
+  - NegativeLogLikelihoodLoss: no
+  - NonMaxSuppression: no
+  - NonZero: no
+  - Not: {opsets: 1+}
+  - OneHot: no
+  - Optional: no
+  - OptionalGetElement: no
+  - OptionalHasElement: no
+  - Or: {opsets: 7+}
+  - PRelu: {opsets: 7+}
+  - Pad: {opsets: 2+}
+  - Pow: {opsets: 7+}
+  - QLinearConv: no
+  - QLinearMatMul: no
+  - QuantizeLinear: no
+  - RMSNormalization: no
+  - RNN: no
+  - RandomNormal: no
+  - RandomNormalLike: no
+  - RandomUniform: no
+  - RandomUniformLike: no
+  - Range: no
+  - Reciprocal: no
+  - ReduceL1: no
+  - ReduceL2: no
+  - ReduceLogSum: {opsets: 1+}
+  - ReduceLogSumExp: no
+  - ReduceMax: {opsets: 1+}
+  - ReduceMean: {opsets: 1+}
+  - ReduceMin: {opsets: 1+}
+  - ReduceProd: {opsets: 1+}
+  - ReduceSum: {opsets: 1-12}
+  - ReduceSumSquare: {opsets: 1+}
+  - RegexFullMatch: no
+  - Relu: {opsets: 6+}
+  - Reshape: {opsets: 5+}
+  - Resize: {opsets: 10+}
+  - ReverseSequence: no
+  - RoiAlign: no
+  - RotaryEmbedding: no
+  - Round: no
+  - STFT: no
+  - Scan: no
+  - Scatter: no
+  - ScatterElements: no
+  - ScatterND: no
+  - Selu: no
+  - SequenceAt: no
+  - SequenceConstruct: no
+  - SequenceEmpty: no
+  - SequenceErase: no
+  - SequenceInsert: no
+  - SequenceLength: no
+  - SequenceMap: no
+  - Shape: {opsets: 1+}
+  - Shrink: no
+  - Sigmoid: {opsets: 6+}
+  - Sign: no
+  - Sin: {opsets: 7+}
+  - Sinh: no
+  - Size: no
+  - Slice: {opsets: 1+}
+  - Softmax: {opsets: 1+}
+  - SoftmaxCrossEntropyLoss: no
+  - Softplus: no
+  - Softsign: no
+  - SpaceToDepth: no
+  - Split: {opsets: 2-12}
+  - SplitToSequence: no
+  - Sqrt: {opsets: 6+}
+  - Squeeze: {opsets: 1+}
+  - StringConcat: no
+  - StringNormalizer: no
+  - StringSplit: no
+  - Sub: {opsets: 7+}
+  - Sum: {opsets: 6+}
+  - Swish: no
+  - Tan: {opsets: 7+}
+  - Tanh: {opsets: 6+}
+  - TensorScatter: no
+  - TfIdfVectorizer: no
+  - ThresholdedRelu: no
+  - Tile: {opsets: 6+}
+  - TopK: no
+  - Transpose: {opsets: 1+}
+  - Trilu: no
+  - Unique: no
+  - Unsqueeze: {opsets: 1+}
+  - Upsample: {opsets: 7-9}
+  - Where: no
+  - Xor: {opsets: 7+}

@@ -1,0 +1,127 @@
+format: 1
+name: webgpu
+title: 'ONNX Runtime Web 1.31, WebGPU'
+source: 'js/web/docs/webgpu-operators.md in github.com/microsoft/onnxruntime at npm:onnxruntime-web@1.31.1'
+date: 'undated, read 2026-12-25'
+falls_back: true
+ops:
+  - Abs: {versions: 6-13}
+  - Acos: {versions: 7}
+  - Acosh: {versions: 9}
+  - Add: {versions: 7-14}
+  - ArgMax: {versions: 1-13}
+  - ArgMin: {versions: 1-13}
+  - Asin: {versions: 7}
+  - Asinh: {versions: 9}
+  - Atan: {versions: 7}
+  - Atanh: {versions: 9}
+  - AveragePool: {versions: 7-19, restricted: true}
+  - BatchNormalization: {versions: 7-15}
+  - Cast: {versions: 6-21}
+  - Ceil: {versions: 6-13}
+  - Clip: {versions: 6-13}
+  - Concat: {versions: 1-13}
+  - Conv: {versions: 1-11, restricted: true}
+  - ConvTranspose: {versions: 1-11, restricted: true}
+  - Cos: {versions: 7}
+  - Cosh: {versions: 9}
+  - CumSum: {versions: 11-14}
+  - DFT: {versions: 17-20}
+  - DepthToSpace: {versions: 11-13}
+  - DequantizeLinear: {versions: 10-21}
+  - Div: {versions: 7-14}
+  - Einsum: {versions: 12}
+  - Elu: {versions: 6}
+  - Equal: {versions: 7-19}
+  - Erf: {versions: 9-13}
+  - Exp: {versions: 6-13}
+  - Expand: {versions: 8-13}
+  - Flatten: {versions: 1-21}
+  - Floor: {versions: 6-13}
+  - Gather: {versions: 1-13}
+  - GatherElements: {versions: 11-13}
+  - GatherND: {versions: 11-13}
+  - Gelu: {versions: 20}
+  - Gemm: {versions: 7-13}
+  - GlobalAveragePool: {versions: 1}
+  - GlobalMaxPool: {versions: 1}
+  - Greater: {versions: 7-13}
+  - GreaterOrEqual: {versions: 12-16}
+  - GridSample: {versions: 16-19}
+  - HardSigmoid: {versions: 6}
+  - HardSwish: {versions: 14}
+  - If: {versions: 1-21}
+  - InstanceNormalization: {versions: 6}
+  - LayerNormalization: {versions: 1-17}
+  - LeakyRelu: {versions: 6-16}
+  - Less: {versions: 7-13}
+  - LessOrEqual: {versions: 12-16}
+  - Log: {versions: 6-13}
+  - MatMul: {versions: 1-13}
+  - MaxPool: {versions: 1-12, restricted: true}
+  - MemcpyFromHost: {versions: 1}
+  - MemcpyToHost: {versions: 1}
+  - Mul: {versions: 7-14}
+  - Neg: {versions: 6-13}
+  - Not: {versions: 1}
+  - Pad: {versions: 2-21}
+  - Pow: {versions: 7-15}
+  - Range: {versions: 11}
+  - Reciprocal: {versions: 6-13}
+  - ReduceL1: {versions: 1-18}
+  - ReduceL2: {versions: 1-18}
+  - ReduceLogSum: {versions: 1-18}
+  - ReduceLogSumExp: {versions: 1-18}
+  - ReduceMax: {versions: 1-20}
+  - ReduceMean: {versions: 1-18}
+  - ReduceMin: {versions: 1-20}
+  - ReduceProd: {versions: 1-18}
+  - ReduceSum: {versions: 1-13}
+  - ReduceSumSquare: {versions: 1-18}
+  - Relu: {versions: 6-14}
+  - Reshape: {versions: 5-21, restricted: true}
+  - Resize: {versions: 10-19, restricted: true}
+  - ScatterND: {versions: 11-18}
+  - Shape: {versions: 1-21, restricted: true}
+  - Sigmoid: {versions: 6-13}
+  - SimplifiedLayerNormalization: {versions: 1}
+  - Sin: {versions: 7}
+  - Sinh: {versions: 9}
+  - Slice: {versions: 1-13}
+  - Softmax: {versions: 1-13}
+  - Split: {versions: 1-18}
+  - Sqrt: {versions: 6-13}
+  - Squeeze: {versions: 1-21}
+  - Sub: {versions: 7-14}
+  - Tan: {versions: 7}
+  - Tanh: {versions: 6-13}
+  - ThresholdedRelu: {versions: 10}
+  - Tile: {versions: 6-13}
+  - Transpose: {versions: 1-21, restricted: true}
+  - Unsqueeze: {versions: 1-21}
+  - Where: {versions: 9-16}
+  - com.microsoft.Attention: {versions: 1, restricted: true}
+  - com.microsoft.BiasAdd: {versions: 1}
+  - com.microsoft.BiasSplitGelu: {versions: 1}
+  - com.microsoft.FastGelu: {versions: 1}
+  - com.microsoft.FusedConv: {versions: 1}
+  - com.microsoft.GatherBlockQuantized: {versions: 1}
+  - com.microsoft.Gelu: {versions: 1}
+  - com.microsoft.GroupQueryAttention: {versions: 1}
+  - com.microsoft.MatMulNBits: {versions: 1}
+  - com.microsoft.MultiHeadAttention: {versions: 1, restricted: true}
+  - com.microsoft.QuickGelu: {versions: 1}
+  - com.microsoft.RotaryEmbedding: {versions: 1}
+  - com.microsoft.SkipLayerNormalization: {versions: 1}
+  - com.microsoft.SkipSimplifiedLayerNormalization: {versions: 1}
+  - com.ms.internal.nhwc.AveragePool: {versions: 7-19, restricted: true}
+  - com.ms.internal.nhwc.BatchNormalization: {versions: 7-15}
+  - com.ms.internal.nhwc.Conv: {versions: 1-11, restricted: true}
+  - com.ms.internal.nhwc.ConvTranspose: {versions: 1-11, restricted: true}
+  - com.ms.internal.nhwc.DepthToSpace: {versions: 11-13}
+  - com.ms.internal.nhwc.GlobalAveragePool: {versions: 1}
+  - com.ms.internal.nhwc.GlobalMaxPool: {versions: 1}
+  - com.ms.internal.nhwc.GridSample: {versions: 16-19}
+  - com.ms.internal.nhwc.InstanceNormalization: {versions: 6}
+  - com.ms.internal.nhwc.MaxPool: {versions: 1-12, restricted: true}
+  - com.ms.internal.nhwc.Resize: {versions: 10-19, restricted: true}

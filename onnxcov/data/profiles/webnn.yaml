@@ -1,0 +1,124 @@
+format: 1
+name: webnn
+title: 'ONNX Runtime Web 1.31, WebNN'
+source: 'js/web/docs/webnn-operators.md in github.com/microsoft/onnxruntime at npm:onnxruntime-web@1.31.1'
+date: 'undated, read 2026-12-25'
+falls_back: true
+ops:
+  - Abs: {opsets: 7+}
+  - Add: {opsets: 7+}
+  - And: {opsets: 7+}
+  - ArgMax: {opsets: 7+}
+  - ArgMin: {opsets: 7+}
+  - AveragePool: {opsets: 7+, restricted: true}
+  - BatchNormalization: {opsets: 7+, restricted: true}
+  - Cast: {opsets: 7+}
+  - Ceil: {opsets: 7+}
+  - Clip: {opsets: 7+}
+  - Concat: {opsets: 7+}
+  - Conv: {opsets: 7+, restricted: true}
+  - ConvInteger: {opsets: 10+, restricted: true}
+  - ConvTranspose: {opsets: 7+, restricted: true}
+  - Cos: {opsets: 7+}
+  - CumSum: {opsets: 11+, restricted: true}
+  - DepthToSpace: {opsets: 7+}
+  - DequantizeLinear: {opsets: 10+}
+  - Div: {opsets: 7+}
+  - Dropout: {opsets: 7+, restricted: true}
+  - DynamicQuantizeLinear: {opsets: 11+}
+  - Einsum: {opsets: 12+}
+  - Elu: {opsets: 7+}
+  - Equal: {opsets: 7+}
+  - Erf: {opsets: 7+}
+  - Exp: {opsets: 7+}
+  - Expand: {opsets: 8+, restricted: true}
+  - Flatten: {opsets: 7+}
+  - Floor: {opsets: 7+}
+  - GRU: {opsets: 7+, restricted: true}
+  - Gather: {opsets: 7+}
+  - GatherElements: {opsets: 11+}
+  - GatherND: {opsets: 11+, restricted: true}
+  - Gelu: {opsets: 20+}
+  - Gemm: {opsets: 7+}
+  - GlobalAveragePool: {opsets: 7+, restricted: true}
+  - GlobalLpPool: {opsets: 7+, restricted: true}
+  - GlobalMaxPool: {opsets: 7+, restricted: true}
+  - Greater: {opsets: 7+}
+  - GreaterOrEqual: {opsets: 12+}
+  - GroupNormalization: {opsets: 18+}
+  - HardSigmoid: {opsets: 7+}
+  - HardSwish: {opsets: 14+}
+  - Identity: {opsets: 7+}
+  - InstanceNormalization: {opsets: 7+}
+  - IsInf: {opsets: 10+}
+  - IsNaN: {opsets: 9+}
+  - LRN: {opsets: 7+}
+  - LSTM: {opsets: 7+, restricted: true}
+  - LayerNormalization: {opsets: 7+}
+  - LeakyRelu: {opsets: 7+}
+  - Less: {opsets: 7+}
+  - LessOrEqual: {opsets: 12+}
+  - Log: {opsets: 7+}
+  - LpNormalization: {opsets: 7+}
+  - LpPool: {opsets: 7+, restricted: true}
+  - MatMul: {opsets: 7+}
+  - MatMulInteger: {opsets: 10+}
+  - Max: {opsets: 7+}
+  - MaxPool: {opsets: 7+, restricted: true}
+  - Min: {opsets: 7+}
+  - Mul: {opsets: 7+}
+  - Neg: {opsets: 7+}
+  - Not: {opsets: 7+}
+  - Or: {opsets: 7+}
+  - PRelu: {opsets: 7+}
+  - Pad: {opsets: 7+, restricted: true}
+  - Pow: {opsets: 7+}
+  - QuantizeLinear: {opsets: 10+}
+  - Reciprocal: {opsets: 7+}
+  - ReduceL1: {opsets: 7+, restricted: true}
+  - ReduceL2: {opsets: 7+, restricted: true}
+  - ReduceLogSum: {opsets: 7+, restricted: true}
+  - ReduceLogSumExp: {opsets: 7+, restricted: true}
+  - ReduceMax: {opsets: 7+, restricted: true}
+  - ReduceMean: {opsets: 7+, restricted: true}
+  - ReduceMin: {opsets: 7+, restricted: true}
+  - ReduceProd: {opsets: 7+, restricted: true}
+  - ReduceSum: {opsets: 7+, restricted: true}
+  - ReduceSumSquare: {opsets: 7+, restricted: true}
+  - Relu: {opsets: 7+}
+  - Reshape: {opsets: 7+, restricted: true}
+  - Resize: {opsets: 11+, restricted: true}
+  - RotaryEmbedding: {opsets: 23+}
+  - Round: {opsets: 11+}
+  - ScatterElements: {opsets: 11+, restricted: true}
+  - ScatterND: {opsets: 11+, restricted: true}
+  - Shape: {opsets: 7+}
+  - Sigmoid: {opsets: 7+}
+  - Sign: {opsets: 9+}
+  - SimplifiedLayerNormalization: {opsets: 1+}
+  - Sin: {opsets: 7+}
+  - Slice: {opsets: 7+, restricted: true}
+  - Softmax: {opsets: 7+}
+  - Softplus: {opsets: 7+}
+  - Softsign: {opsets: 7+}
+  - Split: {opsets: 7+, restricted: true}
+  - Sqrt: {opsets: 7+}
+  - Squeeze: {opsets: 7+, restricted: true}
+  - Sub: {opsets: 7+}
+  - Tan: {opsets: 7+}
+  - Tanh: {opsets: 7+}
+  - Tile: {opsets: 7+, restricted: true}
+  - Transpose: {opsets: 7+}
+  - Trilu: {opsets: 14+, restricted: true}
+  - Unsqueeze: {opsets: 7+}
+  - Where: {opsets: 7+}
+  - Xor: {opsets: 7+}
+  - com.microsoft.GatherBlockQuantized: {opsets: 1+, restricted: true}
+  - com.microsoft.GroupNorm: {opsets: 1+}
+  - com.microsoft.GroupQueryAttention: {opsets: 1+, restricted: true}
+  - com.microsoft.MatMulNBits: {opsets: 1+, restricted: true}
+  - com.microsoft.MultiHeadAttention: {opsets: 1+, restricted: true}
+  - com.microsoft.RotaryEmbedding: {opsets: 1+}
+  - com.microsoft.SkipGroupNorm: {opsets: 1+}
+  - com.microsoft.SkipLayerNormalization: {opsets: 1+}
+  - com.microsoft.SkipSimplifiedLayerNormalization: {opsets: 1+}

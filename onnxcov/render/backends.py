@@ -1,0 +1,81 @@
+"""Profiles as people read them: the list of built-in ones, and one in full."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from onnxcov.backends.profile import Profile, Support, Variant, spans_text
+from onnxcov.backends.profile_writer import profile_data, profile_text
+from onnxcov.base.wording import counted
+from onnxcov.render.tables import Cell, as_json, as_lines, markdown_text, table
+
+_COLUMNS = ("op", "status", "versions", "opsets", "types", "attributes", "restriction", "note")
+
+
+def render_listing(profiles: Sequence[Profile], output_format: str) -> str:
+    """A profile without operators is made from an installed program when it is used, and has no count."""
+    header = ["name", "operators", "date", "title", "source"]
+    rows: list[list[Cell]] = [
+        [p.name, sum(bool(s.variants) for s in p.ops.values()) or None, p.date, p.title, p.source]
+        for p in profiles
+    ]
+    if output_format == "json":
+        return as_json({"backends": [dict(zip(header, row, strict=True)) for row in rows]})
+    shown = len(header) - (output_format == "text")  # sources are too long for a terminal
+    return table(output_format, header[:shown], [row[:shown] for row in rows])
+
+
+def render_profile(profile: Profile, output_format: str) -> str:
+    if output_format == "json":
+        return as_json(profile_data(profile))
+    if output_format == "yaml":
+        return profile_text(profile)
+    rows = [
+        row for op in sorted(profile.ops, key=_default_domain_first) for row in _rows(op, profile.ops[op])
+    ]
+    if output_format == "csv":
+        return table("csv", _COLUMNS, rows)
+    used = [column for column in range(len(_COLUMNS)) if column < 2 or any(row[column] for row in rows)]
+    grid = table(output_format, [_COLUMNS[c] for c in used], [[row[c] for c in used] for row in rows])
+    if output_format == "markdown":
+        return "".join(f"- {markdown_text(line)}\n" for line in _head(profile)) + "\n" + grid
+    return as_lines([*_head(profile), ""]) + grid
+
+
+def summary(profile: Profile) -> str:
+    """`196 operators: 110 full, 40 partial, 46 no`."""
+    counts = Counter(support.status for support in profile.ops.values())
+    parts = (f"{counts[s]:,} {s}" for s in ("full", "partial", "no", "untested") if counts[s])
+    return f"{counted(len(profile.ops), 'operator')}: {', '.join(parts)}"
+
+
+def _head(profile: Profile) -> Iterator[str]:
+    yield f"{profile.name}: {profile.title}" if profile.title else profile.name
+    if origin := ", ".join(filter(None, (profile.source, profile.date))):
+        yield f"Source: {origin}"
+    for domain, span in profile.opsets.items():
+        yield f"Opsets{f' of {domain}' if domain else ''}: {span}"
+    if profile.falls_back:
+        yield "What it lacks runs on the CPU: covered means fully offloaded."
+    yield summary(profile)
+
+
+def _default_domain_first(op: str) -> tuple[bool, str]:
+    return "." in op, op
+
+
+def _rows(op: str, support: Support) -> Iterator[list[str]]:
+    """One row for each variant."""
+    for variant in support.variants or (Variant(),):
+        operands = (f"{operand}: {' '.join(types)}" for operand, types in variant.operand_types.items())
+        attributes = (f"{name}: {' '.join(map(str, values))}" for name, values in variant.attributes.items())
+        body = "through its function body" if variant.through_body else ""
+        yield [
+            op,
+            support.status,
+            spans_text(variant.versions),
+            spans_text(variant.opsets),
+            "; ".join(filter(None, (" ".join(variant.types), *operands))),
+            "; ".join(attributes),
+            "see the source" if variant.restriction == "" else variant.restriction or "",
+            "; ".join(filter(None, (body, support.note))),
+        ]
