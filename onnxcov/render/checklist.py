@@ -132,11 +132,12 @@ def _asked(usage: Usage) -> Iterator[str]:
 def _unused(left_out: LeftOut) -> Iterator[str]:
     parts = {
         "version": left_out.versions,
-        "attribute": left_out.attributes,
         "input": left_out.inputs,
         "output": left_out.outputs,
     }
     yield from (_listed(noun, values) for noun, values in parts.items() if values)
+    if left_out.attributes:
+        yield _listed("attribute", left_out.attributes) + " (never set)"
     if len(left_out.types) > MOST_VALUES:
         yield f"{len(left_out.types)} other types"
     elif left_out.types:
@@ -178,13 +179,13 @@ def _markdown_models(stage: Milestone, most: int | None) -> str:
     if not stage.unlocked:
         return ""
     names = [_with_status(model) for model in stage.unlocked]
-    listed = markdown_text(some_of(names, len(names) if most is None else most))
+    caption = _models_caption(stage)
     if len(names) <= MODELS_IN_VIEW:
-        return f"{_models_caption(stage)}: {listed}"
+        return f"{caption}: {markdown_text(', '.join(names))}"
     rows = [[name] for name in names[:most]]
     if len(rows) < len(names):
         rows.append([f"and {len(names) - len(rows):,} more"])
-    return f"<details><summary>{_models_caption(stage)}</summary>\n\n{markdown_table(['model'], rows)}\n</details>"
+    return f"<details><summary>{caption}</summary>\n\n{markdown_table(['model'], rows)}\n</details>"
 
 
 def _bullets(sentences: Iterable[str]) -> str:

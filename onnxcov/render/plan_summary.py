@@ -116,7 +116,7 @@ def _limits(work: WorkPlan) -> Iterator[str]:
         parts = (f"{_UNKNOWN[part]} in {counted(n, 'covered model')}" for part, n in work.unchecked.items())
         yield f"Unchecked, as the census does not know them: {', '.join(parts)}."
     if work.with_caveats:
-        yield f"With caveats: {counted(work.with_caveats, 'covered model')}; onnxcov check gives the restrictions."
+        yield f"Covered with caveats: {counted(work.with_caveats, 'model')}; onnxcov check lists them."
 
 
 def comparison(work: WorkPlan) -> tuple[list[str], list[list[Cell]]]:

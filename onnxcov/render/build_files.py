@@ -1,0 +1,103 @@
+"""A roadmap's operators as inputs to a build: a C header, and ONNX Runtime's reduced-build config."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from onnxcov.census.records import Use
+from onnxcov.operators.families import FAMILIES
+from onnxcov.operators.names import split_operator
+from onnxcov.operators.schemas import all_schemas
+from onnxcov.render.plan_summary import headline
+from onnxcov.workplan.roadmap import Roadmap
+
+_HEADER = """\
+/* Made by onnxcov roadmap. {about}
+ *
+ * Each list calls X(identifier, "operator") once for each operator:
+ *
+ *     #define AS_ENUM(id, name) OP_##id,
+ *     enum op {{ ONNXCOV_ALL_OPS(AS_ENUM) OP_COUNT }};
+ */
+#ifndef ONNXCOV_OPS_H
+#define ONNXCOV_OPS_H
+
+#define ONNXCOV_OP_COUNT {count}
+
+{lists}
+
+#endif
+"""
+
+
+def c_header(roadmap: Roadmap) -> str:
+    """The ticked and the planned operators, by family."""
+    family_of = {item.unit.op: item.family for item in roadmap.items if item.unit.op}
+    calls = defaultdict(list)
+    for op, identifier in _identifiers(sorted(family_of)).items():
+        calls[f"ONNXCOV_{family_of[op].upper()}_OPS(X)"].append(f"X({identifier}, {_c_string(op)})")
+    lists = [_macro(name, calls[name]) for name in sorted(calls)] + [
+        _macro("ONNXCOV_ALL_OPS(X)", sorted(calls))
+    ]
+    return _HEADER.format(about=_about(roadmap), count=len(family_of), lists="\n\n".join(lists))
+
+
+def runtime_config(roadmap: Roadmap) -> str:
+    """Every operator version that the covered models use, whether it is planned or there already."""
+    names: defaultdict[tuple[str, int], set[str]] = defaultdict(set)
+    unwritable = set()
+    for use in {use for item in roadmap.items for use in item.uses}:
+        domain, name = split_operator(use.op)
+        if not re.fullmatch(r"\w[\w.-]*", use.op, re.ASCII) or not name:
+            unwritable.add(use.op)
+            continue
+        for version in _versions(use):
+            names[domain or "ai.onnx", version].add(name)
+    lines = [
+        f"# Made by onnxcov roadmap. {_about(roadmap)}",
+        *(f"# Left out, as this format cannot spell it: {_harmless(op)}" for op in sorted(unwritable)),
+        *(f"{domain};{version};{','.join(sorted(ops))}" for (domain, version), ops in sorted(names.items())),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _versions(use: Use) -> list[int]:
+    """The runtime finds a kernel by the schema version. Where the census has no opset, all are kept."""
+    if use.opset is not None:
+        return [use.version or use.opset]
+    return [schema.since_version for schema in all_schemas().get(use.op, ())] or [1]
+
+
+def _about(roadmap: Roadmap) -> str:
+    return _harmless(f"{headline(roadmap.work)}: {roadmap.work.census.title}".removesuffix(": "))
+
+
+def _harmless(text: str) -> str:
+    """Text that cannot end a comment, in C or in a config."""
+    return re.sub(r"[^\w .,:;()%/+-]", "_", text, flags=re.ASCII)
+
+
+def _macro(name: str, lines: list[str]) -> str:
+    return " \\\n    ".join([f"#define {name}", *lines])
+
+
+def _identifiers(ops: Iterable[str]) -> dict[str, str]:
+    identifiers: dict[str, str] = {}
+    taken: set[str] = set()
+    for op in sorted(ops, key=lambda op: op not in FAMILIES):
+        stem = re.sub(r"[^A-Za-z0-9]+", "_", op).strip("_")
+        # Keywords and predefined macros are in one letter case, so a name in both cannot be one.
+        if op not in FAMILIES and not (stem[:1].isalpha() and stem.lower() != stem != stem.upper()):
+            stem = f"op_{stem}"
+        identifier, number = stem, 1
+        while identifier in taken:
+            number += 1
+            identifier = f"{stem}_{number}"
+        taken.add(identifier)
+        identifiers[op] = identifier
+    return identifiers
+
+
+def _c_string(text: str) -> str:
+    escaped = re.sub(rb"[^\w .:-]", lambda found: b"\\%03o" % found[0][0], text.encode(errors="replace"))
+    return f'"{escaped.decode()}"'
