@@ -7,6 +7,7 @@ import numpy as np
 from onnxcov.planning.batches import Coverage, Sums, to_batch
 from onnxcov.planning.encoding import Encoding
 from onnxcov.planning.instance import Group, Instance, bits
+from onnxcov.planning.wishes import Wish
 
 MAX_GREEDY_PAIRS = 10_000_000
 """Candidates times groups in one greedy step. Past it, only the cheapest candidates are weighed."""
@@ -30,22 +31,25 @@ def completion(instance: Instance, group: Group) -> int:
     return items
 
 
-def greedy_moves(instance: Instance, budget: int | None = None) -> Iterator[int]:
-    """Again and again, the missing items of the group whose completion unlocks most for its cost."""
-    costs_of = Sums(instance.costs)
-    while instance.groups:
-        moves = sorted({completion(instance, group) for group in instance.groups})
-        if budget is not None:
-            moves = [move for move in moves if instance.cost_of(move) <= budget]
+def greedy_moves(instance: Instance, written: int = 0, wish: Wish | None = None) -> Iterator[int]:
+    """Again and again, the missing items of the group whose completion unlocks most for its cost.
+
+    With a wish, it passes over what it cannot afford, and stops once the cheapest set has its weight.
+    """
+    left, costs_of = instance.after(written), Sums(instance.costs)
+    while left.groups:
+        if wish and wish.best == "cheapest" and instance.weight - left.weight >= wish.weight:
+            return
+        moves = sorted({completion(instance, group) for group in left.groups})
+        if wish and wish.best == "heaviest":
+            moves = [move for move in moves if instance.cost_of(written | move) <= wish.cost]
         if not moves:
             return
         batch = to_batch(moves, len(instance.costs))
         costs = costs_of(batch)
-        cheapest = np.argsort(costs, kind="stable")[: MAX_GREEDY_PAIRS // len(instance.groups) + 1]
+        cheapest = np.argsort(costs, kind="stable")[: MAX_GREEDY_PAIRS // len(left.groups) + 1]
         best = cheapest[0]
         if costs[best]:
-            best = cheapest[np.argmax(Coverage(instance)(batch[cheapest]) / costs[cheapest])]
+            best = cheapest[np.argmax(Coverage(left)(batch[cheapest]) / costs[cheapest])]
         yield moves[best]
-        instance = instance.after(moves[best])
-        if budget is not None:
-            budget -= instance.cost_of(moves[best])
+        left, written = left.after(moves[best]), written | moves[best]

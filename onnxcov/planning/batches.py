@@ -15,6 +15,8 @@ Batch = NDArray[np.uint64]
 Figures = NDArray[np.float64]
 
 EXACT_FLOATS = 2**53
+ROUNDING = 1e-12
+"""As a share of the total, more than floats can be off by."""
 _BITS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
 _CELLS_AT_ONCE = 1 << 15
 
@@ -29,8 +31,18 @@ def to_mask(row: Batch) -> int:
     return int.from_bytes(row.tobytes(), "little")
 
 
-def _unpack(batch: Batch) -> NDArray[np.uint8]:
-    return np.unpackbits(batch.view(np.uint8), axis=1, bitorder="little")
+def scale_of(figures: Sequence[int]) -> int:
+    """What to divide whole numbers by so that they fit floats: 1 wherever their sums are exact."""
+    return sum(figures) // EXACT_FLOATS + 1
+
+
+def as_floats(figures: Sequence[int]) -> Figures:
+    scale = scale_of(figures)
+    return np.array([figure / scale for figure in figures])
+
+
+def unpack(batch: Batch, items: int | None = None) -> NDArray[np.uint8]:
+    return np.unpackbits(batch.view(np.uint8), axis=1, count=items, bitorder="little")
 
 
 def _pack(flags: NDArray[np.uint8]) -> Batch:
@@ -40,12 +52,11 @@ def _pack(flags: NDArray[np.uint8]) -> Batch:
 
 
 class Sums:
-    """Adds up a figure for each bit that is set. Figures too large for floats are scaled down."""
+    """Adds up a figure for each bit that is set."""
 
     def __init__(self, figures: Sequence[int]) -> None:
-        scale = sum(figures) // EXACT_FLOATS + 1
         padded = np.zeros(8 * (len(figures) // 8 + 1))
-        padded[: len(figures)] = [figure / scale for figure in figures]
+        padded[: len(figures)] = as_floats(figures)
         self.total = float(padded.sum())
         self._table = (padded.reshape(-1, 8) @ _BITS_OF_BYTE.T).ravel()
         self._offsets = np.arange(0, len(self._table), 256)
@@ -56,11 +67,11 @@ class Sums:
         return sums
 
 
-class _Subsets:
+class Subsets:
     """Tells which of some fixed sets lie within each set of a batch."""
 
     def __init__(self, sets: Batch) -> None:
-        users = _pack(np.ascontiguousarray(_unpack(sets).T))
+        users = _pack(np.ascontiguousarray(unpack(sets).T))
         self.words = users.shape[1]
         users = users.reshape(-1, 8, self.words)
         self._bytes = np.flatnonzero(users.any(axis=(1, 2)))
@@ -84,15 +95,15 @@ class Coverage:
     def __init__(self, instance: Instance) -> None:
         items, groups = len(instance.costs), instance.groups
         self._weights = Sums([group.weight for group in groups])
-        self._needs = _Subsets(to_batch([group.needs for group in groups], items))
+        self._needs = Subsets(to_batch([group.needs for group in groups], items))
         self.total = self._weights.total
         choices = dict.fromkeys(ways for group in groups for ways in group.choices)
         self._first_ways = np.cumsum([0, *map(len, choices)])
         if choices:
             bit_of = {ways: 1 << number for number, ways in enumerate(choices)}
-            self._ways = _Subsets(to_batch([way for ways in choices for way in ways], items))
+            self._ways = Subsets(to_batch([way for ways in choices for way in ways], items))
             masks = [sum(bit_of[ways] for ways in set(group.choices)) for group in groups]
-            self._choices = _Subsets(to_batch(masks, len(choices)))
+            self._choices = Subsets(to_batch(masks, len(choices)))
 
     def __call__(self, batch: Batch) -> Figures:
         rows = max(1, _CELLS_AT_ONCE // self._needs.words)
@@ -102,6 +113,6 @@ class Coverage:
     def _running(self, batch: Batch) -> Batch:
         running = self._needs(batch)
         if ways := self._first_ways[-1]:
-            ready = _unpack(self._ways(batch))[:, :ways]
+            ready = unpack(self._ways(batch), ways)
             running &= self._choices(_pack(np.bitwise_or.reduceat(ready, self._first_ways[:-1], axis=1)))
         return running

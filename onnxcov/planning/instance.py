@@ -71,6 +71,10 @@ class Instance:
         return union(part for group in self.groups for part in group.parts)
 
     @cached_property
+    def free_items(self) -> int:
+        return union(1 << item for item in bits(self.items) if not self.costs[item])
+
+    @cached_property
     def weight(self) -> int:
         return sum(group.weight for group in self.groups)
 

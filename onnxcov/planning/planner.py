@@ -1,40 +1,141 @@
 """The planner's entry points: `plan`, and `compare` for several strategies at once."""
 
 from collections.abc import Iterable
-from itertools import chain, takewhile
+from dataclasses import dataclass, replace
 from math import ceil, floor
 
 from onnxcov.planning import obstacles
 from onnxcov.planning.baselines import frequency_moves, greedy_moves
+from onnxcov.planning.beam import Ordered
+from onnxcov.planning.deadline import Deadline
 from onnxcov.planning.encoding import Encoding, decode, encode
-from onnxcov.planning.instance import union
-from onnxcov.planning.orders import Order, prefixes, weights_along
-from onnxcov.planning.records import *
+from onnxcov.planning.ordering import best_order, work_for
+from onnxcov.planning.orders import Order, prefixes, total_wait, weights_along
+from onnxcov.planning.records import (
+    DEFAULT_TIME_LIMIT,
+    STRATEGIES,
+    Goal,
+    Plan,
+    Problem,
+    Proof,
+    Strategy,
+    Target,
+    exact,
+)
+from onnxcov.planning.selection import Selector, for_required
+from onnxcov.planning.wishes import Wish
 
 
-def plan(problem: Problem, goal: Goal = None, strategy: Strategy = "optimal", time_limit: float = DEFAULT_TIME_LIMIT) -> Plan:
+def plan(
+    problem: Problem,
+    goal: Goal = None,
+    strategy: Strategy = "optimal",
+    time_limit: float = DEFAULT_TIME_LIMIT,
+) -> Plan:
+    """The units to write, in order. Raises `Unreachable` if no plan meets the goal and the requirements."""
     return compare(problem, goal, [strategy], time_limit)[strategy]
 
 
-def compare(problem: Problem, goal: Goal = None, strategies: Iterable[Strategy] = STRATEGIES, time_limit: float = DEFAULT_TIME_LIMIT) -> dict[Strategy, Plan]:
+def compare(
+    problem: Problem,
+    goal: Goal = None,
+    strategies: Iterable[Strategy] = STRATEGIES,
+    time_limit: float = DEFAULT_TIME_LIMIT,
+) -> dict[Strategy, Plan]:
+    """A plan by each strategy. The optimal one starts from the other two, so they come at no extra cost."""
+    deadline, strategies = Deadline.after(time_limit), list(strategies)
     encoding = encode(problem)
-    instance = encoding.instance
     obstacles.check_required(encoding)
-    head = union(greedy_moves(instance.with_groups(g for g in instance.groups if g.required)))
-    budget = floor(exact(goal.limit) * encoding.cost_scale) if isinstance(goal, Budget) else None
-    if budget is not None and instance.cost_of(head) > budget:
-        raise obstacles.over_budget(encoding, head)
-    plans = {}
-    for strategy in strategies:
-        left = None if budget is None else budget - instance.cost_of(head)
-        moves = frequency_moves(encoding, head) if strategy == "frequency" else greedy_moves(instance.after(head), left)
-        order = encoding.unit_by_unit([head, *moves])
-        if budget is not None:
-            order = order[: sum(instance.cost_of(p) <= budget for p in prefixes(order)) - 1]
-        if isinstance(goal, Target):
-            wanted = ceil(goal.share * encoding.total_weight) - encoding.ready_weight
-            if wanted > instance.weight:
-                raise obstacles.target_out_of_reach(encoding)
-            order = order[: max(len(encoding.units_of(head)), sum(w < wanted for w in weights_along(instance, order)))]
-        plans[strategy] = decode(encoding, order, strategy)
-    return plans
+    task = _Task(encoding, _wish(encoding, goal), for_required(encoding.instance, deadline.part(0.5)))
+    if task.wish and encoding.instance.cost_of(task.head) > task.wish.cost:
+        raise obstacles.over_budget(encoding, task.head)
+    orders = {
+        strategy: _baseline(task, strategy)
+        for strategy in STRATEGIES[1:]
+        if strategy in strategies or "optimal" in strategies
+    }
+    plans = {
+        strategy: replace(decode(encoding, order, strategy), timed_out=deadline.hit)
+        for strategy, order in orders.items()
+        if strategy in strategies
+    }
+    if "optimal" in strategies:
+        plans["optimal"] = _optimal(task, list(orders.values()), work_for(time_limit), deadline)
+    return {strategy: plans[strategy] for strategy in strategies}
+
+
+@dataclass(frozen=True)
+class _Task:
+    encoding: Encoding
+    wish: Wish | None
+    head: int
+    """The items for the required models. A baseline and a whole ranking start with them."""
+
+
+def _wish(encoding: Encoding, goal: Goal) -> Wish | None:
+    if goal is None:
+        return None
+    if not isinstance(goal, Target):
+        return Wish("heaviest", floor(exact(goal.limit) * encoding.cost_scale), 0)
+    weight = ceil(exact(goal.share) * encoding.total_weight) - encoding.ready_weight
+    if weight > encoding.instance.weight:
+        raise obstacles.target_out_of_reach(encoding)
+    return Wish("cheapest", sum(encoding.instance.costs), weight)
+
+
+def _baseline(task: _Task, strategy: Strategy) -> Order:
+    """The strategy's order, unit by unit, as far as the goal takes it."""
+    encoding, wish, instance = task.encoding, task.wish, task.encoding.instance
+    if strategy == "frequency":
+        moves = frequency_moves(encoding, task.head)
+    else:
+        moves = greedy_moves(instance, task.head, wish)
+    order = encoding.unit_by_unit([task.head, *moves])
+    if wish is None:
+        return order
+    if wish.best == "heaviest":
+        return order[: sum(instance.cost_of(written) <= wish.cost for written in prefixes(order)[1:])]
+    short_of_it = sum(weight < wish.weight for weight in weights_along(instance, order))
+    return order[: max(short_of_it, len(encoding.units_of(task.head)))]
+
+
+def _optimal(task: _Task, baselines: list[Order], work: float, deadline: Deadline) -> Plan:
+    encoding, instance = task.encoding, task.encoding.instance
+    if task.wish is None:
+        ordered, set_bound = _ranking(task, baselines, work, deadline), 0
+    else:
+        items, set_bound = _choose(task, task.wish, baselines, deadline.part(0.85))
+        orders = [[*(move & items for move in order), items] for order in baselines]
+        ordered = best_order(instance.within(items), orders, work, deadline)
+    result = decode(encoding, ordered.order, "optimal")
+    least_wait = encoding.as_cost(ordered.bound) / (result.weight * encoding.weight_scale or 1)
+    result = replace(result, order_proof=Proof(result.mean_wait, least_wait), timed_out=deadline.hit)
+    if task.wish is None:
+        return result
+    if task.wish.best == "cheapest":
+        return replace(result, set_proof=Proof(result.cost, encoding.as_cost(set_bound)))
+    most_weight = encoding.as_weight(encoding.ready_weight + set_bound)
+    return replace(result, set_proof=Proof(result.weight, most_weight))
+
+
+def _choose(task: _Task, wish: Wish, baselines: list[Order], deadline: Deadline) -> tuple[int, int]:
+    """The best set and its bound. Of equally cheap sets the heaviest wins, and of equally heavy the cheapest."""
+    instance = task.encoding.instance
+    selector = Selector(instance, baselines, deadline)
+    items, bound = selector.best(wish, deadline.part(0.8))
+    other = "heaviest" if wish.best == "cheapest" else "cheapest"
+    items, _ = selector.best(Wish(other, instance.cost_of(items), instance.weight_of(items)), deadline)
+    return items, bound
+
+
+def _ranking(task: _Task, baselines: list[Order], work: float, deadline: Deadline) -> Ordered:
+    """The best order of the required models' items, then the best of the rest."""
+    instance = task.encoding.instance
+    if not task.head:
+        return best_order(instance, baselines, work, deadline)
+    first = best_order(instance.within(task.head), baselines, work / 2, deadline.part(0.5))
+    later = [[move & ~task.head for move in order] for order in baselines]
+    rest = best_order(instance.after(task.head), later, work / 2, deadline)
+    order = [*first.order, task.head, *rest.order]
+    wait = total_wait(instance, order)
+    return Ordered(order, wait, wait - (first.wait - first.bound) - (rest.wait - rest.bound))
