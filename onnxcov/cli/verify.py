@@ -1,0 +1,162 @@
+"""`onnxcov verify`."""
+
+import re
+import shlex
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.wording import counted, did_you_mean, some_of
+from onnxcov.census import store
+from onnxcov.census.records import Model
+from onnxcov.cli.corpus import Corpus, corpus_options
+from onnxcov.cli.options import format_option, jobs_option, output_option, parse_size
+from onnxcov.cli.output import emit, note, progress
+from onnxcov.cli.plan_options import PlanOptions, plan_options
+from onnxcov.render.verify import render_verify
+from onnxcov.trials.records import COMPLETED, DEFAULT_SECONDS, Outcome, Settings, all_is_well
+from onnxcov.trials.verification import NOT_INSTALLED, verify_models
+
+
+def parse_dims(text: str) -> dict[str, int]:
+    """`batch=1`, or several with commas between."""
+    dims = {}
+    for part in re.split(r"(?<=\d)\s*,", text):
+        found = re.fullmatch(r"\s*(\S.*?)\s*=\s*(\d{1,9})\s*", part)
+        if not found:
+            raise ValueError(f"{text!r} is not NAME=N; write it as batch=1")
+        dims[found[1]] = int(found[2])
+    return dims
+
+
+def _merged(
+    _context: click.Context, _option: click.Parameter, given: Sequence[dict[str, int]]
+) -> dict[str, int]:
+    return {name: size for dims in given for name, size in dims.items()}
+
+
+dim_option = click.option(
+    "--dim",
+    "dims",
+    type=parse_dims,
+    multiple=True,
+    callback=_merged,
+    metavar="NAME=N",
+    help="Fix a free dimension, by its name or as INPUT:AXIS.",
+)
+
+
+@click.command("verify")
+@plan_options
+@dim_option
+@click.option(
+    "--inputs", type=click.Path(exists=True, path_type=Path), help="A test_data_set folder or an .npz."
+)
+@click.option("--each-node", is_flag=True, help="Compare every node, even where the outputs agree.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 1e6, min_open=True),
+    default=DEFAULT_SECONDS,
+    metavar="SECONDS",
+    help=f"The limit for one model.  [default: {DEFAULT_SECONDS:g}]",
+)
+@click.option(
+    "--memory", type=parse_size, metavar="SIZE", help="The limit for one model.  [default: half of all]"
+)
+@jobs_option
+@corpus_options
+@format_option()
+@output_option
+def command(
+    planning: PlanOptions,
+    dims: dict[str, int],
+    inputs: Path | None,
+    each_node: bool,
+    timeout: float,
+    memory: int | None,
+    jobs: int | None,
+    corpus: Corpus,
+    output_format: str,
+    output: Path | None,
+) -> None:
+    """Run the models that a plan covers with only its kernels, and check their outputs.
+
+    With no plan options, it runs every model. It exits 1 on a mismatch, an error or a crash, and if no
+    model ran.
+
+    \b
+    Example:
+      onnxcov verify --target 90%
+      onnxcov verify --select 'bert*' --dim batch_size=1 --dim sequence_length=128
+    """
+    if inputs:
+        _check_inputs(inputs)
+    census = corpus.load(versions=planning.needs_versions)
+    work = planning.plan(census) if planning.given else None
+    models = work.covered_models if work else census.models
+    settings = Settings(work.allowed_ops if work else None, dims, inputs, each_node)
+    with closing(
+        verify_models(models, settings, workers=jobs, seconds=timeout, memory_bytes=memory)
+    ) as results:
+        outcomes = _kept(results, len(models), census.path)
+    emit(render_verify(outcomes, len(census.models), output_format), output)
+    _note_unknown_dims(dims, outcomes)
+    _advise(models, outcomes)
+    if all_is_well(outcomes):
+        note("Next: onnxcov roadmap shows what is covered and what is verified, side by side.")
+    else:
+        click.get_current_context().exit(1)
+
+
+def _check_inputs(path: Path) -> None:
+    if path.is_dir() and not any(path.glob("input_*.pb")):
+        inner = min(path.glob("test_data_set_*"), default="a folder that has some")
+        raise OnnxcovError(f"--inputs {path}: no input_N.pb files here; name {inner}")
+    if not path.is_dir() and not zipfile.is_zipfile(path):
+        raise OnnxcovError(f"--inputs {path}: not an .npz; save the arrays with numpy.savez, by input name")
+
+
+def _kept(results: Iterator[tuple[str, Outcome]], total: int, path: Path | None) -> dict[str, Outcome]:
+    """All the outcomes. Each is in the census as soon as it is known, so that a kill loses no work."""
+    outcomes = {}
+    with progress(total, "model") as advance:
+        for name, outcome in results:
+            outcomes[name] = outcome
+            advance(1)
+            if path and outcome.status != "unavailable":
+                try:
+                    store.save_verifications(path, {name: outcome.verification})
+                except OnnxcovError as error:
+                    note(f"The results are not kept: {error}")
+                    path = None
+    return outcomes
+
+
+def _note_unknown_dims(dims: Mapping[str, int], outcomes: Mapping[str, Outcome]) -> None:
+    read = [outcome.dimensions for outcome in outcomes.values() if outcome.dimensions is not None]
+    known = sorted(set().union(*read), key=lambda name: (":" in name, name))
+    for name in dims:
+        if read and name not in known:
+            hint = did_you_mean(name, known) or (f"; they have {some_of(known)}" if known else "")
+            note(f"--dim {name} changed nothing: no model has a free dimension of that name{hint}")
+
+
+def _advise(models: Sequence[Model], outcomes: Mapping[str, Outcome]) -> None:
+    if changed := sorted(name for name, outcome in outcomes.items() if outcome.changed):
+        note(
+            f"Changed since the scan: {some_of(changed)}. Scan again, so that plans count what they now use."
+        )
+    if remote := [model for model in models if model.location and not model.path]:
+        source = shlex.quote(remote[0].location) + (" ..." if len(remote) > 1 else "")
+        note(
+            f"Not on this machine: {counted(len(remote), 'model')}. "
+            f"Run `onnxcov fetch {source} --to DIR`, then `onnxcov scan DIR`."
+        )
+    if any(NOT_INSTALLED in outcome.reason for outcome in outcomes.values()):
+        note("Models with no test data are compared with ONNX Runtime; get it with: pip install onnxruntime")
+    if not any(outcome.status in COMPLETED for outcome in outcomes.values()):
+        note("No model ran." if models else "No model ran, as the plan covers none.")

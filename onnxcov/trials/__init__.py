@@ -1,0 +1,1 @@
+"""Running models: inputs, expected outputs, comparison, and the workers that hold it all."""

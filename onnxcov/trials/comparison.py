@@ -1,0 +1,164 @@
+"""Whether two values are the same, as far as their type can tell."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from onnxcov.executor.values import Array, Value
+
+RELATIVE = {"float64": 1e-6, "float32": 1e-4, "float16": 1e-2, "bfloat16": 5e-2}
+"""By the type computed in, finest first: the error allowed, as a share of the value plus the mean value."""
+
+ABSOLUTE = {"float64": 1e-12} | dict.fromkeys(("float32", "float16", "bfloat16"), 2**-22)
+"""Runtimes approximate Sigmoid, Tanh and Erf to a few units in the last place of 1, in float32 at least."""
+
+MOST_OFF_BY_A_STEP = 0.1
+"""A tie may round either way, but truncating instead of rounding moves a quarter of the values or more."""
+
+_CHUNK = 1 << 20
+_MASK_MAGNITUDE = 1e30  # the lowest float stands for minus infinity in attention masks
+_COMPLEX_PARTS = {"complex64": "float32", "complex128": "float64"}
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """What widens the tolerance of a value's own type."""
+
+    precision: str = "float64"
+    """The narrowest float type that the value was computed in; a key of RELATIVE."""
+    step: float = 0.0
+    """The quantisation step, if the value was rounded to one."""
+
+
+BY_TYPE = Tolerance()
+
+
+def narrowest(type_names: Iterable[str]) -> str:
+    """The coarsest key of RELATIVE among NumPy's names for some types."""
+    names = {_COMPLEX_PARTS.get(name, name) for name in type_names}
+    return next((name for name in reversed(RELATIVE) if name in names), "float64")
+
+
+def difference(actual: Value, expected: Value, tolerance: Tolerance = BY_TYPE) -> str:
+    """How `actual` differs from `expected`, in words; empty if it does not."""
+    if misfit := form_difference(actual, expected):
+        return misfit
+    pairs = zip(_leaves(actual), _leaves(expected), strict=True)
+    found = ((place, _tensor_difference(ours, theirs, tolerance)) for (place, ours), (_, theirs) in pairs)
+    return next((place + words for place, words in found if words), "")
+
+
+def form_difference(actual: Value, expected: Value) -> str:
+    """As `difference`, for the kind, type and shape alone."""
+    if form_of(actual) != form_of(expected):
+        return f"{form_of(actual)} instead of {form_of(expected)}"
+    if isinstance(expected, dict) and (odd := actual.keys() ^ expected.keys()):
+        return f"only one of the maps has the key {min(odd, key=str)!r}"
+    if isinstance(expected, list):
+        for index, pair in enumerate(zip(actual, expected, strict=True)):
+            if misfit := form_difference(*pair):
+                return f"item {index}: {misfit}"
+    return ""
+
+
+def weakness(outputs: Iterable[Value]) -> str:
+    """Why agreeing on these outputs says little, or nothing if at least one of them is telling."""
+    arrays = [array for output in outputs for array in tensors_in(output) if array.size]
+    if not arrays:
+        return "the outputs are empty"
+    flaws = {_flaw(array) for array in arrays}
+    return "" if "" in flaws else f"the outputs are {' or '.join(sorted(flaws))}"
+
+
+def tensors_in(value: Value) -> Iterator[Array]:
+    """The tensor itself, or those of a sequence; a map's values count as one."""
+    return (array for _, array in _leaves(value))
+
+
+def is_float(dtype: np.dtype[Any]) -> bool:
+    return "float" in dtype.name or dtype.kind == "c"
+
+
+def form_of(value: Value) -> str:
+    """Such as `float32[1, 3]`."""
+    if value is None:
+        return "no value"
+    if isinstance(value, list | dict):
+        return f"a {'sequence' if isinstance(value, list) else 'map'} of {len(value)}"
+    array = np.asarray(value)
+    return f"{'string' if array.dtype.kind in 'OU' else array.dtype.name}{list(array.shape)}"
+
+
+def _leaves(value: Value, place: str = "") -> Iterator[tuple[str, Array]]:
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _leaves(item, f"{place}item {index}: ")
+    elif isinstance(value, dict):
+        values = np.array([value[key] for key in sorted(value)])
+        # Python's floats have lost their type, and the operators that make maps give float32.
+        yield place, values.astype(np.float32) if values.dtype.kind == "f" else values
+    elif value is not None:
+        yield place, np.asarray(value)
+
+
+def _tensor_difference(actual: Array, expected: Array, tolerance: Tolerance) -> str:
+    if np.array_equal(actual, expected):
+        return ""
+    if is_float(expected.dtype) or (tolerance.step and expected.dtype.kind != "O"):
+        wrong = _outside(actual.ravel(), expected.ravel(), tolerance)
+    else:
+        wrong = np.ravel(actual != expected)
+    if not wrong.any():
+        return ""
+    first = int(wrong.argmax())
+    at = f" at {[int(i) for i in np.unravel_index(first, expected.shape)]}" if expected.ndim else ""
+    return (
+        f"{np.count_nonzero(wrong):,} of {wrong.size:,} values differ, first{at}: "
+        f"{_shown(actual.flat[first])} instead of {_shown(expected.flat[first])}"
+    )
+
+
+def _outside(actual: Array, expected: Array, tolerance: Tolerance) -> Array:
+    """Which values are out of tolerance. In chunks, as 64-bit copies of whole tensors can be large."""
+    relative = absolute = 0.0
+    if is_float(expected.dtype):
+        precision = narrowest([expected.dtype.name, tolerance.precision])
+        relative = RELATIVE[precision]
+        absolute = ABSOLUTE[precision] + relative * _mean_magnitude(expected)
+    wrong, far = [], []
+    with np.errstate(all="ignore"):
+        for ours, theirs in zip(_chunks(actual), _chunks(expected), strict=True):
+            same = (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
+            excess = np.abs(ours - theirs) - (absolute + relative * np.abs(theirs))  # NaN past infinity
+            wrong.append(~(same | (excess <= 0)))
+            far.append(~(same | (excess <= tolerance.step)))
+    few = sum(map(np.count_nonzero, wrong)) <= math.ceil(MOST_OFF_BY_A_STEP * expected.size)
+    return np.concatenate(far if few else wrong)
+
+
+def _mean_magnitude(flat: Array) -> float:
+    """A sum's rounding error follows the size of its terms, for which the tensor's mean stands in."""
+    sizes = (np.abs(chunk) for chunk in _chunks(flat))
+    return sum(float(size.sum(where=size < _MASK_MAGNITUDE)) for size in sizes) / flat.size
+
+
+def _chunks(flat: Array) -> Iterator[Array]:
+    wide = np.complex128 if flat.dtype.kind == "c" else np.float64
+    return (flat[start : start + _CHUNK].astype(wide) for start in range(0, flat.size, _CHUNK))
+
+
+def _flaw(array: Array) -> str:
+    if is_float(array.dtype):
+        if not np.isfinite(array).any():
+            return "all NaN" if np.isnan(array).all() else "all infinite or NaN"
+        if array.size > 1 and not _tensor_difference(array, np.full_like(array, array.flat[0]), BY_TYPE):
+            return "all equal"
+        return "all but zero" if np.abs(array).max() <= ABSOLUTE[narrowest([array.dtype.name])] else ""
+    return "all equal" if array.size > 1 and (array == array.flat[0]).all() else ""
+
+
+def _shown(item: Any) -> str:
+    return repr(item[:40]) if isinstance(item, str) else str(item)

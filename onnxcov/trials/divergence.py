@@ -1,0 +1,126 @@
+"""Finding the first node whose outputs differ from ONNX Runtime's.
+
+Each node is checked and then hands on ONNX Runtime's values in place of its own. So no node inherits
+another's rounding, and one that differs does so by its own arithmetic.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from onnx import ModelProto, NodeProto
+
+from onnxcov.executor.interpreter import Executor
+from onnxcov.executor.program import describe
+from onnxcov.executor.values import Value
+from onnxcov.graph.walker import subgraphs
+from onnxcov.trials.comparison import difference, form_difference, narrowest
+from onnxcov.trials.runtime import RuntimeRefusal
+from onnxcov.trials.single_node import single_node_model
+from onnxcov.trials.tolerances import holds_any, is_random, node_tolerances
+
+RUNS_CHECKED_IN_A_LOOP = 4
+
+Runner = Callable[[ModelProto, Mapping[str, Value]], Mapping[str, Value]]
+
+
+class Divergence(Exception):
+    def __init__(self, node: NodeProto, words: str) -> None:
+        super().__init__(words)
+        self.node, self.words, self.place = node, words, describe(node)
+
+
+def first_divergence(
+    executor: Executor,
+    feeds: Mapping[str, Value],
+    reference: Mapping[str, Value],
+    random: Sequence[NodeProto],
+    opsets: Mapping[str, int],
+    run: Runner,
+) -> Divergence | None:
+    """`reference` has ONNX Runtime's values in the main graph; `run` asks it about nodes of subgraphs."""
+    found = _search(executor, feeds, _Follower(executor, reference, random))
+    if found and subgraphs(found.node):
+        check = _Isolator(found.node, opsets, run)
+        inner = _search(executor, feeds, _Follower(executor, reference, random, check))
+        if inner and inner.node != found.node:
+            inner.place += f" inside {found.place}"
+            return inner
+    return found
+
+
+def _search(executor: Executor, feeds: Mapping[str, Value], follower: "_Follower") -> Divergence | None:
+    try:
+        executor.run(feeds, follower)
+    except Divergence as found:
+        return found
+    return None
+
+
+def _check(
+    node: NodeProto, inputs: list[Value], outputs: list[Value], reference: Mapping[str, Value], inside: str
+) -> None:
+    for name, output, tolerance in zip(
+        node.output, outputs, node_tolerances(node, inputs, outputs), strict=True
+    ):
+        widened = replace(tolerance, precision=narrowest([tolerance.precision, inside]))
+        if name in reference and (words := difference(output, reference[name], widened)):
+            raise Divergence(node, words)
+
+
+class _Isolator:
+    """Checks the nodes in one node's subgraphs, each as a model of its own."""
+
+    def __init__(self, holder: NodeProto, opsets: Mapping[str, int], run: Runner) -> None:
+        self.holder, self.opsets, self.run = holder, opsets, run
+        self.runs: Counter[int] = Counter()
+
+    def __call__(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> None:
+        self.runs[id(node)] += 1
+        if self.runs[id(node)] > RUNS_CHECKED_IN_A_LOOP or subgraphs(node) or is_random(node, inputs):
+            return
+        if not holds_any(self.holder, [node]):
+            return
+        alone = single_node_model(node, inputs, outputs, self.opsets)
+        for output in alone.graph.output:  # a wrong type or shape must not make ONNX Runtime refuse it
+            output.ClearField("type")
+        try:
+            reference = self.run(alone, {n: v for n, v in zip(node.input, inputs, strict=True) if n})
+        except RuntimeRefusal:
+            return
+        _check(node, inputs, outputs, reference, "")
+
+
+class _Follower:
+    """The observer that checks each node of the main graph, and replaces its outputs."""
+
+    def __init__(
+        self,
+        executor: Executor,
+        reference: Mapping[str, Value],
+        random: Sequence[NodeProto],
+        check_inner: _Isolator | None = None,
+    ) -> None:
+        self.executor, self.reference, self.random, self.check_inner = (
+            executor,
+            reference,
+            random,
+            check_inner,
+        )
+        self.inside = ""  # the narrowest type in the subgraphs of the node under way
+
+    def __call__(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> None:
+        if not self.executor.is_top_level(node):
+            self.inside = narrowest(
+                [self.inside, *(t.precision for t in node_tolerances(node, inputs, outputs))]
+            )
+            if self.check_inner:
+                self.check_inner(node, inputs, outputs)
+            return
+        theirs = [self.reference.get(name, output) for name, output in zip(node.output, outputs, strict=True)]
+        if not holds_any(node, self.random):
+            _check(node, inputs, outputs, self.reference, self.inside)
+        elif not subgraphs(node) and (words := form_difference(outputs, theirs)):
+            raise Divergence(node, words)
+        outputs[:] = theirs
+        self.inside = ""

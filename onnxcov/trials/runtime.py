@@ -1,0 +1,128 @@
+"""ONNX Runtime with optimisations off, taking and giving values as the executor does.
+
+It can crash or hang, so call it only in a worker process.
+"""
+
+import ctypes
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from onnx import ModelProto, TensorProto, helper, numpy_helper
+
+from onnxcov.base.errors import ModelError
+from onnxcov.base.runtimes import import_onnxruntime
+from onnxcov.executor.values import Array, Value
+from onnxcov.graph.walker import needed_names
+
+_FATAL_ONLY = 4
+_UNKNOWN_TO_NUMPY = re.compile(r"tensor\((bfloat16|float[468]e\w+|u?int[24])\)")
+# The error's code, and the places in ONNX Runtime's source that its message passes through.
+_NOISE = re.compile(
+    r"\[ONNXRuntimeError\] : \d+ : \w+ : |Load model from .*? failed:"
+    r"|\S+\.(?:cc|h|cpp):\d+ (?:.*?\)(?: const)?(?: \[with .*?\])? (?=[^,)&*])|\w+ )"
+)
+
+
+class RuntimeRefusal(ModelError):
+    """ONNX Runtime would not load the model, or run it on these inputs."""
+
+    def __init__(self, message: str, not_implemented: bool = False) -> None:
+        super().__init__(message)
+        self.not_implemented = not_implemented
+
+
+class Session:
+    """A loaded model. `folder` holds the external data of one that is given as a proto."""
+
+    def __init__(self, model: Path | ModelProto, folder: Path | None = None) -> None:
+        self._ort = ort = import_onnxruntime()
+        ort.set_default_logger_severity(_FATAL_ONLY)
+        options = ort.SessionOptions()
+        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.log_severity_level = _FATAL_ONLY
+        options.enable_cpu_mem_arena = False  # an arena would keep memory that the executor needs next
+        threads = os.environ.get("OMP_NUM_THREADS", "")
+        options.intra_op_num_threads = int(threads) if threads.isdecimal() else 1
+        if folder:
+            options.add_session_config_entry(
+                "session.model_external_initializers_file_folder_path", str(folder)
+            )
+        with _refusing():
+            source = str(model) if isinstance(model, Path) else model.SerializeToString()
+            self._session = ort.InferenceSession(
+                source, options, providers=["CPUExecutionProvider"], enable_fallback=False
+            )
+
+    def run(self, feeds: Mapping[str, Value]) -> dict[str, Value]:
+        """Every output by name."""
+        session = self._session
+        names = [output.name for output in session.get_outputs()]
+        ends = (*session.get_inputs(), *session.get_outputs())
+        given = {name: value for name, value in feeds.items() if value is not None}
+        with _refusing():
+            if any(_UNKNOWN_TO_NUMPY.fullmatch(end.type) for end in ends):
+                wrapped = {name: self._to_runtime(value) for name, value in given.items()}
+                outputs = [_from_runtime(value) for value in session.run_with_ort_values(names, wrapped)]
+            else:
+                outputs = [_dense(value) for value in session.run(names, given)]
+        return dict(zip(names, outputs, strict=True))
+
+    def _to_runtime(self, array: Array) -> Any:
+        tensor = numpy_helper.from_array(array)
+        value = self._ort.OrtValue.ortvalue_from_shape_and_type(list(array.shape), tensor.data_type)
+        ctypes.memmove(
+            value.data_ptr(), tensor.raw_data, min(len(tensor.raw_data), value.tensor_size_in_bytes())
+        )
+        return value
+
+
+def run_on_runtime(
+    model: Path | ModelProto, feeds: Mapping[str, Value], folder: Path | None = None
+) -> dict[str, Value]:
+    return Session(model, folder).run(feeds)
+
+
+def with_every_value_as_output(model: ModelProto) -> ModelProto:
+    """A copy whose outputs also hold all that the main graph's nodes pass to each other."""
+    exposed = ModelProto()
+    exposed.CopyFrom(model)
+    read = set().union(*map(needed_names, model.graph.node)) - {output.name for output in model.graph.output}
+    made = (name for node in model.graph.node for name in node.output if name in read)
+    exposed.graph.output.extend(map(helper.make_empty_tensor_value_info, made))
+    return exposed
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # its C++ errors arrive as many Python types
+        message = " ".join(str(error).split())
+        words = _NOISE.sub("", message[:2000]).strip()[:300] or type(error).__name__
+        lacking = re.search("NOT_IMPLEMENTED|not a registered function/op|No Op registered", message)
+        raise RuntimeRefusal(words, bool(lacking)) from None
+
+
+def _from_runtime(value: Any) -> Value:
+    if not _UNKNOWN_TO_NUMPY.fullmatch(value.data_type()):
+        return np.array(value.numpy())
+    content = ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes())
+    return numpy_helper.to_array(
+        TensorProto(data_type=value.element_type(), dims=value.shape(), raw_data=content)
+    )
+
+
+def _dense(value: Any) -> Value:
+    if not hasattr(value, "dense_shape"):
+        return value
+    stored = value.values()
+    dense = np.zeros(value.dense_shape(), stored.dtype)
+    view = value.as_coo_view() if hasattr(value, "as_coo_view") else value.get_coo_data()
+    indices = view.indices()
+    dense.flat[indices if indices.ndim == 1 else np.ravel_multi_index(tuple(indices.T), dense.shape)] = stored
+    return dense

@@ -1,0 +1,72 @@
+"""What a node's arithmetic allows its outputs to differ by."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from onnx import NodeProto
+
+from onnxcov.executor.values import Value
+from onnxcov.graph.walker import subgraphs, walk
+from onnxcov.operators.families import family_of
+from onnxcov.trials.comparison import Tolerance, is_float, narrowest, tensors_in
+
+_QUANTISERS = ("QuantizeLinear", "DynamicQuantizeLinear", "QGemm")
+# These round their activations to 8 bits inside, which is the precision of bfloat16.
+_EIGHT_BITS_INSIDE = ("DynamicQuantizeLSTM", "DynamicQuantizeMatMul")
+_MATMULNBITS_PRECISIONS = {2: "float16", 3: "bfloat16", 4: "bfloat16"}  # by accuracy_level
+
+
+def node_tolerances(node: NodeProto, inputs: Sequence[Value], outputs: Sequence[Value]) -> list[Tolerance]:
+    """One for each output, where both sides ran the node on the same inputs."""
+    types = {array.dtype.name for value in (*inputs, *outputs) for array in tensors_in(value)}
+    precision = narrowest({*types, _inner_precision(node)})
+    rounds = node.op_type in _QUANTISERS or node.op_type.startswith("QLinear")
+    return [
+        Tolerance(precision, 1.0 if rounds and output is not None and not is_float(output.dtype) else 0.0)
+        for output in outputs
+    ]
+
+
+class Arithmetic:
+    """An observer that learns from a run what the model's outputs may differ by."""
+
+    def __init__(self) -> None:
+        self.precision = "float64"
+        self.steps: dict[str, float] = {}
+        self.random: list[NodeProto] = []
+
+    def __call__(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> None:
+        for name, tolerance in zip(node.output, node_tolerances(node, inputs, outputs), strict=True):
+            self.precision = narrowest([self.precision, tolerance.precision])
+            if tolerance.step:
+                self.steps[name] = tolerance.step
+        if node.op_type == "DequantizeLinear" and node.input[0] in self.steps and inputs[1].size:
+            self.steps[node.output[0]] = float(np.abs(inputs[1]).max())
+        if is_random(node, inputs) and node not in self.random:
+            self.random.append(node)
+
+    def tolerance(self, output: str) -> Tolerance:
+        return Tolerance(self.precision, self.steps.get(output, 0.0))
+
+
+def is_random(node: NodeProto, inputs: Sequence[Value]) -> bool:
+    """Whether the node draws random values. ONNX names no generator, so runtimes need not agree on them."""
+    if node.op_type == "Dropout":
+        _, ratio, training, *_ = (*inputs, None, None)
+        return training is not None and bool(training) and (ratio is None or bool(ratio))
+    return family_of(node.op_type) == "random"
+
+
+def holds_any(node: NodeProto, wanted: Sequence[NodeProto]) -> bool:
+    """Whether the node is one of these, or has one in a subgraph."""
+    inner = (site.node for _, graph in subgraphs(node) for site in walk(graph))
+    return bool(wanted) and (node in wanted or any(other in wanted for other in inner))
+
+
+def _inner_precision(node: NodeProto) -> str:
+    if node.op_type == "MatMulNBits":
+        level = next((a.i for a in node.attribute if a.name == "accuracy_level"), 0)
+        return _MATMULNBITS_PRECISIONS.get(level, "")
+    if node.domain == "ai.onnx.ml":  # their coefficients are float32, whatever the input's type
+        return "float32"
+    return "bfloat16" if node.op_type in _EIGHT_BITS_INSIDE else ""

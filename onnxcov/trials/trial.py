@@ -1,0 +1,169 @@
+"""Verifying one model, from its file to its outcome. This runs in a worker process."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from onnxcov.base.errors import ModelError, cause_of
+from onnxcov.base.wording import counted
+from onnxcov.executor.errors import (
+    ExecutorError,
+    MissingWeightsError,
+    NoKernelError,
+    UnsupportedError,
+)
+from onnxcov.executor.interpreter import Executor
+from onnxcov.executor.values import Value
+from onnxcov.graph.formats import text_format
+from onnxcov.graph.loading import load_model
+from onnxcov.graph.prepare import prepare
+from onnxcov.graph.values import type_name
+from onnxcov.trials.comparison import form_of, weakness
+from onnxcov.trials.inputs import Attempt, NoInputsError, attempts
+from onnxcov.trials.judging import RUNTIME, Bench, Case, judge
+from onnxcov.trials.logbook import Logbook
+from onnxcov.trials.oracle import Oracle
+from onnxcov.trials.records import Outcome, Settings, Status
+from onnxcov.trials.runtime import RuntimeRefusal
+from onnxcov.trials.sizes import dimension_names
+from onnxcov.trials.testdata import (
+    DataError,
+    DataSet,
+    check_fit,
+    find_data_sets,
+    read_data_set,
+    read_npz,
+    required_inputs,
+)
+
+MAX_WEAK_ATTEMPTS = 2
+
+_STATUSES: tuple[tuple[type[ModelError], Status], ...] = (
+    (NoKernelError, "no-kernel"),
+    (UnsupportedError, "no-kernel"),
+    (MissingWeightsError, "unavailable"),
+    (NoInputsError, "no-inputs"),
+    (DataError, "no-inputs"),
+)
+
+
+def verify_file(path: Path, settings: Settings, logbook: Logbook, no_runtime: str = "") -> Outcome:
+    """`no_runtime` says why ONNX Runtime is not to be asked, if it is not."""
+    try:
+        model = load_model(path)
+    except ModelError as error:
+        return Outcome("unavailable", cause_of(error))
+    dimensions = frozenset(dimension_names(required_inputs(model.graph)))
+    executor = None
+    try:
+        # First, as it refuses external data that lies outside the model's folder.
+        executor = Executor(model, path.parent, settings.allowed, settings.planted)
+        # ONNX Runtime gets the model as it was saved, so that a fault in preparing it shows too.
+        oracle = Oracle(
+            load_model(path) if text_format(path.name) else path, path.parent, logbook, no_runtime
+        )
+        prepare(model)
+        outcome = _verify(Bench(model, executor, oracle, logbook, settings.each_node), path, settings)
+    except ModelError as error:
+        outcome = _failure(error)
+    return replace(outcome, kernels=tuple(sorted(executor.ran)) if executor else (), dimensions=dimensions)
+
+
+def _failure(error: ModelError) -> Outcome:
+    status = next((status for kind, status in _STATUSES if isinstance(error, kind)), "error")
+    return Outcome(status, cause_of(error), node=error.node if isinstance(error, ExecutorError) else "")
+
+
+def _verify(bench: Bench, path: Path, settings: Settings) -> Outcome:
+    graph = bench.model.graph
+    data_sets: Iterable[DataSet]
+    if settings.inputs:
+        data_sets = [(read_data_set if settings.inputs.is_dir() else read_npz)(settings.inputs, graph)]
+    elif settings.dims.keys() & dimension_names(required_inputs(graph)):
+        data_sets = []
+    else:
+        data_sets = (read_data_set(folder, graph, prefix) for folder, prefix in find_data_sets(path))
+    outcomes = []
+    for data in data_sets:
+        check_fit(data, graph)
+        outcomes.append(_on_data(bench, data, settings.dims))
+        if outcomes[-1].status not in ("verified", "ran"):
+            return outcomes[-1]
+    if not outcomes:
+        return _on_seeded(bench, settings.dims, {})
+    # One telling data set is enough, but one that could not be compared is not hidden.
+    outcome = min(outcomes, key=lambda outcome: (outcome.status == "verified", outcome.weak))
+    more = f" ({counted(len(outcomes), 'data set')} in all)" if len(outcomes) > 1 else ""
+    return replace(outcome, reason=outcome.reason + more)
+
+
+def _on_data(bench: Bench, data: DataSet, dims: Mapping[str, int]) -> Outcome:
+    needed = (
+        info.name for info in required_inputs(bench.model.graph) if not info.type.HasField("optional_type")
+    )
+    if any(name not in data.inputs for name in needed):  # stored outputs then belong to other inputs
+        return _on_seeded(bench, dims, data.inputs)
+    if data.outputs:
+        return _judged(bench, Case(data.inputs, data.outputs, data.name))
+    try:
+        case = Case(data.inputs, bench.oracle.outputs(data.inputs), f"{RUNTIME} on {data.name}")
+    except RuntimeRefusal as refusal:
+        case = Case(data.inputs, {}, str(refusal))
+    outcome = _judged(bench, case)
+    if outcome.status == "error" and not case.expected and not bench.oracle.absence:
+        return replace(outcome, status="no-inputs", reason=f"{data.name} does not suit it: {outcome.reason}")
+    return outcome
+
+
+def _on_seeded(bench: Bench, dims: Mapping[str, int], given: Mapping[str, Value]) -> Outcome:
+    guesses = list(attempts(bench.model, dims, given))
+    case = _accepted_by_runtime(bench.oracle, guesses)
+    if isinstance(case, Case):
+        bench.oracle.release()
+        return _judged(bench, case)
+    failures = []
+    for guess in guesses:
+        outcome = _judged(bench, Case(guess.feeds(), {}, case))
+        if outcome.status != "error":
+            return outcome
+        failures.append(outcome)
+    first = failures[0]
+    if bench.oracle.absence and not _leaves_a_choice(bench):
+        return first
+    tried = f"none of {counted(len(guesses), 'guess', 'guesses')} suits it, so give --dim or --inputs"
+    return replace(first, status="no-inputs", reason=f"{tried}; the first failed at {first.reason}")
+
+
+def _accepted_by_runtime(oracle: Oracle, guesses: Iterable[Attempt]) -> Case | str:
+    """The first guess with telling outputs, else the first that runs at all, else why none does."""
+    weak: list[Case] = []
+    refusals = []
+    for guess in guesses:
+        feeds = guess.feeds()
+        try:
+            case = Case(feeds, oracle.outputs(feeds), RUNTIME)
+        except RuntimeRefusal as refusal:
+            refusals.append(str(refusal))
+            if oracle.absence:
+                break
+            continue
+        if not weakness(case.expected.values()):
+            return case
+        weak.append(case)
+        if len(weak) == MAX_WEAK_ATTEMPTS:
+            break
+    return weak[0] if weak else refusals[0]
+
+
+def _leaves_a_choice(bench: Bench) -> bool:
+    """Whether other inputs might have run: where sizes are fixed and all are floats, the model is at fault."""
+    types = (type_name(info.type) or "" for info in required_inputs(bench.model.graph))
+    return bool(dimension_names(required_inputs(bench.model.graph))) or any("int" in name for name in types)
+
+
+def _judged(bench: Bench, case: Case) -> Outcome:
+    try:
+        outcome = judge(bench, case)
+    except ExecutorError as error:
+        outcome = _failure(error)
+    return replace(outcome, inputs={name: form_of(value) for name, value in case.feeds.items()})

@@ -1,0 +1,184 @@
+"""What a graph does with each of its inputs, which shows what values suit it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
+
+from onnxcov.graph.walker import all_graphs
+
+MAX_FOLLOWED_VALUES = 300
+_SMALL_CONSTANT = 16
+
+# Operators whose result holds the values of their first input, and those where each keeps its place.
+_IN_PLACE = {"Cast", "CastLike", "Identity", "Dropout", "QuantizeLinear", "DequantizeLinear", "Imputer"}
+_MOVING = {
+    *("Reshape", "Squeeze", "Unsqueeze", "Flatten", "Transpose", "Slice", "Expand", "Tile", "Split", "Pad"),
+    *("Gather", "GatherElements", "GatherND", "Compress", "ArrayFeatureExtractor", "ReverseSequence"),
+    *("SequenceAt", "OptionalGetElement", "StringNormalizer", "Tokenizer", "ReduceMax", "Clip", "Abs"),
+}
+_MERGING = {"Concat", "Where", "Min", "Max", "FeatureVectorizer"}
+
+# By operator and input position: where the table that it indexes is, and the axis (None: the attribute).
+_INDEXES: dict[tuple[str, int], tuple[int, int | None]] = {
+    **{
+        (op, 1): (0, None)
+        for op in ("Gather", "GatherElements", "GatherBlockQuantized", "Scatter", "ScatterElements")
+    },
+    ("ArrayFeatureExtractor", 1): (0, -1),
+    ("EmbedLayerNormalization", 0): (2, 0),
+    ("EmbedLayerNormalization", 1): (4, 0),
+    ("EmbedLayerNormalization", 8): (3, 0),
+    ("NegativeLogLikelihoodLoss", 1): (0, 1),
+    ("SoftmaxCrossEntropyLoss", 1): (0, 1),
+    ("RoiAlign", 2): (0, 0),
+    ("CropAndResize", 2): (0, 0),
+    ("RotaryEmbedding", 3): (1, 0),
+}
+_ROLES = {
+    "zero": "GatherND:1 ScatterND:1 TensorScatter:2 SequenceAt:1 Slice:1 Slice:3 CumSum:1 Range:0 Pad:1 "
+    "Squeeze:1 Unsqueeze:1 ReduceSum:1 ReduceMean:1 ReduceMax:1 ReduceMin:1 Trilu:1",
+    "one": "Slice:4 Range:2 TopK:1 Loop:1 Resize:2 Upsample:1",
+    "count": "Loop:0 Range:1 Slice:2 Tile:1 ConstantOfShape:0 Expand:1 Resize:3 CropAndResize:3 OneHot:1 "
+    "NonMaxSuppression:2",
+    "shape": "Reshape:1",
+    "length": "LSTM:4 GRU:4 RNN:4 DynamicQuantizeLSTM:4 ReverseSequence:1 Attention:6",
+    "last position": "GroupQueryAttention:5",
+    "total length": "GroupQueryAttention:6",
+    "mask": "EmbedLayerNormalization:7 QAttention:5 MultiHeadAttention:4",
+    "positive": "Sqrt:0 Log:0 Pow:0 Div:1 Mod:1 Reciprocal:0 BatchNormalization:4 Dropout:1 Bernoulli:0 "
+    "NonMaxSuppression:3 ReduceLogSum:0",
+    "scale": "QuantizeLinear:1 DequantizeLinear:1 QAttention:3 QAttention:4 QLinearConv:1 QLinearConv:4 "
+    "QLinearConv:6 QLinearMatMul:1 QLinearMatMul:4 QLinearMatMul:6",
+    "weight": "MatMul:1 FusedMatMul:1 Gemm:1 Conv:1 ConvTranspose:1 LSTM:1 LSTM:2 GRU:1 GRU:2 RNN:1 RNN:2",
+}
+_ROLE_OF = {place: role for role, places in _ROLES.items() for place in places.split()}
+_CATEGORIES = (
+    *("cats_int64s", "cats_strings", "keys_int64s", "keys_strings", "keys_floats", "classes_strings"),
+    *("int64_vocabulary", "string_vocabulary", "pool_int64s", "pool_strings"),
+)
+
+
+@dataclass
+class Usage:
+    """What the readers of one input ask of it."""
+
+    roles: set[str] = field(default_factory=set)
+    """Keys of _ROLES, and `index`, `category` and `tested`."""
+    bound: int | None = None
+    """The size of the smallest table that it indexes."""
+    choices: list[Any] = field(default_factory=list)
+    """Its known categories, and the constants that it is tested against."""
+    sizes: dict[int, int] = field(default_factory=dict)
+    """By axis, where a weight fixes one; negative axes count from the end."""
+    thresholds: dict[int, list[float]] = field(default_factory=dict)
+    """By feature, where trees split on it."""
+
+
+class Usages:
+    """Looks through subgraphs too. Names are taken as unique; a clash costs no more than a poor guess."""
+
+    def __init__(self, model: ModelProto) -> None:
+        self._readers: defaultdict[str, list[tuple[NodeProto, int]]] = defaultdict(list)
+        self._makers: dict[str, NodeProto] = {}
+        self._tensors: dict[str, TensorProto] = {}
+        self._shapes: dict[str, tuple[int, ...]] = {}
+        for graph in all_graphs(model.graph):
+            self._index(graph)
+
+    def of(self, name: str) -> Usage:
+        usage = Usage()
+        for node, position, in_place in self._final_readers(name):
+            attributes = {a.name: a for a in node.attribute}
+            if role := _ROLE_OF.get(f"{node.op_type}:{position}"):
+                usage.roles.add(role)
+            self._note_table(usage, node, position, attributes)
+            self._note_choices(usage, node, position, attributes)
+            if position == 0 and in_place:
+                self._note_layout(usage, node, attributes)
+        return usage
+
+    def _index(self, graph: GraphProto) -> None:
+        for value in (*graph.value_info, *graph.input):
+            self._shapes[value.name] = tuple(dim.dim_value for dim in value.type.tensor_type.shape.dim)
+        self._tensors.update((tensor.name, tensor) for tensor in graph.initializer)
+        for node in graph.node:
+            self._makers.update(dict.fromkeys(node.output, node))
+            for position, name in enumerate(node.input):
+                self._readers[name].append((node, position))
+            if node.op_type == "Constant" and node.output:
+                self._tensors.update((node.output[0], a.t) for a in node.attribute if a.name == "value")
+
+    def _final_readers(self, name: str) -> Iterator[tuple[NodeProto, int, bool]]:
+        """Each node that gets the input's values, with the position, and whether they kept their places."""
+        queue, seen = [(name, True)], {name, ""}
+        for value, in_place in queue:
+            for node, position in self._readers.get(value, ()):
+                yield node, position, in_place
+                op = node.op_type
+                carries = op in _MERGING or (position == 0 and (op in _IN_PLACE or op in _MOVING))
+                if carries and len(queue) < MAX_FOLLOWED_VALUES:
+                    queue += [(out, in_place and op in _IN_PLACE) for out in node.output if out not in seen]
+                    seen.update(node.output)
+
+    def _origin(self, name: str) -> str:
+        """The stored tensor behind casts and dequantisation."""
+        for _ in range(4):
+            maker = self._makers.get(name)
+            if maker and maker.op_type in _IN_PLACE and maker.input:
+                name = maker.input[0]
+        return name
+
+    def _shape(self, node: NodeProto, position: int) -> tuple[int, ...]:
+        """Of one of the node's inputs; empty or with zeros where unknown."""
+        name = self._origin(node.input[position]) if position < len(node.input) else ""
+        return tuple(self._tensors[name].dims) if name in self._tensors else self._shapes.get(name, ())
+
+    def _note_table(self, usage: Usage, node: NodeProto, position: int, attributes: dict[str, Any]) -> None:
+        if (node.op_type, position) not in _INDEXES:
+            return
+        table, axis = _INDEXES[node.op_type, position]
+        if axis is None:
+            axis = next((attributes[key].i for key in ("axis", "gather_axis") if key in attributes), 0)
+        shape = self._shape(node, table)
+        usage.roles.add("index")
+        if -len(shape) <= axis < len(shape) and shape[axis] > 0:
+            usage.bound = min(shape[axis], usage.bound or shape[axis])
+
+    def _note_choices(self, usage: Usage, node: NodeProto, position: int, attributes: dict[str, Any]) -> None:
+        found: list[Any] = []
+        for key in _CATEGORIES:
+            if key in attributes:
+                found += [*attributes[key].ints, *attributes[key].floats, *attributes[key].strings]
+        if node.op_type == "Equal" and len(node.input) == 2:
+            other = self._tensors.get(self._origin(node.input[1 - position]))
+            if other and other.ByteSize() < 64 * _SMALL_CONSTANT and not other.external_data:
+                with suppress(ValueError, TypeError, KeyError):  # the executor reports a damaged tensor
+                    found += numpy_helper.to_array(other).ravel().tolist()[:_SMALL_CONSTANT]
+                    usage.roles.add("tested")
+        elif found:
+            usage.roles.add("category")
+        usage.choices += [
+            item.decode(errors="replace") if isinstance(item, bytes) else item for item in found
+        ]
+
+    def _note_layout(self, usage: Usage, node: NodeProto, attributes: dict[str, Any]) -> None:
+        def attribute(name: str, default: Any) -> Any:
+            return helper.get_attribute_value(attributes[name]) if name in attributes else default
+
+        weight = self._shape(node, 1)
+        if node.op_type in ("Conv", "FusedConv") and len(weight) > 2:
+            usage.sizes[1] = weight[1] * attribute("group", 1)
+        elif node.op_type == "MatMul" and len(weight) > 1:
+            usage.sizes[-1] = weight[-2]
+        elif node.op_type == "Gemm" and len(weight) == 2 and not attribute("transA", 0):
+            usage.sizes[-1] = weight[1 if attribute("transB", 0) else 0]
+        elif node.op_type in ("LSTM", "GRU", "RNN") and weight:
+            usage.sizes[-1] = weight[-1]
+        elif node.op_type.startswith("TreeEnsemble"):
+            splits = zip(attribute("nodes_featureids", ()), attribute("nodes_values", ()), strict=False)
+            for feature, threshold in splits:
+                usage.thresholds.setdefault(feature, []).append(threshold)

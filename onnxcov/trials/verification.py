@@ -1,0 +1,141 @@
+"""Verifying many models, each in a worker that it cannot take the others down with."""
+
+import importlib
+import os
+import shlex
+import shutil
+import sys
+import tempfile
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from onnxcov.base.errors import ModelError, cause_of
+from onnxcov.base.runtimes import is_installed
+from onnxcov.base.workers import Limits, Lost, run_isolated, usable_cores
+from onnxcov.census.records import Model
+from onnxcov.sources.archives import unpack
+from onnxcov.trials.logbook import Logbook
+from onnxcov.trials.records import DEFAULT_SECONDS, Outcome, Settings
+
+MOST_WORKERS_BY_DEFAULT = 8
+NOT_INSTALLED = "ONNX Runtime is not installed"
+
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+@dataclass(frozen=True)
+class _Job:
+    name: str
+    path: Path
+    member: str
+    changed: bool
+    settings: Settings
+    scratch: Path
+    no_runtime: str
+
+    @property
+    def logbook_path(self) -> Path:
+        return self.scratch / "logbook"
+
+
+def verify_models(
+    models: Sequence[Model],
+    settings: Settings,
+    *,
+    workers: int | None = None,
+    seconds: float = DEFAULT_SECONDS,
+    memory_bytes: int | None = None,
+) -> Generator[tuple[str, Outcome], None, None]:
+    """Each model's name and outcome, as they finish."""
+    workers = min(workers or min(usable_cores(), MOST_WORKERS_BY_DEFAULT), max(len(models), 1))
+    limits = Limits(seconds, memory_bytes or _half_the_memory())
+    no_runtime = "" if is_installed("onnxruntime") else NOT_INSTALLED
+    no_runtime = no_runtime if settings.use_runtime else "ONNX Runtime was not asked"
+    with tempfile.TemporaryDirectory(prefix="onnxcov-") as scratch, few_threads(workers):
+        jobs = []
+        for number, model in enumerate(models):
+            if model.path and model.path.is_file():
+                changed, folder = _has_changed(model.path, model.stamp), Path(scratch, str(number))
+                jobs.append(_Job(model.name, model.path, model.member, changed, settings, folder, no_runtime))
+            else:
+                yield model.name, Outcome("unavailable", _whereabouts(model))
+        while jobs:  # twice at most: the second time without ONNX Runtime
+            results = run_isolated(_work, jobs, workers=workers, limits=limits, prepare=_import_all)
+            jobs = []
+            with closing(results):
+                for job, result in results:
+                    outcome = _after_loss(job, result, seconds) if isinstance(result, Lost) else result
+                    shutil.rmtree(job.scratch, ignore_errors=True)
+                    if isinstance(outcome, _Job):
+                        jobs.append(outcome)
+                    else:
+                        yield job.name, _marked_changed(outcome) if job.changed else outcome
+
+
+@contextmanager
+def few_threads(workers: int) -> Iterator[None]:
+    """Workers started inside the block share the cores, unless the user has set a number of threads."""
+    unset = [name for name in _THREAD_VARIABLES if name not in os.environ]
+    threads = os.environ.get("OMP_NUM_THREADS") or str(max(1, usable_cores() // workers))
+    os.environ.update(dict.fromkeys(unset, threads))
+    try:
+        yield
+    finally:
+        for name in unset:
+            os.environ.pop(name, None)
+
+
+def _half_the_memory() -> int | None:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2 if sys.platform == "linux" else None
+
+
+def _has_changed(path: Path, stamp: str) -> bool:
+    status = path.stat()
+    return bool(stamp) and stamp != f"{status.st_size}:{status.st_mtime_ns}"
+
+
+def _marked_changed(outcome: Outcome) -> Outcome:
+    return replace(outcome, changed=True, reason=f"{outcome.reason}; the file has changed since the scan")
+
+
+def _whereabouts(model: Model) -> str:
+    if model.path:
+        return f"{model.path} is gone; scan again"
+    if model.location:
+        return f"not on this machine; get it with: onnxcov fetch {shlex.quote(model.location)} --to DIR"
+    return "the census has its operator counts, but no file"
+
+
+def _after_loss(job: _Job, lost: Lost, seconds: float) -> Outcome | _Job:
+    """What a lost job comes to, or the job to run in its place if ONNX Runtime was at fault."""
+    log = Logbook.read(job.logbook_path)
+    if log.standing:
+        return replace(
+            log.standing, reason=f"{log.standing.reason}; not compared node by node: {lost.reason}"
+        )
+    if lost.kind == "timeout" and (log.inside_runtime or log.runtime_seconds > seconds / 2):
+        return replace(job, no_runtime=f"ONNX Runtime was too slow for the limit of {seconds:g} s")
+    if log.inside_runtime:
+        return replace(job, no_runtime=f"ONNX Runtime crashed: {lost.reason}")
+    mend = "; raise --timeout" if lost.kind == "timeout" else ""
+    return Outcome(lost.kind, lost.reason + mend)
+
+
+def _import_all() -> None:
+    importlib.import_module("onnxcov.trials.trial")
+    importlib.import_module("onnxcov.executor.registry").all_kernels()
+
+
+def _work(job: _Job) -> Outcome:
+    from onnxcov.trials.trial import verify_file
+
+    path = job.path
+    if job.member:
+        try:
+            unpack(job.path, job.scratch / "archive")
+        except ModelError as error:
+            return Outcome("unavailable", cause_of(error))
+        path = job.scratch / "archive" / job.member
+    return verify_file(path, job.settings, Logbook(job.logbook_path), job.no_runtime)
