@@ -1,5 +1,6 @@
 """What `--backend B` means: a built-in name, a profile, a list of operators or a published table."""
 
+import re
 from pathlib import Path
 
 from onnxcov.backends.operator_lists import Warn, read_operator_list
@@ -11,6 +12,7 @@ from onnxcov.base.wording import did_you_mean
 
 PROFILES = Path(__file__).parent.parent / "data" / "profiles"
 PROFILE_SUFFIXES = (".yaml", ".yml", ".json")
+_PROFILE_START = re.compile(r"(?:\s|#.*+|---)*+(format|name|ops|operators):")
 ONNXRUNTIME, EXECUTOR = "onnxruntime", "executor"
 
 
@@ -32,7 +34,7 @@ def resolve_backend(backend: str, warn: Warn = lambda _warning: None) -> Profile
             f"{head or repr(backend)}: no such file or built-in backend"
             f"{hint or '; `onnxcov backends list` shows the built-in ones'}"
         )
-    if path.suffix.lower() not in PROFILE_SUFFIXES:
+    if path.suffix.lower() not in PROFILE_SUFFIXES and not _PROFILE_START.match(read_text(path)):
         return _table_or_list(path, part, warn)
     _refuse_part(head, part)
     return read_profile(path, warn)

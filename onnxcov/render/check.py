@@ -87,8 +87,9 @@ def _many_models(check: Check, corpus: str, most: int | None) -> Iterator[Block]
         yield from _cut(Table(("blocker", "reason", "alone", "models", "nodes", "detail"), ranked), most)
         blocked = sorted((m for m in check.models if not m.covered), key=lambda model: len(model.labels))
         yield "Blocked models, the nearest first:"
-        groups = [(model.name, [row[:4] for row in _blocker_rows(model)]) for model in blocked[:most]]
-        yield Groups(("model", "blocker", "reason", "nodes", "where"), groups)
+        columns = 4 if any(placed.places for model in blocked for placed in model.placed) else 3
+        groups = [(model.name, [row[:columns] for row in _blocker_rows(model)]) for model in blocked[:most]]
+        yield Groups(("model", "blocker", "reason", "nodes", "where")[: columns + 1], groups)
         yield from _rest(len(blocked), most)
     if caveat_counts := check.caveats:
         yield "Caveats of the covered models:"
@@ -137,9 +138,14 @@ def _compared_on_one_model(result: CheckResult) -> Iterator[Block]:
 
 
 def _small_print(result: CheckResult) -> Iterator[Block]:
+    said_of: dict[str, list[str]] = {}
     for check in result.checks:
-        if sentences := list(_limits_of(check)):
-            yield " ".join([f"{check.profile.name}:", *sentences] if len(result.checks) > 1 else sentences)
+        for sentence in _limits_of(check):
+            said_of.setdefault(sentence, []).append(check.profile.name)
+    for sentence, backends in said_of.items():
+        yield (
+            sentence if len(result.checks) == 1 else f"{sentence.removesuffix('.')} [{', '.join(backends)}]."
+        )
     if result.census.caveat:
         yield result.census.caveat
 
@@ -155,10 +161,10 @@ def _limits_of(check: Check) -> Iterator[str]:
     if unchecked:
         yield f"Not checked: {'; '.join(unchecked)}."
     if check.through_constant:
-        who = f"{check.through_constant:,} of the covered models" if check.total > 1 else "the model"
-        yield f"Constant, which the profile lacks, is taken as data with no kernel; {who} would need it."
+        who = counted(check.through_constant, "model") if check.total > 1 else "the model"
+        yield f"Constant is taken as data, though the profile lacks it; otherwise it would block {who}."
     if check.profile.falls_back:
-        yield "What this backend lacks falls back to the CPU, so covered means fully offloaded."
+        yield "What is missing falls back to the CPU, so covered means fully offloaded."
 
 
 def _changes(result: CheckResult, most: int | None) -> Iterator[Block]:
