@@ -1,5 +1,6 @@
 """`--census`, `--select` and `--skip`: which models a verb works on."""
 
+import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,6 +24,16 @@ class Corpus:
     def wants(self, name: str) -> bool:
         return (not self.select or matches(name, self.select)) and not matches(name, self.skip)
 
+    def command(self, verb: str) -> str:
+        """A command line for a hint, on the same models."""
+        given = {
+            "--census": [self.census] if self.census else [],
+            "--select": self.select,
+            "--skip": self.skip,
+        }
+        options = [f"{flag} {shlex.quote(value)}" for flag, values in given.items() for value in values]
+        return " ".join(["onnxcov", verb, *options])
+
     def load(self, *, zoo_fallback: bool = False, versions: bool = True) -> Census:
         """The chosen models, at least one. Without `versions`, reading a CSV does not import onnx."""
         source = self.census or DEFAULT_CENSUS
@@ -34,7 +45,9 @@ class Corpus:
         census = self.narrow(load_census(source, versions=versions))
         if census.failed:
             left_out = counted(len(census.failed), "file")
-            note(f"Left out: {left_out} that the scan could not read (onnxcov hist --failed lists them).")
+            note(
+                f"Left out: {left_out} that the scan could not read ({self.command('hist --failed')} lists them)."
+            )
         return census
 
     def narrow(self, census: Census) -> Census:

@@ -49,4 +49,5 @@ def command(
     emit(render_hist(bars, total, by, output_format, shutil.get_terminal_size((100, 24)).columns), output)
     if census.caveat:
         note(census.caveat)
-    note(f"{counted(len(bars), 'operator')} in {counted(total, 'model')}. Next: onnxcov plan --target 90%")
+    next_step = corpus.command("plan --target 90%")
+    note(f"{counted(len(bars), 'operator')} in {counted(total, 'model')}. Next: {next_step}")

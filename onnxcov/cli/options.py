@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,23 @@ def parse_size(text: str) -> int:
     return int(Fraction(number) * (1024 if binary else 1000) ** " kmgt".index(prefix or " "))
 
 
+def parse_dims(text: str) -> dict[str, int]:
+    """`batch=1`, or several with commas between."""
+    dims = {}
+    for part in re.split(r"(?<=\d)\s*,", text):
+        found = re.fullmatch(r"\s*(\S.*?)\s*=\s*(\d{1,9})\s*", part)
+        if not found:
+            raise ValueError(f"{text!r} is not NAME=N; write it as batch=1")
+        dims[found[1]] = int(found[2])
+    return dims
+
+
+def _merged(
+    _context: click.Context, _option: click.Parameter, given: Sequence[dict[str, int]]
+) -> dict[str, int]:
+    return {name: size for dims in given for name, size in dims.items()}
+
+
 def grouped(name: str, build: Callable[..., object], *options: Decorator) -> Decorator:
     """Options that reach the verb as one argument, `name`, made by `build` from their values."""
 
@@ -64,8 +81,28 @@ def format_option(*formats: str) -> Decorator:
     )
 
 
+def timeout_option(default: float, what: str) -> Decorator:
+    seconds = click.FloatRange(0, 1e6, min_open=True)
+    words = f"The limit for one {what}.  [default: {default:g}]"
+    return click.option("--timeout", type=seconds, default=default, metavar="SECONDS", help=words)
+
+
+def memory_option(what: str) -> Decorator:
+    words = f"The limit for one {what}.  [default: half of all]"
+    return click.option("--memory", type=parse_size, metavar="SIZE", help=words)
+
+
 output_option = click.option("-o", "--output", type=FILE, help="Write the result to this file.")
 jobs_option = click.option(
     "-j", "--jobs", type=click.IntRange(1, 256), metavar="N", help="How many to work on at once."
 )
 plot_option = click.option("--plot", type=FILE, help="Also draw it, as .png, .svg or .pdf.")
+dim_option = click.option(
+    "--dim",
+    "dims",
+    type=parse_dims,
+    multiple=True,
+    callback=_merged,
+    metavar="NAME=N",
+    help="Fix a free dimension, by its name or as INPUT:AXIS.",
+)

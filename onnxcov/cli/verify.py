@@ -1,6 +1,5 @@
 """`onnxcov verify`."""
 
-import re
 import shlex
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,40 +13,19 @@ from onnxcov.base.wording import counted, did_you_mean, some_of
 from onnxcov.census import store
 from onnxcov.census.records import Model
 from onnxcov.cli.corpus import Corpus, corpus_options
-from onnxcov.cli.options import format_option, jobs_option, output_option, parse_size
+from onnxcov.cli.options import (
+    dim_option,
+    format_option,
+    jobs_option,
+    memory_option,
+    output_option,
+    timeout_option,
+)
 from onnxcov.cli.output import emit, note, progress
 from onnxcov.cli.plan_options import PlanOptions, plan_options
 from onnxcov.render.verify import render_verify
 from onnxcov.trials.records import COMPLETED, DEFAULT_SECONDS, Outcome, Settings, all_is_well
 from onnxcov.trials.verification import NOT_INSTALLED, verify_models
-
-
-def parse_dims(text: str) -> dict[str, int]:
-    """`batch=1`, or several with commas between."""
-    dims = {}
-    for part in re.split(r"(?<=\d)\s*,", text):
-        found = re.fullmatch(r"\s*(\S.*?)\s*=\s*(\d{1,9})\s*", part)
-        if not found:
-            raise ValueError(f"{text!r} is not NAME=N; write it as batch=1")
-        dims[found[1]] = int(found[2])
-    return dims
-
-
-def _merged(
-    _context: click.Context, _option: click.Parameter, given: Sequence[dict[str, int]]
-) -> dict[str, int]:
-    return {name: size for dims in given for name, size in dims.items()}
-
-
-dim_option = click.option(
-    "--dim",
-    "dims",
-    type=parse_dims,
-    multiple=True,
-    callback=_merged,
-    metavar="NAME=N",
-    help="Fix a free dimension, by its name or as INPUT:AXIS.",
-)
 
 
 @click.command("verify")
@@ -57,16 +35,8 @@ dim_option = click.option(
     "--inputs", type=click.Path(exists=True, path_type=Path), help="A test_data_set folder or an .npz."
 )
 @click.option("--each-node", is_flag=True, help="Compare every node, even where the outputs agree.")
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, 1e6, min_open=True),
-    default=DEFAULT_SECONDS,
-    metavar="SECONDS",
-    help=f"The limit for one model.  [default: {DEFAULT_SECONDS:g}]",
-)
-@click.option(
-    "--memory", type=parse_size, metavar="SIZE", help="The limit for one model.  [default: half of all]"
-)
+@timeout_option(DEFAULT_SECONDS, "model")
+@memory_option("model")
 @jobs_option
 @corpus_options
 @format_option()
