@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from math import floor
 
 from onnxcov.base.wording import counted, share, some_of
 from onnxcov.planning.records import Plan, Proof
@@ -70,15 +71,25 @@ def _proofs(work: WorkPlan) -> Iterator[str]:
         return
     if plan.set_proof:
         yield _set_proof(work, plan.set_proof)
-    if (order := plan.order_proof) and plan.steps:
-        of_what = "no order" if work.request.goal is None else f"no order of these {noun_for_steps(work)}s"
-        wait = f"Mean wait {float(order.value):,.2f}"
-        if order.proven:
-            yield f"{wait}: proven, {of_what} does better."
-        else:
-            yield f"{wait}: not proven best; {of_what} beats {float(order.bound):,.2f} ({_gap(order)})."
+    if plan.order_proof and plan.steps:
+        yield _order_proof(work, plan.order_proof)
     if plan.timed_out:
-        yield f"The search stopped at {work.request.time_limit:g} s; a larger --time-limit may do better."
+        yield f"The search met its limit of {work.request.time_limit:g} s; a larger --time-limit may do better."
+
+
+def _order_proof(work: WorkPlan, proof: Proof) -> str:
+    request, nouns = work.request, f"{noun_for_steps(work)}s"
+    rivals = "no order"
+    if request.goal is not None:
+        rivals += " of this set"
+    elif request.require:
+        rivals += " that starts with the required models"
+    effort = f"{nouns} written" if request.costs is None else "cost spent"
+    wait = f"Mean wait ({effort} until a model runs): {float(proof.value):,.2f}."
+    if proof.proven:
+        return f"{wait} Proven: {rivals} does better."
+    bound = floor(100 * proof.bound) / 100  # rounded up, it would claim too much
+    return f"{wait} Not proven least, but {rivals} beats {bound:,.2f} ({_gap(proof)})."
 
 
 def _set_proof(work: WorkPlan, proof: Proof) -> str:

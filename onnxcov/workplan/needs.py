@@ -84,9 +84,11 @@ def _own_unit(use: Use, by: By) -> Unit:
 def _unit_for(blocker: Blocker) -> Unit:
     if blocker.whole_opset:
         return Unit(blocker.label, "", "opset")
-    version = blocker.version if blocker.reason == "version" else None
-    dtype = blocker.dtype if blocker.reason == "type" else None
-    return Unit(blocker.label, blocker.op, blocker.reason, version, dtype)
+    if blocker.reason == "version":
+        return Unit(blocker.label, blocker.op, "version", version=blocker.version)
+    if blocker.reason == "type":
+        return Unit(blocker.label, blocker.op, "type", dtype=blocker.dtype)
+    return Unit(blocker.label, blocker.op, "attribute")
 
 
 def _variants(uses: Mapping[Use, int], by: By) -> dict[str, list[Unit]]:

@@ -91,7 +91,10 @@ class WorkPlan:
 
 
 def make_plan(census: Census, request: Request, *, compare: bool = False, frontier: bool = False) -> WorkPlan:
-    """With `compare`, it holds a plan by each strategy; with `frontier`, the best for every size."""
+    """With `compare`, it holds a plan by each strategy; with `frontier`, the best for every size.
+
+    The plan and the frontier each have the request's time limit.
+    """
     from onnxcov.planning import planner
 
     needs = find_needs(census, request)

@@ -66,7 +66,7 @@ def test_files_that_are_no_plain_list_are_refused(cli):
 def test_costs_change_the_plan(cli, name, text):
     save_small()
     plan = planned(cli, "--costs", write(name, text))
-    assert plan["cost"] == 10.5 + 8 * 2
+    assert plan["cost"] == 10.5 + 7 * 2
     assert set(units(plan)[:2]) == {"LSTM", "Softmax"}
 
 

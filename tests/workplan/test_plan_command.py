@@ -81,7 +81,7 @@ def test_csv_and_markdown_hold_the_steps(cli):
 def test_the_frontier_has_the_best_for_each_size(cli):
     save_small()
     frontier = planned(cli, "--frontier")["frontier"]
-    assert [point["covered"] for point in frontier] == [0, 2, 3, 4, 4, 5, 5, 5, 6]
+    assert [point["covered"] for point in frontier] == [0, 2, 3, 4, 4, 5, 5, 6]
     assert all(point["proven"] for point in frontier)
     assert cli("plan", "--frontier").out.splitlines()[2].split() == ["2", "2", "33.3%", "2", "proven"]
     assert "\n2,2,6,2,true,2,Conv;Relu\n" in cli("plan", "--frontier", "--format", "csv").out
@@ -105,6 +105,7 @@ def test_a_plan_may_have_no_steps(cli, goal, output_format):
 def test_required_models_run(cli):
     save_small()
     assert set(units(planned(cli, "--budget", "3", "--require", "d.onnx"))) == {"MatMul", "Softmax", "Erf"}
+    assert "no order that starts with the required models" in cli("plan", "--require", "d.onnx").out
     assert cli("plan", "--require", "nothing*").refused("--require", "matches no model")
     assert cli("plan", "--require", "text", "--budget", "2").refused("required")
 
