@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
+from onnxcov.operators.types import Fold
+
 AttributeValue = int | float | str | tuple[int | float | str, ...]
 """Values too large to compare are described in angle brackets: `<graph>`, `<float tensor>`, `<list>`."""
-
-Fold = Literal["constant", "static", "never"]
-"""When a node's outputs are known: in the file, once input sizes are fixed, or only at run time."""
 
 Detail = Literal["full", "nodes", "counts"]
 """How much is known of a model: everything, its nodes but no types, or operator counts alone."""
@@ -34,6 +33,9 @@ class Use(NamedTuple):
     ranks: tuple[int | None, ...] | None = None
     """The rank of each input."""
     fold: Fold | None = None
+    """When the node's outputs are known."""
+    constants: tuple[Fold, ...] | None = None
+    """When each input is known."""
 
 
 class Occurrence(NamedTuple):

@@ -9,6 +9,7 @@ from onnx import AttributeProto, ModelProto, NodeProto
 from onnxcov.census.attributes import attribute_value, is_default
 from onnxcov.census.records import OMITTED, AttributeValue, Occurrence, Use
 from onnxcov.census.signatures import completed_outputs, working_type
+from onnxcov.graph.folding import NodeFold, node_folds
 from onnxcov.graph.inlining import opset_of
 from onnxcov.graph.prepare import opsets_of, prepare
 from onnxcov.graph.values import UNKNOWN, ValueType, declared_types, element_name, with_inferred_types
@@ -42,14 +43,14 @@ def node_uses(model: ModelProto) -> Iterator[tuple[Site, Use]]:
     """Each node of a prepared model with its use. Pass it through `with_inferred_types` for more types."""
     opsets = opsets_of(model)
     tables: dict[int, _TypeTable] = {}
-    for site in walk(model.graph):
+    for site, fold in zip(walk(model.graph), node_folds(model), strict=True):
         node = site.node
         types = tables.get(id(site.scope)) or _TypeTable.of(site.scope, tables)
         op, opset = operator_name(node.domain, node.op_type), opset_of(node, opsets)
         output_names = node.output[:]
         inputs = tuple([types[name] for name in node.input[:]])
         outputs = tuple([types.get(name, UNKNOWN) for name in output_names])
-        use = _use(op, opset, inputs, outputs, _attributes(node, op, opset))
+        use = _use(op, opset, inputs, outputs, _attributes(node, op, opset), fold)
         if UNKNOWN in outputs:
             for name, found in zip(output_names, use.outputs or (), strict=True):
                 types.setdefault(name, ValueType(found))
@@ -79,6 +80,7 @@ def _use(
     inputs: tuple[ValueType, ...],
     outputs: tuple[ValueType, ...],
     attributes: Attributes,
+    fold: NodeFold,
 ) -> Use:
     input_types = tuple(value.name for value in inputs)
     output_types = completed_outputs(op, opset, input_types, tuple(value.name for value in outputs))
@@ -93,6 +95,8 @@ def _use(
         outputs=output_types,
         attributes=attributes,
         ranks=tuple(value.rank for value in inputs),
+        fold=fold.fold,
+        constants=fold.constants,
     )
 
 

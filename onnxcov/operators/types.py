@@ -1,6 +1,10 @@
 """How a value's type is written: `float`, `seq(int64)`, `optional(float)`, `map(string,float)`."""
 
 import re
+from typing import Literal
+
+Fold = Literal["constant", "static", "never"]
+"""When a value is known: from the file alone, once input sizes are fixed, or only at run time."""
 
 # In the order of TensorProto.DataType, from 1.
 ELEMENT_TYPES = (

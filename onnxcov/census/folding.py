@@ -1,0 +1,37 @@
+"""A census without the uses that are computed before run time."""
+
+from dataclasses import replace
+from typing import Literal
+
+from onnxcov.base.wording import counted
+from onnxcov.census.records import Census, Model
+from onnxcov.operators.types import Fold
+
+FoldMode = Literal["constant", "static"]
+
+
+def folds(when: Fold | None, mode: FoldMode | None) -> bool:
+    """Whether what is known at that time is known under the mode. What the census cannot tell is not."""
+    return mode is not None and when in ("constant", mode)
+
+
+def folded(census: Census, mode: FoldMode | None) -> Census:
+    if mode is None:
+        return census
+    return replace(census, models=tuple(_folded(model, mode) for model in census.models))
+
+
+def cannot_tell(census: Census) -> str:
+    """A sentence on the models in which nothing folds for lack of detail, if there are any."""
+    blind = sum(model.detail != "full" for model in census.models)
+    if not blind:
+        return ""
+    share = "any of its models" if blind == len(census.models) else counted(blind, "model")
+    return (
+        f"--fold: the census cannot tell what is constant in {share}, so nothing is folded there. "
+        "A scan of the files records it, and so does `scan --deep` of remote ones."
+    )
+
+
+def _folded(model: Model, mode: FoldMode) -> Model:
+    return replace(model, occurrences=tuple(o for o in model.occurrences if not folds(o.use.fold, mode)))

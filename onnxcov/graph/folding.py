@@ -1,0 +1,113 @@
+"""Which nodes need not run, because their outputs are known beforehand.
+
+Each value has two times: when its content is known, and when its shape is. Both follow from the graph's
+inputs and `operators.dependence` alone. Declared shapes of inner values are ignored: files get them wrong.
+"""
+
+from collections import ChainMap
+from collections.abc import Mapping, MutableMapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from onnx import GraphProto, ModelProto, NodeProto, ValueInfoProto
+
+from onnxcov.graph.walker import subgraphs
+from onnxcov.operators.dependence import dependence_of
+from onnxcov.operators.names import operator_name
+from onnxcov.operators.types import Fold
+
+FIRST_IR_WITH_OVERRIDES = 4
+"""Before it, every initializer had to be listed as an input."""
+
+_FOLDS: tuple[Fold, ...] = ("constant", "static", "never")
+_CONSTANT, _STATIC, _NEVER = range(3)
+_Times = tuple[int, int]  # of the content, and of the shape
+_KNOWN, _UNKNOWN = (_CONSTANT, _CONSTANT), (_NEVER, _NEVER)
+
+
+class NodeFold(NamedTuple):
+    fold: Fold
+    """When the outputs are known. For an `If`: when its condition is, and a branch can take its place."""
+    constants: tuple[Fold, ...]
+    """When each input is known. One that is left out is `constant`."""
+
+
+def node_folds(model: ModelProto) -> list[NodeFold]:
+    """One for each node of a prepared model, in the order of `walk`."""
+    graph, folds = model.graph, list[NodeFold]()
+    times = {value.name: (_NEVER, _shape_time(value)) for value in graph.input}
+    overridable = set(times) if model.ir_version >= FIRST_IR_WITH_OVERRIDES else set()
+    times.update(dict.fromkeys({"", *_stored_names(graph)} - overridable, _KNOWN))
+    _visit(graph, times, _CONSTANT, folds)
+    return folds
+
+
+def _shape_time(value: ValueInfoProto) -> int:
+    if not value.type.tensor_type.HasField("shape"):
+        return _NEVER
+    fixed = all(dim.dim_value > 0 for dim in value.type.tensor_type.shape.dim)
+    return _CONSTANT if fixed else _STATIC
+
+
+def _stored_names(graph: GraphProto) -> set[str]:
+    sparse = {tensor.values.name for tensor in graph.sparse_initializer}
+    return sparse.union(tensor.name for tensor in graph.initializer)
+
+
+def _visit(
+    graph: GraphProto, times: MutableMapping[str, _Times], entered: int, folds: list[NodeFold]
+) -> None:
+    """`entered` is when it is known that the graph runs exactly once."""
+    for node in graph.node:
+        op = operator_name(node.domain, node.op_type)
+        inputs = tuple([times.get(name, _UNKNOWN) for name in node.input[:]])
+        fold, outputs = _step(op, inputs, entered)
+        folds.append(fold)
+        for name in node.output[:]:
+            if name:
+                times[name] = outputs
+        if inner := subgraphs(node):
+            _visit_inner(node, op, [graph for _, graph in inner], times, entered, folds)
+
+
+def _visit_inner(
+    node: NodeProto,
+    op: str,
+    graphs: list[GraphProto],
+    times: MutableMapping[str, _Times],
+    entered: int,
+    folds: list[NodeFold],
+) -> None:
+    decided = _FOLDS.index(folds[-1].fold) if op == "If" else _NEVER
+    results = []
+    for graph in graphs:
+        own = dict.fromkeys(_stored_names(graph), _KNOWN) | {value.name: _UNKNOWN for value in graph.input}
+        scope = ChainMap(own, times)
+        _visit(graph, scope, max(entered, decided), folds)
+        results.append(_times_of_outputs(graph, scope))
+    if decided != _NEVER:
+        for name, *in_branches in zip(node.output, *results, strict=False):
+            if name:
+                content, shape = (max(decided, *column) for column in zip(*in_branches, strict=True))
+                times[name] = (content, shape)
+
+
+def _times_of_outputs(graph: GraphProto, times: Mapping[str, _Times]) -> list[_Times]:
+    return [times.get(value.name, _UNKNOWN) for value in graph.output]
+
+
+@lru_cache(maxsize=1 << 12)
+def _step(op: str, inputs: tuple[_Times, ...], entered: int) -> tuple[NodeFold, _Times]:
+    """A node's fold, and the times of its outputs."""
+    constants = tuple(_FOLDS[content] for content, _ in inputs)
+    if op == "If":
+        return NodeFold(constants[0] if constants else "never", constants), _UNKNOWN
+    computable, shaped_by, shape_only = dependence_of(op)
+    if op == "Dropout" and len(inputs) > 2:  # it may be in training mode
+        computable = False
+    needed = (times[place == shape_only] for place, times in enumerate(inputs))
+    content = max(needed, default=_CONSTANT) if computable else _NEVER
+    shape = _NEVER
+    if shaped_by is not None:
+        shape = max([entered, *(times[place not in shaped_by] for place, times in enumerate(inputs))])
+    return NodeFold(_FOLDS[content], constants), (content, min(content, shape))
