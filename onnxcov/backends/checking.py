@@ -74,6 +74,11 @@ class Check:
         return sum(model.covered and bool(model.caveats) for model in self.models)
 
     @property
+    def only_untested(self) -> int:
+        """The models that nothing holds back but uses which a measurement did not reach."""
+        return sum(not m.covered and all(blocker.untested for blocker in m.blockers) for m in self.models)
+
+    @property
     def through_constant(self) -> int:
         """The models that are covered only because `Constant` is taken to need no kernel."""
         return sum(model.covered and model.assumes_constant for model in self.models)

@@ -23,6 +23,8 @@ class Blocker(NamedTuple):
     value: AttributeValue | None = None
     whole_opset: bool = False
     """The backend does not load the model's opset at all."""
+    untested: bool = False
+    """A measurement did not reach the use, so the backend may yet run it."""
 
     @property
     def label(self) -> str:

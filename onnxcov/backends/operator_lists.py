@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,7 +68,7 @@ def _joined(supports: list[Support]) -> Support:
     if len(supports) == 1 or not supports[0].variants:
         return supports[0]
     variants = {repr(variant): variant for support in supports for variant in support.variants}
-    return Support(tuple(variants.values()), note=supports[0].note)
+    return replace(supports[0], variants=tuple(variants.values()))
 
 
 def _entries(path: Path, text: str) -> Iterator[Entry]:

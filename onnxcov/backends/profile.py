@@ -68,6 +68,8 @@ class Support:
     """A measurement did not reach it; only with no variants."""
     note: str = ""
     """A remark that changes no verdict."""
+    failed: tuple[Variant, ...] = ()
+    """In a measured profile, what was tried and failed. It tells a blocker's cause and changes no verdict."""
 
     @property
     def status(self) -> Status:
@@ -102,6 +104,8 @@ class Profile:
     """What it lacks runs on the CPU, so that covered means fully offloaded."""
     free_constants: bool = True
     """`Constant` is data like any weight, and needs no kernel, unless `ops` supports it with limits."""
+    measured: bool = False
+    """It holds what passed a test, so that whatever it does not mention is untested."""
 
     def __hash__(self) -> int:
         return hash((self.name, len(self.ops)))

@@ -18,7 +18,9 @@ from onnxcov.operators.types import ELEMENT_TYPES, from_specification, parse_ele
 FORMAT = 1
 
 _TEXT_KEYS = ("name", "title", "source", "date")
-_PROFILE_KEYS = ("format", *_TEXT_KEYS, "opsets", "types", "falls_back", "free_constants", "ops", "operators")
+_FLAG_KEYS = ("falls_back", "free_constants", "measured")
+_PROFILE_KEYS = ("format", *_TEXT_KEYS, "opsets", "types", *_FLAG_KEYS, "ops", "operators")
+_OPERATOR_KEYS = ("status", "untested", "note", "variants", "failed")
 _VARIANT_KEYS = (
     *("versions", "opsets", "types", "operand_types", "attributes"),
     *("restriction", "restricted", "through_body"),
@@ -59,6 +61,7 @@ def read_profile(path: Path, warn: Warn = lambda _warning: None) -> Profile:
         opsets=_opset_caps(head["opsets"]) if "opsets" in head else {},
         falls_back=_flag(head, "falls_back"),
         free_constants=_flag(head, "free_constants", constants_free_by_default(ops)),
+        measured=_flag(head, "measured"),
     )
 
 
@@ -89,7 +92,7 @@ def _entries(listing: Node, warn: Warn) -> Iterator[Entry]:
             pairs = [(names[0], item)]
         for key, value in pairs:
             name = key.text("an operator")
-            if name in (*_VARIANT_KEYS, "status", "note"):
+            if name in (*_VARIANT_KEYS, *_OPERATOR_KEYS):
                 raise key.error(f"{name} belongs to an operator; indent it further than that operator's name")
             yield Entry(key.line, name, _support(name, value, warn))
 
@@ -101,17 +104,20 @@ def _support(name: str, node: Node, warn: Warn) -> Support:
         return Support(tuple(_variant(name, item.fields(_VARIANT_KEYS), warn) for item in node.items()))
     if not node.is_mapping:
         return _status(node)
-    fields = node.fields((*_VARIANT_KEYS, "status", "note", "variants", "op"))
+    fields = node.fields((*_VARIANT_KEYS, *_OPERATOR_KEYS, "op"))
     stated = _status(fields["status"]) if "status" in fields else FULL
+    stated = UNTESTED if _flag(fields, "untested") else stated
     note = fields["note"].text("note") if "note" in fields else ""
+    failures = fields["failed"].items() if "failed" in fields else ()
+    failed = tuple(_variant(name, item.fields(_VARIANT_KEYS), warn) for item in failures)
     if not stated.variants:
-        return replace(stated, note=note)
+        return replace(stated, note=note, failed=failed)
     # Limits beside `variants` hold for each variant that does not give its own.
     own = [item.fields(_VARIANT_KEYS) for item in fields["variants"].items()] if "variants" in fields else []
     variants = tuple(_variant(name, fields | limits, warn) for limits in own or [{}])
     if stated.status == "partial" and all(variant.restriction is None for variant in variants):
         variants = tuple(replace(variant, restriction="") for variant in variants)
-    return Support(variants, note=note)
+    return Support(variants, note=note, failed=failed)
 
 
 def _status(node: Node) -> Support:

@@ -24,12 +24,16 @@ def profile_text(profile: Profile) -> str:
 
 def profile_data(profile: Profile) -> dict[str, Any]:
     """The profile for JSON, with `ops: [{op, status, variants}]`. It reads back as a profile."""
-    ops = [
-        {"op": op, "status": support.status, "variants": [variant_data(v) for v in support.variants]}
-        | ({"note": support.note} if support.note else {})
-        for op, support in sorted(profile.ops.items())
-    ]
-    return _head(profile) | {"ops": ops}
+    return _head(profile) | {"ops": [_operator_data(*entry) for entry in sorted(profile.ops.items())]}
+
+
+def _operator_data(op: str, support: Support) -> dict[str, Any]:
+    """The status is one of three, so that a program need not know of measured profiles."""
+    status = support.status if support.variants else "no"
+    failed = [variant_data(variant) for variant in support.failed]
+    extras = {"untested": support.untested, "note": support.note, "failed": failed}
+    variants = [variant_data(variant) for variant in support.variants]
+    return {"op": op, "status": status, "variants": variants} | {k: v for k, v in extras.items() if v}
 
 
 def variant_data(variant: Variant) -> dict[str, Any]:
@@ -61,6 +65,7 @@ def _head(profile: Profile) -> dict[str, Any]:
         **{key: " ".join(text.split()) for key, text in words.items()},
         "opsets": caps["ai.onnx"] if list(caps) == ["ai.onnx"] else caps,
         "falls_back": profile.falls_back,
+        "measured": profile.measured,
     }
     head = {key: value for key, value in head.items() if value}
     if profile.free_constants != constants_free_by_default(profile.ops):
@@ -71,11 +76,14 @@ def _head(profile: Profile) -> dict[str, Any]:
 def _entry_lines(name: str, support: Support) -> Iterator[str]:
     variants = [variant_data(variant) for variant in support.variants]
     note = {"note": " ".join(support.note.split())} if support.note else {}
-    if len(variants) > 1:
+    if len(variants) > 1 or support.failed:
         yield f"  - {name}:"
-        if note:
-            yield from (f"      note: {inline_yaml(note['note'])}", "      variants:")
-        yield from (f"      - {inline_yaml(variant)}" for variant in variants)
+        words = note if variants else {"status": support.status} | note
+        yield from (f"      {key}: {inline_yaml(value)}" for key, value in words.items())
+        for key, listed in (("variants", variants), ("failed", [*map(variant_data, support.failed)])):
+            if listed and (note or support.failed):
+                yield f"      {key}:"
+            yield from (f"      - {inline_yaml(variant)}" for variant in listed)
     elif note or (variants and variants[0] not in ({}, {"restricted": True})):
         yield f"  - {name}: {inline_yaml((variants[0] if variants else {'status': support.status}) | note)}"
     else:

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from onnxcov.backends import limits
 from onnxcov.backends.findings import Aspect, Blocker, Caveat, Verdict, value_text
-from onnxcov.backends.profile import Profile, Support, Variant, merged, spans_text
+from onnxcov.backends.profile import UNSUPPORTED, UNTESTED, Profile, Support, Variant, merged, spans_text
 from onnxcov.base.wording import some_of
 from onnxcov.census.records import Use
 from onnxcov.operators.names import split_operator
@@ -24,7 +24,9 @@ def judge(profile: Profile, use: Use) -> Verdict:
     elif (support := profile.ops.get(use.op)) and support.variants:
         verdict = _judge_variants(profile, support.variants, use)
     else:
-        verdict = Verdict((Blocker(use.op, "operator", _absence(support)),))
+        verdict = Verdict((Blocker(use.op, "operator", _absence(profile, support)),))
+    if verdict.blockers and _is_untested(profile, use):
+        verdict = verdict._replace(blockers=tuple(map(_as_untested, verdict.blockers)))
     cap = profile.opsets.get(split_operator(use.op)[0])
     if cap and use.opset is None:
         return verdict._replace(unchecked=verdict.unchecked | {"version"})
@@ -40,10 +42,25 @@ def is_assumed(profile: Profile, op: str) -> bool:
     return profile.supports(op) and not (op in profile.ops and profile.ops[op].variants)
 
 
-def _absence(support: Support | None) -> str:
+def _absence(profile: Profile, support: Support | None) -> str:
     if support is None:
         return "not listed"
-    return "untested" if support.untested else "listed as unsupported"
+    return "failed its tests" if profile.measured else "listed as unsupported"
+
+
+def _is_untested(profile: Profile, use: Use) -> bool:
+    support = profile.ops.get(use.op, UNTESTED if profile.measured else UNSUPPORTED)
+    if not profile.measured or not (support.variants or support.failed):
+        return support.untested
+    return not any(
+        limits.version_fits(variant, use) and not _judge_limits(variant, (), use).blockers
+        for variant in support.failed
+    )
+
+
+def _as_untested(blocker: Blocker) -> Blocker:
+    detail = "untested" if blocker.reason == "operator" else f"untested; {blocker.detail}"
+    return blocker._replace(detail=detail, untested=True)
 
 
 def _judge_variants(profile: Profile, variants: Sequence[Variant], use: Use) -> Verdict:

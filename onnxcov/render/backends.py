@@ -56,6 +56,8 @@ def _head(profile: Profile) -> Iterator[str]:
         yield f"Opsets{f' of {domain}' if domain else ''}: {span}"
     if profile.falls_back:
         yield "What it lacks runs on the CPU: covered means fully offloaded."
+    if profile.measured:
+        yield "Measured: whatever is not listed here is untested, and does not count as supported."
     yield summary(profile)
 
 
@@ -64,14 +66,15 @@ def _default_domain_first(op: str) -> tuple[bool, str]:
 
 
 def _rows(op: str, support: Support) -> Iterator[list[str]]:
-    """One row for each variant."""
-    for variant in support.variants or (Variant(),):
+    """One row for each variant, and for each that failed."""
+    passed = support.variants or (() if support.failed else (Variant(),))
+    for status, variant in [*((support.status, v) for v in passed), *(("failed", v) for v in support.failed)]:
         operands = (f"{operand}: {' '.join(types)}" for operand, types in variant.operand_types.items())
         attributes = (f"{name}: {' '.join(map(str, values))}" for name, values in variant.attributes.items())
         body = "through its function body" if variant.through_body else ""
         yield [
             op,
-            support.status,
+            status,
             spans_text(variant.versions),
             spans_text(variant.opsets),
             "; ".join(filter(None, (" ".join(variant.types), *operands))),

@@ -160,6 +160,9 @@ def _limits_of(check: Check) -> Iterator[str]:
         unchecked.append(f"{', '.join(unlimited)} (the profile gives none)")
     if unchecked:
         yield f"Not checked: {'; '.join(unchecked)}."
+    if check.only_untested:
+        who = counted(check.only_untested, "model") if check.total > 1 else "the model"
+        yield f"Only what is untested holds back {who}; `onnxcov conform` measures it."
     if check.through_constant:
         who = counted(check.through_constant, "model") if check.total > 1 else "the model"
         yield f"Constant is taken as data, though the profile lacks it; otherwise it would block {who}."

@@ -69,6 +69,7 @@ def _backend(check: Check, change: Change | None) -> dict[str, Any]:
         "falls_back": profile.falls_back,
         "covered": check.covered,
         "with_caveats": check.with_caveats,
+        "only_untested": check.only_untested,
         "through_free_constants": check.through_constant,
         "unchecked": check.unchecked,
         "not_in_profile": check.unlimited,
@@ -130,4 +131,5 @@ def _blocker(blocker: Blocker) -> dict[str, Any]:
         "label": blocker.label,
         **missing.get(blocker.reason, {}),
         "detail": blocker.detail,
+        "untested": blocker.untested,
     }
