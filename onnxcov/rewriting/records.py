@@ -1,0 +1,71 @@
+"""What a rewrite is asked, and what it did. Imports nothing heavy."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from onnxcov.census.records import Fold, Use
+
+Level = Literal["constant", "static"]
+Supports = Callable[[Use], bool]
+"""Whether there is a kernel for a use."""
+
+
+@dataclass(frozen=True)
+class Rewriting:
+    """False where it asks for nothing. Lowering leaves constants to compute, so it always folds too."""
+
+    fold: Level | None = None
+    lower: bool = False
+
+    def __post_init__(self) -> None:
+        if self.lower and not self.fold:
+            object.__setattr__(self, "fold", "constant")
+
+    def __bool__(self) -> bool:
+        return self.fold is not None
+
+    def folds(self, known: Fold | None) -> bool:
+        """Whether a value that is known so early is computed before run time."""
+        return bool(self) and known in ("constant", self.fold)
+
+    @property
+    def flags(self) -> str:
+        """As on the command line."""
+        fold = ["--fold static"] if self.fold == "static" else ["--fold"] * (bool(self) and not self.lower)
+        return " ".join(fold + ["--lower"] * self.lower)
+
+
+AS_IT_IS = Rewriting()
+
+
+@dataclass(frozen=True)
+class Kernels:
+    """A `Supports` that can be sent to a worker: some operators, but for some of their uses."""
+
+    ops: frozenset[str]
+    but_for: frozenset[Use] = frozenset()
+
+    def __call__(self, use: Use) -> bool:
+        return use.op in self.ops and use not in self.but_for
+
+
+@dataclass(frozen=True, order=True)
+class Lowered:
+    """Nodes of one operator that were said in others."""
+
+    op: str
+    into: tuple[str, ...]
+    """The operators that run in its place; none where it vanishes."""
+
+
+@dataclass(frozen=True)
+class Changes:
+    folded: Mapping[str, int] = field(default_factory=dict)
+    """The model's own nodes that were computed ahead, or that nothing reads, by operator."""
+    lowered: Mapping[Lowered, int] = field(default_factory=dict)
+    unfolded: tuple[str, ...] = ()
+    """For each node that was to fold but could not be computed: where it stands, and why."""
+
+    def __bool__(self) -> bool:
+        return bool(self.folded or self.lowered)
