@@ -74,7 +74,7 @@ def _proofs(work: WorkPlan) -> Iterator[str]:
     if plan.order_proof and plan.steps:
         yield _order_proof(work, plan.order_proof)
     if plan.timed_out:
-        yield f"The search met its limit of {work.request.time_limit:g} s; a larger --time-limit may do better."
+        yield f"The search ran out of its {work.request.time_limit:g} s; a larger --time-limit may do better."
 
 
 def _order_proof(work: WorkPlan, proof: Proof) -> str:
