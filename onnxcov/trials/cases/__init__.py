@@ -1,0 +1,1 @@
+"""Single-operator test cases, cut from real models."""

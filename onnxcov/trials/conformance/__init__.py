@@ -1,0 +1,1 @@
+"""Runs test cases on runtimes, and sums up what passed."""
