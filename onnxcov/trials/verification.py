@@ -93,7 +93,7 @@ def _half_the_memory() -> int | None:
 
 def _has_changed(path: Path, stamp: str) -> bool:
     status = path.stat()
-    return bool(stamp) and stamp != f"{status.st_size}:{status.st_mtime_ns}"
+    return bool(stamp) and stamp.partition(" ")[0] != f"{status.st_size}:{status.st_mtime_ns}"
 
 
 def _marked_changed(outcome: Outcome) -> Outcome:
