@@ -19,6 +19,9 @@ from onnxcov.operators.types import Fold
 FIRST_IR_WITH_OVERRIDES = 4
 """Before it, every initializer had to be listed as an input."""
 
+Given = Mapping[str, tuple[Fold, Fold]]
+"""For a graph that is part of a larger one: when the content of each input is known, and when its shape is."""
+
 _FOLDS: tuple[Fold, ...] = ("constant", "static", "never")
 _CONSTANT, _STATIC, _NEVER = range(3)
 _Times = tuple[int, int]  # of the content, and of the shape
@@ -30,14 +33,18 @@ class NodeFold(NamedTuple):
     """When the outputs are known. For an `If`: when its condition is, and a branch can take its place."""
     constants: tuple[Fold, ...]
     """When each input is known. One that is left out is `constant`."""
+    shapes: tuple[Fold, ...]
+    """When each input's shape is known."""
 
 
-def node_folds(model: ModelProto) -> list[NodeFold]:
+def node_folds(model: ModelProto, given: Given | None = None) -> list[NodeFold]:
     """One for each node of a prepared model, in the order of `walk`."""
     graph, folds = model.graph, list[NodeFold]()
     times = {value.name: (_NEVER, _shape_time(value)) for value in graph.input}
     overridable = set(times) if model.ir_version >= FIRST_IR_WITH_OVERRIDES else set()
     times.update(dict.fromkeys({"", *_stored_names(graph)} - overridable, _KNOWN))
+    for name, (content, shape) in (given or {}).items():
+        times[name] = (_FOLDS.index(content), _FOLDS.index(shape))
     _visit(graph, times, _CONSTANT, folds)
     return folds
 
@@ -100,8 +107,9 @@ def _times_of_outputs(graph: GraphProto, times: Mapping[str, _Times]) -> list[_T
 def _step(op: str, inputs: tuple[_Times, ...], entered: int) -> tuple[NodeFold, _Times]:
     """A node's fold, and the times of its outputs."""
     constants = tuple(_FOLDS[content] for content, _ in inputs)
+    shapes = tuple(_FOLDS[shape] for _, shape in inputs)
     if op == "If":
-        return NodeFold(constants[0] if constants else "never", constants), _UNKNOWN
+        return NodeFold(constants[0] if constants else "never", constants, shapes), _UNKNOWN
     computable, shaped_by, shape_only = dependence_of(op)
     if op == "Dropout" and len(inputs) > 2:  # it may be in training mode
         computable = False
@@ -110,4 +118,4 @@ def _step(op: str, inputs: tuple[_Times, ...], entered: int) -> tuple[NodeFold, 
     shape = _NEVER
     if shaped_by is not None:
         shape = max([entered, *(times[place not in shaped_by] for place, times in enumerate(inputs))])
-    return NodeFold(_FOLDS[content], constants), (content, min(content, shape))
+    return NodeFold(_FOLDS[content], constants, shapes), (content, min(content, shape))
