@@ -1,7 +1,7 @@
 """A census against a profile: each model's verdict, and the blockers in order of the harm they do."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,6 +10,8 @@ from onnxcov.backends.findings import Aspect, Blocker, Caveat, Verdict
 from onnxcov.backends.profile import Profile
 from onnxcov.backends.verdicts import is_assumed, judge
 from onnxcov.census.records import Census, Model, Use
+
+Judge = Callable[[Use], Verdict]
 
 
 class Placed(NamedTuple):
@@ -120,10 +122,12 @@ class Check:
         return tuple(Ranked(first[label], alone[label], models[label], nodes[label]) for label in order)
 
 
-def check_census(census: Census, profile: Profile, strict: bool = False) -> Check:
-    """With `strict`, restrictions in words block as well."""
+def check_census(
+    census: Census, profile: Profile, strict: bool = False, verdict: Judge | None = None
+) -> Check:
+    """With `strict`, restrictions in words block as well. `verdict` takes the place of `verdict_on`."""
     uses = {occurrence.use for model in census.models for occurrence in model.occurrences}
-    verdicts = {use: verdict_on(profile, use, strict) for use in uses}
+    verdicts = {use: verdict(use) if verdict else verdict_on(profile, use, strict) for use in uses}
     assumed = is_assumed(profile, "Constant")
     return Check(profile, tuple(_check_model(model, verdicts, assumed) for model in census.models), strict)
 

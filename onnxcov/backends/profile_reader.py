@@ -16,6 +16,7 @@ from onnxcov.operators.names import DEFAULT_DOMAINS
 from onnxcov.operators.types import ELEMENT_TYPES, from_specification, parse_element_type
 
 FORMAT = 1
+MAX_PROFILE_BYTES = 4 << 20
 
 _TEXT_KEYS = ("name", "title", "source", "date")
 _FLAG_KEYS = ("falls_back", "free_constants", "measured")
@@ -36,10 +37,18 @@ _TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "stash_type")
 
 
 def read_profile(path: Path, warn: Warn = lambda _warning: None) -> Profile:
-    text = read_text(path)
+    return parse_profile(path, read_text(path, MAX_PROFILE_BYTES), warn)
+
+
+def parse_profile(path: Path, text: str, warn: Warn = lambda _warning: None) -> Profile:
     root = parse_yaml(path, text)
     if not root.is_list and not root.is_mapping:
         return read_operator_list(path, text, warn)
+    return profile_of(root, warn)
+
+
+def profile_of(root: Node, warn: Warn) -> Profile:
+    path = root.path
     has_head = root.is_mapping and any(key.text("a key").lower() in _PROFILE_KEYS for key, _ in root.pairs())
     if has_head:
         _refuse_other_formats(root)

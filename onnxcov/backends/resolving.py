@@ -5,7 +5,8 @@ from pathlib import Path
 
 from onnxcov.backends.operator_lists import Warn, read_operator_list
 from onnxcov.backends.profile import Profile
-from onnxcov.backends.profile_reader import read_profile
+from onnxcov.backends.profile_reader import MAX_PROFILE_BYTES, parse_profile, read_profile
+from onnxcov.backends.profile_sheet import is_profile_sheet, read_profile_sheet
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text
 from onnxcov.base.wording import did_you_mean
@@ -34,10 +35,21 @@ def resolve_backend(backend: str, warn: Warn = lambda _warning: None) -> Profile
             f"{head or repr(backend)}: no such file or built-in backend"
             f"{hint or '; `onnxcov backends list` shows the built-in ones'}"
         )
-    if path.suffix.lower() not in PROFILE_SUFFIXES and not _PROFILE_START.match(read_text(path)):
-        return _table_or_list(path, part, warn)
-    _refuse_part(head, part)
-    return read_profile(path, warn)
+    return parse_backend(path, read_text(path, MAX_PROFILE_BYTES), part, warn)
+
+
+def parse_backend(path: Path, text: str, part: str, warn: Warn) -> Profile:
+    if not is_profile(path, text):
+        return _table_or_list(path, text, part, warn)
+    _refuse_part(str(path), part)
+    return (read_profile_sheet if is_profile_sheet(text) else parse_profile)(path, text, warn)
+
+
+def is_profile(path: Path, text: str) -> bool:
+    """Whether the file is in one of our own forms, and so leaves nothing to infer."""
+    return (
+        path.suffix.lower() in PROFILE_SUFFIXES or bool(_PROFILE_START.match(text)) or is_profile_sheet(text)
+    )
 
 
 def _builtin(name: str, part: str) -> Profile:
@@ -53,14 +65,14 @@ def _builtin(name: str, part: str) -> Profile:
     return read_profile(PROFILES / f"{name}.yaml")
 
 
-def _table_or_list(path: Path, part: str, warn: Warn) -> Profile:
-    from onnxcov.backends.tables import NoTableError, read_table
+def _table_or_list(path: Path, text: str, part: str, warn: Warn) -> Profile:
+    from onnxcov.backends.tables import NoTableError, parse_table
 
     try:
-        reading = read_table(path, part or None)
+        reading = parse_table(path, text, part or None)
     except NoTableError:
         _refuse_part(str(path), part)
-        return read_operator_list(path, read_text(path), warn)
+        return read_operator_list(path, text, warn)
     for warning in reading.warnings:
         warn(warning)
     return reading.profile

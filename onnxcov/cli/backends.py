@@ -136,8 +136,8 @@ def import_table(
 ) -> None:
     """Make a profile from a table that a backend publishes, and say what was inferred.
 
-    TABLE is Markdown, reStructuredText, CSV, an ONNX Runtime build config, Python dictionaries or a C
-    header of X-macros. Without -o, the profile goes to standard output.
+    TABLE is Markdown, reStructuredText, HTML, CSV, an ONNX Runtime build config, Python dictionaries or
+    a C header of X-macros. Without -o, the profile goes to standard output.
 
     \b
     Example:
@@ -152,7 +152,8 @@ def import_table(
     if output and output.suffix.lower() not in PROFILE_SUFFIXES[:2] and not output.is_char_device():
         raise OnnxcovError(f"-o {output}: a profile is known by its ending; name it {output.stem}.yaml")
     reading = _read(file, table, Overrides(**stated))
-    profile = replace(reading.profile, name=name or reading.profile.name, falls_back=falls_back)
+    profile = reading.profile
+    profile = replace(profile, name=name or profile.name, falls_back=falls_back or profile.falls_back)
     note(f"Read {profile.source}: {summary(profile)}")
     for line in reading.notes:
         note(f"  {line}")
@@ -164,21 +165,26 @@ def import_table(
 
 
 def _read(file: str, table: str | None, overrides: "Overrides") -> "Reading":
-    from onnxcov.backends.operator_lists import read_operator_list
-    from onnxcov.backends.resolving import PROFILE_SUFFIXES
-    from onnxcov.backends.tables import NoTableError, Overrides, Reading, read_table
+    from onnxcov.backends.resolving import is_profile, parse_backend
+    from onnxcov.backends.tables import NoTableError, Overrides, Reading, parse_table
     from onnxcov.base.files import read_text
 
     if "#" in file and not table and not Path(file).exists():
         file, _, table = file.rpartition("#")
     path = Path(file)
-    if path.suffix.lower() in PROFILE_SUFFIXES:
-        raise OnnxcovError(f"{path}: is a profile, not a table; see it with: onnxcov backends show {path}")
-    try:
-        return read_table(path, table, overrides)
-    except NoTableError:
-        if table or overrides != Overrides():
-            raise
+    text = read_text(path)
+    caps_alone = Overrides(min_opset=overrides.min_opset, max_opset=overrides.max_opset)
+    if not is_profile(path, text):
+        try:
+            return parse_table(path, text, table, overrides)
+        except NoTableError:
+            if table or overrides != caps_alone:
+                raise
+    elif overrides != caps_alone:
+        raise OnnxcovError(f"{path}: is a profile already, with nothing to infer; edit it instead")
     warnings: list[str] = []
-    profile = read_operator_list(path, read_text(path), warnings.append)
-    return Reading(profile, ("shape: a bare list of operators",), tuple(warnings))
+    profile = parse_backend(path, text, table or "", warnings.append)
+    opsets = {**profile.opsets, **overrides.opsets(*profile.opsets.get("", (None, None)))}
+    shape = "a profile" if is_profile(path, text) else "a bare list of operators"
+    profile = replace(profile, source=profile.source or path.name, opsets=opsets)
+    return Reading(profile, (f"shape: {shape}",), tuple(warnings))

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from onnxcov.backends.findings import value_text
 from onnxcov.backends.profile import Profile, Support, Variant, spans_text
+from onnxcov.backends.profile_sheet import COLUMNS, THROUGH_BODY, UNWORDED
 from onnxcov.backends.profile_writer import profile_data, profile_text
 from onnxcov.base.wording import counted
 from onnxcov.render.tables import Cell, as_json, as_lines, markdown_text, table
-
-_COLUMNS = ("op", "status", "versions", "opsets", "types", "attributes", "restriction", "note")
 
 
 def render_listing(profiles: Sequence[Profile], output_format: str) -> str:
@@ -33,9 +33,9 @@ def render_profile(profile: Profile, output_format: str) -> str:
         row for op in sorted(profile.ops, key=_default_domain_first) for row in _rows(op, profile.ops[op])
     ]
     if output_format == "csv":
-        return table("csv", _COLUMNS, rows)
-    used = [column for column in range(len(_COLUMNS)) if column < 2 or any(row[column] for row in rows)]
-    grid = table(output_format, [_COLUMNS[c] for c in used], [[row[c] for c in used] for row in rows])
+        return table("csv", COLUMNS, rows)
+    used = [column for column in range(len(COLUMNS)) if column < 2 or any(row[column] for row in rows)]
+    grid = table(output_format, [COLUMNS[c] for c in used], [[row[c] for c in used] for row in rows])
     if output_format == "markdown":
         return "".join(f"- {markdown_text(line)}\n" for line in _head(profile)) + "\n" + grid
     return as_lines([*_head(profile), ""]) + grid
@@ -70,8 +70,10 @@ def _rows(op: str, support: Support) -> Iterator[list[str]]:
     passed = support.variants or (() if support.failed else (Variant(),))
     for status, variant in [*((support.status, v) for v in passed), *(("failed", v) for v in support.failed)]:
         operands = (f"{operand}: {' '.join(types)}" for operand, types in variant.operand_types.items())
-        attributes = (f"{name}: {' '.join(map(str, values))}" for name, values in variant.attributes.items())
-        body = "through its function body" if variant.through_body else ""
+        attributes = (
+            f"{name}: {' '.join(map(value_text, values))}" for name, values in variant.attributes.items()
+        )
+        body = THROUGH_BODY if variant.through_body else ""
         yield [
             op,
             status,
@@ -79,6 +81,6 @@ def _rows(op: str, support: Support) -> Iterator[list[str]]:
             spans_text(variant.opsets),
             "; ".join(filter(None, (" ".join(variant.types), *operands))),
             "; ".join(attributes),
-            "see the source" if variant.restriction == "" else variant.restriction or "",
+            UNWORDED if variant.restriction == "" else variant.restriction or "",
             "; ".join(filter(None, (body, support.note))),
         ]

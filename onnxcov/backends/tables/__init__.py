@@ -1,6 +1,6 @@
 """The operator-support tables that backends publish, read as they are."""
 
 from onnxcov.backends.tables.claims import NoTableError, Overrides
-from onnxcov.backends.tables.reading import Reading, read_table
+from onnxcov.backends.tables.reading import Reading, parse_table, read_table
 
-__all__ = ["NoTableError", "Overrides", "Reading", "read_table"]
+__all__ = ["NoTableError", "Overrides", "Reading", "parse_table", "read_table"]

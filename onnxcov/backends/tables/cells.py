@@ -11,6 +11,7 @@ from onnxcov.operators.types import ELEMENT_TYPES, from_specification, parse_ele
 MAX_VERSIONS_CHARACTERS = 1_000
 
 _NOTHING = ("", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "/", "none", "n/a", "na")
+_NO_LIMIT = re.compile(r"(?:no|unlimited|unrestricted|no (?:limit|restriction|constraint)\w*|无|无限制)\.?")
 _ANYTHING = ("all", "any", "*", "all types", "any type")
 
 _N = r"(\d{1,3})(?:\.0)?(?!\.?\d)"
@@ -26,12 +27,20 @@ _TYPE_GROUPS = {
     **dict.fromkeys(("fp8", "f8", "float8"), tuple(t for t in ELEMENT_TYPES if t.startswith("float8e"))),
     **dict.fromkeys(("fp4", "float4"), ("float4e2m1",)),
     **{f"{t[0]}{t.partition('int')[2]}": (t,) for t in ELEMENT_TYPES if "int" in t},  # i8, u16
+    # A backend that does not name a width converts integers, and booleans with them, to the one it has.
+    **dict.fromkeys(
+        ("int", "integer"), ("bool", *(t for t in ELEMENT_TYPES if re.search(r"int(?![24])", t)))
+    ),
 }
 _TYPE_WORD = re.compile(r"[\w()]+")
 
 
 def says_nothing(cell: str) -> bool:
     return cell.lower() in _NOTHING
+
+
+def says_no_limit(cell: str) -> bool:
+    return says_nothing(cell) or bool(_NO_LIMIT.fullmatch(cell.lower()))
 
 
 def says_anything(cell: str) -> bool:
@@ -78,10 +87,13 @@ def could_be_types(cells: Iterable[str]) -> bool:
 
 
 def read_types(cell: str, log: Log) -> tuple[tuple[str, ...] | None, str]:
-    """The types that a cell lists; or else None, with the cell as a restriction if it is a sentence."""
+    """The types that a cell lists, and what it says in words."""
     if says_nothing(cell) or says_anything(cell):
         return None, ""
-    words = [word for word in _TYPE_WORD.findall(cell) if word.lower() not in ("and", "or", "only")]
+    listed, _, remark = cell.partition(" (")
+    if not remark.endswith(")") or could_be_types([remark]):
+        listed, remark = cell, ""
+    words = [word for word in _TYPE_WORD.findall(listed) if word.lower() not in ("and", "or", "only")]
     found = {word: parse_type(word) or _misspelt_type(word, log) for word in words}
     unknown = [word for word, types in found.items() if not types]
     if not words or any(not re.search(r"\d", word) for word in unknown):
@@ -89,7 +101,7 @@ def read_types(cell: str, log: Log) -> tuple[tuple[str, ...] | None, str]:
         return None, one_line(cell)
     for word in unknown:
         log.warn("unknown types are left out", word)
-    return tuple(sorted({name for types in found.values() for name in types})) or None, ""
+    return tuple(sorted({name for types in found.values() for name in types})) or None, remark[:-1]
 
 
 def _misspelt_type(word: str, log: Log) -> tuple[str, ...]:

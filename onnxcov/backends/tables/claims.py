@@ -51,6 +51,14 @@ class Overrides:
     max_opset: int | None = None
     """For either bound, 0 lifts it."""
 
+    def opsets(self, low: int | None, high: int | None) -> dict[str, Span]:
+        """A profile's opsets, from the bounds that were inferred and those that the user gives."""
+        low = low if self.min_opset is None else self.min_opset
+        high = high if self.max_opset is None else self.max_opset
+        if low and high and low > high:
+            raise OnnxcovError(f"no opset lies from {low} to {high}; set --min-opset and --max-opset")
+        return {"": Span(low or 1, high or None)} if high or (low or 1) > 1 else {}
+
 
 class Log:
     """What a reader inferred and what it doubts. Remarks of one kind share a line."""

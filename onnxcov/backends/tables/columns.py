@@ -10,12 +10,14 @@ from onnxcov.backends.tables.documents import Grid, Row, make_grid, one_line
 from onnxcov.backends.tables.marks import could_be_marks, parse_mark
 from onnxcov.backends.tables.names import is_known, known_operators, parse_names
 from onnxcov.base.sheets import HEADER_WITHIN_ROWS
+from onnxcov.base.wording import some_of
 
 _SAMPLE_ROWS = 400
 
 # The first pattern that fits a heading is its hint.
 _HINTS = {
-    "restriction": r"limit|restrict|constraint|caveat|condition|known issue|限制|约束",
+    "restriction": r"limit|restrict|constraint|caveat|condition|known issue|限制|约束|"
+    r"(?:not |un)support\w* (?:feature|attr|param|case|option)",
     "remark": r"\bnotes?\b|comment|remark|备注",
     "domain": r"domain|namespace",
     "defined": r"since.?version|defined|introduced|spec\w* version",
@@ -50,8 +52,15 @@ class Layout:
     def label(self, column: int) -> str:
         return self.headings[column] or f"column {column + 1}"
 
+    @property
+    def subject(self) -> str:
+        """The words that say which operators these are."""
+        return f"{self.title} {self.cell(self.headings, 'operator')}".strip()
+
     def description(self) -> str:
-        return ", ".join(f"{self.label(column)} = {role}" for column, role in enumerate(self.roles))
+        used = ", ".join(f"{self.label(c)} = {role}" for c, role in enumerate(self.roles) if role != "ignore")
+        ignored = some_of(list(dict.fromkeys(map(self.label, self.columns("ignore")))))
+        return f"{used}; ignored: {ignored}" if ignored else used
 
 
 def find_layout(grid: Grid, overrides: Overrides) -> Layout | None:
@@ -185,6 +194,8 @@ def _role(heading: str, cells: Sequence[str], overrides: Overrides) -> str:
     if heading_types(heading) and (could_be_marks(cells, overrides.marks) or not filled):
         return "type"
     versions = [cell for cell in filled if parse_versions(cell)]
+    if role in ("lowest", "highest", "versions") and _are_releases(heading, filled):
+        return "ignore"
     if role in ("lowest", "highest", "versions") and versions:
         return role
     if could_be_marks(cells, overrides.marks) and (filled or role == "status"):
@@ -195,6 +206,13 @@ def _role(heading: str, cells: Sequence[str], overrides: Overrides) -> str:
     if could_be_types(filled) or (role == "types" and any(could_be_types([cell]) for cell in filled)):
         return "types"
     return "status" if role == "status" else "ignore"
+
+
+def _are_releases(heading: str, cells: Sequence[str]) -> bool:
+    """`5.1` is a release of the backend. `13.0` may be an opset that has been through a spreadsheet."""
+    names_product = not re.fullmatch(r"(?:onnx |supported |op\w* )*versions?|.*op ?set.*", heading.lower())
+    release = r"v?\d+\.\d" if names_product else r"v?\d+\.(?:[1-9]|0\.\d)"
+    return 4 * sum(bool(re.match(release, cell[:20])) for cell in cells) > len(cells)
 
 
 def _describes_schemas(headings: Row) -> bool:

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from onnxcov.backends.tables.claims import Claim, Log, Overrides, Table
+from onnxcov.backends.tables.claims import Claim, Log, Table
 from onnxcov.backends.tables.columns import Layout
 from onnxcov.backends.tables.grid_rows import read_rows
 from onnxcov.backends.tables.names import parse_names
+from onnxcov.backends.tables.prose import footnotes, is_side_matter
 from onnxcov.backends.tables.source import Source
 
-_OTHER_FRAMEWORK = re.compile(r"caffe|torch|tensorflow|tflite|darknet|keras|paddle|mxnet", re.IGNORECASE)
+_OPERAND = re.compile(r"input|output|weight|bias|activation|attribute", re.IGNORECASE)
 # A heading of these words alone names no backend, and so heads the column that decides.
 _PLAIN_WORD = re.compile(
     r"is|onnx|(?:import|pars|support|implement)\w*|status|state|done|available|opsets?|versions?|inclusive"
@@ -22,13 +23,12 @@ _PLAIN_WORD = re.compile(
 def find_grids(source: Source) -> list[Table]:
     shape = f"a grid in {source.document.markup}"
     parts: dict[str, list[Layout]] = defaultdict(list)
+    read = partial(_read, source)
     tables = []
     for layout in source.layouts:
         for column, view, aside in _views(layout):
-            if aside or _is_of_another_framework(view):
-                tables.append(
-                    Table(column or view.title, shape, partial(_read, [view], source.overrides), True)
-                )
+            if aside or is_side_matter(view.subject):
+                tables.append(Table(column or view.title, shape, partial(read, [view]), True))
             else:
                 parts[column].append(view)
     found = []
@@ -36,18 +36,18 @@ def find_grids(source: Source) -> list[Table]:
         together = _share_no_operators(views)
         if together:
             name = column or (views[0].title if len(views) == 1 else "all")
-            found.append(Table(name, shape, partial(_read, views, source.overrides)))
+            found.append(Table(name, shape, partial(read, views)))
         for view in views if len(views) > 1 else ():
             name = f"{view.title} {column}".strip()
-            found.append(Table(name, shape, partial(_read, [view], source.overrides), aside=together))
+            found.append(Table(name, shape, partial(read, [view]), aside=together))
     return [replace(table, prose=source.document.prose) for table in found + tables]
 
 
 def _views(layout: Layout) -> Iterator[tuple[str, Layout, bool]]:
     """The layout once for each column that could decide: its heading, and whether it is a side matter."""
-    role = "status" if len(layout.columns("status")) > 1 else "versions"
+    role = next((role for role in ("status", "versions") if len(layout.columns(role)) > 1), "types")
     rivals = layout.columns(role)
-    if len(rivals) < 2:
+    if len(rivals) < 2 or (role == "types" and any(_OPERAND.search(layout.headings[c]) for c in rivals)):
         yield "", layout, False
         return
     deciding = next((column for column in rivals if _is_plain(layout.headings[column])), None)
@@ -59,11 +59,6 @@ def _views(layout: Layout) -> Iterator[tuple[str, Layout, bool]]:
 
 def _is_plain(heading: str) -> bool:
     return bool(heading) and all(map(_PLAIN_WORD.fullmatch, re.findall(r"\w+", heading.lower())))
-
-
-def _is_of_another_framework(layout: Layout) -> bool:
-    words = f"{layout.title} {layout.cell(layout.headings, 'operator')}"
-    return bool(_OTHER_FRAMEWORK.search(words)) and "onnx" not in words.lower()
 
 
 def _share_no_operators(layouts: Sequence[Layout]) -> bool:
@@ -83,7 +78,8 @@ def _share_no_operators(layouts: Sequence[Layout]) -> bool:
     return True
 
 
-def _read(layouts: Sequence[Layout], overrides: Overrides, log: Log) -> list[Claim]:
+def _read(source: Source, layouts: Sequence[Layout], log: Log) -> list[Claim]:
     for number, layout in enumerate(layouts if len(layouts) > 1 else (), 1):
         log.note("tables read as parts of one list (FILE#NAME picks one)", layout.title or f"table {number}")
-    return [claim for layout in layouts for claim in read_rows(layout, overrides, log)]
+    notes = footnotes(source.document.prose)
+    return [claim for layout in layouts for claim in read_rows(layout, source.overrides, notes, log)]

@@ -5,25 +5,40 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from onnxcov.backends.profile import Span
-from onnxcov.backends.tables.cells import parse_spans, parse_versions, read_types, says_anything, says_nothing
-from onnxcov.backends.tables.claims import Claim, Log, Meaning, Overrides
+from onnxcov.backends.tables.cells import (
+    parse_spans,
+    parse_versions,
+    read_types,
+    says_anything,
+    says_no_limit,
+    says_nothing,
+)
+from onnxcov.backends.tables.claims import Claim, Log, Meaning, Overrides, Status
 from onnxcov.backends.tables.columns import Layout, heading_types
 from onnxcov.backends.tables.documents import Row, one_line
 from onnxcov.backends.tables.marks import Mark, parse_mark, read_marks
 from onnxcov.backends.tables.names import Name, known_operators, read_names
+from onnxcov.backends.tables.prose import speaks_of_lack
 
 _DOMAIN = re.compile(r"\b(?:ai\.onnx|com|org)(?:\.[a-z]\w*)+")
 _DOMAIN_BANNER = re.compile(r"(?:operator )?domain:? *([\w.]*)", re.IGNORECASE)
-_TOTALS = ("summary", "total", "totals", "count", "coverage")
-_LACKING = re.compile(r"un(?:supported|implemented)|not (?:yet )?(?:supported|implemented)|missing", re.I)
+_LABELS = ("function", "functions", "summary", "total", "totals", "count", "coverage")
+_OPPOSITE: Mapping[Status, Status] = {"full": "no", "no": "full", "partial": "partial"}
 _DECIDING = ("status", "versions", "lowest", "highest", "type")
 
 
-def read_rows(layout: Layout, overrides: Overrides, log: Log) -> list[Claim]:
+def read_rows(layout: Layout, overrides: Overrides, notes: Mapping[str, str], log: Log) -> list[Claim]:
     log.note(f"columns: {layout.description()}")
     rows = list(_operator_rows(layout, log))
     marked = layout.columns("status", "type")
     marks = read_marks((row[column] for _, _, row in rows for column in marked), overrides.marks, log)
+    marks = {
+        cell: mark._replace(remark=mark.remark or " ".join(filter(None, map(notes.get, mark.footnotes))))
+        for cell, mark in marks.items()
+    }
+    if _is_refusal(heading := layout.cell(layout.headings, "status")):
+        log.note(f"a yes under {heading!r} means not supported")
+        marks = {cell: mark._replace(status=_OPPOSITE[mark.status]) for cell, mark in marks.items()}
     unmarked = _unmarked(layout, log)
     claims = [
         _with_versions(_claim(name, row, layout, marks, unmarked, log), name, domain, row, layout, log)
@@ -58,7 +73,7 @@ def _operator_rows(layout: Layout, log: Log) -> Iterator[tuple[Name, str, Row]]:
         names = [(name, each) for each in by_domain or [""] for name in read_names(cell, each or domain, log)]
         is_alone = sum(map(bool, row)) == 1
         is_unknown = all(name.op not in known_operators() and "." not in name.op for name, _ in names)
-        if is_unknown and (cell.lower().strip(":") in _TOTALS or (is_alone and layout.columns(*_DECIDING))):
+        if is_unknown and (cell.lower().strip(":") in _LABELS or (is_alone and layout.columns(*_DECIDING))):
             log.note("rows taken for labels or totals", one_line(cell))
         elif not names:
             log.warn("rows skipped, as they name no operator", one_line(cell) or one_line(" ".join(row)))
@@ -92,12 +107,11 @@ def _joined(layout: Layout) -> list[Row]:
 
 def _unmarked(layout: Layout, log: Log) -> Mark:
     """What it means to be listed, where no column gives the status."""
-    heading = f"{layout.title} {layout.cell(layout.headings, 'operator')}"
     if layout.is_catalogue:
         log.warn("this is a catalogue of operator schemas, with no word on support; all count as supported")
     elif not layout.columns(*_DECIDING):
-        if _LACKING.search(heading) and not re.search(r"\b(?<!not )(?<!yet )supported", heading, re.I):
-            log.note(f"operators listed under {heading.strip()!r} count as not supported")
+        if speaks_of_lack(layout.subject):
+            log.note(f"operators listed under {layout.subject!r} count as not supported")
             return Mark("no")
         log.note("no column gives a status: to be listed is to be supported")
     return Mark("full")
@@ -110,11 +124,9 @@ def _claim(
     ticks = {
         column: marks[row[column]] for column in layout.columns("type") if marks[row[column]].status != "no"
     }
-    remarks = [
-        one_line(row[column]) for column in layout.columns("restriction") if not says_nothing(row[column])
-    ]
+    remarks = list(_remarks(row, layout))
     if "status" not in layout.roles:
-        refused = any(_LACKING.fullmatch(remark.strip(".!")) for remark in remarks)
+        refused = any(map(_is_refusal, [*remarks, layout.cell(row, "types")]))
         mark = Mark("no") if refused or ("type" in layout.roles and not ticks) else mark
         remarks = [remark for remark in remarks if parse_mark(remark) != Mark("full")]
     if mark.status == "no":
@@ -125,6 +137,18 @@ def _claim(
     restriction = " ".join(filter(None, dict.fromkeys([*(m.remark for m in given), sentence, *remarks])))
     is_partial = restriction or any(m.status == "partial" for m in given)
     return Claim(name.op, "partial" if is_partial else "full", types=types, restriction=restriction)
+
+
+def _remarks(row: Row, layout: Layout) -> Iterator[str]:
+    for column in layout.columns("restriction"):
+        if not says_no_limit(row[column]):
+            heading = layout.headings[column]
+            yield one_line(f"{heading}: {row[column]}" if speaks_of_lack(heading) else row[column])
+
+
+def _is_refusal(words: str) -> bool:
+    """`Not supported`, as against `No`, which may answer another question, and `5-D is not supported`."""
+    return parse_mark(words) == Mark("no") and (speaks_of_lack(words) or "不支持" in words[:4])
 
 
 def _with_versions(claim: Claim, name: Name, domain: str, row: Row, layout: Layout, log: Log) -> Claim:
@@ -158,12 +182,15 @@ def _meaning(
         return "schema"
     from onnxcov.operators.schemas import all_schemas
 
+    only_ends = bool(layout.columns("highest")) and not layout.columns("lowest")
     starts = [
-        any(schema.since_version == span.low for schema in all_schemas()[op])
+        any(schema.since_version == (span.high if only_ends else span.low) for schema in all_schemas()[op])
         for op, span in spans
         if op in all_schemas()
     ]
     are_schema_versions = 20 * sum(starts) >= 19 * len(starts)
+    if only_ends and are_schema_versions:
+        return "schema"  # the last opset that changed the operator, which serves until the next change
     if layout.columns("lowest", "highest") or any(span.low != span.high for _, span in spans):
         if are_schema_versions and all(domain for _, domain, _ in rows):
             log.note("the ranges are by domain and start at schema versions, as kernel registrations do")

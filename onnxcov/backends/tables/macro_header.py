@@ -12,14 +12,20 @@ from onnxcov.backends.tables.source import Source
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|/\*.*?(?:\*/|\Z)|//[^\n]*', re.DOTALL)
 _DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(?:\(([^()\n]*)\))?(.*)", re.MULTILINE)
 _CALL = re.compile(r"\b(\w+) *\(([^()]*)\)")
+_LONE_CALL = re.compile(r"^[ \t]*+([A-Z][A-Z\d_]*+ ?\([^()\n]*+\))", re.MULTILINE)
 _DOMAIN = re.compile(r'"(|[a-z]\w*(?:\.[a-z]\w*)+)"')
 
 
 def find_macro_lists(source: Source) -> list[Table]:
-    if not _DEFINE.search(source.text) or source.is_document:
+    if not (_DEFINE.search(source.text) or _LONE_CALL.search(source.text)) or source.is_document:
         return []
     code = _STRING_OR_COMMENT.sub(lambda found: found[1] or " ", source.text.replace("\\\n", " "))
-    definitions = _DEFINE.findall(code)
+    # The list stands in a macro's body, or in a file of its own that is included for each use.
+    listed = _listed(_DEFINE.findall(code)) or _listed([("", "", call) for call in _LONE_CALL.findall(code)])
+    return [Table("", "X-macros in a C header", partial(_read, listed))] if listed else []
+
+
+def _listed(definitions: Iterable[tuple[str, str, str]]) -> list[tuple[str, str]]:
     calls: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for _, parameters, body in definitions:
         own = {parameter.strip() for parameter in parameters.split(",")}
@@ -28,13 +34,12 @@ def find_macro_lists(source: Source) -> list[Table]:
             if operator := _operator(named):
                 calls[macro].append(operator)
     # Other macros and functions are called too: one lists operators if some call of it plainly names one.
-    listed = [
+    return [
         operator
         for operators in calls.values()
         if any(is_known(name) or domain or "." in name for domain, name in operators)
         for operator in operators
     ]
-    return [Table("", "X-macros in a C header", partial(_read, listed))] if listed else []
 
 
 def _operator(arguments: Sequence[str]) -> tuple[str, str] | None:

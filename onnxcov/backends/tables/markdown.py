@@ -9,12 +9,12 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from onnxcov.backends.tables.documents import MAX_MARKUP_CHARACTERS, Document, Grid, check_size, make_grid
+from onnxcov.backends.tables.html_tables import tag_text
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _RULE_CELL = re.compile(r"\s*:?-+:?\s*")
 _PIPE = re.compile(r"(?<!\\)\|")
 _MARKUP = re.compile(r"[*_`\[<&\\]")
-_TAG_TEXT = {"br": "\n", "li": "\n", "p": "\n", "sup": "^"}
 
 
 def has_pipe_table(text: str) -> bool:
@@ -89,5 +89,5 @@ def _mended_lines(text: str) -> Iterator[str]:
 def _token_text(token: Token) -> str:
     if token.type == "html_inline":
         tag = re.match(r"<(\w*)", token.content)
-        return _TAG_TEXT.get(tag[1].lower(), "") if tag else ""
+        return tag_text(tag[1]) if tag else ""
     return "\n" if token.type.endswith("break") else token.content

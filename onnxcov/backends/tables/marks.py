@@ -11,35 +11,38 @@ from onnxcov.base.wording import some_of
 
 _SPELLINGS: Mapping[Status, str] = {
     "full": """✅, ✔, ✓, √, ☑, 🗸, 🟢, 🟩, 💚, 👍, ○, ◯, 〇, ●, [x], :white_check_mark:, :heavy_check_mark:,
-        :ballot_box_with_check:, :green_circle:, :green_heart:, :+1:, y, yes, true, ok, done, full, check,
+        :ballot_box_with_check:, :green_circle:, :green_heart:, :+1:, y, o, yes, true, ok, done, full, check,
         supported, fully supported, implemented, complete, completed, pass, passed, 是, 支持""",
     "partial": """⚠, 🟡, 🟠, 🔶, 🔸, 🟨, 💛, △, ◐, ~, :warning:, :small_orange_diamond:, :large_orange_diamond:,
         :yellow_circle:, :yellow_heart:, partial, partially, partly, limited, incomplete, restricted,
         partial support, limited support, partially supported, partly supported, partially implemented,
-        experimental, 部分支持""",
+        experimental, constrained, conditional, 部分支持""",
     "no": """❌, ✖, ✗, ✘, ×, ✕, ❎, 🚫, ⛔, 🔴, 🟥, 🔺, 💔, ☐, 🚧, [ ], -, –, —, :x:, :heavy_multiplication_x:,
         :negative_squared_cross_mark:, :no_entry:, :no_entry_sign:, :red_circle:, :small_red_triangle:,
         :broken_heart:, :construction:, n, no, false, none, n/a, na, cross, unsupported, not supported,
         not implemented, unimplemented, not yet, not started, missing, todo, to do, planned, wip,
-        in progress, fail, failed, skipped, 否, 不支持""",
+        in progress, fail, failed, skipped, untested, not tested, not yet supported, not supported yet,
+        not yet implemented, not implemented yet, can't be supported, cannot be supported, 否, 不支持, 暂不支持""",
 }
 _MARKS: Mapping[str, Status] = {
     spelling.strip(): status for status, spellings in _SPELLINGS.items() for spelling in spellings.split(",")
 }
 _LEADING_MARK = re.compile(
     "|".join(
-        re.escape(mark) + (r"(?![\w/])" if mark[-1].isalpha() else "")
+        re.escape(mark) + (r"(?![a-z_/])" if mark[-1].isalpha() else "")
         for mark in sorted(_MARKS, key=len, reverse=True)
     ),
     re.IGNORECASE | re.ASCII,
 )
 _DIGITS: Mapping[str, Status] = {"1": "full", "0": "no", "1.0": "full", "0.0": "no"}
 _EITHER = "x"
+_FOOTNOTE_SIGNS = re.compile(r"(?:\[\^[\w-]++\]|[\d^*,\[\]() ])++")
 
 
 class Mark(NamedTuple):
     status: Status
     remark: str = ""
+    footnotes: tuple[str, ...] = ()
 
 
 def mark_text(cell: str) -> str:
@@ -56,6 +59,8 @@ def parse_mark(cell: str) -> Mark | None:
     rest = text[found.end() :].strip(" !.")
     if not rest or _MARKS.get(rest.lower()) == status:
         return Mark(status)
+    if _FOOTNOTE_SIGNS.fullmatch(rest):
+        return Mark("no") if status == "no" else Mark("partial", "", tuple(re.findall(r"[\w-]+", rest)[:8]))
     if status == "no":
         # "No dilations" and "Not supported for 3-D" do not plainly say no.
         return None if found[0].isascii() and found[0][-1] != ":" and rest[0].isalnum() else Mark("no")

@@ -12,6 +12,7 @@ from onnxcov.backends.tables.columns import Layout, heading_opset
 from onnxcov.backends.tables.documents import one_line
 from onnxcov.backends.tables.marks import Mark, read_marks
 from onnxcov.backends.tables.names import read_names
+from onnxcov.backends.tables.prose import is_side_matter
 from onnxcov.backends.tables.source import Source
 
 _NOTE = re.compile(r"\s*\d+\. (\w+): (.*)")
@@ -24,6 +25,7 @@ def find_matrices(source: Source) -> list[Table]:
             layout.title,
             "a matrix of operators and opsets",
             partial(_read, layout, opsets, source),
+            aside=is_side_matter(layout.subject),
             opsets=(min(opsets), max(opsets)),
         )
         for layout in source.layouts

@@ -11,7 +11,7 @@ from onnxcov.backends.tables.claims import Log
 from onnxcov.operators.families import FAMILIES
 from onnxcov.operators.names import operator_name, parse_operator, split_operator
 
-MAX_NAME_CHARACTERS = 400
+MAX_NAME_CHARACTERS = 4_000
 
 # Not standard, yet models use them in the default domain.
 _LEGACY = "DynamicSlice GRUUnit GivenTensorFill MemcpyFromHost MemcpyToHost Scale"

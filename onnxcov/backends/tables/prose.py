@@ -1,12 +1,13 @@
-"""Bounds on the opset that a document states in words."""
+"""What a document says in words: bounds on the opset, footnotes, and what a section is about."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 
-from onnxcov.backends.tables.claims import Log
+from onnxcov.backends.tables.claims import MAX_RESTRICTION_CHARACTERS, Log
 from onnxcov.backends.tables.documents import one_line
 
-_OPSET = r"(?:onnx )?op ?sets?(?: versions?)?:? ?v?"
+_OPSET = r"(?:onnx )?op ?sets?(?:[ _]versions?)?:? ?v?"
 _N = r"(\d{1,2})\b(?!\.\d)"
 _UP_TO = r"(?:up to(?: and including)?|through|until|at most|<=|≤)"
 _RANGE = re.compile(
@@ -25,6 +26,34 @@ _MENTION = re.compile(rf"{_OPSET}(?:is )?{_N}")
 # An example of notation, advice, or a word on what is missing sets no bound.
 _NO_CLAIM = re.compile(r"\b(?:for example|e\.g|means|recommend\w*|not|unsupported|guarantees?|planned)\b")
 _NOTE_ON_OPERATOR = re.compile(r"\s*(?:\d+\.|[-*])\s+(?!Note)[A-Z]\w+: ")
+_FOOTNOTE = re.compile(r"\s*+(?:\[?\^?(\d{1,3})[.)\]]:?|\^(\d{1,3})|\[\^([\w-]{1,40})\]:) +(.+)")
+_OTHER_FRAMEWORK = re.compile(r"caffe|torch|tensorflow|tflite|litert|darknet|keras|paddle|mxnet")
+_LACK = re.compile(
+    r"un(?:supported|implemented)|(?:not|n't) (?:yet |currently )?(?:supported|implemented)|missing"
+)
+
+
+def is_side_matter(heading: str) -> bool:
+    """Whether it heads another framework's operators, or those that a converter writes and does not run."""
+    text = heading.lower()
+    if _OTHER_FRAMEWORK.search(text) and "onnx" not in text:
+        return True
+    return "export" in text and "import" not in text
+
+
+def speaks_of_lack(words: str) -> bool:
+    """Whether a heading, or the sentence before a list, announces what is not supported and nothing else."""
+    rest, lacks = _LACK.subn("", words[:400].lower())
+    return bool(lacks) and not re.search("supported|implemented", rest)
+
+
+def footnotes(prose: Iterable[str]) -> dict[str, str]:
+    """By their number or label. A number that two lists use is left out."""
+    texts = defaultdict(set)
+    for line in (line for paragraph in prose for line in paragraph.split("\n")):
+        if found := _FOOTNOTE.match(line):
+            texts[found[1] or found[2] or found[3]].add(found[4][:MAX_RESTRICTION_CHARACTERS])
+    return {label: min(same) for label, same in texts.items() if len(same) == 1}
 
 
 def opset_bounds(prose: Iterable[str], log: Log) -> tuple[int | None, int | None]:

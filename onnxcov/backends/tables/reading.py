@@ -16,6 +16,7 @@ from onnxcov.backends.tables.kernel_list import find_kernel_lists
 from onnxcov.backends.tables.macro_header import find_macro_lists
 from onnxcov.backends.tables.matrix import find_matrices
 from onnxcov.backends.tables.prose import opset_bounds
+from onnxcov.backends.tables.prose_lists import find_prose_lists
 from onnxcov.backends.tables.python_dicts import find_python_dicts
 from onnxcov.backends.tables.source import Source
 from onnxcov.base.errors import OnnxcovError
@@ -33,6 +34,7 @@ SHAPES: tuple[Shape, ...] = (
     find_python_dicts,
     find_macro_lists,
     find_checklist,
+    find_prose_lists,
     find_kernel_lists,
     find_matrices,
     find_grids,
@@ -52,10 +54,12 @@ class Reading:
 
 def read_table(path: Path, name: str | None = None, overrides: Overrides = _INFER_ALL) -> Reading:
     """The profile that a published table describes. `name` picks one of several in the file."""
-    return parse_table(path, read_text(path, MAX_TABLE_BYTES), name, overrides)
+    return parse_table(path, read_text(path), name, overrides)
 
 
 def parse_table(path: Path, text: str, name: str | None = None, overrides: Overrides = _INFER_ALL) -> Reading:
+    if len(text) > MAX_TABLE_BYTES:
+        raise OnnxcovError(f"{path}: larger than the limit of {MAX_TABLE_BYTES >> 20} MB for a table")
     try:
         return _read(Source(path, text, overrides), name)
     except OnnxcovError as error:
@@ -68,7 +72,7 @@ def _read(source: Source, name: str | None) -> Reading:
     tables = next(filter(None, (find(source) for find in SHAPES)), [])
     if not tables:
         raise NoTableError(
-            "found no table of ONNX operators; it takes Markdown, reStructuredText, CSV, "
+            "found no table of ONNX operators; it takes Markdown, reStructuredText, HTML, CSV, "
             "an ONNX Runtime build config, Python dictionaries or a C header of X-macros"
         )
     _check_columns(source)
@@ -136,8 +140,4 @@ def _opsets(table: Table, overrides: Overrides, log: Log) -> dict[str, Span]:
         log.note(f"opsets {low} to {high}, from the columns")
     elif overrides.min_opset is None or overrides.max_opset is None:
         low, high = opset_bounds(table.prose, log)
-    low = low if overrides.min_opset is None else overrides.min_opset
-    high = high if overrides.max_opset is None else overrides.max_opset
-    if low and high and low > high:
-        raise OnnxcovError(f"no opset lies from {low} to {high}; set --min-opset and --max-opset")
-    return {"": Span(low or 1, high or None)} if high or (low or 1) > 1 else {}
+    return overrides.opsets(low, high)

@@ -1,6 +1,6 @@
 """A file on its way to the readers of the shapes, parsed at most once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from onnxcov.backends.tables.claims import Overrides
 from onnxcov.backends.tables.columns import Layout, find_layout, hint
 from onnxcov.backends.tables.delimited import DELIMITED, parse_delimited
 from onnxcov.backends.tables.documents import Document
+from onnxcov.backends.tables.html_tables import has_html_table, parse_html
 from onnxcov.backends.tables.markdown import has_pipe_table, parse_markdown
 from onnxcov.backends.tables.rst import has_rst_table, parse_rst
 
@@ -21,9 +22,12 @@ class Source:
     @cached_property
     def document(self) -> Document:
         """The markup is told from the content: people save tables under any extension."""
+        embedded = parse_html(self.text)
         for parse in (parse_markdown, parse_rst):
             if (document := parse(self.text)) and document.grids:
-                return document
+                return replace(document, grids=document.grids + (embedded.grids if embedded else ()))
+        if embedded and embedded.grids:
+            return embedded
         return parse_delimited(self.path, self.text) or Document("text", (), ())
 
     @cached_property
@@ -40,5 +44,6 @@ class Source:
 
     @property
     def is_document(self) -> bool:
-        """Whether it is Markdown or reStructuredText with a table, so that any code in it is only quoted."""
-        return (has_pipe_table(self.text) or has_rst_table(self.text)) and bool(self.layouts)
+        """Whether it is a document with a table of operators, so that any code in it is only quoted."""
+        has_table = any(has(self.text) for has in (has_pipe_table, has_rst_table, has_html_table))
+        return has_table and bool(self.layouts)

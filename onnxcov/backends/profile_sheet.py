@@ -1,0 +1,77 @@
+"""A profile as `backends show --format csv` writes it, perhaps edited in a spreadsheet since."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from onnxcov.backends.operator_lists import Warn
+from onnxcov.backends.profile import Profile
+from onnxcov.backends.profile_reader import profile_of
+from onnxcov.base.sheets import HEADER_WITHIN_ROWS, Row, read_sheet
+from onnxcov.base.yaml_files import Node
+
+COLUMNS = ("op", "status", "versions", "opsets", "types", "attributes", "restriction", "note")
+UNWORDED, THROUGH_BODY = "see the source", "through its function body"
+
+
+def is_profile_sheet(text: str) -> bool:
+    lines = text.lower().split("\n", HEADER_WITHIN_ROWS)[:HEADER_WITHIN_ROWS]
+    headers = (line for line in lines if not line.lstrip().startswith(("|", "#")))
+    return any(set(re.findall(r"\w+", line)) >= set(COLUMNS) and "{" not in line for line in headers)
+
+
+def read_profile_sheet(path: Path, text: str, warn: Warn) -> Profile:
+    """The rows become the values that the YAML would have, so that one reader judges both."""
+    rows: dict[str, list[Row]] = defaultdict(list)
+    for row in read_sheet(path, text, dict.fromkeys(COLUMNS, ())):
+        if not row.text("status"):
+            raise row.error("no status; write full, partial, no or untested")
+        rows[row.text("op")].append(row)
+    ops = tuple(_node(same[0], {"op": op, **_support(same)}) for op, same in rows.items())
+    return profile_of(Node(path, 1, ops), warn)
+
+
+def _support(rows: list[Row]) -> dict[str, object]:
+    def having(*statuses: str) -> list[Node]:
+        return [_node(row, _variant(row)) for row in rows if row.text("status").lower() in statuses]
+
+    statuses = [row.text("status") for row in rows if row.text("status").lower() != "failed"]
+    variants = having("full", "partial", "yes", "true")
+    return {
+        "status": max(statuses, key=lambda s: s.lower() in ("full", "partial", "yes", "true"), default="no"),
+        "variants": variants,
+        "failed": having("failed"),
+        "note": rows[0].text("note").removeprefix(THROUGH_BODY).lstrip("; "),
+    }
+
+
+def _variant(row: Row) -> dict[str, object]:
+    types, attributes = _by_name(row.text("types")), _by_name(row.text("attributes"))
+    words = re.sub(r"^'(?=[-=+@])", "", row.text("restriction"))  # the guard against formulas
+    limits: dict[str, object] = {
+        "versions": row.text("versions"),
+        "opsets": row.text("opsets"),
+        "types": types.pop("", None),
+        "operand_types": types,
+        "attributes": {
+            name: [value[1:-1].split(",") if value.startswith("[") else value.strip(",") for value in values]
+            for name, values in attributes.items()
+        },
+        "restricted" if words == UNWORDED else "restriction": "true" if words == UNWORDED else words,
+        "through_body": "true" if row.text("note").startswith(THROUGH_BODY) else "",
+    }
+    return {key: value for key, value in limits.items() if value}
+
+
+def _by_name(cell: str) -> dict[str, list[str]]:
+    """`float int8; T2: int64`. The values with no name stand under none."""
+    parts = (part.rpartition(":") for part in cell.split(";") if part.strip())
+    return {name.strip(): values.split() for name, _, values in parts}
+
+
+def _node(row: Row, value: object) -> Node:
+    if isinstance(value, dict):
+        return Node(row.path, row.line, tuple(_node(row, x) for pair in value.items() for x in pair), True)
+    if isinstance(value, list):
+        return Node(row.path, row.line, tuple(_node(row, item) for item in value))
+    return value if isinstance(value, Node) else Node(row.path, row.line, str(value))

@@ -1,0 +1,68 @@
+"""The `<table>` elements of a Markdown or HTML file."""
+
+import html
+import re
+from collections.abc import Iterator
+
+from onnxcov.backends.tables.documents import Document, Grid, check_size, make_grid, one_line
+
+# html.parser takes quadratic time on unclosed tags, and no more than a flat run of tags is needed.
+_TAG = re.compile(r"<(/?)([a-zA-Z]\w*+)([^<>]*+)>")
+_HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
+_TABLE = re.compile(r"<table\b[^<>]*+>(.*?)(?:</table>|\Z)", re.DOTALL | re.IGNORECASE)
+_HEADING = re.compile(r"^#+ (.*)|<h[1-6][^<>]*+>(.{,200}?)</h", re.MULTILINE | re.IGNORECASE)
+_ROW = re.compile(r"<tr\b[^<>]*+>", re.IGNORECASE)
+_CELL = re.compile(r"<t[dh]\b([^<>]*+)>", re.IGNORECASE)
+_TAG_TEXT = {"br": "\n", "li": "\n", "p": "\n", "sup": "^"}
+
+
+def has_html_table(text: str) -> bool:
+    return "<table" in text.lower()
+
+
+def parse_html(text: str) -> Document | None:
+    if not has_html_table(text):
+        return None
+    pieces = _TABLE.split(_HIDDEN.sub("", text))
+    grids: list[Grid] = []
+    title = ""
+    for before, table in zip(pieces[::2], pieces[1::2], strict=False):
+        for found in _HEADING.finditer(before):
+            title = _plain(found[1] or found[2] or "")
+        grids.append(make_grid(title, list(_rows(table))))
+    prose = (_plain(paragraph) for piece in pieces[::2] for paragraph in piece.split("\n\n"))
+    return Document("HTML", tuple(grids), tuple(prose))
+
+
+def tag_text(name: str) -> str:
+    """What an opening tag leaves in plain text."""
+    return _TAG_TEXT.get(name.lower(), "")
+
+
+def _plain(markup: str) -> str:
+    text = _TAG.sub(lambda tag: "" if tag[1] else tag_text(tag[2]), one_line(markup))
+    return html.unescape(re.sub(r"&#\d{9,}", "", text))  # int() refuses very long numbers
+
+
+def _rows(table: str) -> Iterator[list[str]]:
+    """Each row's cells. A cell that spans rows stands in each; one that spans columns, in the first."""
+    hanging: dict[int, tuple[int, list[str]]] = {}
+    total = 0
+    for number, row in enumerate(_ROW.split(table)[1:]):
+        parts = _CELL.split(row)[1:]
+        cells: list[str] = []
+        for entry in [*zip(parts[::2], parts[1::2], strict=True), None]:
+            while len(cells) in hanging and hanging[len(cells)][0] > number:
+                cells += hanging[len(cells)][1]
+            if entry:
+                spread = [_plain(entry[1]), *[""] * (_span("colspan", entry[0]) - 1)]
+                hanging[len(cells)] = (number + _span("rowspan", entry[0]), spread)
+                cells += spread
+            check_size(len(cells), total)
+        total += len(cells)
+        yield cells
+
+
+def _span(name: str, attributes: str) -> int:
+    found = re.search(rf"{name}=[\"']?(\d{{1,3}})", attributes, re.IGNORECASE)
+    return int(found[1]) if found else 1

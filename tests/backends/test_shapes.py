@@ -1,0 +1,205 @@
+"""The shapes that have a reader of their own."""
+
+import pytest
+
+from onnxcov.backends.profile import Span
+from onnxcov.base.errors import OnnxcovError
+from tests.backends.reading import entries, says, table
+
+KERNELS = """
+    ## Operators implemented by CPUExecutionProvider
+
+    | Op Name | Parameters | OpSet Version | Types Supported |
+    |---|---|---|---|
+    |**Operator Domain:** *ai.onnx*||||
+    |Conv|*in* X:**T**<br> *out* Y:**T**|11+|**T** = tensor(float)|
+    |||[1, 10]|**T** = tensor(double), tensor(float)|
+    |SequenceAt|*in* s:**S**|11+|**I** = tensor(int64)<br/> **S** = seq(tensor(float))|
+    | |
+    |**Operator Domain:** *com.microsoft*||||
+    |Gelu|*in* X:**T**|1+|**T** = tensor(float)|
+
+    ## Operators implemented by GPUExecutionProvider
+
+    | Op Name | Parameters | OpSet Version | Types Supported |
+    |---|---|---|---|
+    |**Operator Domain:** *ai.onnx*||||
+    |Cast|(*in* input:**T1**, *out* output:**T2**)|9|**T1** = tensor(float16)|
+    | | ||**T2** = tensor(float)|
+"""
+
+
+def test_kernel_list():
+    assert entries(table(KERNELS, "cpu")) == {
+        "Conv": [
+            {"versions": 11, "operand_types": {"T": ["float"]}},
+            {"versions": "1-10", "operand_types": {"T": ["double", "float"]}},
+        ],
+        "SequenceAt": {"versions": 11, "operand_types": {"I": ["int64"], "S": ["seq(float)"]}},
+        "com.microsoft.Gelu": {"versions": 1, "operand_types": {"T": ["float"]}},
+    }
+    assert entries(table(KERNELS, "2")) == {
+        "Cast": {"versions": 9, "operand_types": {"T1": ["float16"], "T2": ["float"]}}
+    }
+    with pytest.raises(
+        OnnxcovError, match="has no table called 'NPU'; pick one of CPUExecutionProvider, GPU"
+    ):
+        table(KERNELS, "NPU")
+
+
+def test_build_config():
+    text = """
+        # ai.onnx;12;Det
+        ai.onnx;12,14;Add,Conv
+        ai.onnx;9;Cast{"inputs": {"0": ["float", "int32_t"]}, "outputs": {"0": ["bool"]}},Relu
+        com.acme;1;Warp
+    """
+    assert entries(table(text, file="ops.config")) == {
+        "Add": {"versions": "7, 14"},
+        "Cast": {"versions": 9, "operand_types": {"input 0": ["float", "int32"], "output 0": ["bool"]}},
+        "Conv": {"versions": 11},
+        "Relu": {"versions": 6},
+        "com.acme.Warp": {"versions": 1},
+    }
+    limited = table("!globally_allowed_types;float,int8_t\nai.onnx;13;Add")
+    assert entries(limited)["Add"]["types"] == ["bool", "float", "int32", "int64", "int8"]
+    with pytest.raises(OnnxcovError, match="line 2 is not of the form"):
+        table("ai.onnx;13;Add\nai.onnx;Conv")
+
+
+def test_matrix_of_versions():
+    read = table("""
+        |||||
+        |:-:|:-:|:-:|:-:|
+        |**ONNX Operator**|**Opset 9**|**Opset 10**|**Opset 11**|
+        |Abs|6|6|6|
+        |Det|-|-|**11**:small_red_triangle:|
+        |RoiAlign|-|**10**:small_orange_diamond:|10:small_orange_diamond:|
+        |Upsample|**9**|**10**\\*|10\\*|
+
+        1. RoiAlign: needs a sampling ratio.
+    """)
+    assert entries(read) == {
+        "Abs": {"opsets": "9-11"},
+        "Det": "no",
+        "RoiAlign": {"opsets": "10-11", "restriction": "needs a sampling ratio."},
+        "Upsample": {"opsets": 9},
+    }
+    assert read.profile.opsets == {"": Span(9, 11)}
+
+
+def test_matrix_of_words():
+    read = table(
+        "|Operator|Opset 14|Opset 17|\n|-|-|-|\n|Add|Constrained|Constrained|\n|Relu|Supported|Supported|"
+    )
+    assert entries(read) == {"Add": {"opsets": "14-17", "restricted": True}, "Relu": {"opsets": "14-17"}}
+
+
+def test_matrix_that_marks_only_changes_beside_one_for_export():
+    read = table("""
+        Import
+        ------
+
+        ========  ==  ==  ==  ==
+        Operator  6   7   12  13
+        ========  ==  ==  ==  ==
+        Abs       ✓           X
+        Add       X   ✓       ✓
+        ========  ==  ==  ==  ==
+
+        Export
+        ------
+
+        ========  ==  ==  ==  ==
+        Operator  6   7   12  13
+        ========  ==  ==  ==  ==
+        Abs       ✓   ✓   ✓   ✓
+        ========  ==  ==  ==  ==
+    """)
+    assert entries(read) == {"Abs": {"opsets": "6-12"}, "Add": {"opsets": "7-13"}}
+    assert says(read.notes, "also in the file", "Export")
+
+
+def test_python_dictionaries_are_parsed_and_never_run(tmp_path):
+    witness = tmp_path / "ran"
+    text = f"""
+        open({str(witness)!r}, "w")
+        backend_opset_version = {{'Abs': [1, 6], 'Det': [], 'Pad': [2]}}
+        frontend_opset_version = {{'Det': [11]}}
+        backend_partial_support = {{'Pad': 'constant mode ' 'only'}}
+    """
+    assert entries(table(text, file="ops.py")) == {
+        "Abs": {"versions": "1, 6"},
+        "Det": "no",
+        "Pad": {"versions": 2, "restriction": "constant mode only"},
+    }
+    with pytest.raises(OnnxcovError, match="holds code, which is never run"):
+        table(f"ops = {{'Abs': [1], 'Add': open({str(witness)!r}, 'w')}}", file="ops.py")
+    assert not witness.exists()
+
+
+def test_a_dictionary_of_converters_lists_its_keys():
+    text = """
+        def converters(opset):
+            return {"Abs": Abs.convert(opset), "Add": add, "Relu": lambda x: x}
+    """
+    assert entries(table(text, file="frontend.py")) == {"Abs": "full", "Add": "full", "Relu": "full"}
+
+
+def test_macro_header():
+    text = r"""
+        #define LIST_UNARY() \
+          UNARY(Abs) /* UNARY(Det) */ \
+          UNARY(Relu)
+        #define LIST_OTHERS(X) X(1, "Conv", conv) X(2, "Warp", warp)
+        #define UNARY(name) REGISTER(name, Kernel)
+        // UNARY(Loop)
+    """
+    assert entries(table(text, file="ops.h")) == dict.fromkeys(["Abs", "Conv", "Relu", "Warp"], "full")
+
+
+def test_macro_calls_in_a_file_to_include():
+    text = "#ifndef OP\n#define OP(name)\n#endif\nOP(Abs)\n// OP(Det)\nOP(Relu);\n#undef OP\n"
+    assert entries(table(text, file="ops.def")) == {"Abs": "full", "Relu": "full"}
+
+
+def test_task_list():
+    assert entries(table("- [x] Conv\n- [ ] **Relu**\n- [X] `Add`")) == {
+        "Add": "full",
+        "Conv": "full",
+        "Relu": "no",
+    }
+
+
+def test_lists_in_running_text():
+    read = table("""
+        # Our runtime
+
+        If you add a model, Shape and Size may matter. It loads models up to opset 18.
+
+        ## ONNX
+
+        These are implemented.
+
+        Abs, Add, Conv, ConvLike,
+        Relu and Tanh.
+
+        * *Gemm*
+        * LpNormalization (when p = 2)
+
+        These are not supported yet:
+
+        - Det
+        - Loop
+
+        ## TensorFlow
+
+        Pad, Softmax, Tile, Transpose
+    """)
+    assert entries(read) == {
+        **dict.fromkeys(["Abs", "Add", "Conv", "ConvLike", "Gemm", "Relu", "Tanh"], "full"),
+        "LpNormalization": {"restriction": "when p = 2"},
+        "Det": "no",
+        "Loop": "no",
+    }
+    assert read.profile.opsets == {"": Span(1, 18)}
