@@ -7,12 +7,14 @@ from pathlib import Path
 from onnxcov.census.records import Occurrence, Reading
 from onnxcov.census.store import use_from_fields
 
+FORMAT_VERSION = 1
+
 Key = tuple[str, str]
 """A file's location and stamp."""
 
 
 class Journal:
-    """One line for each file. A line that a kill cut short is passed over."""
+    """One line for each file. A line that a kill cut short, or another release wrote, is passed over."""
 
     def __init__(self, census: Path) -> None:
         self.path = census.with_name(census.name + ".partial")
@@ -22,7 +24,9 @@ class Journal:
         with contextlib.suppress(FileNotFoundError), self.path.open("rb") as lines:
             for line in lines:
                 with contextlib.suppress(ValueError, TypeError, AttributeError):
-                    location, stamp, readings = json.loads(line)
+                    version, location, stamp, readings = json.loads(line)
+                    if version != FORMAT_VERSION:
+                        continue
                     found[location, stamp] = [
                         Reading(
                             member,
@@ -41,7 +45,7 @@ class Journal:
         ]
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("ab", buffering=0) as file:
-            file.write(b"\n" + json.dumps([*key, plain]).encode())
+            file.write(b"\n" + json.dumps([FORMAT_VERSION, *key, plain]).encode())
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)

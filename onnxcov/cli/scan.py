@@ -1,5 +1,6 @@
 """`onnxcov scan`."""
 
+import shlex
 from pathlib import Path
 
 import click
@@ -68,7 +69,7 @@ def command(
         note(f"Counted once: {counted(result.twins, 'model')} found both in an archive and beside it.")
     for line in remote_notes(result.census, result.traffic):
         note(line)
-    where = "" if str(census) == DEFAULT_CENSUS else f" --census {census}"
+    where = "" if str(census) == DEFAULT_CENSUS else f" --census {shlex.quote(str(census))}"
     note(f"Wrote {census}. Next: onnxcov hist{where}, or onnxcov plan{where} --target 90%")
     return 1 if strict and result.failed else 0
 

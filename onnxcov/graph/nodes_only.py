@@ -1,24 +1,37 @@
 """Reading a model's nodes without stepping through its weights, where each step costs a request.
 
 Protobuf libraries write fields in the order of their numbers, which puts a graph's nodes (1) before its
-weights (5), inputs (11) and outputs (12). The format does not demand it, so the graph's end is checked.
+weights (5), inputs (11) and outputs (12). The format does not demand it, so both ends of the leap are
+checked, and the nodes must give every output. In a graph whose nodes are in running order, as ONNX demands,
+no node that an output depends on can then be missed.
 """
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from io import BytesIO
-from itertools import takewhile
+from typing import NamedTuple
 
 from google.protobuf.message import DecodeError
-from onnx import ModelProto, NodeProto, ValueInfoProto
+from onnx import GraphProto, ModelProto, NodeProto, ValueInfoProto
 
 from onnxcov.graph.reader import read_structure, read_wire
+from onnxcov.graph.walker import free_names
 from onnxcov.graph.wire import LENGTH_DELIMITED, Field, Seekable, Wire, WireError
 
+NEAR_BYTES = 16 << 10
+"""Fields that start this near to the last node are stepped through, as their bytes came with it."""
 TAIL_BYTES = 48 << 10
-"""How much of the graph's end is searched for its outputs at first."""
+"""How much of the graph's end is searched for its outputs at first, and before them for a stray node."""
 MAX_TAIL_BYTES = 32 << 20
 
 _GRAPH, _NODE, _INPUT, _OUTPUT, _LAST_FIELD = 7, 1, 11, 12, 16
+_INPUT_KEY = _INPUT << 3 | LENGTH_DELIMITED
+_NODE_START = re.compile(rb"\n(?=[\x80-\xff]{0,2}[\x01-\x7f][\n\x12\x1a\x22])")
+
+
+class _OutOfOrderError(Exception):
+    pass
 
 
 class _LeapingWire(Wire):
@@ -26,100 +39,106 @@ class _LeapingWire(Wire):
 
     graph: Field | None = None
     nodes_end = 0
+    leapt = False
 
     def fields(self, position: int, end: int) -> Iterator[Field]:
-        for field in super().fields(position, end):
-            if self.graph and (position, end) == (self.graph.payload, self.graph.end):
-                if field.number != _NODE:
-                    return
-                self.nodes_end = field.end
-            elif (position, end) == (0, self.size) and field.number == _GRAPH:
+        if self.graph and (position, end) == (self.graph.payload, self.graph.end):
+            return self._first_nodes(position, end)
+        return self._model_fields() if (position, end) == (0, self.size) else super().fields(position, end)
+
+    def _model_fields(self) -> Iterator[Field]:
+        for field in super().fields(0, self.size):
+            if field.number == _GRAPH:
                 if self.graph or field.wire_type != LENGTH_DELIMITED:
                     raise _OutOfOrderError
                 self.graph = field
-                if not any(takewhile(lambda f: f.number == _NODE, super().fields(field.payload, field.end))):
-                    raise _OutOfOrderError
             yield field
 
+    def _first_nodes(self, position: int, end: int) -> Iterator[Field]:
+        number = _NODE
+        for field in super().fields(position, end):
+            if field.number < number or (field.number != _NODE and not self.nodes_end):
+                raise _OutOfOrderError
+            number = field.number
+            if number == _NODE:
+                self.nodes_end = field.end
+                yield field
+            elif self.nodes_end + NEAR_BYTES < field.end < end - TAIL_BYTES:
+                self.leapt = True
+                return
 
-class _OutOfOrderError(Exception):
-    pass
+
+class _Ends(NamedTuple):
+    start: int
+    """Of the first input that the tail shows."""
+    inputs: set[str]
+    outputs: set[str]
 
 
 def read_nodes(file: Seekable, size: int) -> ModelProto:
     """The model with all of its nodes and functions. Its main graph may lack everything else."""
     wire = _LeapingWire(file, size)
-    try:
+    with suppress(_OutOfOrderError):
         model = read_wire(wire)
-        if wire.graph and wire.nodes_end and _holds_all_nodes(model, wire, wire.graph):
+        if not wire.graph or not wire.leapt or _holds_all_nodes(model.graph, wire, wire.graph):
             return model
-    except _OutOfOrderError:
-        pass
     return read_structure(file, size)
 
 
-def _holds_all_nodes(model: ModelProto, wire: _LeapingWire, graph: Field) -> bool:
-    """Whether the graph ends in inputs and outputs, in order, and the nodes read give every output."""
-    length, nodes_bytes = TAIL_BYTES, wire.nodes_end - graph.payload
-    # The shapes that may follow the outputs take about as much room as the nodes.
-    while length < graph.end - wire.nodes_end and length <= min(8 * nodes_bytes + TAIL_BYTES, MAX_TAIL_BYTES):
-        tail = wire.take(graph.end - length, graph.end)
-        if found := _outputs_in(tail):
-            last_input, outputs = found
-            given = {name for node in model.graph.node for name in node.output}
-            return outputs <= given and not _node_before(tail, last_input)
-        length = max(2 * length, nodes_bytes)
+def _holds_all_nodes(graph: GraphProto, wire: _LeapingWire, place: Field) -> bool:
+    """Whether the graph ends in inputs and outputs, in order, and the nodes read lead from those to these."""
+    length, nodes_bytes = TAIL_BYTES, wire.nodes_end - place.payload
+    # The shapes that may follow the outputs commonly take a third of the nodes' room, and seldom much more.
+    while length < place.end - wire.nodes_end and length <= min(
+        8 * (nodes_bytes + TAIL_BYTES), MAX_TAIL_BYTES
+    ):
+        tail = wire.take(place.end - length, place.end)
+        if ends := _ends_in(tail):
+            return _connects(graph, ends) and not _shows_node(tail[: ends.start][-TAIL_BYTES:])
+        length = max(length * 5 // 2, nodes_bytes * 2 // 5)
     return False
 
 
-def _outputs_in(tail: bytes) -> tuple[int, set[str]] | None:
-    """Where the last input starts, and the outputs' names, if rising fields lead from there to the end."""
+def _connects(graph: GraphProto, ends: _Ends) -> bool:
+    """Whether the nodes are in running order, read an input and give every output."""
+    given, from_outside = {""}, set[str]()
+    for node in graph.node:
+        from_outside.update(name for name in (*node.input, *free_names(node)) if name not in given)
+        given.update(node.output)
+    return given.isdisjoint(from_outside) and ends.outputs <= given and bool(ends.inputs & from_outside)
+
+
+def _ends_in(tail: bytes) -> _Ends | None:
+    """The inputs and outputs, if rising fields lead from an input to the end."""
     wire, dead_ends = Wire(BytesIO(tail), len(tail)), set[int]()
-    for start in _places_of(_INPUT, tail, len(tail)):
-        names, number = set(), _OUTPUT
-        try:
-            fields = wire.fields(start, len(tail))
-            next(fields)
-            for field in fields:
-                in_order = number <= field.number <= (_LAST_FIELD if names else _OUTPUT)
+    start = -1
+    while (start := tail.find(_INPUT_KEY, start + 1)) >= 0:
+        names: dict[int, set[str]] = {_INPUT: set(), _OUTPUT: set()}
+        number = _INPUT
+        with suppress(WireError, DecodeError):
+            for field in wire.fields(start, len(tail)):
+                in_order = number <= field.number <= (_LAST_FIELD if names[_OUTPUT] else _OUTPUT)
                 if not in_order or field.wire_type != LENGTH_DELIMITED or field.start in dead_ends:
                     break
-                dead_ends.add(field.start)  # were it reached again, this walk would have failed
                 number = field.number
-                if number == _OUTPUT:
-                    names.add(ValueInfoProto.FromString(tail[field.payload : field.end]).name)
+                if number in names:
+                    if not (name := ValueInfoProto.FromString(tail[field.payload : field.end]).name):
+                        break
+                    names[number].add(name)
+                dead_ends.add(field.start)  # were it reached again, this walk would have failed
             else:
-                if names:
-                    return start, names
-        except (WireError, DecodeError):
-            continue
+                if names[_OUTPUT]:
+                    return _Ends(start, names[_INPUT], names[_OUTPUT])
     return None
 
 
-def _node_before(tail: bytes, position: int) -> bool:
-    """Whether a node, and not a weight, stands before the run of inputs that leads up to a position."""
-    wire = Wire(BytesIO(tail), len(tail))
-    while field := next(_fields_ending_at(_INPUT, wire, tail, position), None):
-        position = field.start
-    for field in _fields_ending_at(_NODE, wire, tail, position):
-        try:
-            if NodeProto.FromString(tail[field.payload : field.end]).op_type:
+def _shows_node(content: bytes) -> bool:
+    """Whether any stretch reads as a node. Weights that do so by chance cost time, and nothing else."""
+    wire = Wire(BytesIO(content), len(content))
+    for found in _NODE_START.finditer(content):
+        with suppress(WireError, DecodeError):
+            field = next(wire.fields(found.start(), len(content)))
+            node = NodeProto.FromString(content[field.payload : field.end])
+            if node.op_type and node.output:
                 return True
-        except DecodeError:
-            continue
     return False
-
-
-def _fields_ending_at(number: int, wire: Wire, tail: bytes, end: int) -> Iterator[Field]:
-    for start in _places_of(number, tail, end):
-        try:
-            if (field := next(wire.fields(start, end))).end == end:
-                yield field
-        except WireError:
-            continue
-
-
-def _places_of(number: int, tail: bytes, end: int) -> Iterator[int]:
-    """Backwards, each place whose byte could be the key of such a field."""
-    while (end := tail.rfind(number << 3 | LENGTH_DELIMITED, 0, end)) >= 0:
-        yield end

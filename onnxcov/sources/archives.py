@@ -38,7 +38,10 @@ def open_archive(file: Any, size: int, *, strict: bool = False) -> Iterator[Iter
     Links and devices are passed over, or with `strict` refused.
     """
     try:
-        with _Unzipped(fileobj=file) as unzipped, tarfile.open(fileobj=unzipped, mode="r:") as archive:
+        with (
+            _Unzipped(mode="rb", fileobj=file) as unzipped,
+            tarfile.open(fileobj=unzipped, mode="r:") as archive,
+        ):
             yield _members(archive, unzipped, max(ALWAYS_ALLOWED_BYTES, MAX_GROWTH * size), strict)
     except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise ModelError(f"a truncated or damaged archive ({error}); download it again") from None
@@ -65,7 +68,7 @@ class _Unzipped(gzip.GzipFile):
 def _members(archive: tarfile.TarFile, unzipped: _Unzipped, limit: int, strict: bool) -> Iterator[Member]:
     total = 0
     for number, entry in enumerate(archive):
-        total += entry.size
+        total += abs(entry.size)
         if max(total, entry.offset_data) > limit:
             raise ModelError(f"the archive unpacks to more than its limit of {byte_size(limit)}")
         if number >= MAX_MEMBERS:

@@ -14,15 +14,21 @@ _TEST_FILE = re.compile(r"test_data_set_\d+/[\w.-]+\.pb")
 _DATA_ENDING = re.compile(r"(\.onnx)?[._](data|weights?)([._-]\d+)?|\.onnx\.bin")
 
 
-def external_locations(path: Path) -> list[str]:
-    """The files that a model on disk names for its weights, as it spells them."""
+def external_locations(path: Path) -> dict[str, int]:
+    """The files that a model on disk names for its weights, as it spells them, each with its least size."""
     from onnxcov.graph.reader import read_structure
     from onnxcov.graph.tensors import all_tensors
 
     with path.open("rb", buffering=0) as file:
         model = read_structure(file, path.stat().st_size)
-    tensors = (tensor for tensor in all_tensors(model) if tensor.data_location == tensor.EXTERNAL)
-    return sorted({str(e.value) for tensor in tensors for e in tensor.external_data if e.key == "location"})
+    sizes: dict[str, int] = {}
+    for tensor in all_tensors(model):
+        facts = {entry.key: str(entry.value) for entry in tensor.external_data}
+        if tensor.data_location == tensor.EXTERNAL and "location" in facts:
+            numbers = (facts.get(key, "") for key in ("offset", "length"))
+            end = sum(int(number) for number in numbers if re.fullmatch(r"\d{1,18}", number))
+            sizes[facts["location"]] = max(sizes.get(facts["location"], 0), end)
+    return dict(sorted(sizes.items()))
 
 
 def beside(model: RemoteModel, location: str) -> RemoteFile:

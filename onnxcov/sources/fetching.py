@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, Literal
 
@@ -89,12 +90,12 @@ class _Run:
         if locations is None:
             locations = _locations_if_readable(target.path(file.name))
             target.write_receipt(file, data=locations)
-        for location in locations:
+        for location, least_size in locations.items():
             with _about(f"its external data {location}"):
                 data = completed(self._client, beside(model, location))
                 if data.name in self._model_names:
                     raise ModelError("another model has that name")
-                brought |= self._bring(data)
+                brought |= self._bring(data, partial(_accept_data, file=data, least_size=least_size))
         return brought
 
     def test_data(self, model: RemoteModel) -> bool:
@@ -168,8 +169,13 @@ def _accept_model(path: Path, file: RemoteFile) -> None:
         refuse_non_archive(path)
 
 
-def _locations_if_readable(path: Path) -> list[str]:
+def _accept_data(path: Path, file: RemoteFile, least_size: int) -> None:
+    if not file.checksum and (size := path.stat().st_size) < least_size:
+        raise ModelError(f"{size:,} bytes where the model needs {least_size:,}")
+
+
+def _locations_if_readable(path: Path) -> dict[str, int]:
     try:
-        return external_locations(path) if path.suffix.lower() == ".onnx" else []
+        return external_locations(path) if path.suffix.lower() == ".onnx" else {}
     except ModelError:  # it is the listed file all the same, and a scan will say what is wrong with it
-        return []
+        return {}

@@ -20,7 +20,7 @@ DEFAULT_REVISION = "main"
 _UNSAFE = "its path in the listing could lead out of the folder"
 _NAME = r"\w[\w.-]{0,200}"
 _SOURCE = re.compile(
-    rf"hf:(?://)?({_NAME})(?:/({_NAME})(?:@([^:]+))?)?/?(?::(.*))?", re.ASCII | re.IGNORECASE
+    rf"hf:(?://)?({_NAME})(?:/({_NAME})(?:@([^:]+))?)?(?:/?:(.*)|/(.*))?", re.ASCII | re.IGNORECASE
 )
 
 
@@ -47,9 +47,9 @@ class HubSource:
 
 def parse_hub_source(text: str) -> HubSource:
     found = _SOURCE.fullmatch(text)
-    if not found or not (found[3] or "x").strip("."):
+    if not found or not (found[3] or "x").strip(".") or (found[5] and not found[2]):
         raise OnnxcovError(f"{text}: write a Hub source as hf:OWNER/REPO[@REV][:GLOB] or hf:OWNER")
-    return HubSource(found[1], found[2] or "", found[3] or DEFAULT_REVISION, found[4] or "")
+    return HubSource(found[1], found[2] or "", found[3] or DEFAULT_REVISION, found[4] or found[5] or "")
 
 
 class Hub:

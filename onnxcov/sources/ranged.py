@@ -10,16 +10,16 @@ from typing import IO
 import requests
 
 from onnxcov.base.errors import ModelError
-from onnxcov.sources.checks import check_content, check_room
+from onnxcov.sources.checks import check_content, check_room, free_bytes
 from onnxcov.sources.http import Client, Result, StatusError, TransientError, host_of
 from onnxcov.sources.records import Access, RemoteFile
 from onnxcov.sources.responses import Extent, extent_of, from_mirrors
 
 LEAST_REQUEST_BYTES = 32 << 10
-LEAST_END_BYTES = 64 << 10
-MOST_END_BYTES = 1 << 20
 END_SHARE = 0.005
-"""Of the file, asked for at its start and at its end: the nodes of most models fit in it."""
+"""Of the file, asked for at its end, and twice that at its start: the nodes of most models fit in it."""
+LEAST_END_BYTES = 64 << 10
+MOST_END_BYTES = 512 << 10
 MOST_REQUEST_BYTES = 8 << 20
 KEPT_BYTES = 32 << 20
 RECHECK_BYTES = 16 << 10
@@ -41,7 +41,7 @@ class RangedFile:
         self._position = self._run_start = self._run_end = self._requests = 0
         self._end_bytes = min(max(int((file.size or 0) * END_SHARE), LEAST_END_BYTES), MOST_END_BYTES)
         self.size = 0
-        self._load(0, self._end_bytes)
+        self._load(0, 2 * self._end_bytes)
         self._head = self.read(RECHECK_BYTES)
         self._position = 0
 
@@ -86,7 +86,10 @@ class RangedFile:
             self._run_start = start
             if start > self.size - self._end_bytes:  # what ends the graph is wanted next
                 start = max(self.size - self._end_bytes, 0)
-        wanted = min(max(start - self._run_start, LEAST_REQUEST_BYTES), MOST_REQUEST_BYTES)
+        # Doubling saves requests; once that would waste a notable share of the file, it slows down.
+        run = start - self._run_start
+        wanted = min(run, max(run // 2, int(self.size * END_SHARE)))
+        wanted = min(max(wanted, LEAST_REQUEST_BYTES), MOST_REQUEST_BYTES)
         stop = min(max(end, start + wanted), self.size)
         if stop > self.size - LEAST_REQUEST_BYTES or start == self.size - self._end_bytes:
             stop = self.size
@@ -137,8 +140,8 @@ class RangedFile:
         self._compare(extent)
         whole = tempfile.TemporaryFile()  # noqa: SIM115 (open until `close`)
         try:
-            check_room(tempfile.gettempdir(), extent.size)
-            for chunk in self._client.chunks(response, limit=self._file.size):
+            check_room(tempfile.gettempdir(), size := self._file.size or extent.size)
+            for chunk in self._client.chunks(response, limit=size or free_bytes(tempfile.gettempdir()) // 2):
                 whole.write(chunk)
             self.size = whole.tell()
             check_content(whole, self._file)
