@@ -1,0 +1,137 @@
+"""Everything that a report tells, worked out once for all of its files."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from onnxcov.backends.checking import Check
+from onnxcov.base.wording import counted
+from onnxcov.census.histogram import Bar, histogram
+from onnxcov.census.records import Census
+from onnxcov.render.check import _limits_of as limits_of
+from onnxcov.render.plan_summary import headline, summary
+from onnxcov.render.report.answer import answer_sentence, find_answer, shortcut, start_name
+from onnxcov.render.report.history import Run
+from onnxcov.render.report.trend import Trend, find_trend
+from onnxcov.trials.conformance.records import Matrix
+from onnxcov.workplan.plans import WorkPlan
+from onnxcov.workplan.roadmap import Roadmap, is_verified, make_roadmap
+
+
+@dataclass(frozen=True)
+class Report:
+    work: WorkPlan
+    checks: tuple[Check, ...] = ()
+    """One for each backend, in the order given."""
+    history: tuple[Run, ...] = ()
+    """This run included."""
+    conformance: Matrix | None = None
+    label: str = ""
+
+    @property
+    def census(self) -> Census:
+        return self.work.census
+
+    @property
+    def total(self) -> int:
+        return len(self.census.models)
+
+    @property
+    def title(self) -> str:
+        return answer_sentence(self.work)
+
+    @property
+    def trend(self) -> Trend | None:
+        return find_trend(self.history) if self.history else None
+
+    @cached_property
+    def roadmap(self) -> Roadmap:
+        return make_roadmap(self.work)
+
+    @cached_property
+    def bars(self) -> list[Bar]:
+        return histogram(self.census)
+
+    @cached_property
+    def verified(self) -> int:
+        return sum(map(is_verified, self.census.models))
+
+    @cached_property
+    def best_first(self) -> list[Check]:
+        return sorted(self.checks, key=lambda check: -check.covered)
+
+    @cached_property
+    def step_of(self) -> dict[str, int]:
+        """For each model that the plan covers, the step after which it runs: 0 if it runs already."""
+        plan = self.work.plan
+        steps = {name: number for number, step in enumerate(plan.steps, 1) for name in step.unlocked}
+        return dict.fromkeys(plan.ready, 0) | steps
+
+    @cached_property
+    def lacks(self) -> dict[str, list[str]]:
+        """For each model, the units that it still lacks after the plan's last step."""
+        unmet = cache(self.work.unmet)
+        return {
+            model.name: sorted({unit for found in model.occurrences for unit in unmet(found.use)})
+            for model in self.census.models
+        }
+
+    def as_run(self, date: str) -> Run:
+        answer = find_answer(self.work)
+        return Run(
+            date=date,
+            label=self.label,
+            corpus=self.census.title,
+            total=self.total,
+            already_covered=len(self.work.plan.ready) if start_name(self.work) else None,
+            steps=answer.steps,
+            covered=answer.covered,
+            verified=self.verified,
+            backends={check.profile.name: check.covered for check in self.checks},
+        )
+
+    @property
+    def findings(self) -> list[str]:
+        """What the whole plan covers and what is proven of it."""
+        opening = "The whole ranking: " if self.work.request.goal is None else ""
+        sentences = [f"{opening}{headline(self.work)}.", *summary(self.work), shortcut(self.work)]
+        return list(filter(None, sentences))
+
+    @cached_property
+    def limits(self) -> list[str]:
+        """What was left out or could not be checked."""
+        return [*_census_limits(self.census), *_verification_limits(self), *backend_limits(self.checks)]
+
+
+def _census_limits(census: Census) -> Iterator[str]:
+    if census.failed:
+        yield f"Left out: {counted(len(census.failed), 'file')} that the scan could not read."
+    if census.caveat:
+        yield census.caveat
+    details = Counter(model.detail for model in census.models)
+    if details["counts"] and not census.caveat:
+        yield f"Known by operator counts alone, without types: {counted(details['counts'], 'model')}."
+    if details["nodes"]:
+        yield f"Read without their types: {counted(details['nodes'], 'model')}."
+
+
+def _verification_limits(report: Report) -> Iterator[str]:
+    results = [model.verification for model in report.census.models if model.verification]
+    if not results:
+        yield "No model has been run; onnxcov verify does that."
+        return
+    others = Counter(result.status for result in results if result.status != "verified")
+    others["not run"] = report.total - len(results)
+    if rest := ", ".join(f"{count:,} {status}" for status, count in others.most_common() if count):
+        yield f"Not verified: {rest}."
+    if weak := sum(result.weak for result in results if result.status == "verified"):
+        yield f"Verified on weak evidence: {counted(weak, 'model')}."
+
+
+def backend_limits(checks: tuple[Check, ...]) -> Iterator[str]:
+    said_of: dict[str, list[str]] = {}
+    for check in checks:
+        for sentence in limits_of(check):
+            said_of.setdefault(sentence, []).append(check.profile.name)
+    yield from (f"{', '.join(names)}: {sentence}" for sentence, names in said_of.items())

@@ -1,0 +1,87 @@
+"""The history file: the figures of each run, for the trend."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.files import read_text, write_file
+
+FORMAT = 1
+MAX_BYTES = 64 << 20
+MAX_COUNT = 10**12
+
+
+@dataclass(frozen=True)
+class Run:
+    date: str
+    """In UTC, as `2026-03-01T12:00:00Z`."""
+    label: str
+    corpus: str
+    total: int
+    already_covered: int | None
+    """By what the plan starts from; None if that is nothing."""
+    steps: int
+    covered: int
+    """After `steps` steps of the plan."""
+    verified: int
+    backends: Mapping[str, int]
+    """The models that each covers."""
+
+
+def now() -> str:
+    """The time, or the one that SOURCE_DATE_EPOCH fixes for a reproducible build."""
+    fixed = os.environ.get("SOURCE_DATE_EPOCH")
+    try:
+        moment = datetime.fromtimestamp(int(fixed), UTC) if fixed else datetime.now(UTC)
+    except (ValueError, OverflowError, OSError):
+        raise OnnxcovError(f"SOURCE_DATE_EPOCH={fixed}: not a time in seconds; correct or unset it") from None
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def read_history(path: Path) -> tuple[Run, ...]:
+    """The runs, oldest first; none if the file is missing or empty."""
+    if not path.exists() or not (text := read_text(path, MAX_BYTES)).strip():
+        return ()
+    try:
+        data = json.loads(text)
+        runs, version = data["runs"], data["format"]
+        if version == FORMAT:
+            return tuple(_run(fields) for fields in runs)
+    except json.JSONDecodeError as error:
+        cause = f"not JSON at line {error.lineno}; mend it, or name a new file"
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        cause = "not a history that `onnxcov report` wrote; name that file, or a new one"
+    else:
+        cause = f"its format is not the one that this onnxcov reads ({FORMAT}); upgrade onnxcov"
+    raise OnnxcovError(f"--history {path}: {cause}")
+
+
+def with_run(runs: Sequence[Run], run: Run) -> tuple[Run, ...]:
+    """A job that is run again under its label takes the place of its first try."""
+    if run.label and any(earlier.label == run.label for earlier in runs):
+        return tuple(run if earlier.label == run.label else earlier for earlier in runs)
+    return (*runs, run)
+
+
+def record(path: Path, run: Run) -> None:
+    """Reads the file anew, as another run may have ended since this one began. A run is one line."""
+    lines = ",\n".join(json.dumps(asdict(each)) for each in with_run(read_history(path), run))
+    write_file(path, f'{{"format": {FORMAT}, "runs": [\n{lines}\n]}}\n')
+
+
+def _run(fields: dict[str, Any]) -> Run:
+    run = Run(**fields)
+    counts = [run.covered, run.verified, *run.backends.values()]
+    counts += [] if run.already_covered is None else [run.already_covered]
+    if not (
+        all(isinstance(text, str) for text in (run.date, run.label, run.corpus))
+        and all(type(number) is int and 0 <= number < MAX_COUNT for number in (run.total, run.steps, *counts))
+        and max(1, *counts) <= run.total
+    ):
+        raise ValueError
+    return run

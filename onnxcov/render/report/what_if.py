@@ -1,0 +1,119 @@
+"""The data from which the page works out coverage by itself: the plan's own needs, as lists of numbers.
+
+Uses that have the same needs from every start are one *kind*, and models of the same kinds one *group*,
+so the page's work grows with the groups and not with the models.
+"""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from typing import Any, Generic, TypeVar
+
+from onnxcov.backends.profile import Profile
+from onnxcov.backends.profile_writer import profile_data
+from onnxcov.base.wording import printable
+from onnxcov.operators.families import family_of
+from onnxcov.planning.records import Problem
+from onnxcov.render.report.answer import find_answer, start_name
+from onnxcov.render.report.contents import Report
+from onnxcov.workplan.costs import with_costs
+from onnxcov.workplan.names import operator_of
+from onnxcov.workplan.needs import Need, Needs, find_needs
+from onnxcov.workplan.request import Request
+
+Key = TypeVar("Key", bound=Hashable)
+
+_NO_BACKEND = Profile("what-if", {}, free_constants=False)
+
+
+class _Numbering(dict[Key, int], Generic[Key]):
+    """Gives each key that it is asked for the next number."""
+
+    def __missing__(self, key: Key) -> int:
+        self[key] = len(self)
+        return self[key]
+
+
+def what_if_data(report: Report) -> dict[str, Any]:
+    work, models = report.work, report.census.models
+    starts = list(_starts(report))
+    kinds, groups = _Numbering[tuple[tuple[Need, ...], ...]](), _Numbering[frozenset[int]]()
+    kind_of = {use: kinds[tuple(needs.of[use] for _, _, needs in starts)] for use in work.needs.of}
+    group_of = [groups[frozenset([kind_of[found.use] for found in model.occurrences])] for model in models]
+    used = sorted({use.op for use in kind_of})
+    return {
+        "starts": [
+            {"name": name, **_start(request, needs, [kind[place] for kind in kinds], used)}
+            for place, (name, request, needs) in enumerate(starts)
+        ],
+        "groups": [sorted(group) for group in groups],
+        "plan": work.plan.units[: find_answer(work).steps],
+        "weighted": work.weighted,
+        "models": {
+            "name": [printable(model.name) for model in models],
+            "group": group_of,
+            "weight": [float(model.weight) for model in work.problem.models] if work.weighted else None,
+            "nodes": [sum(found.nodes for found in model.occurrences) for model in models],
+            "ops": [len({found.use.op for found in model.occurrences}) for model in models],
+            "step": [report.step_of.get(model.name) for model in models],
+            "verification": {
+                place: [model.verification.status, printable(model.verification.reason)]
+                for place, model in enumerate(models)
+                if model.verification
+            },
+        },
+    }
+
+
+def _starts(report: Report) -> Iterator[tuple[str, Request, Needs]]:
+    """The plan's own start, then each backend alone, then nothing."""
+    work, nothing = report.work, frozenset[str]()
+    yield start_name(work), work.request, work.needs
+    for backend in (*(check.profile for check in report.checks), None):
+        if backend is not work.request.backend or work.request.have:
+            request = replace(work.request, backend=backend, have=nothing)
+            yield backend.name if backend else "", request, find_needs(work.census, request)
+
+
+def _start(request: Request, needs: Needs, kinds: list[tuple[Need, ...]], used: list[str]) -> dict[str, Any]:
+    units = sorted(needs.units.values(), key=lambda unit: unit.name)
+    places = {unit.name: place for place, unit in enumerate(units)}
+    priced = with_costs(Problem(()), units, request)
+    numbers = _Numbering[Need]()
+    needs_of_kinds = [[numbers[need] for need in kind] for kind in kinds]
+    backend = request.backend or _NO_BACKEND
+    had = {operator_of(name) for name in request.have}
+    return {
+        "units": [
+            {
+                **_change(unit.name, unit.op),
+                "family": family_of(unit.op) if unit.op else "opsets",
+                **({"never": True} if unit.name in request.never else {}),
+                **({"cost": float(priced.costs[unit.name])} if unit.name in priced.costs else {}),
+                **({"kin": priced.families[unit.name]} if unit.name in priced.families else {}),
+            }
+            for unit in units
+        ],
+        "setups": {kin: float(cost) for kin, cost in priced.setup_costs.items()},
+        "needs": [[[places[unit.name] for unit in way] for way in need.ways] for need in numbers],
+        "kinds": needs_of_kinds,
+        "had": [
+            [op, family_of(op)] for op in used if op not in places and (op in had or backend.supports(op))
+        ],
+        "have": [_change(name, operator_of(name)) for name in sorted(request.have)],
+        "profile": profile_data(backend),
+    }
+
+
+def _change(unit: str, op: str) -> dict[str, Any]:
+    """What a unit adds to a profile. It is read from the name, as that is all that `--have` gives."""
+    if not op:
+        domain, _, opset = unit.rpartition("opset ")
+        return {"name": unit, "op": "", "domain": domain.strip() or "ai.onnx", "opset": int(opset or 0)}
+    detail = unit.removeprefix(op)
+    attribute, is_attribute, value = detail.strip().partition("=")
+    if is_attribute:
+        listed = value[1:-1].split(",") if value.startswith("[") else value
+        return {"name": unit, "op": op, "attribute": attribute, "value": listed}
+    if detail.startswith("-"):
+        return {"name": unit, "op": op, "version": int(detail[1:])}
+    return {"name": unit, "op": op} | ({"type": detail.strip()} if detail else {})
