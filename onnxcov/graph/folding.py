@@ -20,7 +20,7 @@ FIRST_IR_WITH_OVERRIDES = 4
 """Before it, every initializer had to be listed as an input."""
 
 Given = Mapping[str, tuple[Fold, Fold]]
-"""For a graph that is part of a larger one: when the content of each input is known, and when its shape is."""
+"""For a graph that is part of a larger one: when each input is known, and when its shape is."""
 
 _FOLDS: tuple[Fold, ...] = ("constant", "static", "never")
 _CONSTANT, _STATIC, _NEVER = range(3)
