@@ -22,6 +22,10 @@ class UnsupportedError(ExecutorError):
     """The model may be valid, but it needs something that the executor does not do."""
 
 
+class TooLargeError(UnsupportedError):
+    """A tensor is over the executor's limit, or there is no memory left for it."""
+
+
 class KernelError(ExecutorError):
     """A kernel failed in a way that it did not foresee: unsuitable inputs, or a fault of its own."""
 

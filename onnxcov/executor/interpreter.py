@@ -13,6 +13,7 @@ from onnxcov.executor.program import Observer, Trace, run_program
 from onnxcov.executor.registry import Function
 from onnxcov.executor.values import Value
 from onnxcov.graph.prepare import opsets_of, prepare
+from onnxcov.graph.walker import all_graphs
 
 
 class Executor:
@@ -30,6 +31,7 @@ class Executor:
         planted: Mapping[str, Function] | None = None,
     ) -> None:
         structure = _without_weights(model)
+        _drop_redefined_constants(structure)
         prepare(structure)
         compiler = Compiler(opsets_of(structure), folder, planted or {})
         compiler.check_operators(structure.graph, allowed)
@@ -90,6 +92,16 @@ def _without_weights(model: ModelProto) -> ModelProto:
     copy.graph.output.extend(source.output)
     copy.graph.initializer.extend(TensorProto(name=name) for name in names)
     return copy
+
+
+def _drop_redefined_constants(model: ModelProto) -> None:
+    """Patched models append a Constant under a name that is taken. In ONNX Runtime, the last one holds."""
+    for graph in all_graphs(model.graph):
+        places = [(i, n.output[0]) for i, n in enumerate(graph.node) if n.op_type == "Constant" and n.output]
+        last = {name: place for place, name in places}
+        for place, name in reversed(places):
+            if place != last[name]:
+                del graph.node[place]
 
 
 def _as_value(feed: Value) -> Value:

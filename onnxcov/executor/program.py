@@ -7,7 +7,7 @@ import numpy as np
 from onnx import GraphProto, NodeProto
 
 from onnxcov.base.errors import cause_of
-from onnxcov.executor.errors import ExecutorError, InvalidError, KernelError
+from onnxcov.executor.errors import ExecutorError, InvalidError, KernelError, TooLargeError
 from onnxcov.executor.registry import Function
 from onnxcov.executor.values import Array, Value
 from onnxcov.operators.names import operator_name
@@ -76,7 +76,8 @@ def _run_step(step: Step, inputs: list[Value], graphs: Mapping[str, "_Closure"])
         error.node = error.node or describe(step.node)
         raise
     except (ArithmeticError, AttributeError, LookupError, MemoryError, TypeError, ValueError) as cause:
-        failure = KernelError(cause_of(cause))
+        exhausted = isinstance(cause, MemoryError)
+        failure = TooLargeError("out of memory") if exhausted else KernelError(cause_of(cause))
         failure.node = describe(step.node)
         raise failure from cause
     return [_as_value(results[i]) if name else None for i, name in enumerate(step.outputs)]

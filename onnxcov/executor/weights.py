@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -22,6 +23,8 @@ _PACKED_BITS: dict[int, int] = {
     **dict.fromkeys((TensorProto.FLOAT6E2M3, TensorProto.FLOAT6E3M2), 6),
 }
 
+_DATA_FIELDS = [f"{kind}_data" for kind in ("raw", "float", "double", "int32", "int64", "uint64", "string")]
+
 
 def read_tensor(tensor: TensorProto, folder: Path | None = None) -> Array:
     """The tensor's values, read-only. `folder` holds the model, and so its external data."""
@@ -33,9 +36,18 @@ def read_tensor(tensor: TensorProto, folder: Path | None = None) -> Array:
         else:
             array = numpy_helper.to_array(tensor)
     except (ValueError, TypeError) as error:
+        check_stored(tensor, folder)
         raise InvalidError(f"tensor {tensor.name!r} cannot be read: {cause_of(error)}") from None
     array.flags.writeable = False
     return array
+
+
+def check_stored(tensor: TensorProto, folder: Path | None) -> None:
+    """Raises if the tensor's values are absent or out of bounds, without reading them."""
+    if tensor.data_location == TensorProto.EXTERNAL:
+        _extent(tensor, folder)
+    elif all(tensor.dims) and not any(getattr(tensor, name) for name in _DATA_FIELDS):
+        raise MissingWeightsError(f"it was saved without its weights: tensor {tensor.name!r} is empty")
 
 
 def read_sparse(sparse: SparseTensorProto, folder: Path | None = None) -> Array:
@@ -75,15 +87,16 @@ def _is_hub_blob(target: Path, home: Path) -> bool:
     )
 
 
-def _read_external(tensor: TensorProto, dtype: np.dtype[Any], folder: Path | None) -> Array:
+def _extent(tensor: TensorProto, folder: Path | None) -> tuple[Path, int, int]:
+    """The file that holds an external tensor, with the offset and the size."""
     entries = {entry.key: entry.value for entry in tensor.external_data}
-    location, offset = entries.get("location", ""), int(entries.get("offset") or 0)
-    size = _stored_size(tensor.data_type, dtype, tensor.dims)
-    if offset < 0 or int(entries.get("length") or 0) not in (0, size):
+    location, start, length = (entries.get(key, "").strip() for key in ("location", "offset", "length"))
+    size = _stored_size(tensor.data_type, dtype_of(tensor.data_type), tensor.dims)
+    if not re.fullmatch(r"\d{0,20}", start) or length not in ("", "0", str(size)):
         raise InvalidError(f"the offset or length of tensor {tensor.name!r} does not fit its shape")
     if folder is None:
         raise MissingWeightsError(f"its weights are in {location!r}, and the model has no folder")
-    path = locate(location, folder)
+    path, offset = locate(location, folder), int(start or 0)
     try:
         if not path.is_file():
             raise MissingWeightsError(f"its weights file {location!r} is missing")
@@ -91,9 +104,17 @@ def _read_external(tensor: TensorProto, dtype: np.dtype[Any], folder: Path | Non
             raise MissingWeightsError(
                 f"its weights file {location!r} is cut short: {byte_size(offset + size)} or more are needed"
             )
-        stored = np.fromfile(path, np.uint8, size, offset=offset)
     except OSError as error:
         raise MissingWeightsError(f"its weights file {location!r}: {cause_of(error)}") from None
+    return path, offset, size
+
+
+def _read_external(tensor: TensorProto, dtype: np.dtype[Any], folder: Path | None) -> Array:
+    path, offset, size = _extent(tensor, folder)
+    try:
+        stored = np.fromfile(path, np.uint8, size, offset=offset)
+    except OSError as error:
+        raise MissingWeightsError(f"its weights file {path.name!r}: {cause_of(error)}") from None
     if tensor.data_type in _PACKED_BITS:
         inline = TensorProto(data_type=tensor.data_type, dims=tensor.dims, raw_data=stored.tobytes())
         return numpy_helper.to_array(inline)

@@ -11,7 +11,7 @@ from dataclasses import replace
 from onnx import ModelProto, NodeProto
 
 from onnxcov.executor.interpreter import Executor
-from onnxcov.executor.program import describe
+from onnxcov.executor.program import Observer, describe
 from onnxcov.executor.values import Value
 from onnxcov.graph.walker import subgraphs
 from onnxcov.trials.comparison import difference, form_difference, narrowest
@@ -49,9 +49,23 @@ def first_divergence(
     return found
 
 
-def _search(executor: Executor, feeds: Mapping[str, Value], follower: "_Follower") -> Divergence | None:
+def first_divergence_alone(
+    executor: Executor, feeds: Mapping[str, Value], opsets: Mapping[str, int], run: Runner
+) -> Divergence | None:
+    """In the memory of one node, as each is a model of its own. Raises RuntimeRefusal if one is refused.
+
+    A node with subgraphs cannot stand alone, so only the nodes inside it are checked.
+    """
+    check = _Isolator(None, opsets, run)
+    found = _search(executor, feeds, check)
+    if not found and check.unchecked:
+        raise RuntimeRefusal(f"the model is too large to compare whole, and {check.unchecked}")
+    return found
+
+
+def _search(executor: Executor, feeds: Mapping[str, Value], observe: Observer) -> Divergence | None:
     try:
-        executor.run(feeds, follower)
+        executor.run(feeds, observe)
     except Divergence as found:
         return found
     return None
@@ -69,24 +83,29 @@ def _check(
 
 
 class _Isolator:
-    """Checks the nodes in one node's subgraphs, each as a model of its own."""
+    """Checks nodes, each as a model of its own: those in the subgraphs of `holder`, or with None all."""
 
-    def __init__(self, holder: NodeProto, opsets: Mapping[str, int], run: Runner) -> None:
+    def __init__(self, holder: NodeProto | None, opsets: Mapping[str, int], run: Runner) -> None:
         self.holder, self.opsets, self.run = holder, opsets, run
         self.runs: Counter[int] = Counter()
+        self.unchecked = ""
 
     def __call__(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> None:
         self.runs[id(node)] += 1
-        if self.runs[id(node)] > RUNS_CHECKED_IN_A_LOOP or subgraphs(node) or is_random(node, inputs):
+        if self.runs[id(node)] > RUNS_CHECKED_IN_A_LOOP or is_random(node, inputs):
             return
-        if not holds_any(self.holder, [node]):
+        if self.holder and not holds_any(self.holder, [node]):
+            return
+        if subgraphs(node):
+            self.unchecked = f"{describe(node)} cannot run alone"
             return
         alone = single_node_model(node, inputs, outputs, self.opsets)
         for output in alone.graph.output:  # a wrong type or shape must not make ONNX Runtime refuse it
             output.ClearField("type")
         try:
             reference = self.run(alone, {n: v for n, v in zip(node.input, inputs, strict=True) if n})
-        except RuntimeRefusal:
+        except RuntimeRefusal as refusal:
+            self.unchecked = f"at {describe(node)} {refusal}"
             return
         _check(node, inputs, outputs, reference, "")
 
@@ -101,12 +120,8 @@ class _Follower:
         random: Sequence[NodeProto],
         check_inner: _Isolator | None = None,
     ) -> None:
-        self.executor, self.reference, self.random, self.check_inner = (
-            executor,
-            reference,
-            random,
-            check_inner,
-        )
+        self.executor, self.reference, self.random = executor, reference, random
+        self.check_inner = check_inner
         self.inside = ""  # the narrowest type in the subgraphs of the node under way
 
     def __call__(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> None:

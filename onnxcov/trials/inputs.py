@@ -86,7 +86,7 @@ def attempts(
                 yield Attempt(model, usages, given, shapes, sizes, plain)
     if not seen:
         raise NoInputsError(
-            f"its inputs take {byte_size(least)}, over the limit of {byte_size(MAX_INPUT_BYTES)} for seeded ones"
+            f"seeded inputs would take {byte_size(least)}, over the limit of {byte_size(MAX_INPUT_BYTES)}"
         )
 
 
@@ -111,6 +111,8 @@ class _Maker:
         self.roles = self.usage.roles | by_name
 
     def value(self, declared: TypeProto) -> Value:
+        if declared.denotation == "IMAGE":
+            self.roles.add("pixel")
         match declared.WhichOneof("value"):
             case "tensor_type" if declared.tensor_type.elem_type:
                 return self._tensor(_dtype(declared.tensor_type.elem_type), self.attempt.shapes[self.name])
@@ -188,6 +190,8 @@ class _Maker:
 
     def _floats(self, shape: Shape) -> Any:
         values = np.asarray(self.random.random(shape, np.float32))
+        if "pixel" in self.roles:
+            return np.floor(256 * values)
         if "scale" in self.roles:
             return 0.005 + values / 100
         if self.roles & {"positive", "factor"}:

@@ -1,103 +1,140 @@
 """Running a model on one set of inputs, and judging its outputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import partial
 
 from onnx import ModelProto, NodeProto
 
-from onnxcov.executor.interpreter import Executor
+from onnxcov.executor.errors import ExecutorError
 from onnxcov.executor.program import describe
 from onnxcov.executor.values import Value
 from onnxcov.graph.prepare import opsets_of
 from onnxcov.graph.walker import needed_names
 from onnxcov.trials.comparison import difference, weakness
-from onnxcov.trials.divergence import first_divergence
+from onnxcov.trials.divergence import Divergence, first_divergence, first_divergence_alone
 from onnxcov.trials.logbook import Logbook
 from onnxcov.trials.oracle import Oracle
 from onnxcov.trials.records import Outcome
 from onnxcov.trials.runtime import RuntimeRefusal, with_every_value_as_output
+from onnxcov.trials.subject import Subject, Subjects
 from onnxcov.trials.tolerances import Arithmetic, holds_any
 
 RUNTIME = "ONNX Runtime"
+
+MOST_BYTES_AT_ONCE = 1 << 30
+"""Where a run's values take more, ONNX Runtime is asked for them one node at a time, which is slower."""
 
 
 @dataclass(frozen=True)
 class Case:
     feeds: Mapping[str, Value]
     expected: Mapping[str, Value]
+    """Always the original model's."""
     source: str
     """Where the expected outputs are from; if there are none, why not."""
 
 
 @dataclass(frozen=True)
 class Bench:
-    """A prepared model, and the two that run it."""
+    """The original model, prepared, and the two sides that are compared."""
 
     model: ModelProto
-    executor: Executor
+    subjects: Subjects
     oracle: Oracle
     logbook: Logbook
     each_node: bool
 
 
+@dataclass(frozen=True)
+class _Run:
+    """What the executor's run of a case showed."""
+
+    subject: Subject
+    case: Case
+    arithmetic: Arithmetic
+    drawn: Set[str]
+    """The values that depend on random draws."""
+
+    def differences(self, actual: Mapping[str, Value], ignored: Set[str]) -> str:
+        """The first output that differs from the expected one, with how."""
+        for name, value in self.case.expected.items():
+            if name not in actual:
+                return f"output {name!r}, which is gone"
+            if name not in ignored and (
+                words := difference(actual[name], value, self.arithmetic.tolerance(name))
+            ):
+                return f"output {name!r}: {words}"
+        return ""
+
+
 def judge(bench: Bench, case: Case) -> Outcome:
-    """`verified`, `ran` or `mismatch`. The executor's errors pass through."""
-    arithmetic = Arithmetic()
-    actual = bench.executor.run(case.feeds, arithmetic)
+    """`verified`, `ran` or `mismatch`. The errors of the executor and of a rewrite pass through."""
+    subject, arithmetic = bench.subjects.suiting(case.feeds), Arithmetic()
+    actual = subject.executor.run(subject.taken(case.feeds), arithmetic)
+    run = _Run(subject, case, arithmetic, _downstream(subject.model, arithmetic.random))
     if not case.expected:
-        return _flagged(Outcome("ran", f"nothing to compare with: {case.source}"), weakness(actual.values()))
-    drawn = _downstream(bench.model, arithmetic.random)
-    unequal = _differences(actual, case.expected, arithmetic, drawn)
-    if unequal:
+        return _without_expectation(bench, run, actual)
+    if unequal := run.differences(actual, run.drawn):
         outcome = Outcome("mismatch", f"differs from {case.source} in {unequal}")
-    elif _differences(actual, case.expected, arithmetic, set()):
+    elif run.drawn and run.differences(actual, set()):
         node = describe(arithmetic.random[0])
         outcome = Outcome("ran", f"nothing to compare with: {node} draws random values")
     else:
         outcome = Outcome("verified", f"matches {case.source}")
+    del actual
     if outcome.status != "verified" or bench.each_node:
-        bench.logbook.stand(replace(outcome, kernels=tuple(sorted(bench.executor.ran))) if unequal else None)
-        outcome = _node_by_node(bench, case, outcome, arithmetic, drawn)
+        bench.logbook.stand(replace(outcome, kernels=bench.subjects.ran))
+        outcome = _node_by_node(bench, run, outcome)
         bench.logbook.stand(None)
     return _flagged(outcome, weakness(case.expected.values())) if outcome.status == "verified" else outcome
 
 
-def _node_by_node(
-    bench: Bench, case: Case, outcome: Outcome, arithmetic: Arithmetic, drawn: set[str]
-) -> Outcome:
+def _without_expectation(bench: Bench, run: _Run, actual: Mapping[str, Value]) -> Outcome:
+    """The kernels go unchecked, but a rewrite need not: the executor can run the original too."""
+    outcome = Outcome("ran", f"nothing to compare with: {run.case.source}")
+    if run.subject.rewritten:
+        try:
+            before = replace(run.case, expected=bench.subjects.original_outputs(run.case.feeds))
+        except ExecutorError as error:
+            return replace(outcome, reason=f"{outcome.reason}; the original does not run: {error}")
+        if unequal := replace(run, case=before).differences(actual, run.drawn):
+            return Outcome("mismatch", f"the rewrite changes {unequal}")
+        outcome = replace(outcome, reason=f"{outcome.reason}; on our kernels, the rewrite changes no output")
+    return _flagged(outcome, weakness(actual.values()))
+
+
+def _node_by_node(bench: Bench, run: _Run, outcome: Outcome) -> Outcome:
     bench.oracle.release()
     try:
-        reference = bench.oracle.run_other(with_every_value_as_output(bench.model), case.feeds)
+        found, theirs = _search(bench.oracle, run)
     except RuntimeRefusal as refusal:
         return replace(outcome, reason=f"{outcome.reason}; not compared node by node, as {refusal}")
-    opsets = opsets_of(bench.model)
-    found = first_divergence(
-        bench.executor, case.feeds, reference, arithmetic.random, opsets, bench.oracle.run_other
-    )
+    agreed = f"each node agrees with {RUNTIME}"
     if found:
         return Outcome("mismatch", f"first diverges at {found.place}: {found.words}", node=found.place)
     if outcome.status == "ran":
-        return replace(
-            outcome, reason=f"{outcome.reason}; on {RUNTIME}'s draws, the other nodes agree with it"
-        )
+        return replace(outcome, reason=f"{outcome.reason}; the other nodes agree with {RUNTIME}")
     if outcome.status == "verified":
-        return replace(outcome, reason=f"{outcome.reason}, and each node agrees with {RUNTIME}")
-    if _differences(reference, case.expected, arithmetic, drawn):
-        doubt = f"each node agrees with {RUNTIME}, which differs too, so the expected outputs may be wrong"
-        return replace(outcome, reason=f"{outcome.reason}; {doubt}")
-    agreed = Outcome("verified", f"each node agrees with {RUNTIME}; their rounding adds up in the outputs")
-    coarse = arithmetic.steps or arithmetic.precision in ("float16", "bfloat16")
-    return _flagged(agreed, "" if coarse else outcome.reason)
+        return replace(outcome, reason=f"{outcome.reason}, and {agreed}")
+    if run.differences(theirs, run.drawn):
+        blame = "the rewrite is at fault" if run.subject.rewritten else "the expected outputs may be wrong"
+        return replace(outcome, reason=f"{outcome.reason}; {agreed}, which differs too, so {blame}")
+    coarse = run.arithmetic.steps or run.arithmetic.precision in ("float16", "bfloat16")
+    rounded = Outcome("verified", f"{agreed}; their rounding adds up in the outputs")
+    return _flagged(rounded, "" if coarse else outcome.reason)
 
 
-def _differences(
-    actual: Mapping[str, Value], expected: Mapping[str, Value], arithmetic: Arithmetic, ignored: set[str]
-) -> str:
-    """The first output that differs, with how."""
-    for name, value in expected.items():
-        if name not in ignored and (words := difference(actual[name], value, arithmetic.tolerance(name))):
-            return f"output {name!r}: {words}"
-    return ""
+def _search(oracle: Oracle, run: _Run) -> tuple[Divergence | None, Mapping[str, Value]]:
+    """The first node that diverges, if any, and ONNX Runtime's outputs for the subject."""
+    subject = run.subject
+    ask = partial(oracle.run_other, folder=subject.folder)
+    feeds, opsets = subject.taken(run.case.feeds), opsets_of(subject.model)
+    if run.arithmetic.bytes_made > MOST_BYTES_AT_ONCE:
+        found = first_divergence_alone(subject.executor, feeds, opsets, ask)
+        return found, {} if found else ask(subject.model, feeds)
+    theirs = ask(with_every_value_as_output(subject.model), feeds)
+    return first_divergence(subject.executor, feeds, theirs, run.arithmetic.random, opsets, ask), theirs
 
 
 def _downstream(model: ModelProto, sources: Sequence[NodeProto]) -> set[str]:
@@ -110,6 +147,6 @@ def _downstream(model: ModelProto, sources: Sequence[NodeProto]) -> set[str]:
 
 
 def _flagged(outcome: Outcome, doubt: str) -> Outcome:
-    return (
-        replace(outcome, weak=True, reason=f"{outcome.reason}; weak evidence: {doubt}") if doubt else outcome
-    )
+    if not doubt:
+        return outcome
+    return replace(outcome, weak=True, reason=f"{outcome.reason}; weak evidence: {doubt}")

@@ -18,6 +18,8 @@ class Oracle:
         self._model, self._folder, self._logbook = model, folder, logbook
         self._session: Session | None = None
         self.absence = absence
+        self.finds_it_invalid = False
+        """Whether it refused the model for another cause than a kernel that it lacks."""
 
     def outputs(self, feeds: Mapping[str, Value]) -> dict[str, Value]:
         """Raises RuntimeRefusal, with a whole clause for its message."""
@@ -29,6 +31,7 @@ class Oracle:
                     )
             except OnnxcovError as refusal:  # also an installed runtime that cannot be imported
                 self.absence = f"ONNX Runtime refuses the model: {refusal}"
+                self.finds_it_invalid = isinstance(refusal, RuntimeRefusal) and not refusal.not_implemented
         if not self._session:
             raise RuntimeRefusal(self.absence)
         try:
@@ -37,9 +40,11 @@ class Oracle:
         except RuntimeRefusal as refusal:
             raise RuntimeRefusal(f"ONNX Runtime fails on these inputs: {refusal}") from None
 
-    def run_other(self, model: ModelProto, feeds: Mapping[str, Value]) -> dict[str, Value]:
-        """For a model made from this one."""
-        return Oracle(model, self._folder, self._logbook, self.absence).outputs(feeds)
+    def run_other(
+        self, model: ModelProto, feeds: Mapping[str, Value], folder: Path | None = None
+    ) -> dict[str, Value]:
+        """For a model made from this one. `folder` has its external data, if that is elsewhere."""
+        return Oracle(model, folder or self._folder, self._logbook, self.absence).outputs(feeds)
 
     def release(self) -> None:
         """Frees the loaded model's memory, until it is next needed."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from onnxcov.census.records import Verification
+from onnxcov.rewriting.records import AS_IT_IS, Rewriting, Supports
 
 Status = Literal[
     "verified", "ran", "mismatch", "no-kernel", "no-inputs", "unavailable", "error", "timeout", "crashed"
@@ -29,6 +30,12 @@ class Settings:
     use_runtime: bool = True
     planted: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     """Other kernels for some operators. Workers must be able to import them."""
+    rewriting: Rewriting = AS_IT_IS
+    """The executor runs the model so rewritten. The expected outputs stay the original's."""
+    supports: Supports | None = None
+    """The uses that the rewrite may leave as they are."""
+    substitute: Path | None = None
+    """A file that was rewritten already, for the executor to run in the model's place."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,10 @@ class Outcome:
     """The names that `--dim` can set; None if the model was not read."""
     changed: bool = False
     """Whether the file differs from the one that was scanned."""
+
+    @property
+    def failed(self) -> bool:
+        return self.status in FAILURES
 
     @property
     def verification(self) -> Verification:

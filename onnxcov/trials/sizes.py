@@ -31,7 +31,8 @@ class Sizes:
 
 
 # Small and unequal first, which is quick and shows swapped axes; then what particular kinds of model need:
-# a single sample, a first prompt, one decoding step, audio frames, large images, a second of sound.
+# a single sample, a first prompt, one decoding step, audio frames, large images, a second of sound,
+# time along the first axis.
 SIZES = (
     Sizes(batch=2, length=8, past=3, image=64, other=8),
     Sizes(batch=1, length=32, past=3, image=32, other=32),
@@ -41,6 +42,7 @@ SIZES = (
     Sizes(batch=1, length=3, past=0, image=128, other=3),
     Sizes(batch=1, length=128, past=0, image=640, other=128),
     Sizes(batch=1, length=16_000, past=0, image=28, other=1),
+    Sizes(batch=32, length=32, past=3, image=32, other=32),
 )
 
 _KINDS = {

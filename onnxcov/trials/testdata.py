@@ -95,7 +95,7 @@ def write_data_set(folder: Path, graph: GraphProto, data: DataSet) -> None:
 
 
 def read_npz(path: Path, graph: GraphProto) -> DataSet:
-    """Arrays named as the inputs, or all unnamed and in order. Numbers take the input's type if they fit it."""
+    """Arrays named as the inputs, or all unnamed and in order. Numbers take the input's type if they fit."""
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_DATA_BYTES:

@@ -34,8 +34,15 @@ class Arithmetic:
         self.precision = "float64"
         self.steps: dict[str, float] = {}
         self.random: list[NodeProto] = []
+        self._sizes: dict[int, int] = {}
+
+    @property
+    def bytes_made(self) -> int:
+        """What all the values would take if none were freed; a loop's body counts once."""
+        return sum(self._sizes.values())
 
     def __call__(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> None:
+        self._sizes[id(node)] = sum(array.nbytes for value in outputs for array in tensors_in(value))
         for name, tolerance in zip(node.output, node_tolerances(node, inputs, outputs), strict=True):
             self.precision = narrowest([self.precision, tolerance.precision])
             if tolerance.step:

@@ -10,9 +10,9 @@ from onnxcov.executor.errors import (
     ExecutorError,
     MissingWeightsError,
     NoKernelError,
+    TooLargeError,
     UnsupportedError,
 )
-from onnxcov.executor.interpreter import Executor
 from onnxcov.executor.values import Value
 from onnxcov.graph.formats import text_format
 from onnxcov.graph.loading import load_model
@@ -26,6 +26,7 @@ from onnxcov.trials.oracle import Oracle
 from onnxcov.trials.records import Outcome, Settings, Status
 from onnxcov.trials.runtime import RuntimeRefusal
 from onnxcov.trials.sizes import dimension_names
+from onnxcov.trials.subject import BrokenPlanError, Subjects
 from onnxcov.trials.testdata import (
     DataError,
     DataSet,
@@ -40,6 +41,7 @@ MAX_WEAK_ATTEMPTS = 2
 
 _STATUSES: tuple[tuple[type[ModelError], Status], ...] = (
     (NoKernelError, "no-kernel"),
+    (TooLargeError, "error"),
     (UnsupportedError, "no-kernel"),
     (MissingWeightsError, "unavailable"),
     (NoInputsError, "no-inputs"),
@@ -54,24 +56,27 @@ def verify_file(path: Path, settings: Settings, logbook: Logbook, no_runtime: st
     except ModelError as error:
         return Outcome("unavailable", cause_of(error))
     dimensions = frozenset(dimension_names(required_inputs(model.graph)))
-    executor = None
+    subjects = None
     try:
-        # First, as it refuses external data that lies outside the model's folder.
-        executor = Executor(model, path.parent, settings.allowed, settings.planted)
+        prepare(model)
+        subjects = Subjects(model, path, settings)
+        settings = replace(settings, dims={**settings.dims, **subjects.fixed_dims()})
         # ONNX Runtime gets the model as it was saved, so that a fault in preparing it shows too.
         oracle = Oracle(
             load_model(path) if text_format(path.name) else path, path.parent, logbook, no_runtime
         )
-        prepare(model)
-        outcome = _verify(Bench(model, executor, oracle, logbook, settings.each_node), path, settings)
+        outcome = _verify(Bench(model, subjects, oracle, logbook, settings.each_node), path, settings)
     except ModelError as error:
         outcome = _failure(error)
-    return replace(outcome, kernels=tuple(sorted(executor.ran)) if executor else (), dimensions=dimensions)
+    return replace(outcome, kernels=subjects.ran if subjects else (), dimensions=dimensions)
 
 
 def _failure(error: ModelError) -> Outcome:
     status = next((status for kind, status in _STATUSES if isinstance(error, kind)), "error")
-    return Outcome(status, cause_of(error), node=error.node if isinstance(error, ExecutorError) else "")
+    mend = "; raise --memory" if isinstance(error.__cause__, MemoryError) else ""
+    return Outcome(
+        status, cause_of(error) + mend, node=error.node if isinstance(error, ExecutorError) else ""
+    )
 
 
 def _verify(bench: Bench, path: Path, settings: Settings) -> Outcome:
@@ -109,8 +114,8 @@ def _on_data(bench: Bench, data: DataSet, dims: Mapping[str, int]) -> Outcome:
         case = Case(data.inputs, bench.oracle.outputs(data.inputs), f"{RUNTIME} on {data.name}")
     except RuntimeRefusal as refusal:
         case = Case(data.inputs, {}, str(refusal))
-    outcome = _judged(bench, case)
-    if outcome.status == "error" and not case.expected and not bench.oracle.absence:
+    outcome, may_be_the_inputs = _tried(bench, case)
+    if may_be_the_inputs and not case.expected and not bench.oracle.absence:
         return replace(outcome, status="no-inputs", reason=f"{data.name} does not suit it: {outcome.reason}")
     return outcome
 
@@ -123,11 +128,13 @@ def _on_seeded(bench: Bench, dims: Mapping[str, int], given: Mapping[str, Value]
         return _judged(bench, case)
     failures = []
     for guess in guesses:
-        outcome = _judged(bench, Case(guess.feeds(), {}, case))
-        if outcome.status != "error":
+        outcome, may_be_the_inputs = _tried(bench, Case(guess.feeds(), {}, case))
+        if not may_be_the_inputs:
             return outcome
         failures.append(outcome)
     first = failures[0]
+    if bench.oracle.finds_it_invalid:
+        return replace(first, reason=f"{first.reason}; {bench.oracle.absence}")
     if bench.oracle.absence and not _leaves_a_choice(bench):
         return first
     tried = f"none of {counted(len(guesses), 'guess', 'guesses')} suits it, so give --dim or --inputs"
@@ -156,14 +163,20 @@ def _accepted_by_runtime(oracle: Oracle, guesses: Iterable[Attempt]) -> Case | s
 
 
 def _leaves_a_choice(bench: Bench) -> bool:
-    """Whether other inputs might have run: where sizes are fixed and all are floats, the model is at fault."""
+    """Whether other inputs might have run: with fixed sizes and only floats, the model is at fault."""
     types = (type_name(info.type) or "" for info in required_inputs(bench.model.graph))
     return bool(dimension_names(required_inputs(bench.model.graph))) or any("int" in name for name in types)
 
 
 def _judged(bench: Bench, case: Case) -> Outcome:
+    return _tried(bench, case)[0]
+
+
+def _tried(bench: Bench, case: Case) -> tuple[Outcome, bool]:
+    """The outcome, and whether it is an error that other inputs might avoid."""
+    inputs = {name: form_of(value) for name, value in case.feeds.items()}
     try:
-        outcome = judge(bench, case)
-    except ExecutorError as error:
-        outcome = _failure(error)
-    return replace(outcome, inputs={name: form_of(value) for name, value in case.feeds.items()})
+        return replace(judge(bench, case), inputs=inputs), False
+    except (ExecutorError, BrokenPlanError) as error:
+        outcome = replace(_failure(error), inputs=inputs)
+        return outcome, outcome.status == "error" and not isinstance(error, TooLargeError)

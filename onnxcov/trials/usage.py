@@ -53,6 +53,7 @@ _ROLES = {
     "NonMaxSuppression:3 ReduceLogSum:0",
     "scale": "QuantizeLinear:1 DequantizeLinear:1 QAttention:3 QAttention:4 QLinearConv:1 QLinearConv:4 "
     "QLinearConv:6 QLinearMatMul:1 QLinearMatMul:4 QLinearMatMul:6",
+    "pixel": "ImageScaler:0",
     "weight": "MatMul:1 FusedMatMul:1 Gemm:1 Conv:1 ConvTranspose:1 LSTM:1 LSTM:2 GRU:1 GRU:2 RNN:1 RNN:2",
 }
 _ROLE_OF = {place: role for role, places in _ROLES.items() for place in places.split()}

@@ -120,6 +120,7 @@ def _after_loss(job: _Job, lost: Lost, seconds: float) -> Outcome | _Job:
     if log.inside_runtime:
         return replace(job, no_runtime=f"ONNX Runtime crashed: {lost.reason}")
     mend = "; raise --timeout" if lost.kind == "timeout" else ""
+    mend = "; raise --memory" if lost.reason == "out of memory" else mend
     return Outcome(lost.kind, lost.reason + mend)
 
 

@@ -9,7 +9,7 @@ import ml_dtypes
 import numpy as np
 from onnx.helper import tensor_dtype_to_np_dtype
 
-from onnxcov.executor.errors import InvalidError, UnsupportedError
+from onnxcov.executor.errors import InvalidError, TooLargeError, UnsupportedError
 from onnxcov.executor.values import Array
 
 P = ParamSpec("P")
@@ -36,7 +36,7 @@ def check_size(shape: Sequence[int], dtype: np.dtype[Any]) -> None:
     if any(size < 0 for size in shape):
         raise InvalidError(f"shape {list(shape)} has a negative size")
     if math.prod(shape) * dtype.itemsize > MAX_TENSOR_BYTES:
-        raise UnsupportedError(f"shape {list(shape)} is too large: over {MAX_TENSOR_BYTES >> 30} GiB")
+        raise TooLargeError(f"shape {list(shape)} is too large: over {MAX_TENSOR_BYTES >> 30} GiB")
 
 
 def filled(shape: Sequence[int], value: Any, dtype: np.dtype[Any]) -> Array:

@@ -28,7 +28,7 @@ def transformed(scores: Array, post_transform: str) -> Array:
 
 
 def both_classes(score: Array, post_transform: str, *, is_probability: bool) -> Array:
-    """A binary classifier often computes one column. The specification is silent; this is ONNX Runtime's way."""
+    """From a binary classifier's one column. The specification is silent; this is ONNX Runtime's way."""
     if post_transform == "PROBIT":
         raise UnsupportedError("PROBIT on the single score of a binary classifier")
     if is_probability:

@@ -29,9 +29,10 @@ def loop(
     limit = math.inf if trip_count is None else trip_count.item()
     going = np.array(True) if condition is None else condition
     state = list(initial)
+    counter_shape = (1,) * len(body.proto.input[0].type.tensor_type.shape.dim)  # old exporters want a vector
     rows: list[list[Array]] = []
     while len(rows) < limit and going.item():
-        going, *results = body(np.array(len(rows), np.int64), going, *state)
+        going, *results = body(np.full(counter_shape, len(rows), np.int64), going, *state)
         state = results[: len(state)]
         rows.append(results[len(state) :])
     return *state, *_stacked(rows, body.proto.output[1 + len(state) :])

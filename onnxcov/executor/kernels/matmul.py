@@ -33,9 +33,10 @@ def gemm(
     transA: int = 0,
     transB: int = 0,
 ) -> Array:
-    if a.ndim != 2 or b.ndim != 2:
-        raise InvalidError(f"A and B must be matrices, not of shapes {a.shape} and {b.shape}")
-    y = (a.T if transA else a) @ (b.T if transB else b)
+    """From version 29 on, A may be a vector or a stack of matrices."""
+    if a.ndim < 1 or b.ndim != 2:
+        raise InvalidError(f"A of shape {a.shape} cannot be multiplied by B of shape {b.shape}")
+    y = matmul(_transposed(a, transA, batch=0), b.T if transB else b)
     if alpha != 1:
         y = alpha * y
     if c is not None and beta != 0:

@@ -116,7 +116,7 @@ def svm_classifier(
     support_vectors: Floats = (),
     vectors_per_class: Sequence[int] = (),
 ) -> tuple[Array, Array]:
-    """Each pair of classes has a duel, and the class that wins most is the label, whatever the probabilities."""
+    """Each pair of classes has a duel, and most wins give the label, whatever the probabilities."""
     labels = class_labels(classlabels_ints, classlabels_strings)
     if not any(vectors_per_class):
         scores = _linear(x, coefficients, rho[:1])
