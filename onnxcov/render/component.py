@@ -1,0 +1,84 @@
+"""What `component` wrote."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from onnxcov.base.wording import counted
+from onnxcov.render.tables import Cell, as_json, as_lines, table
+from onnxcov.trials.comparison import form_of
+from onnxcov.trials.components.folders import describe
+from onnxcov.trials.components.records import Component, Result
+
+_COLUMNS = ("ops", "status", "folder", "opset", "dtype", "expected_from", "onnxruntime", "reason")
+_SOURCES = {"executor": "the executor", "onnx": "onnx's own case", "reference": "onnx.reference"}
+
+
+def render_components(results: Sequence[Result], folder: Path, output_format: str, *, whole_set: bool) -> str:
+    if output_format == "json":
+        counts = Counter(result.status for result in results)
+        totals = {status: counts[status] for status in ("written", "skipped", "failed")}
+        return as_json({**totals, "components": [_data(result, folder) for result in results]})
+    if output_format != "text":
+        return table(output_format, _COLUMNS, [_row(result, folder) for result in results])
+    return as_lines(_of_set(results, folder) if whole_set else _of_one(results[0], folder))
+
+
+def _data(result: Result, folder: Path) -> dict[str, object]:
+    head: dict[str, object] = {"ops": result.request.ops, "status": result.status, "reason": result.reason}
+    if not result.component:
+        return head
+    return {**head, "folder": str(folder / result.name), **describe(result.component, result.check)}
+
+
+def _row(result: Result, folder: Path) -> list[Cell]:
+    ops, component = " ".join(result.request.ops), result.component
+    if not component:
+        return [ops, result.status, *[None] * 5, result.reason]
+    made: list[Cell] = [str(folder / result.name), _opset(component), component.dtype, component.source]
+    return [ops, result.status, *made, result.check.status, result.check.reason]
+
+
+def _opset(component: Component) -> int:
+    domain = component.model.graph.node[0].domain
+    return next(entry.version for entry in component.model.opset_import if entry.domain == domain)
+
+
+def _of_one(result: Result, folder: Path) -> Iterator[str]:
+    component, check = result.component, result.check
+    assert component
+    yield str(folder / result.name)
+    yield f"  model     {' > '.join(result.request.ops)}, opset {_opset(component)}, IR {component.model.ir_version}"
+    for side, values in (("input ", component.data.inputs), ("output", component.data.outputs)):
+        yield from (f"  {side}    {name}: {form_of(value)}" for name, value in values.items())
+    verdict = {"cannot run": "cannot run it", "not asked": "was not asked"}.get(check.status, check.status)
+    yield f"  expected  from {_SOURCES[component.source]}; ONNX Runtime {verdict}{_because(check.reason)}"
+    if component.random:
+        yield "  random    the values are one draw; only their type and shape are binding"
+    if component.weakness:
+        yield f"  weak      {component.weakness}"
+
+
+def _of_set(results: Sequence[Result], folder: Path) -> Iterator[str]:
+    for result in results:
+        op = result.request.ops[0]
+        if not result.component:
+            yield f"{result.status}: {result.reason}"
+        elif result.check.status == "differs":
+            yield f"differs: {op}: ONNX Runtime gives {result.check.reason}"
+        elif result.component.weakness:
+            yield f"weak: {op}: {result.component.weakness}"
+    statuses = Counter(result.status for result in results)
+    checks = Counter(result.check.status for result in results if result.component)
+    yield f"{counted(statuses['written'], 'model')} in {folder}; {statuses['skipped']} skipped, {statuses['failed']} failed."
+    if checks["not asked"]:
+        yield "ONNX Runtime is not installed, so the expected values were not cross-checked."
+    elif checks:
+        yield (
+            f"ONNX Runtime agrees on {checks['agrees']}, differs on {checks['differs']} "
+            f"and cannot run {checks['cannot run']}."
+        )
+
+
+def _because(reason: str) -> str:
+    return f" ({reason})" if reason else ""

@@ -1,0 +1,1 @@
+"""Small test models made from nothing: one operator, or several in a chain."""
