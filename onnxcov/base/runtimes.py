@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+import threading
 from importlib.util import find_spec
 from typing import Any
 
@@ -13,17 +14,26 @@ def is_installed(runtime: str) -> bool:
     return find_spec(runtime) is not None
 
 
-def import_onnxruntime() -> Any:
+def can_fork() -> bool:
+    """Whether a forked worker would be sound: a copy of a runtime's thread pool has no threads."""
+    return threading.active_count() == 1 and not {"onnxruntime", "openvino"} & sys.modules.keys()
+
+
+def switch_off_telemetry() -> None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # makes its import fail
+
+
+def import_onnxruntime() -> Any:
     return _import("onnxruntime")
 
 
 def import_openvino() -> Any:
-    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # makes its import fail
     return _import("openvino")
 
 
 def _import(runtime: str) -> Any:
+    switch_off_telemetry()
     try:
         return importlib.import_module(runtime)
     except ImportError as error:

@@ -18,6 +18,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 START_SECONDS = 300
+MOST_WORKERS_BY_DEFAULT = 8
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,14 @@ class Limits:
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def default_workers() -> int:
+    return min(usable_cores(), MOST_WORKERS_BY_DEFAULT)
+
+
+def half_the_memory() -> int | None:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2 if sys.platform == "linux" else None
 
 
 def run_isolated(
@@ -116,7 +125,7 @@ class _Worker(Generic[Job]):
         except (EOFError, OSError):
             self.process.join(1)
             self.stop()
-            return (Lost("crashed", _ending(self.process.exitcode)),)
+            return (Lost("crashed", ending(self.process.exitcode)),)
         if self.started:
             return (message,)
         if isinstance(message, Lost):
@@ -135,7 +144,8 @@ class _Worker(Generic[Job]):
         self.pipe.close()
 
 
-def _ending(exit_code: int) -> str:
+def ending(exit_code: int) -> str:
+    """How a process ended, in words."""
     if exit_code < 0:
         return f"the process died on signal {-exit_code} ({signal.strsignal(-exit_code)})"
     return f"the process exited with code {exit_code}"

@@ -66,9 +66,9 @@ def _column_data(column: Column) -> dict[str, Any]:
         **_tally_data(column.total),
         "tested_ops": len(column.ops),
         "trusted_ops": column.trusted,
-        "trusted_rate": _rate(column.trusted / max(len(column.ops), 1)),
-        "mean_rate": _rate(column.mean_rate),
-        "mean_weighted_rate": _rate(column.mean_weighted_rate),
+        "trusted_rate": rounded_rate(column.trusted / max(len(column.ops), 1)),
+        "mean_rate": rounded_rate(column.mean_rate),
+        "mean_weighted_rate": rounded_rate(column.mean_weighted_rate),
         "ops": [
             operator._asdict() | {"implemented": tally.implemented} | _tally_data(tally)
             for operator, tally in column.ops.items()
@@ -84,14 +84,14 @@ def _column_data(column: Column) -> dict[str, Any]:
 def _tally_data(tally: Tally) -> dict[str, Any]:
     return {
         **{key: getattr(tally, key) for key in (*MARKS, "unimplemented", "unjudged")},
-        "rate": _rate(tally.rate),
-        "weighted_rate": _rate(tally.weighted_rate),
+        "rate": rounded_rate(tally.rate),
+        "weighted_rate": rounded_rate(tally.weighted_rate),
         "weight": float(f"{tally.weight:.9g}"),
         "passed_weight": float(f"{tally.passed_weight:.9g}"),
     }
 
 
-def _rate(rate: float) -> float:
+def rounded_rate(rate: float) -> float:
     return rate if rate == 1 else min(round(rate, 6), 0.999999)
 
 

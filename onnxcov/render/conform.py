@@ -1,0 +1,144 @@
+"""The conformance matrix in each format."""
+
+from collections.abc import Iterator, Sequence
+
+from onnxcov.base.wording import counted, share, some_of
+from onnxcov.render import junit
+from onnxcov.render.tables import Cell, as_json, as_lines, csv_table, markdown_text, table
+from onnxcov.trials.cases.records import Case
+from onnxcov.trials.conformance.records import FAULTS, MARKS, Column, Matrix, OpVersion, Problem, Tally
+from onnxcov.trials.conformance.results_file import matrix_data, rounded_rate
+
+LEGEND = "Each cell: pass rate, weighted rate, then the cases Passed, Failed, Skipped, Crashed and Hung."
+SOURCES = {
+    "agreed": "agreed by the executor and ONNX Runtime",
+    "executor": "from the executor alone",
+    "onnxruntime": "from ONNX Runtime alone",
+    "disputed": "disputed between the two",
+    "random": "random, held to type and shape alone",
+    "stored": "as stored",
+}
+MOST_LEFT_OUT_SHOWN = 5
+
+_OUTCOMES: dict[str, junit.Outcome] = {"failed": "failed", "crashed": "error", "hung": "error"}
+
+
+def render_conform(matrix: Matrix, cases: Sequence[Case], output_format: str) -> str:
+    if output_format == "json":
+        return as_json(matrix_data(matrix))
+    if output_format == "junit":
+        return junit.junit_xml([_junit_suite(column, cases) for column in matrix.columns], "onnxcov conform")
+    if output_format == "csv":
+        return _csv(matrix)
+    blocks = [
+        table(output_format, ["operator", "nodes", *(c.name for c in matrix.columns)], _matrix_rows(matrix)),
+        _prose([LEGEND], output_format),
+        *_fault_tables(matrix, output_format),
+        table(output_format, ["", *map(_heading, matrix.columns)], _summary_rows(matrix.columns)),
+        _prose(remarks(matrix), output_format),
+    ]
+    return "\n".join(blocks)
+
+
+def cell(tally: Tally) -> str:
+    """Such as `75.0% 91.2% P3 F1`."""
+    counts = " ".join(f"{mark[0].upper()}{getattr(tally, mark)}" for mark in MARKS if getattr(tally, mark))
+    if not tally.implemented:
+        return f"not implemented {counts}"
+    if tally.unjudged == tally.cases:
+        return f"not judged {counts}"
+    return f"{share(tally.passed, tally.cases):>6} {share(tally.weighted_rate, 1):>6}  {counts}"
+
+
+def remarks(matrix: Matrix) -> Iterator[str]:
+    """What the figures rest on, and what they leave out."""
+    sources = "; ".join(f"{n:,} {SOURCES.get(source, source)}" for source, n in matrix.expected.items())
+    yield f"{counted(matrix.cases, 'case')} from {matrix.title}. Expected values: {sources}."
+    for column in matrix.columns:
+        if column.total.unjudged:
+            yield (
+                f"{column.name}: {counted(column.total.unjudged, 'case')} not judged, for want of an "
+                "independent expected value. Agreeing with itself is no evidence."
+            )
+    if missed := sum(row.untested_nodes for row in matrix.rows):
+        names = some_of([str(row.operator) for row in matrix.untested], 8)
+        nodes = f"{missed:,} of {counted(sum(row.nodes for row in matrix.rows), 'node')}"
+        yield f"Untested: {nodes}{f', with all of {names}' if names else ''}."
+    for name, why in list(matrix.left_out.items())[:MOST_LEFT_OUT_SHOWN]:
+        yield f"Left out, wholly or in part: {name}: {why[:160]}"
+    if (more := len(matrix.left_out) - MOST_LEFT_OUT_SHOWN) > 0:
+        yield f"Left out, wholly or in part: {more:,} more, which --format json lists."
+
+
+def _prose(lines: Iterator[str] | list[str], output_format: str) -> str:
+    if output_format == "markdown":
+        return "\n".join(f"{markdown_text(line)}\n" for line in lines)
+    return as_lines(lines)
+
+
+def _heading(column: Column) -> str:
+    return f"{column.name} {column.version}".strip()
+
+
+def _matrix_rows(matrix: Matrix) -> Iterator[list[Cell]]:
+    for row in matrix.tested:
+        yield [str(row.operator), row.nodes, *(cell(column.ops[row.operator]) for column in matrix.columns)]
+
+
+def _summary_rows(columns: Sequence[Column]) -> Iterator[list[Cell]]:
+    totals = [column.total for column in columns]
+    yield from ([mark, *(getattr(total, mark) for total in totals)] for mark in MARKS)
+    yield ["operator versions tested", *(len(column.ops) for column in columns)]
+    yield ["not implemented", *(sum(not tally.implemented for tally in c.ops.values()) for c in columns)]
+    yield ["trusted (all cases pass)", *(share(column.trusted, len(column.ops)) for column in columns)]
+    yield ["mean of operators' rates", *(share(column.mean_rate, 1) for column in columns)]
+    yield ["pass rate", *(share(total.passed, total.cases) for total in totals)]
+    yield ["weighted pass rate", *(share(total.weighted_rate, 1) for total in totals)]
+
+
+def _fault_tables(matrix: Matrix, output_format: str) -> Iterator[str]:
+    """One line for each way in which an operator goes wrong, with the first case's cause."""
+    for column in matrix.columns:
+        found: dict[tuple[OpVersion, str], list[Problem]] = {}
+        for problem in column.problems:
+            if problem.status in FAULTS:
+                found.setdefault((problem.operator, problem.status), []).append(problem)
+        rows = [
+            [str(operator), status, len(problems), _cut_short(problems[0].reason)]
+            for (operator, status), problems in found.items()
+        ]
+        if rows:
+            yield table(output_format, [f"on {column.name}", "mark", "cases", "first cause"], rows)
+
+
+def _cut_short(reason: str, most: int = 110) -> str:
+    return reason if len(reason) <= most else reason[: most - 3] + "..."
+
+
+def _csv(matrix: Matrix) -> str:
+    header = ["runtime", "op", "version", "implemented", *MARKS, "rate", "weighted_rate", "nodes", "models"]
+    rows = (
+        [
+            *(column.name, *row.operator, "yes" if tally.implemented else "no"),
+            *(getattr(tally, mark) for mark in MARKS),
+            *(rounded_rate(rate) for rate in (tally.rate, tally.weighted_rate)),
+            *(row.nodes, row.models),
+        ]
+        for column in matrix.columns
+        for row in matrix.tested
+        if (tally := column.ops[row.operator])
+    )
+    return csv_table(header, rows)
+
+
+def _junit_suite(column: Column, cases: Sequence[Case]) -> junit.Suite:
+    problems = {problem.case: problem for problem in column.problems}
+
+    def entry(case: Case) -> junit.Case:
+        group = f"{column.name}.{OpVersion(case.use.op, case.use.version)}"
+        if not (problem := problems.get(case.name)):
+            return junit.Case(case.name, classname=group)
+        outcome, message = _OUTCOMES.get(problem.status, "skipped"), f"{problem.status}: {problem.reason}"
+        return junit.Case(case.name, outcome, message, problem.folder and f"Kept in {problem.folder}", group)
+
+    return junit.Suite(column.name, [*map(entry, cases)])

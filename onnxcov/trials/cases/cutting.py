@@ -1,0 +1,179 @@
+"""The jobs that workers do for a suite: survey a model, cut its chosen nodes, and confirm a case."""
+
+import json
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from onnx import checker
+
+from onnxcov.base.errors import ModelError, cause_of
+from onnxcov.base.wording import byte_size
+from onnxcov.census.records import Use
+from onnxcov.census.uses import node_uses
+from onnxcov.executor.errors import ExecutorError
+from onnxcov.graph.values import with_inferred_types
+from onnxcov.graph.walker import subgraphs
+from onnxcov.sources.archives import unpack
+from onnxcov.trials.cases.building import Context, Draft, as_seen, executed
+from onnxcov.trials.cases.choosing import Group, groups_of
+from onnxcov.trials.cases.contents import Contents, usual_tolerance
+from onnxcov.trials.cases.forms import Form, is_weak
+from onnxcov.trials.cases.records import DATA_SET, MAX_CASE_BYTES, MODEL_FILE, Case, Cutting, Source
+from onnxcov.trials.cases.running import Donor, Route
+from onnxcov.trials.cases.sampling import Sample
+from onnxcov.trials.cases.shrinking import shrunk, size_of
+from onnxcov.trials.runtime import RuntimeRefusal, Session
+from onnxcov.trials.testdata import encode_value
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    path: Path
+    member: str
+    cutting: Cutting
+    folder: Path
+    """Where the cases go."""
+    route: Route | None = None
+    wanted: tuple[Group, ...] = ()
+
+
+class Surveyed(NamedTuple):
+    route: Route
+    groups: list[Group]
+    problem: str
+
+
+class Cut(NamedTuple):
+    form: Form
+    case: Case
+    size: int
+
+
+class _Done(Exception):
+    """The rest of the model need not run."""
+
+
+def survey(job: Job) -> Surveyed:
+    with _donor(job) as donor:
+        route, forms, problem = donor.survey(job.cutting.use_runtime)
+    ops = job.cutting.ops
+    forms = {number: form for number, form in forms.items() if ops is None or form.use.op in ops}
+    return Surveyed(route, groups_of(job.name, forms, len(donor.layout.sites)), problem)
+
+
+def cut(job: Job) -> tuple[list[Cut], str]:
+    """The wanted nodes' cases, written to their folders, and why the first that is missing could not be."""
+    waiting = {group.number: group.form for group in job.wanted}
+    cuts, problems = [], []
+    with _donor(job) as donor:
+        context = Context(donor.opsets, donor.model.ir_version, donor.layout.containers, donor.layout.folder)
+
+        def take(sample: Sample) -> None:
+            if sample.number in waiting and waiting[sample.number].forced == sample.forced:
+                place = donor.layout.sites[sample.number].place[-300:]
+                try:
+                    cuts.append(_cut(job, waiting.pop(sample.number), sample, context, place))
+                except (ModelError, ValueError, TypeError) as error:
+                    problems.append(f"node {place} cannot be a case: {cause_of(error)}")
+            if not waiting:
+                raise _Done
+
+        assert job.route
+        with suppress(_Done):
+            donor.replay(job.route, take)
+    return cuts, next(iter(problems), "")
+
+
+def confirm(case: Case) -> Case | None:
+    """The case with ONNX Runtime's word on it; None if it is not valid ONNX."""
+    contents = Contents(case)
+    try:
+        session = Session(contents.path)
+    except RuntimeRefusal as refusal:
+        if not refusal.not_implemented and not _is_valid(contents):
+            return None
+        return replace(case, note=f"ONNX Runtime refuses it: {refusal}")
+    (data,) = contents.data_sets()
+    try:
+        words = contents.difference(list(session.run(data.inputs).values()), data)
+    except RuntimeRefusal as refusal:
+        if refusal.not_implemented:
+            return replace(case, note=f"ONNX Runtime refuses it: {refusal}")
+        words = str(refusal)
+    if words:
+        return replace(case, expected="disputed", note=f"ONNX Runtime disagrees with the executor: {words}")
+    return case if case.expected == "random" else replace(case, expected="agreed")
+
+
+def case_name(use: Use, digest: str) -> str:
+    """Such as `test_conv_11_float_0a1b2c3d`; onnx's runner makes a method's name of it."""
+    parts = (use.op[-60:], use.version, use.dtype, digest)
+    return re.sub(r"[^a-z0-9]+", "_", "_".join(["test", *(str(part) for part in parts if part)]).lower())
+
+
+@contextmanager
+def _donor(job: Job) -> Iterator[Donor]:
+    if not job.member:
+        yield Donor(job.path, job.cutting.dims)
+        return
+    with tempfile.TemporaryDirectory(dir=job.folder) as scratch:
+        unpack(job.path, Path(scratch))
+        yield Donor(Path(scratch, job.member), job.cutting.dims)
+
+
+def _cut(job: Job, form: Form, sample: Sample, context: Context, place: str) -> Cut:
+    smaller = shrunk(sample, context, job.cutting.case_bytes, form.use.version is not None)
+    if (size := size_of(smaller.sample if smaller else sample)) > MAX_CASE_BYTES:
+        raise ModelError(f"its values take {byte_size(size)}, over the limit of {byte_size(MAX_CASE_BYTES)}")
+    expected: Source
+    try:
+        draft, note = smaller or executed(sample, context), ""
+        expected = "random" if draft.random else "executor"
+    except ExecutorError as error:
+        if not (job.route and job.route.on_runtime):
+            raise
+        draft, expected, note = as_seen(sample, context), "onnxruntime", f"the executor refuses it: {error}"
+    name = case_name(form.use, form.digest)
+    _write(job.folder / name, draft)
+    inner = node_uses(with_inferred_types(draft.model)) if subgraphs(sample.node) else ()
+    case = Case(
+        name,
+        job.folder / name,
+        form.use,
+        expected,
+        note,
+        tuple((tolerance.precision, tolerance.step) for tolerance in draft.tolerances),
+        origin=f"{job.name}, node {place}",
+        shrunk=bool(smaller),
+        weak=is_weak(draft.sample),
+        inner=tuple(dict.fromkeys(Use(*use[:7]) for site, use in inner if site.scope.parent)),
+    )
+    return Cut(form, case, size)
+
+
+def _write(folder: Path, draft: Draft) -> None:
+    graph = draft.model.graph
+    files: dict[str, bytes] = {MODEL_FILE: draft.model.SerializeToString()}
+    sides = {"input": (graph.input, draft.feeds), "output": (graph.output, draft.outputs)}
+    for side, (declared, values) in sides.items():
+        for index, info in enumerate(declared):
+            files[f"{DATA_SET}/{side}_{index}.pb"] = encode_value(values[info.name], info)
+    usual = usual_tolerance(list(draft.outputs.values()), draft.tolerances, draft.random)
+    files["data.json"] = json.dumps(usual).encode() + b"\n"
+    (folder / DATA_SET).mkdir(parents=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+
+
+def _is_valid(contents: Contents) -> bool:
+    try:
+        checker.check_model(contents.model, full_check=True)
+    except Exception:  # its C++ errors arrive as many Python types
+        return False
+    return True

@@ -1,0 +1,70 @@
+"""The cases in a folder: a kit, a failure, or any tests in ONNX's standard layout."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from onnxcov.base.errors import ModelError, OnnxcovError, cause_of
+from onnxcov.census.records import Use
+from onnxcov.trials.cases.case_file import CASE_FILE, read_case_file
+from onnxcov.trials.cases.records import DATA_SET, MODEL_FILE, Case, Suite
+
+MAX_CASES = 500_000
+
+
+def find_suite(folders: Sequence[Path]) -> Suite:
+    cases, left_out, seen = [], {}, set()
+    for root in folders:
+        before = len(cases), len(left_out)
+        for name, folder, entries in _case_folders(root, str(root) if len(folders) > 1 else ""):
+            if (real := os.path.realpath(folder) if len(folders) > 1 else name) in seen:
+                continue
+            seen.add(real)
+            try:
+                cases.append(_case(name, folder, entries))
+            except ModelError as error:
+                left_out[name] = cause_of(error)
+            if len(cases) > MAX_CASES:
+                raise OnnxcovError(f"--cases {root}: more than the limit of {MAX_CASES:,} cases")
+        if (len(cases), len(left_out)) == before and not any(root.rglob(MODEL_FILE)):
+            raise OnnxcovError(f"--cases {root}: no folder here holds {MODEL_FILE} and {DATA_SET}")
+    if not cases:
+        name, why = next(iter(left_out.items()), ("", "no case"))
+        raise OnnxcovError(f"--cases {folders[0]}: no case can be used; {name}: {why}")
+    return Suite(", ".join(map(str, folders)), tuple(cases), left_out=left_out)
+
+
+def _case_folders(root: Path, prefix: str) -> Iterator[tuple[str, Path, list[str]]]:
+    start = len(os.path.join(root, ""))  # noqa: PTH118
+    for place, inner, files in os.walk(root):
+        if MODEL_FILE in files:
+            name = "/".join(filter(None, [prefix, place[start:].replace(os.sep, "/")]))
+            yield name or root.resolve().name, Path(place), [*inner, *files]
+            inner.clear()
+        inner[:] = sorted(name for name in inner if not name.startswith("."))
+
+
+def _case(name: str, folder: Path, entries: list[str]) -> Case:
+    if not any(entry.startswith("test_data_set_") for entry in entries):
+        raise ModelError(f"it has no {DATA_SET}")
+    return (CASE_FILE in entries and read_case_file(name, folder)) or _foreign_case(name, folder)
+
+
+def _foreign_case(name: str, folder: Path) -> Case:
+    """It counts for its last operator, as those before it usually only make its operands."""
+    from onnxcov.census.uses import node_uses
+    from onnxcov.graph.loading import load_model
+    from onnxcov.graph.prepare import prepare
+    from onnxcov.graph.values import with_inferred_types
+    from onnxcov.operators.families import family_of
+
+    model = load_model(folder / MODEL_FILE)
+    prepare(model)
+    sites = list(node_uses(with_inferred_types(model)))
+    uses = [Use(*use[:7]) for _, use in sites]
+    top = [index for index, (site, _) in enumerate(sites) if not site.scope.parent]
+    if not top:
+        raise ModelError("its model has no nodes")
+    use = uses.pop(top[-1])
+    is_random = any(family_of(each.op) == "random" for each in (use, *uses))
+    return Case(name, folder, use, "random" if is_random else "stored", inner=tuple(dict.fromkeys(uses)))

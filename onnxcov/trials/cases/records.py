@@ -1,0 +1,77 @@
+"""A test case, and the limits on cutting them. Imports nothing heavy."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from onnxcov.census.records import Use
+
+Source = Literal["agreed", "executor", "onnxruntime", "disputed", "random", "stored"]
+"""Who vouches for the expected values.
+
+`agreed`: the executor and ONNX Runtime both. `disputed`: they are the executor's, and ONNX Runtime
+objects. `random`: only their types and shapes count. `stored`: they came with someone else's folder.
+"""
+
+MODEL_FILE = "model.onnx"
+DATA_SET = "test_data_set_0"
+
+DEFAULT_PER_USE = 4
+DEFAULT_CASE_BYTES = 256_000
+DEFAULT_MODEL_SECONDS = 300.0
+MAX_CASE_BYTES = 256_000_000
+"""For a node that cannot be shrunk."""
+
+
+@dataclass(frozen=True)
+class Cutting:
+    per_use: int = DEFAULT_PER_USE
+    case_bytes: int = DEFAULT_CASE_BYTES
+    dims: Mapping[str, int] = field(default_factory=dict)
+    ops: frozenset[str] | None = None
+    """The operators to cut; None for all."""
+    seconds: float = DEFAULT_MODEL_SECONDS
+    memory_bytes: int | None = None
+    workers: int | None = None
+    use_runtime: bool = True
+    """Whether to ask ONNX Runtime, where it is installed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    name: str
+    folder: Path
+    use: Use
+    expected: Source
+    note: str = ""
+    """Why ONNX Runtime or the executor does not vouch for the values."""
+    tolerances: tuple[tuple[str, float], ...] = ()
+    """The precision and quantisation step of each output. If empty, they follow from the types."""
+    nodes: int = 1
+    models: tuple[str, ...] = ()
+    weight: float = 1.0
+    """Each model counts 1, shared equally among its nodes."""
+    origin: str = ""
+    """The model and node that it was cut from."""
+    shrunk: bool = False
+    weak: bool = False
+    """Its outputs are all equal, empty or not finite, so that agreeing on them says little."""
+    inner: tuple[Use, ...] = ()
+    """What else the model holds: the nodes of its subgraphs, or the rest of a chain."""
+
+
+class Count(NamedTuple):
+    op: str
+    version: int | None
+    nodes: int
+
+
+@dataclass(frozen=True)
+class Suite:
+    title: str
+    cases: tuple[Case, ...]
+    untested: tuple[Count, ...] = ()
+    """The nodes that no case stands for."""
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    """The models that did not run to their end, or the folders that hold no usable case, each with why."""

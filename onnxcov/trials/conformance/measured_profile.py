@@ -1,0 +1,129 @@
+"""What passed, as a profile. It never supports a use that has a case which did not pass."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from onnxcov.backends import limits
+from onnxcov.backends.profile import UNTESTED, Profile, Span, Support, Variant
+from onnxcov.census.records import OMITTED, AttributeValue, Use
+from onnxcov.operators.schemas import find_schema
+from onnxcov.trials.cases.records import Suite
+from onnxcov.trials.conformance.measuring import Measurement
+from onnxcov.trials.conformance.records import Status
+
+
+def measured_profile(suite: Suite, measured: Measurement) -> Profile:
+    statuses: defaultdict[str, defaultdict[Use, set[Status]]] = defaultdict(lambda: defaultdict(set))
+    for case, mark in zip(suite.cases, measured.marks, strict=True):
+        statuses[case.use.op][case.use].add(mark.status)
+    ops = dict.fromkeys((count.op for count in suite.untested), UNTESTED)
+    ops |= {op: _support(uses) for op, uses in statuses.items()}
+    name = measured.target.name
+    return Profile(
+        name,
+        ops,
+        title=f"{name} {measured.version}".strip() + ", as measured",
+        source=f"onnxcov conform, on {len(suite.cases):,} cases from {suite.title}",
+        measured=True,
+    )
+
+
+def _support(uses: Mapping[Use, set[Status]]) -> Support:
+    passed = [use for use, statuses in uses.items() if statuses - {"unjudged"} == {"passed"}]
+    failed = [use for use, statuses in uses.items() if statuses - {"unjudged", "passed"}]
+    barred = [use for use in uses if use not in passed]
+    variants = []
+    for kind in _by_kind(passed):
+        if _admits(wide := _variant(kind, barred, exact=False), barred):
+            exact = (_variant([use], barred, exact=True) for use in kind)
+            variants += [variant for variant in exact if not _admits(variant, barred)]
+            # These cannot be told from a use that failed, so they share its fate.
+            failed += [use for use in kind if failed and not any(_admits(v, [use]) for v in variants)]
+        else:
+            variants.append(wide)
+    if not variants and not failed:
+        return UNTESTED
+    faults = [replace(_variant(kind, (), exact=False), attributes={}) for kind in _by_kind(failed)]
+    return Support(_joined(variants), failed=_joined(faults))
+
+
+def _by_kind(uses: Iterable[Use]) -> list[list[Use]]:
+    """Those of one version and the same types."""
+    kinds = defaultdict(list)
+    for use in uses:
+        kinds[use.version or use.opset or 0, use.dtype or "", tuple(_other_types(use).items())].append(use)
+    return [kinds[key] for key in sorted(kinds)]
+
+
+def _variant(uses: Sequence[Use], barred: Sequence[Use], exact: bool) -> Variant:
+    """Unless it is to be exact, a number that was tried stands for any other. A word never does."""
+    first = uses[0]
+    schema = find_schema(first.op, first.opset)
+    tried: dict[str, dict[AttributeValue, None]] = {
+        name: {} for name in (schema.attributes if schema else ())
+    }
+    tried |= {name: {} for use in barred if use.version == first.version for name, _ in use.attributes or ()}
+    for name, value in (pair for use in uses for pair in use.attributes or ()):
+        tried.setdefault(name, {})[value] = None
+    attributes = {
+        name: tuple(sorted(values, key=repr))
+        for name, values in sorted(tried.items())
+        if not any(map(_is_opaque, values)) and (exact or all(map(_is_words, values)))
+    }
+    return Variant(
+        versions=(Span(first.version, first.version),) if first.version else (),
+        opsets=(Span(first.opset, first.opset),) if first.opset and not first.version else (),
+        types=(first.dtype,) if first.dtype else (),
+        operand_types={operand: (name,) for operand, name in _other_types(first).items()},
+        attributes={} if first.op == "Constant" else attributes,
+    )
+
+
+def _other_types(use: Use) -> dict[str, str]:
+    """The types of the operands that have a choice which the working type does not settle."""
+    schema = find_schema(use.op, use.opset)
+    found: dict[str, str] = {}
+    for side, formals, names in (
+        ("input", schema and schema.inputs, use.inputs),
+        ("output", schema and schema.outputs, use.outputs),
+    ):
+        for index, name in enumerate(names or ()):
+            formal = formals[min(index, len(formals) - 1)] if formals else None
+            if name is None or name == OMITTED:
+                continue
+            if not formal:
+                found[f"{side} {index}"] = name
+            elif formal.is_homogeneous and len(formal.types) > 1:
+                found.setdefault(formal.type_str, name)
+    working = next((operand for operand, name in found.items() if name == use.dtype), None)
+    return {operand: name for operand, name in found.items() if operand != working}
+
+
+def _is_words(value: AttributeValue) -> bool:
+    return all(isinstance(item, str) for item in (value if isinstance(value, tuple) else [value]))
+
+
+def _is_opaque(value: AttributeValue) -> bool:
+    return value in ("<list>", "<text>", "<graph>", "<type>")
+
+
+def _admits(variant: Variant, uses: Iterable[Use]) -> bool:
+    def misfits(use: Use) -> Iterator[limits.Misfit]:
+        yield from limits.type_misfits(variant, use)
+        yield from limits.attribute_misfits(variant, use)
+
+    return any(
+        limits.version_fits(variant, use) and all(misfit.found is None for misfit in misfits(use))
+        for use in uses
+    )
+
+
+def _joined(variants: Iterable[Variant]) -> tuple[Variant, ...]:
+    """Those that differ only in their type become one."""
+    joined: dict[str, Variant] = {}
+    for variant in variants:
+        key = repr(replace(variant, types=("any",) * bool(variant.types)))
+        types = {*variant.types, *joined.get(key, variant).types}
+        joined[key] = replace(variant, types=tuple(sorted(types)))
+    return tuple(joined.values())

@@ -1,0 +1,64 @@
+"""Running a suite on a runtime, in workers that are replaced when they crash or hang."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.runtimes import can_fork
+from onnxcov.base.workers import Limits, Lost, default_workers, half_the_memory, run_isolated
+from onnxcov.trials.cases.records import Case
+from onnxcov.trials.conformance.judging import Judge, Mark
+from onnxcov.trials.conformance.targets import Target
+from onnxcov.trials.verification import few_threads
+
+
+@dataclass(frozen=True)
+class Measurement:
+    target: Target
+    version: str
+    marks: Sequence[Mark]
+    """One for each case."""
+    actual_folder: Callable[[int], Path]
+
+
+def probe(target: Target, scratch: Path) -> str:
+    """The runtime's version. It is opened once before any work, so that a mistake shows at once."""
+    judge = Judge(target, (), scratch)
+    ((_, version),) = run_isolated(
+        judge.version, [None], workers=1, limits=Limits(), prepare=judge.open, fork=can_fork()
+    )
+    if isinstance(version, Lost):
+        raise OnnxcovError(f"--on {target.given}: {version.reason}")
+    return version
+
+
+def measure(
+    target: Target,
+    version: str,
+    cases: Sequence[Case],
+    scratch: Path,
+    limits: Limits,
+    workers: int | None = None,
+    advance: Callable[[int], object] = lambda _steps: None,
+) -> Measurement:
+    """Someone's own runtime gets one worker unless more are asked for, as it may have one device."""
+    shares_well = target.kind == "built-in" and target.device == "CPU"
+    workers = workers or (default_workers() if shares_well else 1)
+    judge = Judge(target, cases, Path(tempfile.mkdtemp(dir=scratch)))
+    limits = Limits(limits.seconds, limits.memory_bytes or (half_the_memory() if shares_well else None))
+    numbers, marks = range(len(cases)), {}
+    results = run_isolated(
+        judge.mark, numbers, workers=workers, limits=limits, prepare=judge.open, fork=can_fork()
+    )
+    with few_threads(workers), closing(results):
+        for number, result in results:
+            marks[number] = _after_loss(result) if isinstance(result, Lost) else result
+            advance(1)
+    return Measurement(target, version, [marks[number] for number in numbers], judge.actual_folder)
+
+
+def _after_loss(lost: Lost) -> Mark:
+    return Mark("hung" if lost.kind == "timeout" else "crashed", lost.reason)
