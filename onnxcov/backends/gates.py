@@ -15,7 +15,7 @@ from onnxcov.base.wording import counted, some_of
 from onnxcov.census.records import Failure
 
 RESULT_FORMAT = 1
-MAX_BASELINE_BYTES = 1 << 30
+MAX_BASELINE_BYTES = 256 << 20
 
 _MEND = "write one with `onnxcov check --backend B --format json -o FILE`"
 
@@ -41,8 +41,12 @@ class Change:
 
 
 def read_baseline(path: Path) -> Baseline:
+    return parse_baseline(path, read_text(path, MAX_BASELINE_BYTES))
+
+
+def parse_baseline(path: Path, text: str) -> Baseline:
     try:
-        data = json.loads(read_text(path, MAX_BASELINE_BYTES))
+        data = json.loads(text)
     except (ValueError, RecursionError):
         raise OnnxcovError(f"--baseline {path}: not JSON; {_MEND}") from None
     if isinstance(data, dict) and data.get("format", RESULT_FORMAT) != RESULT_FORMAT:

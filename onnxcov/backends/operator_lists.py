@@ -35,11 +35,11 @@ def gather(path: Path, entries: Iterable[Entry], warn: Warn) -> dict[str, Suppor
         name, version = split_version(text)
         if not is_name(name):
             raise OnnxcovError(f"{where}: {text[:60]!r} is not an operator's name; write one like Conv")
-        unknown += "." not in name and not is_known(name)
+        op, warning = resolve_operator(name)
+        unknown += bool(warning) and not is_known(name)
         if count > MAX_ENTRIES or unknown > MAX_UNKNOWN_NAMES:
             limits = f"{MAX_ENTRIES:,} operators or {MAX_UNKNOWN_NAMES:,} unknown names"
             raise OnnxcovError(f"{where}: more than the limit of {limits}")
-        op, warning = resolve_operator(name)
         if warning:
             warn(f"{where}: {warning}")
         if version is not None:

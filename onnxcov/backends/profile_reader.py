@@ -17,6 +17,7 @@ from onnxcov.operators.types import ELEMENT_TYPES, from_specification, parse_ele
 
 FORMAT = 1
 MAX_PROFILE_BYTES = 4 << 20
+MAX_TYPES_CHARACTERS = 4_000
 
 _TEXT_KEYS = ("name", "title", "source", "date")
 _FLAG_KEYS = ("falls_back", "free_constants", "measured")
@@ -33,6 +34,8 @@ _STATUSES = {
     "untested": UNTESTED,
 }
 _SPAN = re.compile(r"(\d{1,9})(?:\s*(\+|(?:-|\u2013|\.\.|to)\s*(\d{1,9}|\*)?))?")
+_VALUE_TYPE = re.compile(r"(?:(?:seq|optional|sparse_tensor)\(|map\(\w+,)*+\w+\)*")
+_NO_LIMITS = Variant()
 _TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "stash_type")
 
 
@@ -59,7 +62,8 @@ def profile_of(root: Node, warn: Warn) -> Profile:
     if not ops:
         raise root.error("the profile lists no operators; add them under `ops:`")
     if "types" in head:
-        ops = {op: _with_types(support, _types(head["types"])) for op, support in ops.items()}
+        types = _types(head["types"])
+        ops = {op: _with_types(support, types) for op, support in ops.items()}
     words = {key: head[key].text(key) if key in head else "" for key in _TEXT_KEYS}
     return Profile(
         words["name"] or path.stem,
@@ -123,7 +127,8 @@ def _support(name: str, node: Node, warn: Warn) -> Support:
         return replace(stated, note=note, failed=failed)
     # Limits beside `variants` hold for each variant that does not give its own.
     own = [item.fields(_VARIANT_KEYS) for item in fields["variants"].items()] if "variants" in fields else []
-    variants = tuple(_variant(name, fields | limits, warn) for limits in own or [{}])
+    shared = _variant(name, fields, warn)
+    variants = tuple(_variant(name, limits, warn, shared) for limits in own) or (shared,)
     if stated.status == "partial" and all(variant.restriction is None for variant in variants):
         variants = tuple(replace(variant, restriction="") for variant in variants)
     return Support(variants, note=note, failed=failed)
@@ -138,17 +143,18 @@ def _status(node: Node) -> Support:
     return _STATUSES[word]
 
 
-def _variant(name: str, fields: Mapping[str, Node], warn: Warn) -> Variant:
+def _variant(name: str, fields: Mapping[str, Node], warn: Warn, shared: Variant = _NO_LIMITS) -> Variant:
     words = " ".join(fields["restriction"].text("restriction").split()) if "restriction" in fields else ""
     operands = fields["operand_types"].pairs() if "operand_types" in fields else []
+    attributes = _attributes(name, fields["attributes"], warn) if "attributes" in fields else {}
     return Variant(
-        versions=_spans(fields["versions"]) if "versions" in fields else (),
-        opsets=_spans(fields["opsets"]) if "opsets" in fields else (),
-        types=_types(fields["types"]) if "types" in fields else (),
-        operand_types={key.text("an operand"): _types(value) for key, value in operands},
-        attributes=_attributes(name, fields["attributes"], warn) if "attributes" in fields else {},
-        restriction=words if words or _flag(fields, "restricted") else None,
-        through_body=_flag(fields, "through_body"),
+        versions=_spans(fields["versions"]) if "versions" in fields else shared.versions,
+        opsets=_spans(fields["opsets"]) if "opsets" in fields else shared.opsets,
+        types=_types(fields["types"]) if "types" in fields else shared.types,
+        operand_types={key.text("an operand"): _types(v) for key, v in operands} or shared.operand_types,
+        attributes=attributes or shared.attributes,
+        restriction=words if words or _flag(fields, "restricted") else shared.restriction,
+        through_body=_flag(fields, "through_body", shared.through_body),
     )
 
 
@@ -196,10 +202,17 @@ def _types(node: Node) -> tuple[str, ...]:
         raise node.error(f"unknown type {found[0][:40]!r}{did_you_mean(found[0], ELEMENT_TYPES)}")
 
     # YAML cuts an unquoted `map(string,float)` at its comma, so the list is joined and cut again.
-    text = from_specification(",".join(_words(node, "a type")).lower())
+    text = ",".join(_words(node, "a type")).lower()
+    if len(text) > MAX_TYPES_CHARACTERS:
+        raise node.error(f"a list of types is longer than the limit of {MAX_TYPES_CHARACTERS:,} characters")
+    # `float int8`, with no comma, is two types.
+    text = from_specification(re.sub(r"(?<=[\w)]) +(?=\w)", ",", text))
     names = re.findall(r"[^,(]+(?:\([^)]*\)+)?", re.sub(r"\b\w+\b(?!\()", element, text))
     if not names:
         raise node.error("no type is given; write [float, int64], or remove the key")
+    for name in names:
+        if not _VALUE_TYPE.fullmatch(name) or name.count("(") != name.count(")"):
+            raise node.error(f"unknown type {name[:40]!r}; write one like float or seq(float)")
     return tuple(dict.fromkeys(names))
 
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from onnx import TensorProto, helper
+from onnx import FunctionProto, TensorProto, helper
 
 from onnxcov.backends.bodies import body_opsets
-from onnxcov.backends.profile import FULL, Profile, Span, Support, Variant
+from onnxcov.backends.profile import FULL, Profile, Span, Support, Variant, merged
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.runtimes import import_onnxruntime
 from onnxcov.operators.names import operator_name, split_operator
@@ -38,8 +38,10 @@ def onnxruntime_profile(provider: str = "") -> Profile:
             variants[op] += _kernel_variants(op, kernel, schemas.get(op, {}))
     # What another provider lacks goes to the CPU's kernel before any body is tried.
     on_cpu = {operator_name(k.domain, k.op_name) for k in kernels if k.provider == CPU and provider != CPU}
+    # Softplus has no kernel for double, and its body, written for opset 18, has an operator that 19 changed.
+    bodies_expire = not _loads(runtime, "Softplus", TensorProto.DOUBLE, {"": 19})
     for op in all_schemas().keys() - on_cpu:
-        variants[op] += _body_variants(op, schemas.get(op, {}))
+        variants[op] += _body_variants(op, schemas.get(op, {}), bodies_expire)
     ops = {op: Support(_compact(found)) for op, found in sorted(variants.items()) if found}
     return Profile(
         "onnxruntime" if provider == CPU else f"onnxruntime#{provider}",
@@ -75,9 +77,8 @@ def _provider(wanted: str, providers: Sequence[str]) -> str:
 
 def _kernel_variants(op: str, kernel: Any, schemas: dict[int, Any]) -> Iterator[Variant]:
     low, high = kernel.version_range
-    versions = Span(
-        low, low if high == _NO_END else high
-    )  # a range with no end matches its first version only
+    # A range with no end matches its first version only.
+    versions = Span(low, low if high == _NO_END else high)
     types = {name: _types(kernel, listed) for name, listed in sorted(kernel.type_constraints.items())}
     standard = {schema.since_version for schema in all_schemas().get(op, ())}
     own = sorted(version for version in schemas if versions.holds(version) and version not in standard)
@@ -111,12 +112,28 @@ def _by_position(schema: Any, types: dict[str, tuple[str, ...]]) -> Iterator[tup
             yield position, allowed
 
 
-def _body_variants(op: str, known: dict[int, Any]) -> Iterator[Variant]:
+def _body_variants(op: str, known: dict[int, Any], expire: bool) -> Iterator[Variant]:
     for schema in all_schemas()[op]:
         version = schema.since_version
         if (opsets := body_opsets(schema)) and version in known and not known[version].deprecated:
             later = (Span(opsets[0]),) if opsets[0] > version else ()
-            yield Variant(versions=(Span(version, version),), opsets=later, through_body=True)
+            spans = (_unexpired(schema) if expire else ()) or later
+            yield Variant(versions=(Span(version, version),), opsets=spans, through_body=True)
+
+
+def _unexpired(schema: Any) -> tuple[Span, ...]:
+    """The opsets in which a fixed body's operators still have the versions that it was written for."""
+    if schema.has_context_dependent_function or schema.domain:
+        return ()
+    spans = []
+    for opset in schema.function_opset_versions:
+        body = FunctionProto.FromString(schema.get_function_with_opset_version(opset))
+        history = (other for node in body.node for other in all_schemas().get(node.op_type, ()))
+        last = min(
+            (other.since_version - 1 for other in history if other.since_version > opset), default=None
+        )
+        spans.append(Span(opset, last))
+    return merged(spans)
 
 
 def _compact(variants: Iterable[Variant]) -> tuple[Variant, ...]:
@@ -144,16 +161,21 @@ def _union(first: Variant, second: Variant) -> Variant | None:
 def _newest_opset(runtime: Any, domain: str, schemas: Schemas) -> int:
     """Found by trial, as the runtime has schemas for opsets that it refuses as not yet released."""
     newest = max(max(versions) for op, versions in schemas.items() if split_operator(op)[0] == domain)
-    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [1]) for name in "xy")
-    graph = helper.make_graph([helper.make_node("Identity", ["x"], ["y"])], "probe", [x], [y])
+    opsets = range(newest + 1, 1, -1)
+    return next(
+        (n for n in opsets if _loads(runtime, "Identity", TensorProto.FLOAT, {"": 13, domain: n})), newest
+    )
+
+
+def _loads(runtime: Any, op: str, element: int, opsets: dict[str, int]) -> bool:
+    x, y = (helper.make_tensor_value_info(name, element, [1]) for name in "xy")
+    graph = helper.make_graph([helper.make_node(op, ["x"], ["y"])], "probe", [x], [y])
+    imports = [helper.make_opsetid(*entry) for entry in opsets.items()]
+    model = helper.make_model(graph, ir_version=8, opset_imports=imports)
     options = runtime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, 1
-    for opset in range(newest + 1, 1, -1):
-        imports = [helper.make_opsetid(*entry) for entry in {"": 13, domain: opset}.items()]
-        model = helper.make_model(graph, ir_version=8, opset_imports=imports)
-        try:
-            runtime.InferenceSession(model.SerializeToString(), options, providers=[CPU])
-        except Exception:  # its errors have no common base
-            continue
-        return opset
-    return newest
+    try:
+        runtime.InferenceSession(model.SerializeToString(), options, providers=[CPU])
+    except Exception:  # its errors have no common base
+        return False
+    return True

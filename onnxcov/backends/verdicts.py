@@ -67,11 +67,12 @@ def _judge_variants(profile: Profile, variants: Sequence[Variant], use: Use) -> 
     fitting = [variant for variant in variants if limits.version_fits(variant, use)]
     # Where the version is missing, the other versions' kernels tell what else would be.
     kernels = [variant for variant in fitting or variants if not variant.through_body]
-    verdicts = [_judge_limits(variant, kernels, use) for variant in kernels]
+    nearest = min(kernels, key=lambda variant: _distance(_judge_limits(variant, (), use)), default=None)
+    verdicts = [_judge_limits(nearest, kernels, use)] if nearest else []
     if all(verdict.blockers for verdict in verdicts):
         through_body = [_judge_body(profile, variant, use) for variant in fitting if variant.through_body]
         verdicts += [verdict for verdict in through_body if not verdict.blockers or not kernels]
-    best = min(verdicts, key=lambda v: (len(v.blockers), len(v.caveats), len(v.unchecked)), default=Verdict())
+    best = min(verdicts, key=_distance, default=Verdict())
     if not fitting:
         return best._replace(blockers=(_missing_version(variants, use), *best.blockers))
     if use.opset is None and all(variant.versions or variant.opsets for variant in variants):
@@ -79,14 +80,19 @@ def _judge_variants(profile: Profile, variants: Sequence[Variant], use: Use) -> 
     return best
 
 
+def _distance(verdict: Verdict) -> tuple[int, int, int]:
+    return len(verdict.blockers), len(verdict.caveats), len(verdict.unchecked)
+
+
 def _missing_version(variants: Sequence[Variant], use: Use) -> Blocker:
-    by_version = [
-        variant for variant in variants if not limits.version_fits(replace(variant, opsets=()), use)
-    ]
+    by_version: list[Variant] = []
+    by_opset: list[Variant] = []
+    for variant in variants:
+        (by_opset if limits.version_fits(replace(variant, opsets=()), use) else by_version).append(variant)
     has = []
     if versions := merged(span for variant in by_version for span in variant.versions):
         has.append(f"version {spans_text(versions)}")
-    if opsets := merged(span for variant in variants if variant not in by_version for span in variant.opsets):
+    if opsets := merged(span for variant in by_opset for span in variant.opsets):
         has.append(f"opset {spans_text(opsets)}, not {use.opset}")
     return Blocker(use.op, "version", f"it has {' and '.join(has)}", use.version, use.opset)
 

@@ -15,7 +15,8 @@ from onnxcov.base.wording import did_you_mean
 
 MAX_DEPTH = 32
 MAX_VALUES = 1_000_000
-"""With every alias counted as all that it stands for."""
+"""With every alias counted as all that it stands for, and long text as several values."""
+_CHARACTERS_PER_VALUE = 64
 
 _PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NOTHING = ("", "~", "null", "Null", "NULL")
@@ -54,12 +55,12 @@ class Node:
 
     def flag(self, what: str) -> bool:
         if (text := self.text(what).lower()) not in _FLAGS:
-            raise self.error(f"{what} must be true or false, not {text!r}")
+            raise self.error(f"{what} must be true or false, not {text[:40]!r}")
         return _FLAGS[text]
 
     def whole(self, what: str) -> int:
         if not (text := self.text(what)).isdecimal() or len(text) > 18:
-            raise self.error(f"{what} must be a whole number in plain digits, not {text!r}")
+            raise self.error(f"{what} must be a whole number in plain digits, not {text[:40]!r}")
         return int(text)
 
     def items(self) -> tuple["Node", ...]:
@@ -76,9 +77,11 @@ class Node:
             raise self.error("expected `key: value` lines here")
         written = list(zip(self.value[::2], self.value[1::2], strict=True))
         pairs = [pair for pair in written if pair[0].value != _MERGE_KEY]
+        taken = {key.text("a key") for key, _ in pairs}
         for other in (item for key, value in written if key.value == _MERGE_KEY for item in value.items()):
-            taken = {key.text("a key") for key, _ in pairs}
-            pairs += [pair for pair in other.pairs() if pair[0].text("a key") not in taken]
+            new = [pair for pair in other.pairs() if pair[0].text("a key") not in taken]
+            taken.update(key.text("a key") for key, _ in new)
+            pairs += new
         return pairs
 
     def fields(self, known: Collection[str]) -> dict[str, "Node"]:
@@ -88,7 +91,7 @@ class Node:
             name = key.text("a key").lower().replace("-", "_").replace(" ", "_")
             if name not in known:
                 mend = did_you_mean(name, known) or f"; the keys here are {', '.join(known)}"
-                raise key.error(f"unknown key {key.value!r}{mend}")
+                raise key.error(f"unknown key {key.text('a key')[:60]!r}{mend}")
             if name in found:
                 raise key.error(f"{name} is given twice; keep one")
             found[name] = value
@@ -148,7 +151,9 @@ def _documents(path: Path, text: str) -> Iterator[Node]:
             continue
         if isinstance(event, yaml.ScalarEvent):
             value = None if not event.style and event.value in _NOTHING else event.value
-            node = anchors[event.anchor] = Node(path, line, value)
+            node = anchors[event.anchor] = Node(
+                path, line, value, size=1 + len(value or "") // _CHARACTERS_PER_VALUE
+            )
         elif isinstance(event, yaml.CollectionEndEvent):
             start, line, inner = unfinished.pop()
             size, depth = sum(n.size for n in inner), max((n.depth for n in inner), default=0)

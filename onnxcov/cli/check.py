@@ -46,7 +46,7 @@ def command(
     """Say which models a backend covers, and what blocks the rest.
 
     A MODEL is a file or a folder; without any, the census is checked. It exits 1 if a gate fails or a
-    MODEL cannot be read, and, where no gate is given, if a MODEL is blocked.
+    MODEL cannot be read. To fail on any blocked model, pass --fail-under 100%.
 
     \b
     Example:
@@ -69,8 +69,7 @@ def command(
     note(_next_step(blocked, models, corpus))
     for failure in failures:
         note(f"Failed: {failure}.")
-    is_gated = fail_under is not None or earlier is not None
-    return 1 if failures or (models and blocked and not is_gated) else 0
+    return 1 if failures else 0
 
 
 def _read_models(models: tuple[str, ...], corpus: Corpus, jobs: int | None) -> Census:
@@ -105,10 +104,8 @@ def _partitions(census: Census, checks: tuple[Check, ...]) -> dict[str, int]:
 
 
 def _next_step(blocked_on: list[str], models: tuple[str, ...], corpus: Corpus) -> str:
-    where = f" --census {shlex.quote(corpus.census)}" if corpus.census and not models else ""
     first = f"onnxcov scan {shlex.join(models) if len(models) < 3 else 'MODEL...'}, then " if models else ""
     if blocked_on:
-        return (
-            f"Next: {first}onnxcov plan{where} --backend {shlex.quote(blocked_on[0])} for what to add first"
-        )
+        plan = f"plan --backend {shlex.quote(blocked_on[0])}"
+        return f"Next: {first}{f'onnxcov {plan}' if models else corpus.command(plan)} says what to add first"
     return "Next: keep this result with --format json -o FILE, and hold later ones to it with --baseline FILE"

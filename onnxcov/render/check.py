@@ -91,6 +91,8 @@ def _many_models(check: Check, corpus: str, most: int | None) -> Iterator[Block]
         groups = [(model.name, [row[:columns] for row in _blocker_rows(model)]) for model in blocked[:most]]
         yield Groups(("model", "blocker", "reason", "nodes", "where")[: columns + 1], groups)
         yield from _rest(len(blocked), most)
+    if check.covered and (not most or check.total <= most):
+        yield Table(("model", "verdict"), [(m.name, _verdict(m)) for m in check.models if m.covered])
     if caveat_counts := check.caveats:
         yield "Caveats of the covered models:"
         counts = [(op, models, text) for (op, text), models in caveat_counts]
@@ -140,7 +142,8 @@ def _compared_on_one_model(result: CheckResult) -> Iterator[Block]:
 def _small_print(result: CheckResult) -> Iterator[Block]:
     said_of: dict[str, list[str]] = {}
     for check in result.checks:
-        for sentence in _limits_of(check):
+        # In a comparison, counts would keep the backends from sharing a sentence.
+        for sentence in _limits_of(check, with_counts=check.total > 1 and len(result.checks) == 1):
             said_of.setdefault(sentence, []).append(check.profile.name)
     for sentence, backends in said_of.items():
         yield (
@@ -150,10 +153,12 @@ def _small_print(result: CheckResult) -> Iterator[Block]:
         yield result.census.caveat
 
 
-def _limits_of(check: Check) -> Iterator[str]:
+def _limits_of(check: Check, with_counts: bool) -> Iterator[str]:
+    def who(models: int) -> str:
+        return counted(models, "model") if with_counts else "some models" if check.total > 1 else "the model"
+
     unchecked = [
-        f"{_ASPECTS[aspect]} that are not known"
-        + (f" in {counted(models, 'model')}" if check.total > 1 else "")
+        f"{_ASPECTS[aspect]} that are not known in {who(models)}"
         for aspect, models in check.unchecked.items()
     ]
     if unlimited := [_ASPECTS[aspect] for aspect in check.unlimited]:
@@ -161,11 +166,10 @@ def _limits_of(check: Check) -> Iterator[str]:
     if unchecked:
         yield f"Not checked: {'; '.join(unchecked)}."
     if check.only_untested:
-        who = counted(check.only_untested, "model") if check.total > 1 else "the model"
-        yield f"Only what is untested holds back {who}; `onnxcov conform` measures it."
+        yield f"Only what is untested holds back {who(check.only_untested)}; `onnxcov conform` measures it."
     if check.through_constant:
-        who = counted(check.through_constant, "model") if check.total > 1 else "the model"
-        yield f"Constant is taken as data, though the profile lacks it; otherwise it would block {who}."
+        blocked = who(check.through_constant)
+        yield f"Constant is taken as data, though the profile lacks it; otherwise it would block {blocked}."
     if check.profile.falls_back:
         yield "What is missing falls back to the CPU, so covered means fully offloaded."
 

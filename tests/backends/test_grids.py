@@ -43,7 +43,7 @@ def test_marks(yes, no):
 
 def test_a_lone_x_is_never_guessed():
     text = "|Op|NPU|\n|-|-|\n|Relu|x|\n|Det||"
-    with pytest.raises(OnnxcovError, match="'x' could mean yes or no.*--mark"):
+    with pytest.raises(OnnxcovError, match=r"'x' could mean yes or no.*--mark"):
         table(text)
     assert entries(table(text, marks={"x": "full"})) == {"Det": "no", "Relu": "full"}
 
@@ -315,7 +315,7 @@ MARKUPS = {
         </table>
     """,
     "plain.csv": "Operator,Supported,Limitations\nLeakyRelu,yes,\nPad,yes,no wrap mode\nDet,no,\n",
-    "titled.csv": 'Our NPU;;\n;;\nOPERATOR;SUPPORTED;LIMITATIONS\nleakyrelu;YES;\n;;\n"Pad";YES;no wrap mode\nDet;NO',
+    "titled.csv": 'Our NPU;;\n;;\nOP;STATUS;LIMITS\nleakyrelu;YES;\n;;\n"Pad";YES;no wrap mode\nDet;NO',
     "tabs.txt": "Limitations\tSupported\tOp\n\tTRUE\tLeakyRelu\nno wrap mode\tTRUE\tPad\n\tFALSE\tDet\n",
 }
 

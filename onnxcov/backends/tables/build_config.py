@@ -15,7 +15,8 @@ from onnxcov.operators.types import parse_element_type
 MAX_OPSETS_ON_A_LINE = 64
 
 _LINE = re.compile(
-    rf"([a-z][\w.]{{,80}}|) *+; *+([1-9]\d{{,3}}(?: *, *[1-9]\d{{,3}}){{,{MAX_OPSETS_ON_A_LINE - 1}}}) *+;(.*)"
+    r"([a-z][\w.]{,80}|) *+; *+"
+    rf"([1-9]\d{{,3}}(?: *, *[1-9]\d{{,3}}){{,{MAX_OPSETS_ON_A_LINE - 1}}}) *+;(.*)"
 )
 _OPERATOR = re.compile(r" *+([A-Za-z_]\w{,100}) *+(\{(?:[^{}]|\{[^{}]*\})*\})? *(?:,|$)")
 _GLOBAL_TYPES = "!globally_allowed_types;"

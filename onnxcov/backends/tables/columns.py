@@ -13,6 +13,7 @@ from onnxcov.base.sheets import HEADER_WITHIN_ROWS
 from onnxcov.base.wording import some_of
 
 _SAMPLE_ROWS = 400
+_NUMBER = "(?:opset|version)"
 
 # The first pattern that fits a heading is its hint.
 _HINTS = {
@@ -21,8 +22,8 @@ _HINTS = {
     "remark": r"\bnotes?\b|comment|remark|备注",
     "domain": r"domain|namespace",
     "defined": r"since.?version|defined|introduced|spec\w* version",
-    "lowest": r"(?:min|lowest|first|from|start)\w*\W.*(?:opset|version)|(?:opset|version)\W(?:min|from|start)",
-    "highest": r"(?:max|highest|last|end|up to)\w*\W.*(?:opset|version)|(?:opset|version)\W(?:max|to|end)",
+    "lowest": rf"(?:min|lowest|first|from|start)\w*\W.*{_NUMBER}|{_NUMBER}\W(?:min|from|start)",
+    "highest": rf"(?:max|highest|last|end|up to)\w*\W.*{_NUMBER}|{_NUMBER}\W(?:max|to|end)",
     "versions": r"op ?set|version",
     "operator": r"\bop(?:erators?|erations?|s|name|type)?\b|\blayers?\b|\bnodes?\b|^name$|^onnx$|算子",
     "types": r"types?\b|precision",

@@ -10,19 +10,27 @@ from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.wording import some_of
 
 _SPELLINGS: Mapping[Status, str] = {
-    "full": """✅, ✔, ✓, √, ☑, 🗸, 🟢, 🟩, 💚, 👍, ○, ◯, 〇, ●, [x], :white_check_mark:, :heavy_check_mark:,
-        :ballot_box_with_check:, :green_circle:, :green_heart:, :+1:, y, o, yes, true, ok, done, full, check,
-        supported, fully supported, implemented, complete, completed, pass, passed, 是, 支持""",
-    "partial": """⚠, 🟡, 🟠, 🔶, 🔸, 🟨, 💛, △, ◐, ~, :warning:, :small_orange_diamond:, :large_orange_diamond:,
-        :yellow_circle:, :yellow_heart:, partial, partially, partly, limited, incomplete, restricted,
-        partial support, limited support, partially supported, partly supported, partially implemented,
-        experimental, constrained, conditional, 部分支持""",
-    "no": """❌, ✖, ✗, ✘, ×, ✕, ❎, 🚫, ⛔, 🔴, 🟥, 🔺, 💔, ☐, 🚧, [ ], -, –, —, :x:, :heavy_multiplication_x:,
-        :negative_squared_cross_mark:, :no_entry:, :no_entry_sign:, :red_circle:, :small_red_triangle:,
-        :broken_heart:, :construction:, n, no, false, none, n/a, na, cross, unsupported, not supported,
-        not implemented, unimplemented, not yet, not started, missing, todo, to do, planned, wip,
-        in progress, fail, failed, skipped, untested, not tested, not yet supported, not supported yet,
-        not yet implemented, not implemented yet, can't be supported, cannot be supported, 否, 不支持, 暂不支持""",
+    "full": """
+        ✅, ✔, ✓, √, ☑, 🗸, 🟢, 🟩, 💚, 👍, ○, ◯, 〇, ●, [x], :white_check_mark:, :heavy_check_mark:,
+        :ballot_box_with_check:, :green_circle:, :green_heart:, :+1:, y, o, yes, true, ok, done,
+        full, check, supported, fully supported, implemented, complete, completed, pass, passed,
+        是, 支持
+    """,  # noqa: RUF001
+    "partial": """
+        ⚠, 🟡, 🟠, 🔶, 🔸, 🟨, 💛, △, ◐, ~, :warning:, :small_orange_diamond:, :large_orange_diamond:,
+        :yellow_circle:, :yellow_heart:, partial, partially, partly, limited, incomplete,
+        restricted, partial support, limited support, partially supported, partly supported,
+        partially implemented, experimental, constrained, conditional, 部分支持
+    """,
+    "no": """
+        ❌, ✖, ✗, ✘, ×, ✕, ❎, 🚫, ⛔, 🔴, 🟥, 🔺, 💔, ☐, 🚧, [ ], -, –, —, :x:,
+        :heavy_multiplication_x:, :negative_squared_cross_mark:, :no_entry:, :no_entry_sign:,
+        :red_circle:, :small_red_triangle:, :broken_heart:, :construction:, n, no, false, none,
+        n/a, na, cross, unsupported, not supported, not implemented, unimplemented, not yet,
+        not started, missing, todo, to do, planned, wip, in progress, fail, failed, skipped,
+        untested, not tested, not yet supported, not supported yet, not yet implemented,
+        not implemented yet, can't be supported, cannot be supported, 否, 不支持, 暂不支持
+    """,  # noqa: RUF001
 }
 _MARKS: Mapping[str, Status] = {
     spelling.strip(): status for status, spellings in _SPELLINGS.items() for spelling in spellings.split(",")

@@ -12,7 +12,8 @@ _N = r"(\d{1,2})\b(?!\.\d)"
 _UP_TO = r"(?:up to(?: and including)?|through|until|at most|<=|≤)"
 _RANGE = re.compile(
     rf"{_OPSET}(?:range )?(?:(?:is|are|of|from|between) )?{_N} ?"
-    rf"(?:to|through|and(?<=between \d and)|and(?<=between \d\d and)|up to|-|\N{{EN DASH}}|~) ?(?:{_OPSET})?{_N}"
+    rf"(?:to|through|and(?<=between \d and)|and(?<=between \d\d and)|up to|-|\N{{EN DASH}}|~) ?"
+    rf"(?:{_OPSET})?{_N}"
 )
 _HIGHEST = re.compile(
     rf"{_UP_TO} (?:the )?{_OPSET}{_N}|{_OPSET}{_UP_TO} ?{_N}|{_OPSET}{_N} (?:or|and) (?:below|lower|earlier)"
@@ -28,9 +29,8 @@ _NO_CLAIM = re.compile(r"\b(?:for example|e\.g|means|recommend\w*|not|unsupporte
 _NOTE_ON_OPERATOR = re.compile(r"\s*(?:\d+\.|[-*])\s+(?!Note)[A-Z]\w+: ")
 _FOOTNOTE = re.compile(r"\s*+(?:\[?\^?(\d{1,3})[.)\]]:?|\^(\d{1,3})|\[\^([\w-]{1,40})\]:) +(.+)")
 _OTHER_FRAMEWORK = re.compile(r"caffe|torch|tensorflow|tflite|litert|darknet|keras|paddle|mxnet")
-_LACK = re.compile(
-    r"un(?:supported|implemented)|(?:not|n't) (?:yet |currently )?(?:supported|implemented)|missing"
-)
+_DONE = "(?:supported|implemented)"
+_LACK = re.compile(rf"un{_DONE}|(?:not|n't) (?:yet |currently )?{_DONE}|missing")
 
 
 def is_side_matter(heading: str) -> bool:
@@ -44,7 +44,7 @@ def is_side_matter(heading: str) -> bool:
 def speaks_of_lack(words: str) -> bool:
     """Whether a heading, or the sentence before a list, announces what is not supported and nothing else."""
     rest, lacks = _LACK.subn("", words[:400].lower())
-    return bool(lacks) and not re.search("supported|implemented", rest)
+    return bool(lacks) and not re.search(_DONE, rest)
 
 
 def footnotes(prose: Iterable[str]) -> dict[str, str]:

@@ -95,7 +95,7 @@ def _dictionaries(module: ast.Module) -> Iterator[tuple[str, dict[str, Any]]]:
                     except (ValueError, TypeError, RecursionError):
                         if any(is_known(str(key)) for key in keys):
                             raise OnnxcovError(
-                                f"line {value.lineno}: {name} holds code, which is never run; use plain values"
+                                f"line {value.lineno}: {name} holds code, which is never run; give plain data"
                             ) from None
 
 

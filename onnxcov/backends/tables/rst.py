@@ -50,7 +50,7 @@ def parse_rst(text: str) -> Document | None:
 
 
 def _in_pieces(lines: list[str]) -> Iterator[str]:
-    """The lines, with long grid tables cut at their borders: docutils can be quadratic in a table's height."""
+    """The lines, with long grid tables cut at their borders: docutils is quadratic in their height."""
     if len(lines) > MAX_LINES or max(map(len, lines)) > MAX_LINE_CHARACTERS:
         raise OnnxcovError(
             f"reStructuredText is limited to {MAX_LINES:,} lines of {MAX_LINE_CHARACTERS:,} characters"
