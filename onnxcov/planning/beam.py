@@ -38,6 +38,10 @@ class Ordered(NamedTuple):
     bound: int
     """No order has a smaller total wait."""
 
+    @property
+    def gap(self) -> int:
+        return self.wait - self.bound
+
 
 class _States(NamedTuple):
     written: Batch

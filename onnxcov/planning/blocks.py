@@ -61,7 +61,7 @@ class _Flow:
         return True
 
     def _path_to_room(self, start: int) -> list[tuple[int, int]]:
-        """Pairs of a group and the item that it can send more to, from an item with room back to the start."""
+        """Pairs of a group and an item that it can send more to, from an item with room to the start."""
         came_from: dict[int, tuple[int, int] | None] = {}
         seen = self.overfull
         queue: deque[tuple[int, tuple[int, int] | None]] = deque([(start, None)])

@@ -17,6 +17,8 @@ from onnxcov.planning.wishes import Answer, Wish
 
 _BRANCHES = 2000
 """Allowed with as many groups as items. The allowance grows with the square of their ratio."""
+_MOST_CELLS = 2_500_000_000
+"""Branches times groups times items: a second or two, after which the integer program has its turn."""
 _CELLS_AT_ONCE = 40_000
 
 
@@ -32,8 +34,9 @@ class _Branches(NamedTuple):
 def branch_and_bound(instance: Instance, wish: Wish, known: int, deadline: Deadline) -> Answer:
     """Improves on a set that meets the wish. Every item must cost something, and no group be required."""
     search = _Search(instance, wish, known)
-    allowance = _BRANCHES * max(1, len(instance.groups) / len(instance.costs)) ** 2
-    at_once = max(8, _CELLS_AT_ONCE // len(instance.groups))
+    groups, items = len(instance.groups), len(instance.costs)
+    allowance = min(_BRANCHES * max(1, groups / items) ** 2, _MOST_CELLS / (groups * items))
+    at_once = max(8, _CELLS_AT_ONCE // groups)
     stack = [_Branches(search.spreader.costs[None], np.ones((1, len(instance.costs))))]
     while stack:
         if allowance < 0 or deadline.passed():

@@ -49,13 +49,13 @@ class Group(NamedTuple):
         needs = self.needs & ~written
         if not self.choices:
             return Group(needs, (), self.weight, self.required)
-        choices = {_minimal(way & ~(written | needs) for way in ways) for ways in self.choices} - {(0,)}
+        choices = {minimal(way & ~(written | needs) for way in ways) for ways in self.choices} - {(0,)}
         unavoidable = union(reduce(and_, ways) for ways in choices)
         left = Group(needs | unavoidable, tuple(sorted(choices)), self.weight, self.required)
         return left.after(0) if unavoidable else left
 
 
-def _minimal(ways: Iterable[int]) -> Ways:
+def minimal(ways: Iterable[int]) -> Ways:
     distinct = dict.fromkeys(ways)
     return tuple(way for way in distinct if not any(other != way and not other & ~way for other in distinct))
 

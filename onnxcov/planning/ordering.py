@@ -3,6 +3,8 @@
 Effort is counted in work, not on the clock, so that the same input gives the same order on any machine.
 """
 
+from typing import NamedTuple
+
 from onnxcov.planning.beam import Ordered, improve
 from onnxcov.planning.blocks import decompose
 from onnxcov.planning.deadline import Deadline
@@ -10,23 +12,32 @@ from onnxcov.planning.instance import Instance
 from onnxcov.planning.orders import Order, settle, tidy, total_wait
 from onnxcov.planning.peeling import peel
 
-_WORK_PER_SECOND = 20_000_000
-"""For each second of the time limit. That much work takes about a tenth of a second."""
-_MOST_WORK = 4_000_000_000
+_WORK_PER_SECOND = 600_000_000
+"""About what a core does."""
+_MOST_WORK = 8_000_000_000
 """Keeps the search within memory, however long the time limit."""
-_FIRST_WIDTH = 32
-"""Enough to settle small blocks, and to give a wider search of the others a wait to beat."""
+_FIRST_WIDTH = 16
+_WIDENING = 8
 
 
-def work_for(time_limit: float) -> float:
-    return min(_MOST_WORK, _WORK_PER_SECOND * time_limit)
+class Effort(NamedTuple):
+    searching: float
+    proving: float
+    """For one more search of the blocks whose proof is in sight."""
+
+    @classmethod
+    def of(cls, searching_seconds: float, proving_seconds: float) -> "Effort":
+        return cls(*(min(_MOST_WORK, _WORK_PER_SECOND * s) for s in (searching_seconds, proving_seconds)))
+
+    def part(self, share: float) -> "Effort":
+        return Effort(share * self.searching, share * self.proving)
 
 
-def best_order(instance: Instance, orders: list[Order], work: float, deadline: Deadline) -> Ordered:
+def best_order(instance: Instance, orders: list[Order], effort: Effort, deadline: Deadline) -> Ordered:
     """No worse than any of `orders`, each of which covers every group."""
     known = _best_of(instance, orders)
-    if known.bound < known.wait and not deadline.passed():
-        known = (_with_choices if instance.has_choices else _by_blocks)(instance, known, work, deadline)
+    if known.gap and not deadline.passed():
+        known = (_with_choices if instance.has_choices else _by_blocks)(instance, known, effort, deadline)
     order = tidy(instance, known.order)
     return Ordered(order, total_wait(instance, order), known.bound)
 
@@ -42,22 +53,38 @@ def _best_of(instance: Instance, orders: list[Order]) -> Ordered:
     return Ordered(order, wait, bound)
 
 
-def _by_blocks(instance: Instance, known: Ordered, work: float, deadline: Deadline) -> Ordered:
+def _by_blocks(instance: Instance, known: Ordered, effort: Effort, deadline: Deadline) -> Ordered:
     blocks = decompose(instance, deadline)
     if blocks is None:
         return known
     results = [_first_order(block, known.order, deadline) for block in blocks]
-    for widest in (_FIRST_WIDTH, _MOST_WORK):
-        unproven = [place for place, result in enumerate(results) if result.bound < result.wait]
-        work_per_width = sum(_work_per_width(blocks[place]) for place in unproven)
-        width = min(widest, int(work / max(1, work_per_width)))
-        if widest == _FIRST_WIDTH or width > _FIRST_WIDTH:
-            for place in unproven:
-                results[place] = improve(blocks[place], results[place], max(1, width), deadline)
+    results = _widen(blocks, results, effort, deadline)
     order = [instance.free_items, *(move for result in results for move in result.order)]
     wait = total_wait(instance, order)
-    bound = max(known.bound, wait - sum(result.wait - result.bound for result in results))
+    bound = max(known.bound, wait - sum(result.gap for result in results))
     return Ordered(order, wait, bound) if wait < known.wait else known._replace(bound=bound)
+
+
+def _widen(blocks: list[Instance], known: list[Ordered], effort: Effort, deadline: Deadline) -> list[Ordered]:
+    """Searches ever wider. A narrow search settles small blocks, and gives the next a wait to beat."""
+    results, width = list(known), 0
+
+    def widest(places: list[int], work: float) -> int:
+        return int(work / sum(_work_per_width(blocks[place]) for place in places)) if places else 0
+
+    def search(places: list[int], width: int) -> None:
+        for place in places:
+            results[place] = improve(blocks[place], results[place], width, deadline)
+
+    while unproven := [place for place, result in enumerate(results) if result.gap]:
+        wider = min(max(_FIRST_WIDTH, _WIDENING * width), max(1, widest(unproven, effort.searching)))
+        if wider < 2 * width:
+            break
+        search(unproven, width := wider)
+    in_sight = [place for place in unproven if 2 * results[place].gap < known[place].gap]
+    if (wider := widest(in_sight, effort.proving)) >= 2 * width:
+        search(in_sight, wider)
+    return results
 
 
 def _first_order(block: Instance, order: Order, deadline: Deadline) -> Ordered:
@@ -74,16 +101,17 @@ def _work_per_width(instance: Instance) -> int:
     return items * (items + 50) * len({part for group in instance.groups for part in group.parts})
 
 
-def _with_choices(instance: Instance, known: Ordered, work: float, deadline: Deadline) -> Ordered:
+def _with_choices(instance: Instance, known: Ordered, effort: Effort, deadline: Deadline) -> Ordered:
     """Binds the choices as a good order does, orders that, and then searches with the choices open."""
-    free = instance.free_items
-    orders = [known.order, [free, *peel(instance.after(free), deadline)]]
-    orders += [best_order(settle(instance, order), [order], work / 4, deadline).order for order in orders]
-    known = _best_of(instance, orders)
-    if known.bound < known.wait and (width := int(work / 2 / _work_per_width(instance))):
-        known = improve(instance, known, width, deadline)
-    if known.bound < known.wait:
-        relaxed = instance.with_groups(group._replace(choices=()) for group in instance.groups)
-        bound = best_order(relaxed, [known.order], work / 8, deadline).bound
+    from onnxcov.planning.relaxation import by_relaxation  # loads HiGHS
+
+    relaxed = by_relaxation(instance, deadline.part(0.6))
+    starts, quarter = [known.order, relaxed.order], effort.part(1 / 4)
+    bound = max(known.bound, relaxed.bound)
+    orders = [best_order(settle(instance, order), [order], quarter, deadline).order for order in starts]
+    known = _best_of(instance, orders)._replace(bound=bound)
+    if known.gap:
+        unavoidable = instance.with_groups(group._replace(choices=()) for group in instance.groups)
+        bound = best_order(unavoidable, [known.order], quarter, deadline).bound
         known = known._replace(bound=max(known.bound, bound))
-    return known
+    return _widen([instance], [known], effort.part(1 / 2), deadline)[0]

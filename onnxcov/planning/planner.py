@@ -9,7 +9,7 @@ from onnxcov.planning.baselines import frequency_moves, greedy_moves
 from onnxcov.planning.beam import Ordered
 from onnxcov.planning.deadline import Deadline
 from onnxcov.planning.encoding import Encoding, decode, encode
-from onnxcov.planning.ordering import best_order, work_for
+from onnxcov.planning.ordering import Effort, best_order
 from onnxcov.planning.orders import Order, prefixes, total_wait, weights_along
 from onnxcov.planning.records import (
     DEFAULT_TIME_LIMIT,
@@ -23,7 +23,7 @@ from onnxcov.planning.records import (
     exact,
 )
 from onnxcov.planning.selection import Selector, for_required
-from onnxcov.planning.wishes import Wish
+from onnxcov.planning.wishes import Best, Wish
 
 
 def plan(
@@ -60,7 +60,7 @@ def compare(
         if strategy in strategies
     }
     if "optimal" in strategies:
-        plans["optimal"] = _optimal(task, list(orders.values()), work_for(time_limit), deadline)
+        plans["optimal"] = _optimal(task, list(orders.values()), _effort(goal, time_limit), deadline)
     return {strategy: plans[strategy] for strategy in strategies}
 
 
@@ -70,6 +70,14 @@ class _Task:
     wish: Wish | None
     head: int
     """The items for the required models. A baseline and a whole ranking start with them."""
+
+
+def _effort(goal: Goal, time_limit: float) -> Effort:
+    """A ranking is all order. A set's order gets a moment, and any time beyond the default limit."""
+    if goal is None:
+        return Effort.of(0.07 * time_limit, 0.45 * time_limit)
+    spare = max(0.0, time_limit - DEFAULT_TIME_LIMIT)
+    return Effort.of(0.007 * time_limit + 0.07 * spare, 0.45 * spare)
 
 
 def _wish(encoding: Encoding, goal: Goal) -> Wish | None:
@@ -99,14 +107,14 @@ def _baseline(task: _Task, strategy: Strategy) -> Order:
     return order[: max(short_of_it, len(encoding.units_of(task.head)))]
 
 
-def _optimal(task: _Task, baselines: list[Order], work: float, deadline: Deadline) -> Plan:
+def _optimal(task: _Task, baselines: list[Order], effort: Effort, deadline: Deadline) -> Plan:
     encoding, instance = task.encoding, task.encoding.instance
     if task.wish is None:
-        ordered, set_bound = _ranking(task, baselines, work, deadline), 0
+        ordered, set_bound = _ranking(task, baselines, effort, deadline), 0
     else:
         items, set_bound = _choose(task, task.wish, baselines, deadline.part(0.85))
         orders = [[*(move & items for move in order), items] for order in baselines]
-        ordered = best_order(instance.within(items), orders, work, deadline)
+        ordered = best_order(instance.within(items), orders, effort, deadline)
     result = decode(encoding, ordered.order, "optimal")
     least_wait = encoding.as_cost(ordered.bound) / (result.weight * encoding.weight_scale or 1)
     result = replace(result, order_proof=Proof(result.mean_wait, least_wait), timed_out=deadline.hit)
@@ -119,23 +127,23 @@ def _optimal(task: _Task, baselines: list[Order], work: float, deadline: Deadlin
 
 
 def _choose(task: _Task, wish: Wish, baselines: list[Order], deadline: Deadline) -> tuple[int, int]:
-    """The best set and its bound. Of equally cheap sets the heaviest wins, and of equally heavy the cheapest."""
+    """The best set and its bound. Ties in cost go to the heaviest, and ties in weight to the cheapest."""
     instance = task.encoding.instance
     selector = Selector(instance, baselines, deadline)
-    items, bound = selector.best(wish, deadline.part(0.8))
-    other = "heaviest" if wish.best == "cheapest" else "cheapest"
+    items, bound = selector.best(wish, deadline.part(0.9))
+    other: Best = "heaviest" if wish.best == "cheapest" else "cheapest"
     items, _ = selector.best(Wish(other, instance.cost_of(items), instance.weight_of(items)), deadline)
     return items, bound
 
 
-def _ranking(task: _Task, baselines: list[Order], work: float, deadline: Deadline) -> Ordered:
+def _ranking(task: _Task, baselines: list[Order], effort: Effort, deadline: Deadline) -> Ordered:
     """The best order of the required models' items, then the best of the rest."""
     instance = task.encoding.instance
     if not task.head:
-        return best_order(instance, baselines, work, deadline)
-    first = best_order(instance.within(task.head), baselines, work / 2, deadline.part(0.5))
+        return best_order(instance, baselines, effort, deadline)
+    first = best_order(instance.within(task.head), baselines, effort.part(0.5), deadline.part(0.5))
     later = [[move & ~task.head for move in order] for order in baselines]
-    rest = best_order(instance.after(task.head), later, work / 2, deadline)
+    rest = best_order(instance.after(task.head), later, effort.part(0.5), deadline)
     order = [*first.order, task.head, *rest.order]
     wait = total_wait(instance, order)
-    return Ordered(order, wait, wait - (first.wait - first.bound) - (rest.wait - rest.bound))
+    return Ordered(order, wait, wait - first.gap - rest.gap)

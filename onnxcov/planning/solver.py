@@ -15,7 +15,7 @@ from onnxcov.planning.wishes import Answer, Wish
 
 _LARGEST_TOTAL = 10**7
 """Larger figures are scaled down to this, to stay in the range that the solver's tolerances are made for."""
-_TOLERANCE = 1e-3
+TOLERANCE = 1e-3
 _GRACE_SECONDS = 0.3
 _OPTIONS: dict[str, bool | int | float] = {
     "output_flag": False,
@@ -28,20 +28,26 @@ _OPTIONS: dict[str, bool | int | float] = {
     "mip_heuristic_run_feasibility_jump": False,
     "mip_pscost_minreliable": 0,
     "mip_allow_restart": False,
+    "mip_pool_soft_limit": 1,
 }
 
 
 def solve(instance: Instance, wish: Wish, known: int, deadline: Deadline) -> Answer:
     """Improves on a set that meets the wish."""
     program = formulate(instance)
-    highs, scale = _load(program, wish)
+    highs, cost_scale, weight_scale = load(program, wish)
+    scale, items_count = cost_scale if wish.best == "cheapest" else weight_scale, len(instance.costs)
+    # Once the items are whole, so are the other variables, and the solver is far quicker for not being told.
+    highs.changeColsIntegrality(items_count, np.arange(items_count), np.ones(items_count, np.uint8))
+    if scale == 1:  # the objective is a whole number
+        highs.setOptionValue("mip_abs_gap", 1 - 10 * TOLERANCE)
     columns = np.arange(len(program.variables))
     start = np.array([variable.runs_with(known) for variable in program.variables], float)
     while not deadline.passed():
         highs.setSolution(len(columns), columns, start)
         if not _run(highs, deadline):
             break
-        values = highs.getSolution().col_value[: len(instance.costs)]
+        values = highs.getSolution().col_value[:items_count]
         items = union(1 << item for item, value in enumerate(values) if value > 0.5)
         optimal = highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
         if optimal and not wish.met_by(instance, items):
@@ -57,8 +63,11 @@ def solve(instance: Instance, wish: Wish, known: int, deadline: Deadline) -> Ans
     return Answer(known, None)
 
 
-def _load(program: Program, wish: Wish) -> tuple[highspy.Highs, int]:
-    """The solver with the program in it, and what its objective has been divided by."""
+def load(program: Program, wish: Wish) -> tuple[highspy.Highs, int, int]:
+    """The solver with the program's relaxation in it, and what costs and weights have been divided by.
+
+    The last row is the wish's limit.
+    """
     instance, count = program.instance, len(program.variables)
     cost_scale, weight_scale = (
         total // _LARGEST_TOTAL + 1 for total in (sum(instance.costs), instance.weight)
@@ -70,7 +79,6 @@ def _load(program: Program, wish: Wish) -> tuple[highspy.Highs, int]:
         highs.setOptionValue(option, value)
     highs.HandleUserInterrupt = True
     highs.addVars(count, np.array([v.required for v in program.variables], float), np.ones(count))
-    highs.changeColsIntegrality(count, np.arange(count), np.ones(count, np.uint8))
     if rows := program.implications:
         starts = np.cumsum([0, *map(len, rows)])
         values = np.ones(starts[-1])
@@ -80,12 +88,12 @@ def _load(program: Program, wish: Wish) -> tuple[highspy.Highs, int]:
             len(rows), np.zeros(len(rows)), np.full(len(rows), inf), len(values), starts[:-1], columns, values
         )
     if wish.best == "cheapest":
-        _add_row(highs, wish.weight / weight_scale - (weight_scale > 1) * _TOLERANCE, weights, inf)
+        _add_row(highs, wish.weight / weight_scale - (weight_scale > 1) * TOLERANCE, weights, inf)
         highs.changeColsCost(len(costs), np.arange(len(costs)), np.array(costs))
-        return highs, cost_scale
-    _add_row(highs, -inf, costs, wish.cost / cost_scale + (cost_scale > 1) * _TOLERANCE)
-    highs.changeColsCost(count, np.arange(count), -np.array(weights))
-    return highs, weight_scale
+    else:
+        _add_row(highs, -inf, costs, wish.cost / cost_scale + (cost_scale > 1) * TOLERANCE)
+        highs.changeColsCost(count, np.arange(count), -np.array(weights))
+    return highs, cost_scale, weight_scale
 
 
 def _add_row(highs: highspy.Highs, least: float, factors: Sequence[float], most: float) -> None:
@@ -113,7 +121,7 @@ def _run(highs: highspy.Highs, deadline: Deadline) -> bool:
         finally:
             done.set()
 
-    Thread(target=work, daemon=True).start()
+    Thread(target=work).start()  # no daemon: a process that ends while HiGHS runs is aborted
     try:
         while not done.wait(0.05) and deadline.seconds_left:
             pass
@@ -121,12 +129,12 @@ def _run(highs: highspy.Highs, deadline: Deadline) -> bool:
             deadline.note_hit()
     finally:
         if not done.is_set():
-            highs.cancelSolve()
+            highs.cancelSolve()  # type: ignore[no-untyped-call]
     return done.is_set()
 
 
 def _whole_bound(objective: float, scale: int, wish: Wish) -> int | None:
     if not isfinite(objective):
         return None
-    bound = Fraction(objective - _TOLERANCE) * scale
+    bound = Fraction(objective - TOLERANCE) * scale
     return ceil(bound) if wish.best == "cheapest" else floor(-bound)

@@ -1,8 +1,8 @@
 """Bounds from spreading each waiting group's weight over its missing items, for many states at once.
 
 A set covers no more than its items carry, and no order keeps the groups waiting less than the items' own best
-order keeps their loads. Any spread gives valid bounds, and an even one tight bounds. So a state takes over its
-parent's spread, as each item's pull, and evens it out a little more.
+order keeps their loads. Any spread gives valid bounds, and an even one tight bounds. So a state takes over
+its parent's spread, as each item's pull, and evens it out a little more.
 """
 
 import numpy as np

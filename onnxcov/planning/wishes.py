@@ -4,11 +4,13 @@ from typing import Literal, NamedTuple
 
 from onnxcov.planning.instance import Instance
 
+Best = Literal["cheapest", "heaviest"]
+
 
 class Wish(NamedTuple):
     """Of the sets that cost at most `cost` and cover at least `weight`, the best."""
 
-    best: Literal["cheapest", "heaviest"]
+    best: Best
     cost: int
     weight: int
 

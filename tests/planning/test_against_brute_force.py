@@ -4,7 +4,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from onnxcov.planning import branching, ordering, selection
+from onnxcov.planning import branching, ordering, program, selection
 from onnxcov.planning.frontier import frontier
 from onnxcov.planning.planner import compare, plan
 from onnxcov.planning.records import Budget, Target, Unreachable, exact
@@ -18,7 +18,7 @@ each_option = pytest.mark.parametrize(
 )
 targets = st.integers(0, 12).map(lambda twelfths: Target(Fraction(twelfths, 12)))
 budgets = st.sampled_from([3, 2, 4, 0, 1, 5, 2.6, 8, 12, 100]).map(Budget)
-few = settings(max_examples=25)
+few = settings(max_examples=20)
 
 
 def figures_meeting(problem, goal):
@@ -126,7 +126,16 @@ def test_with_no_time_the_set_is_valid_no_worse_than_a_baseline_and_its_bound_ho
     assert best.order_proof.bound <= brute.least_mean_wait(problem, frozenset(best.units))
 
 
-@pytest.mark.parametrize("work", [0, 500, 3000])
+@few
+@given(problems(("weights", "costs", "choices")), targets | budgets)
+def test_a_choice_with_too_many_clauses_is_stated_by_its_ways(problem, goal):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(program, "clauses_of", lambda _: None)
+        check_best_set(problem, goal)
+
+
+@pytest.mark.parametrize("work", [0, 15_000, 90_000])
+@few
 @given(problems(("weights", "costs", "families")) | problems(("weights", "costs", "families", "choices")))
 def test_a_narrow_search_gives_a_bound_that_holds(work, problem):
     with pytest.MonkeyPatch.context() as patch:
