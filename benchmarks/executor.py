@@ -5,16 +5,17 @@ import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import onnx
 from onnx.reference import ReferenceEvaluator
 
 from benchmarks.corpus import full_size_networks, hub_models
+from onnxcov.base.runtimes import import_onnxruntime
 from onnxcov.base.workers import Limits, Lost, run_isolated
 from onnxcov.executor.interpreter import Executor
 from onnxcov.trials.comparison import difference
 from onnxcov.trials.inputs import attempts
-from onnxcov.trials.runtime import Session
 
 ROUNDS = 3
 TEXT_SIZES = {"batch_size": 1, "sequence_length": 128}
@@ -29,17 +30,24 @@ def seconds(run: Callable[[], object], rounds: int) -> float:
     return min(times)
 
 
+def optimised_session(path: Path) -> Any:
+    """ONNX Runtime at its fastest on one thread."""
+    runtime = import_onnxruntime()
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    return runtime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+
+
 def measure(path: Path) -> tuple[float, float, float]:
     """Loading is not timed. The reference runs once, as it is slow."""
     model = onnx.load(path)
     feeds = next(attempts(model, TEXT_SIZES)).feeds()
-    executor, session = Executor(model), Session(path)
-    actual = executor.run(feeds)
-    for name, expected in session.run(feeds).items():
-        if words := difference(actual[name], expected):
+    executor, session = Executor(model), optimised_session(path)
+    for (name, actual), expected in zip(executor.run(feeds).items(), session.run(None, feeds), strict=True):
+        if words := difference(actual, expected):
             raise ValueError(f"output {name!r} is wrong: {words}")
-    ours, runtime = seconds(lambda: executor.run(feeds), ROUNDS), seconds(lambda: session.run(feeds), ROUNDS)
-    del executor, session
+    ours = seconds(lambda: executor.run(feeds), ROUNDS)
+    runtime = seconds(lambda: session.run(None, feeds), ROUNDS)
     evaluator = ReferenceEvaluator(model)
     return ours, runtime, seconds(lambda: evaluator.run(None, feeds), 1)
 

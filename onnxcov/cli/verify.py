@@ -27,6 +27,8 @@ from onnxcov.render.verify import render_verify
 from onnxcov.trials.records import COMPLETED, DEFAULT_SECONDS, Outcome, Settings, all_is_well
 from onnxcov.trials.verification import NOT_INSTALLED, verify_models
 
+MOST_SOURCES_NAMED = 3
+
 
 @click.command("verify")
 @plan_options
@@ -76,8 +78,10 @@ def command(
     emit(render_verify(outcomes, len(census.models), output_format), output)
     _note_unknown_dims(dims, outcomes)
     _advise(models, outcomes)
+    if not each_node and any(outcome.weak and outcome.status == "verified" for outcome in outcomes.values()):
+        note("Where the outputs say little, --each-node compares the values of every node.")
     if all_is_well(outcomes):
-        note("Next: onnxcov roadmap shows what is covered and what is verified, side by side.")
+        note(f"Next: {corpus.command('roadmap')} shows what is covered and what is verified, side by side.")
     else:
         click.get_current_context().exit(1)
 
@@ -120,11 +124,13 @@ def _advise(models: Sequence[Model], outcomes: Mapping[str, Outcome]) -> None:
         note(
             f"Changed since the scan: {some_of(changed)}. Scan again, so that plans count what they now use."
         )
-    if remote := [model for model in models if model.location and not model.path]:
-        source = shlex.quote(remote[0].location) + (" ..." if len(remote) > 1 else "")
+    if remote := [model.location for model in models if model.location and not model.path]:
+        sources = sorted(set(remote))
+        some = f" for the first {MOST_SOURCES_NAMED}" if len(sources) > MOST_SOURCES_NAMED else ""
         note(
             f"Not on this machine: {counted(len(remote), 'model')}. "
-            f"Run `onnxcov fetch {source} --to DIR`, then `onnxcov scan DIR`."
+            f"Run `onnxcov fetch {shlex.join(sources[:MOST_SOURCES_NAMED])} --to DIR`{some}, "
+            "then `onnxcov scan DIR` and verify again."
         )
     if any(NOT_INSTALLED in outcome.reason for outcome in outcomes.values()):
         note("Models with no test data are compared with ONNX Runtime; get it with: pip install onnxruntime")

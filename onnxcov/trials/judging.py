@@ -83,11 +83,13 @@ def judge(bench: Bench, case: Case) -> Outcome:
     else:
         outcome = Outcome("verified", f"matches {case.source}")
     del actual
+    doubt = weakness(case.expected.values())
     if outcome.status != "verified" or bench.each_node:
-        bench.logbook.stand(replace(outcome, kernels=bench.subjects.ran))
+        standing = _flagged(outcome, doubt) if outcome.status == "verified" else outcome
+        bench.logbook.stand(replace(standing, kernels=bench.subjects.ran))
         outcome = _node_by_node(bench, run, outcome)
         bench.logbook.stand(None)
-    return _flagged(outcome, weakness(case.expected.values())) if outcome.status == "verified" else outcome
+    return _flagged(outcome, doubt) if outcome.status == "verified" else outcome
 
 
 def _without_expectation(bench: Bench, run: _Run, actual: Mapping[str, Value]) -> Outcome:

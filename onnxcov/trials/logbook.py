@@ -18,7 +18,7 @@ class Logbook:
     inside_runtime: bool = False
     runtime_seconds: float = 0.0
     standing: Outcome | None = None
-    """A mismatch that was found already, and holds whatever becomes of the search for its node."""
+    """What the outputs showed, which holds whatever becomes of the comparison node by node."""
 
     @classmethod
     def read(cls, path: Path) -> "Logbook":

@@ -15,7 +15,7 @@ def single_node_model(
     node: NodeProto, inputs: Sequence[Value], outputs: Sequence[Value], opsets: Mapping[str, int]
 ) -> ModelProto:
     """The node of a prepared model, typed by the values that an observer saw. It must capture nothing."""
-    ends = [
+    taken, given = [
         [helper.make_value_info(name, type_of(value)) for name, value in named.items() if name]
         for named in (
             dict(zip(node.input, inputs, strict=True)),
@@ -27,7 +27,7 @@ def single_node_model(
     return ModelProto(
         ir_version=max(_OLDEST_IR, helper.find_min_ir_version_for(imports, ignore_unknown=True)),
         opset_import=imports,
-        graph=helper.make_graph([node], node.op_type, *ends),
+        graph=helper.make_graph([node], node.op_type, taken, given),
     )
 
 

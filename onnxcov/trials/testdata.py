@@ -213,7 +213,7 @@ def _value_of(proto: Any, folder: Path) -> Value:
     if isinstance(proto, TensorProto):
         return read_tensor(proto, folder)
     if isinstance(proto, MapProto):
-        keys = [key.decode() for key in proto.string_keys] or list(proto.keys)
+        keys = [*(key.decode() for key in proto.string_keys), *proto.keys]
         values = (v.item() if isinstance(v, np.ndarray) else v for v in _value_of(proto.values, folder))
         return dict(zip(keys, values, strict=True))
     if isinstance(proto, SequenceProto):

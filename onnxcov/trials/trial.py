@@ -72,7 +72,7 @@ def verify_file(path: Path, settings: Settings, logbook: Logbook, no_runtime: st
 
 
 def _failure(error: ModelError) -> Outcome:
-    status = next((status for kind, status in _STATUSES if isinstance(error, kind)), "error")
+    status: Status = next((status for kind, status in _STATUSES if isinstance(error, kind)), "error")
     mend = "; raise --memory" if isinstance(error.__cause__, MemoryError) else ""
     return Outcome(
         status, cause_of(error) + mend, node=error.node if isinstance(error, ExecutorError) else ""

@@ -7,6 +7,7 @@ from onnx import ValueInfoProto, helper, numpy_helper
 from onnxcov.base.runtimes import import_onnxruntime, is_installed
 from onnxcov.executor.interpreter import Executor
 from onnxcov.operators.names import split_operator
+from onnxcov.operators.schemas import all_schemas
 
 
 def declare(name, array):
@@ -27,7 +28,11 @@ def model_of(graph, opsets=None, **more):
 
 
 def one_node(op, inputs, opset=None, outputs=1, **attributes):
-    """The model and its feeds. None is an omitted input; `opset` is that of the operator's own domain."""
+    """The model and its feeds. None is an omitted input; `opset` is that of the operator's own domain.
+
+    An attribute that has the name of one of these parameters goes into the dictionary `attributes`.
+    """
+    attributes |= attributes.pop("attributes", {})
     domain, name = split_operator(op)
     names = ["" if x is None else f"x{i}" for i, x in enumerate(inputs)]
     feeds = {name: np.asarray(x) for name, x in zip(names, inputs, strict=True) if name}
@@ -83,3 +88,20 @@ def assert_same(got, expected, rtol=0, atol=0):
         else:
             wide = np.result_type(expected.dtype if expected.dtype.kind == "c" else np.float64)
             np.testing.assert_allclose(got.astype(wide), expected.astype(wide), rtol, atol)
+
+
+def floats(*shape, dtype=np.float32):
+    """Seeded by the shape, so that a test's values do not depend on the tests before it."""
+    return np.random.default_rng(shape).normal(size=shape).astype(dtype)
+
+
+def whole(dtype, *shape, most=None):
+    limits = np.iinfo(dtype)
+    low, high = (limits.min, limits.max) if most is None else (max(limits.min, -most), most)
+    return np.random.default_rng(shape).integers(low, high, shape, dtype, endpoint=True)
+
+
+def versions(op, since=7, until=23):
+    """An opset for each version of the operator, within those that ONNX Runtime has kernels for."""
+    found = {max(schema.since_version, since) for schema in all_schemas()[op]}
+    return sorted(opset for opset in found if opset <= until)

@@ -29,7 +29,8 @@ def served_schemas():
 
 
 def test_each_kernel_is_in_the_file_of_its_family():
-    assert [k.pointer for k in KERNELS if k.file != f"onnxcov/executor/kernels/{family_of(k.op)}.py"] == []
+    files = {k: rf"onnxcov/executor/kernels/{family_of(k.op)}(_[a-z]+)?\.py" for k in KERNELS}
+    assert [k.pointer for k, pattern in files.items() if not re.fullmatch(pattern, k.file)] == []
 
 
 def test_an_operator_with_a_kernel_runs_in_all_its_versions():

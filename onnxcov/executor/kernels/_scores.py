@@ -31,10 +31,9 @@ def both_classes(score: Array, post_transform: str, *, is_probability: bool) -> 
     """From a binary classifier's one column. The specification is silent; this is ONNX Runtime's way."""
     if post_transform == "PROBIT":
         raise UnsupportedError("PROBIT on the single score of a binary classifier")
-    if is_probability:
-        return np.hstack([1 - score, score])
-    margins = np.hstack([-score, score])
-    return expit(margins) if post_transform == "LOGISTIC" else margins
+    if post_transform == "LOGISTIC":
+        return expit(np.hstack([-score, score]))
+    return np.hstack([1 - score if is_probability else -score, score])
 
 
 def _softmax_zero(scores: Array) -> Array:

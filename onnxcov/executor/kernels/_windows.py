@@ -130,7 +130,8 @@ def overlaid(pieces: Array, slides: Sequence[Slide]) -> Array:
     """The transpose of `patches`: adds every window's content to the image at its place."""
     canvas = np.zeros((*pieces.shape[:2], *(slide.padded_size for slide in slides)), pieces.dtype)
     for tap, places in _taps(slides):
-        canvas[:, :, *places] += pieces[:, :, *tap]
+        cells: tuple[slice | int, ...] = (slice(None), slice(None), *tap)
+        canvas[..., *places] += pieces[cells]
     return canvas[:, :, *(slide.image for slide in slides)]
 
 

@@ -1,12 +1,12 @@
-"""Tree ensembles. All rows descend all trees together, one level a step."""
+"""Tree ensembles, from their two encodings to one `Forest`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from onnxcov.executor.errors import InvalidError
 from onnxcov.executor.kernels._arrays import choose
+from onnxcov.executor.kernels._forest import AGGREGATES, COMPARISONS, LEAF, MEMBER, Forest
 from onnxcov.executor.kernels._scores import TRANSFORM_NAMES, as_rows, both_classes, class_labels, transformed
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array
@@ -14,84 +14,8 @@ from onnxcov.executor.values import Array
 Floats = Sequence[float]
 Ints = Sequence[int]
 
-# How many (row, tree) pairs descend at a time.
-PATHS_AT_ONCE = 1 << 16
 
-# Both in the order of TreeEnsemble's numbers for them. After the comparisons comes the test for membership.
-_COMPARISONS = {
-    "BRANCH_LEQ": np.less_equal,
-    "BRANCH_LT": np.less,
-    "BRANCH_GTE": np.greater_equal,
-    "BRANCH_GT": np.greater,
-    "BRANCH_EQ": np.equal,
-    "BRANCH_NEQ": np.not_equal,
-}
-_AGGREGATES = {
-    "AVERAGE": (np.add, 0),
-    "SUM": (np.add, 0),
-    "MIN": (np.minimum, np.inf),
-    "MAX": (np.maximum, -np.inf),
-}
-_MEMBER, _LEAF = 6, 7
-_MODES = {name: number for number, name in enumerate(_COMPARISONS)} | {"LEAF": _LEAF}
-
-
-@dataclass(frozen=True)
-class _Forest:
-    """Arrays over the nodes of all trees, and over the votes that leaves cast for targets."""
-
-    roots: Array
-    modes: Array
-    features: Array
-    thresholds: Array
-    children: Array  # (node, false or true)
-    missing_is_true: Array
-    members: Array  # node + 1j * value, so that one look-up tests both
-    vote_leaves: Array
-    vote_targets: Array
-    vote_weights: Array
-
-    def leaves(self, rows: Array) -> Array:
-        """The leaf that each row reaches in each tree, row by row."""
-        at = np.tile(self.roots, len(rows))
-        moving = np.arange(len(at))
-        for _ in range(len(self.modes) + 1):
-            moving = moving[self.modes[at[moving]] != _LEAF]
-            if not moving.size:
-                return at
-            nodes = at[moving]
-            values = rows[moving // len(self.roots), self.features[nodes]]
-            at[moving] = self.children[nodes, self._holds(nodes, values).astype(np.intp)]
-        raise InvalidError("a tree has a cycle")
-
-    def _holds(self, nodes: Array, values: Array) -> Array:
-        modes, thresholds = self.modes[nodes], self.thresholds[nodes].astype(values.dtype, copy=False)
-        holds = np.isnan(values) & self.missing_is_true[nodes]
-        for mode, compare in enumerate(_COMPARISONS.values()):
-            holds |= (modes == mode) & compare(values, thresholds)
-        if self.members.size:
-            holds |= np.isin(nodes + 1j * values.astype(np.float64), self.members)
-        return holds
-
-    def scores(self, rows: Array, targets: int, aggregate: str) -> tuple[Array, Array]:
-        """(row, target): the aggregated votes, and whether there were any."""
-        combine, start = choose("aggregate_function", aggregate, _AGGREGATES)
-        if ((self.vote_targets < 0) | (self.vote_targets >= targets)).any():
-            raise InvalidError(f"a leaf votes for a target outside the {targets} that there are")
-        by_leaf = np.argsort(self.vote_leaves, kind="stable")
-        counts = np.bincount(self.vote_leaves, minlength=len(self.modes))
-        ends, weights = np.cumsum(counts), self.vote_weights.astype(rows.dtype)
-        scores, voted = np.full(len(rows) * targets, start, rows.dtype), np.zeros(len(rows) * targets, bool)
-        step = max(1, PATHS_AT_ONCE // len(self.roots))
-        for first in range(0, len(rows), step):
-            leaves = self.leaves(rows[first : first + step])
-            paths = np.repeat(np.arange(len(leaves)), counts[leaves])  # each path, once for each of its votes
-            votes = by_leaf[(ends[leaves] - np.cumsum(counts[leaves]))[paths] + np.arange(len(paths))]
-            cells = (first + paths // len(self.roots)) * targets + self.vote_targets[votes]
-            combine.at(scores, cells, weights[votes])
-            voted[cells] = True
-        scores = np.where(voted, scores, 0) / (len(self.roots) if aggregate == "AVERAGE" else 1)
-        return scores.reshape(-1, targets), voted.reshape(-1, targets)
+_MODES = {name: number for number, name in enumerate(COMPARISONS)} | {"LEAF": LEAF}
 
 
 def _either(listed: Floats, tensor: Array | None) -> Array:
@@ -109,7 +33,7 @@ def _forest_by_ids(
     true_ids: Ints,
     missing_is_true: Ints,
     votes: tuple[Ints, Ints, Ints, Array],
-) -> _Forest:
+) -> Forest:
     """The older encoding, which names a node by its tree and an id. A tree's root is its first node."""
     places = {name: place for place, name in enumerate(zip(trees, ids, strict=True))}
     vote_trees, vote_ids, vote_targets, vote_weights = votes
@@ -121,7 +45,7 @@ def _forest_by_ids(
         vote_leaves = [places[name] for name in zip(vote_trees, vote_ids, strict=True)]
     except KeyError as error:
         raise InvalidError(f"there is no (tree, node) {error}") from None
-    return _Forest(
+    return Forest(
         roots=np.sort(np.unique(trees, return_index=True)[1]),
         modes=np.array([choose("nodes_modes", mode, _MODES) for mode in modes], np.uint8),
         features=np.array(features),
@@ -259,15 +183,15 @@ def tree_ensemble(
 ) -> Array:
     """Branches and leaves are numbered apart; in the forest the leaves follow the branches."""
     branches, leaves = len(nodes_modes), len(leaf_targetids)
-    if (nodes_modes > _MEMBER).any() or aggregate_function not in range(4) or post_transform not in range(5):
+    if (nodes_modes > MEMBER).any() or aggregate_function not in range(4) or post_transform not in range(5):
         raise InvalidError("unknown nodes_modes, aggregate_function or post_transform")
     values = np.empty(0) if membership_values is None else membership_values.astype(np.float64)
     gaps = np.isnan(values)  # one ends each branch's set
-    owners = np.flatnonzero(nodes_modes == _MEMBER)[np.cumsum(gaps)[~gaps]]
+    owners = np.flatnonzero(nodes_modes == MEMBER)[np.cumsum(gaps)[~gaps]]
     is_leaf = np.array([nodes_falseleafs, nodes_trueleafs], bool).T
-    forest = _Forest(
+    forest = Forest(
         roots=np.array(tree_roots),
-        modes=np.append(nodes_modes, np.full(leaves, _LEAF, np.uint8)),
+        modes=np.append(nodes_modes, np.full(leaves, LEAF, np.uint8)),
         features=np.array(nodes_featureids),
         thresholds=nodes_splits,
         children=np.transpose([nodes_falsenodeids, nodes_truenodeids]) + branches * is_leaf,
@@ -278,6 +202,6 @@ def tree_ensemble(
         vote_weights=leaf_weights,
     )
     scores, _ = forest.scores(
-        as_rows(x), n_targets or max(leaf_targetids) + 1, list(_AGGREGATES)[aggregate_function]
+        as_rows(x), n_targets or max(leaf_targetids) + 1, list(AGGREGATES)[aggregate_function]
     )
     return transformed(scores, TRANSFORM_NAMES[post_transform]).astype(x.dtype)

@@ -35,13 +35,13 @@ def quantize_linear(
         return saturated(np.rint(steps) + offset, zero_point.dtype)
     steps = np.where(offset == 0, steps, steps + offset)  # adding 0 would lose the sign of -0
     if saturate:
-        largest = float(ml_dtypes.finfo(zero_point.dtype).max)
+        largest = float(ml_dtypes.finfo(zero_point.dtype).max)  # type: ignore[no-untyped-call]
         steps = np.clip(steps, -largest, largest)
     return steps.astype(zero_point.dtype)
 
 
 def saturated(whole_numbers: Array, dtype: np.dtype[Any]) -> Array:
-    limits = ml_dtypes.iinfo(dtype)
+    limits = ml_dtypes.iinfo(dtype)  # type: ignore[no-untyped-call]
     return np.asarray(np.clip(whole_numbers, limits.min, limits.max)).astype(dtype)
 
 

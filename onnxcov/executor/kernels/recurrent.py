@@ -119,7 +119,7 @@ def rnn(
 
     functions = _activations(activations, ["Tanh"], len(w), activation_alpha, activation_beta)
     sides = zip(_products(w), _products(r), _biases(b, len(w), 1, hidden).sum(axis=1), functions, strict=True)
-    layers = [(project, partial(cell, recur, bias, *fs)) for project, recur, bias, fs in sides]
+    layers = [(project, partial(cell, recur, bias, f)) for project, recur, bias, (f,) in sides]
     return _unrolled(x, layers, [initial_h], sequence_lens, hidden, direction, layout)
 
 
@@ -157,7 +157,7 @@ def gru(
 
     functions = _activations(activations, ["Sigmoid", "Tanh"], len(w), activation_alpha, activation_beta)
     sides = zip(_products(w), widen(r), _biases(b, len(w), 3, hidden), functions, strict=True)
-    layers = [(project, partial(cell, weights, bias, *fs)) for project, weights, bias, fs in sides]
+    layers = [(project, partial(cell, weights, bias, f, g)) for project, weights, bias, (f, g) in sides]
     return _unrolled(x, layers, [initial_h], sequence_lens, hidden, direction, layout)
 
 

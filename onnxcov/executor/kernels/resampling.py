@@ -1,6 +1,5 @@
 """Resampling: find where each output cell lies in the input, then blend the cells around that place."""
 
-import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -11,11 +10,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from onnxcov.executor.errors import InvalidError
-from onnxcov.executor.kernels._arrays import widen
+from onnxcov.executor.kernels._arrays import check_size, widen
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array
 
-_RADIUS = {"linear": 1, "cubic": 2}
+RADIUS = {"linear": 1, "cubic": 2}
 _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
     "round_prefer_floor": lambda places: np.ceil(places - 0.5),
     "round_prefer_ceil": lambda places: np.floor(places + 0.5),
@@ -78,14 +77,15 @@ def resize(
     nearest_mode: str = "round_prefer_floor",
 ) -> Array:
     """Every mode is separable, so the axes are resized one after another."""
-    if mode not in ("nearest", *_RADIUS) or nearest_mode not in _ROUNDINGS:
+    if mode not in ("nearest", *RADIUS) or nearest_mode not in _ROUNDINGS:
         raise InvalidError(f"unknown mode {mode!r} or nearest_mode {nearest_mode!r}")
     crops = coordinate_transformation_mode == "tf_crop_and_resize"
     y = x if mode == "nearest" else x.astype(np.result_type(widen(x), np.float32), copy=False)
     outside = np.zeros([1] * x.ndim, bool)
-    for stretch in reversed(
-        _stretches(x, axes, roi if crops else None, scales, sizes, keep_aspect_ratio_policy)
-    ):
+    stretches = _stretches(x, axes, roi if crops else None, scales, sizes, keep_aspect_ratio_policy)
+    new_sizes = {stretch.axis: stretch.new for stretch in stretches}
+    check_size([new_sizes.get(axis, size) for axis, size in enumerate(x.shape)], y.dtype)
+    for stretch in reversed(stretches):
         if stretch.scale == 1 and not crops:
             continue
         places = stretch.places(coordinate_transformation_mode)
@@ -95,7 +95,7 @@ def resize(
             sharpness = min(float(stretch.scale), 1.0) if antialias else 1.0
             y = _blended(y, stretch.axis, places, mode, sharpness, cubic_coeff_a, exclude_outside)
         if crops:
-            outside = outside | _on_axis((places < 0) | (places > stretch.old - 1), stretch.axis, x.ndim)
+            outside = outside | on_axis((places < 0) | (places > stretch.old - 1), stretch.axis, x.ndim)
     if outside.any():
         y = np.where(outside, extrapolation_value, y)
     if mode != "nearest" and x.dtype.kind in "iu":
@@ -142,20 +142,20 @@ def _blended(
     x: Array, axis: int, places: Array, mode: str, sharpness: float, cubic_a: float, exclude_outside: int
 ) -> Array:
     """A sharpness below 1 widens the filter, which is what antialiasing is."""
-    radius = math.ceil(_RADIUS[mode] / sharpness)
+    radius = math.ceil(RADIUS[mode] / sharpness)
     cells = np.floor(places).astype(np.intp) + np.arange(1 - radius, radius + 1)[:, None]
-    weights = _weight((cells - places) * sharpness, mode, cubic_a)
+    weights = filter_weight((cells - places) * sharpness, mode, cubic_a)
     if exclude_outside:
         weights *= (cells >= 0) & (cells < x.shape[axis])
     weights = (weights / weights.sum(axis=0)).astype(x.dtype)
     taps = (
-        x.take(at, axis, mode="clip") * _on_axis(by, axis, x.ndim)
+        x.take(at, axis, mode="clip") * on_axis(by, axis, x.ndim)
         for at, by in zip(cells, weights, strict=True)
     )
     return reduce(operator.iadd, taps)
 
 
-def _weight(offset: Array, mode: str, cubic_a: float = -0.75) -> Array:
+def filter_weight(offset: Array, mode: str, cubic_a: float = -0.75) -> Array:
     """The share of a cell at that offset from the place sampled: a triangle, or Keys' cubic."""
     d = np.abs(offset)
     if mode == "linear":
@@ -165,7 +165,7 @@ def _weight(offset: Array, mode: str, cubic_a: float = -0.75) -> Array:
     return np.select([d <= 1, d < 2], [near, far])
 
 
-def _on_axis(values: Array, axis: int, rank: int) -> Array:
+def on_axis(values: Array, axis: int, rank: int) -> Array:
     return values.reshape(-1, *[1] * (rank - axis - 1))
 
 
@@ -190,49 +190,3 @@ def upsample_by_attribute(x: Array, *, scales: Sequence[float], mode: str = "nea
 @kernel("Upsample", until=6)
 def upsample_image(x: Array, *, height_scale: float, width_scale: float, mode: str = "nearest") -> Array:
     return upsample_by_attribute(x, scales=[1, 1, height_scale, width_scale], mode=mode)
-
-
-@kernel("GridSample")
-def grid_sample(
-    x: Array, grid: Array, *, align_corners: int = 0, mode: str = "linear", padding_mode: str = "zeros"
-) -> Array:
-    mode = mode.removeprefix("bi")  # version 16 says bilinear and bicubic
-    if mode not in ("nearest", *_RADIUS) or padding_mode not in ("zeros", "border", "reflection"):
-        raise InvalidError(f"unknown mode {mode!r} or padding_mode {padding_mode!r}")
-    if grid.shape[-1] != x.ndim - 2 or len(grid) != len(x):
-        raise InvalidError(f"a grid of shape {grid.shape} does not fit an input of shape {x.shape}")
-    coordinates = np.moveaxis(widen(grid), -1, 0)[::-1]  # the grid names the last axis first
-    taps_by_axis = [
-        _grid_taps(along_axis, size, align_corners, mode, padding_mode)
-        for along_axis, size in zip(coordinates, x.shape[2:], strict=True)
-    ]
-    channels_last = np.moveaxis(widen(x), 1, -1)
-    images = _on_axis(np.arange(len(x)), 0, x.ndim - 1)
-    y = sum(
-        channels_last[images, *(cells for cells, _ in taps)]
-        * math.prod(weight for _, weight in taps)[..., None]
-        for taps in itertools.product(*taps_by_axis)
-    )
-    return np.moveaxis(y, -1, 1).astype(x.dtype)
-
-
-def _grid_taps(
-    coordinates: Array, size: int, align_corners: int, mode: str, padding_mode: str
-) -> list[tuple[Array, Array]]:
-    """The cells along one axis that each sample draws on, with their weights."""
-    low, span = (0.0, size - 1) if align_corners else (-0.5, size)
-    places = (coordinates + 1) / 2 * span + low
-    if mode == "nearest":
-        places, mode, offsets = np.rint(places), "linear", range(1)
-    else:
-        offsets = range(1 - _RADIUS[mode], _RADIUS[mode] + 1)
-    taps = []
-    for offset in offsets:
-        cells = np.floor(places) + offset
-        weights = _weight(cells - places, mode)
-        if padding_mode == "zeros":
-            weights *= (cells >= 0) & (cells < size)
-        elif padding_mode == "reflection" and span:
-            cells = low + span - np.abs((cells - low) % (2 * span) - span)
-        taps.append((np.clip(np.nan_to_num(cells), 0, size - 1).astype(np.intp), weights))
-    return taps

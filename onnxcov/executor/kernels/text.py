@@ -20,22 +20,55 @@ def string_concat(x: Array, y: Array) -> Array:
 
 @kernel("RegexFullMatch")
 def regex_full_match(x: Array, *, pattern: str = "") -> Array:
+    compiled = _compiled(pattern)
+    return np.array([bool(compiled.fullmatch(text)) for text in x.flat], bool).reshape(x.shape)
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
     """ONNX specifies RE2's syntax. Python's is nearly the same once classes like `\\w` are ASCII."""
     try:
         if re.search(r"\[:\^?[a-z]+:\]", pattern):  # Python would read it as a set of letters
             raise re.error("POSIX character class")
-        compiled = re.compile(pattern, re.ASCII)
+        return re.compile(pattern, re.ASCII)
     except re.error as error:
         raise UnsupportedError(f"the pattern {pattern!r} cannot be used: {error}") from None
-    return np.array([bool(compiled.fullmatch(text)) for text in x.flat], bool).reshape(x.shape)
 
 
 @kernel("StringSplit")
 def string_split(x: Array, *, delimiter: str = "", maxsplit: int = -1) -> tuple[Array, Array]:
     rows: list[list[str]] = [text.split(delimiter or None, maxsplit) if text else [] for text in x.flat]
+    return _padded(rows, "", x.shape), np.array([len(row) for row in rows], np.int64).reshape(x.shape)
+
+
+def _padded(rows: list[list[str]], fill: str, shape: tuple[int, ...]) -> Array:
     width = max(map(len, rows), default=0)
-    parts = np.array([row + [""] * (width - len(row)) for row in rows], object)
-    return parts.reshape(*x.shape, width), np.array([len(row) for row in rows], np.int64).reshape(x.shape)
+    return np.array([row + [fill] * (width - len(row)) for row in rows], object).reshape(*shape, width)
+
+
+@kernel("com.microsoft.Tokenizer")
+def tokenizer(
+    x: Array,
+    *,
+    mark: int,
+    mincharnum: int,
+    pad_value: str,
+    separators: Sequence[str] = (),
+    tokenexp: str = "",
+) -> Array:
+    """Tokens are what `tokenexp` matches, or what lies between separators. An empty one gives characters."""
+    if bool(separators) == bool(tokenexp):
+        raise InvalidError("either separators or tokenexp must be given")
+
+    def tokens(text: str) -> list[str]:
+        if tokenexp:
+            return [found[0] for found in _compiled(tokenexp).finditer(text)]
+        parts = [text]
+        for separator in map(_compiled, separators):
+            parts = [piece for part in parts for piece in separator.split(part)[:: separator.groups + 1]]
+        return parts
+
+    rows = [[token for token in tokens(text) if len(token) >= max(mincharnum, 1)] for text in x.flat]
+    return _padded([["\x02", *row, "\x03"] for row in rows] if mark else rows, pad_value, x.shape)
 
 
 @kernel("StringNormalizer")

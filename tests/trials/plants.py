@@ -1,0 +1,28 @@
+"""Faulty kernels. They are in a module of their own, so that worker processes can import them."""
+
+import os
+import signal
+import time
+
+import numpy as np
+
+
+def leaky(x):
+    return np.where(x < 0, x / 100, x)
+
+
+def batch_norm_without_mean(x, scale, bias, mean, var, *, epsilon=1e-5):
+    scale, bias, var = (values.reshape(-1, 1, 1) for values in (scale, bias, var))
+    return x / np.sqrt(var + epsilon) * scale + bias
+
+
+def truncating(x, scale, zero_point):
+    return np.clip(x / scale + zero_point, 0, 255).astype(np.uint8)
+
+
+def hanging(x):
+    time.sleep(600)
+
+
+def dying(x):
+    os.kill(os.getpid(), signal.SIGKILL)

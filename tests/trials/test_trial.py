@@ -1,0 +1,197 @@
+"""Each status of one model, and that a wrong kernel is found."""
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto
+
+from onnxcov.trials import judging
+from onnxcov.trials.testdata import DataSet, write_data_set
+from tests.models import chain, parse, save
+from tests.trials import plants
+
+BRANCH = """g (float[8] x) => (float[8] y) {
+    yes = Constant <value = bool {1}> ()
+    y = If (yes) <then_branch = t () => (float[8] a) { s = Sin(x)  a = Relu(s) },
+                  else_branch = e () => (float[8] b) { b = Cos(x) }>
+}"""
+HIDING = """g (float[1, 2, 3, 3] x) => (float[1, 2, 3, 3] y)
+    <float[2] ones = {1, 1}, float zero = {0}> {
+    n = BatchNormalization(x, ones, ones, ones, ones)
+    y = Mul(n, zero)
+}"""
+QUANTISED = """g (float[999] x) => (float[999] y) <float scale = {0.01}, uint8 zero = {128}> {
+    q = QuantizeLinear(x, scale, zero)
+    y = DequantizeLinear(q, scale, zero)
+}"""
+X = np.float32([-1, 2, -3, 4])
+
+
+def store(folder, model, inputs, outputs, number=0):
+    write_data_set(folder / f"test_data_set_{number}", model.graph, DataSet("", inputs, outputs))
+
+
+def test_kernels_are_those_that_really_ran(trial):
+    outcome = trial(BRANCH)
+    assert (outcome.status, outcome.weak) == ("verified", False)
+    assert outcome.kernels == ("Constant", "If", "Relu", "Sin")
+
+
+@pytest.mark.parametrize("most_bytes", [1 << 30, 0], ids=["whole", "one node at a time"])
+def test_a_wrong_kernel_is_a_mismatch_at_its_node(trial, monkeypatch, most_bytes):
+    monkeypatch.setattr(judging, "MOST_BYTES_AT_ONCE", most_bytes)
+    outcome = trial(chain("Sin", "Relu", "Exp"), planted={"Relu": plants.leaky})
+    assert (outcome.status, outcome.node) == ("mismatch", "Relu node 'v2'")
+    assert trial(BRANCH, planted={"Relu": plants.leaky}).node.startswith("Relu node 'a'")
+    assert "each node agrees" in trial(chain("Sin", "Relu"), each_node=True).reason
+
+
+def test_a_quantiser_that_truncates_is_wrong_though_never_by_more_than_a_step(trial):
+    assert trial(QUANTISED).status == "verified"
+    assert trial(QUANTISED, planted={"QuantizeLinear": plants.truncating}).node == "QuantizeLinear node 'q'"
+
+
+def test_equal_outputs_are_weak_evidence_and_each_node_sees_behind_them(trial):
+    planted = {"BatchNormalization": plants.batch_norm_without_mean}
+    outcome = trial(HIDING, planted=planted)
+    assert (outcome.status, outcome.weak) == ("verified", True) and "all equal" in outcome.reason
+    assert trial(HIDING, planted=planted, each_node=True).node == "BatchNormalization node 'n'"
+
+
+def test_outputs_of_nan_are_weak_evidence(trial):
+    outcome = trial(chain("Exp", "Neg", "Sqrt"))
+    assert outcome.weak and "all NaN" in outcome.reason
+
+
+def test_stored_outputs_come_first_and_every_data_set_counts(trial, tmp_path):
+    model = chain("Relu")
+    store(tmp_path, model, {"v0": X}, {"v1": np.maximum(X, 0)})
+    assert trial(model, no_runtime="none here").reason == "matches test_data_set_0"
+    store(tmp_path, model, {"v0": X}, {"v1": X}, number=1)
+    outcome = trial(model)
+    assert outcome.status == "mismatch" and "test_data_set_1" in outcome.reason
+    assert "the expected outputs may be wrong" in outcome.reason
+
+
+def test_data_beside_two_models_belongs_to_neither(trial, tmp_path):
+    store(tmp_path, chain("Neg"), {"v0": X}, {"v1": -X})
+    save(chain("Neg"), tmp_path / "other.onnx")
+    assert trial(chain("Relu")).reason == "matches ONNX Runtime"
+
+
+def test_damaged_or_unfitting_data_is_no_inputs(trial, tmp_path):
+    store(tmp_path, chain("Relu"), {"v0": X[:3]}, {})
+    assert "is float32[3], but the model takes float32[4]" in trial(chain("Relu")).reason
+    (tmp_path / "test_data_set_0/input_0.pb").write_bytes(b"\xff" * 9)
+    outcome = trial(chain("Relu"))
+    assert outcome.status == "no-inputs" and "input_0.pb" in outcome.reason
+
+
+def test_with_nothing_to_compare_it_only_ran(trial):
+    outcome = trial(chain("Relu"), no_runtime="none here")
+    assert (outcome.status, outcome.reason) == ("ran", "nothing to compare with: none here")
+    outcome = trial(chain("RandomNormalLike", "Relu"))
+    assert outcome.status == "ran" and "draws random values" in outcome.reason
+
+
+def test_nodes_after_a_random_one_are_still_checked(trial):
+    model = parse("g (float[99] x) => (float[99] y) { r = RandomNormalLike(x)  y = Relu(r) }")
+    assert trial(model, planted={"Relu": plants.leaky}).node == "Relu node 'y'"
+
+
+def test_an_operator_that_is_not_allowed_is_named_even_in_a_branch_not_taken(trial):
+    outcome = trial(BRANCH, allowed=frozenset({"Constant", "If", "Relu", "Sin"}))
+    assert (outcome.status, outcome.kernels) == ("no-kernel", ()) and outcome.reason.endswith("Cos")
+
+
+def test_dims_and_inputs_override(trial, tmp_path):
+    model = "g (float[n, 2] x, float[n, 2] z) => (float[n, 2] y) { y = Add(x, z) }"
+    assert trial(model, dims={"n": 5}).inputs == {"x": "float32[5, 2]", "z": "float32[5, 2]"}
+    np.savez(tmp_path / "some.npz", x=np.eye(7, 2))
+    assert trial(model, inputs=tmp_path / "some.npz").inputs == {"x": "float32[7, 2]", "z": "float32[7, 2]"}
+    np.savez(tmp_path / "some.npz", X=np.eye(7, 2))
+    assert "has no input 'X'; it takes x, z" in trial(model, inputs=tmp_path / "some.npz").reason
+
+
+def test_sizes_are_tried_until_one_suits(trial):
+    model = "g (float[n] x) => (float[a, b] y) <int64[2] shape = {%d, -1}> { y = Reshape(x, shape) }"
+    assert trial(model % 32).inputs == {"x": "float32[32]"}
+    outcome = trial(model % 77)
+    assert outcome.status == "no-inputs" and "give --dim or --inputs" in outcome.reason
+    assert trial(model % 77, dims={"n": 154}).status == "verified"
+
+
+def test_a_model_that_both_refuse_is_an_error_at_its_node(trial):
+    outcome = trial("g (float[n, 3] x, float[4] z) => (float[n, 3] y) { y = Add(x, z) }")
+    assert (outcome.status, outcome.node) == (
+        "error",
+        "Add node 'y'",
+    ) and "refuses the model" in outcome.reason
+
+
+def test_shapes_too_large_to_allocate_are_refused(trial):
+    filled = """g (float[n] x) => (float[a, b] y) <int64[2] shape = {1000000000, 1000000000}> {
+        y = ConstantOfShape(shape) }"""
+    outcome = trial(filled, no_runtime="none here")
+    assert outcome.status == "error" and "too large" in outcome.reason
+    outcome = trial("g (float[99999, 99999] x) => (float[a, b] y) { y = Relu(x) }")
+    assert outcome.status == "no-inputs" and "over the limit" in outcome.reason
+
+
+def weighted(**stored):
+    model = parse("g (float[4] x) => (float[4] y) <float[4] w = {1, 2, 3, 4}> { y = Add(x, w) }")
+    weight = model.graph.initializer[0]
+    weight.ClearField("float_data")
+    for key, value in stored.items():
+        weight.data_location = TensorProto.EXTERNAL
+        weight.external_data.append(onnx.StringStringEntryProto(key=key, value=value))
+    return model
+
+
+def test_weights_that_are_absent_are_unavailable(trial, tmp_path):
+    assert trial(weighted()).status == "unavailable"
+    outcome = trial(weighted(location="w.bin"))
+    assert outcome.status == "unavailable" and "'w.bin' is missing" in outcome.reason
+    X.tofile(tmp_path / "w.bin")
+    assert trial(weighted(location="w.bin")).status == "verified"
+
+
+def test_external_data_may_not_leave_the_folder(trial, tmp_path, tmp_path_factory):
+    outside = tmp_path_factory.mktemp("outside") / "w.bin"
+    X.tofile(outside)
+    (tmp_path / "link.bin").symlink_to(outside)
+    for location in (str(outside), f"../{outside.parent.name}/w.bin", "link.bin"):
+        for settings in ({}, {"substitute": save(chain("Relu"), tmp_path / "other.onnx")}):
+            outcome = trial(weighted(location=location), **settings)
+            assert outcome.status == "error" and "the model's folder" in outcome.reason
+
+
+def test_a_loop_counter_has_its_declared_rank(trial):
+    model = """g (float[3, 2] x) => (float[3, 2] y) <int64 n = {3}, bool yes = {1}, int64[1] zero = {0}> {
+        y = Loop (n, yes) <body = b (int64[1] i, bool c) => (bool d, float[2] row) {
+            d = Identity(c)  at = Squeeze(i, zero)  row = Gather(x, at) }>
+    }"""
+    assert trial(model).status == "verified"
+
+
+def test_the_last_of_two_constants_of_one_name_holds(trial):
+    model = """g (float[4] x) => (float[4] y) {
+        c = Constant <value = float {12}> ()  y = Div(x, c)  c = Constant <value = float {2}> () }"""
+    assert trial(model).reason == "matches ONNX Runtime"
+
+
+@pytest.mark.parametrize("no_runtime", ["", "none here"])
+def test_a_substitute_is_held_to_the_original(trial, tmp_path, no_runtime):
+    original = "g (float[n] x) => (float[n] y) { y = Neg(x) }"
+    other = "g (float[5] x) => (float[5] y) <float c = {%d}> { y = Mul(x, c) }"
+    settings = {
+        "no_runtime": no_runtime,
+        "allowed": frozenset({"Mul"}),
+        "substitute": tmp_path / "out/o.onnx",
+    }
+    save(parse(other % -1), settings["substitute"])
+    outcome = trial(original, **settings)
+    assert (outcome.failed, outcome.kernels, outcome.inputs) == (False, ("Mul",), {"x": "float32[5]"})
+    save(parse(other % -2), settings["substitute"])
+    outcome = trial(original, **settings)
+    assert outcome.status == "mismatch" and "the rewrite" in outcome.reason
