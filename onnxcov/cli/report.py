@@ -19,7 +19,7 @@ from onnxcov.cli.output import emit, note
 from onnxcov.cli.plan_options import PlanOptions, plan_options_without_backend
 from onnxcov.render.report.contents import Report
 from onnxcov.render.report.files import FILES, FORMATS
-from onnxcov.render.report.history import now, read_history, record, with_run
+from onnxcov.render.report.history import now, read_history, record
 from onnxcov.render.tables import as_lines
 from onnxcov.trials.conformance.results_file import read_matrix
 
@@ -72,13 +72,13 @@ def command(
     checks = tuple(check_census(census, backend) for backend in backends)
     report = Report(work, checks, conformance=matrix, label=label)
     if history:
-        report = replace(report, history=with_run(earlier, run := report.as_run(now())))
+        report = replace(report, history=(*earlier, report.as_run(now())))
 
     contents = {file.name: file.render(report) for file in chosen if file.applies(report)}
     for name, content in contents.items():
         write_file(output / name, content)
     if history:
-        record(history, run)
+        record(history, report.history[-1])
 
     emit(as_lines([f"{report.title}."]))
     if planning.backend and len(backends) > 1:

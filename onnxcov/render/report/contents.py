@@ -9,7 +9,8 @@ from onnxcov.backends.checking import Check
 from onnxcov.base.wording import counted
 from onnxcov.census.histogram import Bar, histogram
 from onnxcov.census.records import Census
-from onnxcov.render.check import _limits_of as limits_of
+from onnxcov.render.check import _small_print as small_print
+from onnxcov.render.check_data import CheckResult
 from onnxcov.render.plan_summary import headline, summary
 from onnxcov.render.report.answer import answer_sentence, find_answer, shortcut, start_name
 from onnxcov.render.report.history import Run
@@ -58,6 +59,12 @@ class Report:
         return sum(map(is_verified, self.census.models))
 
     @cached_property
+    def weakly_verified(self) -> int:
+        return sum(
+            is_verified(m) and bool(m.verification and m.verification.weak) for m in self.census.models
+        )
+
+    @cached_property
     def best_first(self) -> list[Check]:
         return sorted(self.checks, key=lambda check: -check.covered)
 
@@ -101,7 +108,12 @@ class Report:
     @cached_property
     def limits(self) -> list[str]:
         """What was left out or could not be checked."""
-        return [*_census_limits(self.census), *_verification_limits(self), *backend_limits(self.checks)]
+        sentences = [*_census_limits(self.census), *_verification_limits(self), *self.backend_limits]
+        return list(dict.fromkeys(sentences))
+
+    @property
+    def backend_limits(self) -> list[str]:
+        return list(map(str, small_print(CheckResult(self.census, self.checks)))) if self.checks else []
 
 
 def _census_limits(census: Census) -> Iterator[str]:
@@ -125,13 +137,5 @@ def _verification_limits(report: Report) -> Iterator[str]:
     others["not run"] = report.total - len(results)
     if rest := ", ".join(f"{count:,} {status}" for status, count in others.most_common() if count):
         yield f"Not verified: {rest}."
-    if weak := sum(result.weak for result in results if result.status == "verified"):
-        yield f"Verified on weak evidence: {counted(weak, 'model')}."
-
-
-def backend_limits(checks: tuple[Check, ...]) -> Iterator[str]:
-    said_of: dict[str, list[str]] = {}
-    for check in checks:
-        for sentence in limits_of(check):
-            said_of.setdefault(sentence, []).append(check.profile.name)
-    yield from (f"{', '.join(names)}: {sentence}" for sentence, names in said_of.items())
+    if report.weakly_verified:
+        yield f"Verified on weak evidence: {counted(report.weakly_verified, 'model')}."

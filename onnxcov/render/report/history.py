@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -61,16 +61,9 @@ def read_history(path: Path) -> tuple[Run, ...]:
     raise OnnxcovError(f"--history {path}: {cause}")
 
 
-def with_run(runs: Sequence[Run], run: Run) -> tuple[Run, ...]:
-    """A job that is run again under its label takes the place of its first try."""
-    if run.label and any(earlier.label == run.label for earlier in runs):
-        return tuple(run if earlier.label == run.label else earlier for earlier in runs)
-    return (*runs, run)
-
-
 def record(path: Path, run: Run) -> None:
     """Reads the file anew, as another run may have ended since this one began. A run is one line."""
-    lines = ",\n".join(json.dumps(asdict(each)) for each in with_run(read_history(path), run))
+    lines = ",\n".join(json.dumps(asdict(each)) for each in (*read_history(path), run))
     write_file(path, f'{{"format": {FORMAT}, "runs": [\n{lines}\n]}}\n')
 
 

@@ -61,7 +61,8 @@ def curve_plot(work: WorkPlan) -> Plot:
     if frontier:
         best = "possible" if all(point.proof.proven for point in frontier) else "found"
         dots = _dots([at(point.size, point.weight) for point in frontier])
-        lines.append(Line(f"the best {best} at each size", "frontier", dots=dots))
+        style = "frontier dense" if len(frontier) > 30 else "frontier"
+        lines.append(Line(f"the best {best} at each size", style, dots=dots))
     written = f"{noun_for_steps(work)}s {'added' if work.had_ops else 'written'}"
     stride = _round_stride(width / 7, whole=work.request.costs is None)
     return Plot(

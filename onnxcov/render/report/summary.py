@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from onnxcov.backends.checking import Check
 from onnxcov.base.wording import counted, share, some_of
 from onnxcov.render.checklist import overview
-from onnxcov.render.report.contents import Report, backend_limits
+from onnxcov.render.report.contents import Report
 from onnxcov.render.report.trend import Trend, run_name
 from onnxcov.render.tables import Cell, markdown_table, markdown_text
 from onnxcov.trials.conformance.records import Matrix
@@ -42,7 +42,7 @@ def backends_markdown(report: Report) -> str:
         f"Models covered, of {report.total:,}, by each backend's profile.\n",
         _backends(checks, len(checks)),
         "## Not checked, or assumed\n",
-        _bullets(filter(None, [report.census.caveat, *backend_limits(report.checks)])) or "Nothing.\n",
+        _bullets(report.backend_limits) or "Nothing.\n",
         "## Profiles\n",
         markdown_table(["backend", "title", "date", "source"], sources),
     ]

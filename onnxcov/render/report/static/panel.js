@@ -38,12 +38,13 @@ function whatIfPanel(data, onChange) {
     showGained(before);
     setEnabled(byId("clear"), ticked.size > 0);
     setEnabled(byId("export"), canExport());
-    onChange(base, result, `${base.start.name || "an empty start"} and ${counted(ticked.size, "tick")}`);
+    const selection = [base.start.name, ticked.size && counted(ticked.size, "tick")];
+    onChange(base, result, selection.filter(Boolean).join(" and ") || "nothing");
   }
 
   function showScore() {
     const gained = result.covered - base.untouched.covered;
-    const words = [`${counted(gained, "model")} gained by ${counted(ticked.size, "tick")}`];
+    const words = [ticked.size ? `${counted(gained, "model")} gained by ${counted(ticked.size, "tick")}` : "No ticks yet"];
     if (data.weighted) words.push(`${share(result.weight, sum(base.weights))} by weight`);
     if (hasCosts()) words.push(`cost ${number(pricing(base, base.untouched.there)([...ticked]))}`);
     byId("share").textContent = share(result.covered, total);

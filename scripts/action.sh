@@ -1,0 +1,81 @@
+#!/usr/bin/env bash
+# The steps of action.yml: `action.sh STEP`, with the action's inputs in the environment.
+set -euo pipefail
+
+scratch="$RUNNER_TEMP/onnxcov"
+bin="$scratch/venv/bin"
+census="${CENSUS:-$scratch/census.db}"
+arguments=()
+
+# Adds one argument for each line of $2 that is not blank, with $1 in front.
+add_lines() {
+  local line
+  while read -r line; do
+    if [[ -n $line ]]; then arguments+=("$1$line"); fi
+  done <<<"${2//$'\r'/}"
+}
+
+refuse() {
+  echo "::error title=onnxcov::$1"
+  exit 2
+}
+
+step_install() {
+  [[ -d $bin ]] || "$PYTHON" -m venv "$scratch/venv"
+  # A job may use the action twice.
+  [[ -e $scratch/installed ]] || arguments+=("$GITHUB_ACTION_PATH")
+  add_lines "" "$PACKAGES"
+  if ((${#arguments[@]})); then "$bin/python" -m pip install --quiet --disable-pip-version-check "${arguments[@]}"; fi
+  touch "$scratch/installed"
+}
+
+step_scan() {
+  add_lines "" "$MODELS"
+  if [[ -n $CENSUS ]]; then
+    ((${#arguments[@]} == 0)) || refuse "Give the input models or the input census, not both."
+  else
+    ((${#arguments[@]})) || refuse "Give the input models, or else census (zoo for the ONNX Model Zoo)."
+    "$bin/onnxcov" scan --census="$census" -- "${arguments[@]}"
+  fi
+}
+
+# A gate that fails must not stop the report, so its verdict waits for the last step.
+step_check() {
+  local status=0
+  add_lines --backend= "$BACKEND"
+  ((${#arguments[@]} == 1)) || refuse "Give the input backend one value; others go in compare."
+  add_lines --fail-under= "$FAIL_UNDER"
+  add_lines --baseline= "$BASELINE"
+  add_lines "" "$OPTIONS"
+  rm -f "$scratch/check.json"
+  "$bin/onnxcov" check --census="$census" "${arguments[@]}" --format=json --output="$scratch/check.json" \
+    2>"$scratch/check.log" || status=$?
+  cat "$scratch/check.log"
+  if ((status > 1)) || [[ ! -f $scratch/check.json ]]; then exit "$status"; fi
+  mkdir -p -- "$OUTPUT"
+  cp -- "$scratch/check.json" "$OUTPUT/check.json"
+  "$bin/python" -I "$GITHUB_ACTION_PATH/scripts/action_verdict.py" "$status" "$scratch" >>"$GITHUB_OUTPUT"
+}
+
+step_report() {
+  add_lines --backend= "$BACKEND"
+  add_lines --backend= "$COMPARE"
+  add_lines --target= "$TARGET"
+  add_lines --history= "$HISTORY"
+  add_lines --conformance= "$CONFORMANCE"
+  add_lines "" "$OPTIONS"
+  "$bin/onnxcov" report --census="$census" --output="$OUTPUT" --label="${GITHUB_SHA:0:7}" "${arguments[@]}"
+}
+
+step_summary() {
+  cat -- "$scratch/verdict.md" "$OUTPUT/summary.md" >>"$GITHUB_STEP_SUMMARY"
+}
+
+step_gate() {
+  [[ $PASSED != true ]] || return 0
+  grep '^Failed: ' "$scratch/check.log" || true
+  echo "::error title=onnxcov::Coverage fell short. The job summary says where."
+  exit 1
+}
+
+"step_$1"
