@@ -1,9 +1,9 @@
 """`onnxcov verify`."""
 
 import shlex
-import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -13,6 +13,7 @@ from onnxcov.base.wording import counted, did_you_mean, some_of
 from onnxcov.census import store
 from onnxcov.census.records import Model
 from onnxcov.cli.corpus import Corpus, corpus_options
+from onnxcov.cli.inputs_option import inputs_option
 from onnxcov.cli.options import (
     dim_option,
     format_option,
@@ -33,9 +34,7 @@ MOST_SOURCES_NAMED = 3
 @click.command("verify")
 @plan_options
 @dim_option
-@click.option(
-    "--inputs", type=click.Path(exists=True, path_type=Path), help="A test_data_set folder or an .npz."
-)
+@inputs_option
 @click.option("--each-node", is_flag=True, help="Compare every node, even where the outputs agree.")
 @timeout_option(DEFAULT_SECONDS, "model")
 @memory_option("model")
@@ -58,19 +57,20 @@ def command(
     """Run the models that a plan covers with only its kernels, and check their outputs.
 
     With no plan options, it runs every model. It exits 1 on a mismatch, an error or a crash, and if no
-    model ran.
+    model ran. With --fold or --lower, the rewritten model must give the original's outputs.
 
     \b
     Example:
       onnxcov verify --target 90%
       onnxcov verify --select 'bert*' --dim batch_size=1 --dim sequence_length=128
     """
-    if inputs:
-        _check_inputs(inputs)
     census = corpus.load(versions=planning.needs_versions)
     work = planning.plan(census) if planning.given else None
     models = work.covered_models if work else census.models
-    settings = Settings(work.allowed_ops if work else None, dims, inputs, each_node)
+    settings = Settings(None, dims, inputs, each_node, rewriting=planning.rewriting)
+    if work:
+        supports = work.kernels if planning.rewriting else None
+        settings = replace(settings, allowed=work.allowed_ops, supports=supports)
     with closing(
         verify_models(models, settings, workers=jobs, seconds=timeout, memory_bytes=memory)
     ) as results:
@@ -84,14 +84,6 @@ def command(
         note(f"Next: {corpus.command('roadmap')} shows what is covered and what is verified, side by side.")
     else:
         click.get_current_context().exit(1)
-
-
-def _check_inputs(path: Path) -> None:
-    if path.is_dir() and not any(path.glob("input_*.pb")):
-        inner = min(path.glob("test_data_set_*"), default="a folder that has some")
-        raise OnnxcovError(f"--inputs {path}: no input_N.pb files here; name {inner}")
-    if not path.is_dir() and not zipfile.is_zipfile(path):
-        raise OnnxcovError(f"--inputs {path}: not an .npz; save the arrays with numpy.savez, by input name")
 
 
 def _kept(results: Iterator[tuple[str, Outcome]], total: int, path: Path | None) -> dict[str, Outcome]:

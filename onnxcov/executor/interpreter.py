@@ -31,7 +31,7 @@ class Executor:
         planted: Mapping[str, Function] | None = None,
     ) -> None:
         structure = _without_weights(model)
-        _drop_redefined_constants(structure)
+        drop_redefined_constants(structure)
         prepare(structure)
         compiler = Compiler(opsets_of(structure), folder, planted or {})
         compiler.check_operators(structure.graph, allowed)
@@ -94,7 +94,7 @@ def _without_weights(model: ModelProto) -> ModelProto:
     return copy
 
 
-def _drop_redefined_constants(model: ModelProto) -> None:
+def drop_redefined_constants(model: ModelProto) -> None:
     """Patched models append a Constant under a name that is taken. In ONNX Runtime, the last one holds."""
     for graph in all_graphs(model.graph):
         places = [(i, n.output[0]) for i, n in enumerate(graph.node) if n.op_type == "Constant" and n.output]

@@ -45,7 +45,7 @@ def read_tensor(tensor: TensorProto, folder: Path | None = None) -> Array:
 def check_stored(tensor: TensorProto, folder: Path | None) -> None:
     """Raises if the tensor's values are absent or out of bounds, without reading them."""
     if tensor.data_location == TensorProto.EXTERNAL:
-        _extent(tensor, folder)
+        extent(tensor, folder)
     elif all(tensor.dims) and not any(getattr(tensor, name) for name in _DATA_FIELDS):
         raise MissingWeightsError(f"it was saved without its weights: tensor {tensor.name!r} is empty")
 
@@ -87,7 +87,7 @@ def _is_hub_blob(target: Path, home: Path) -> bool:
     )
 
 
-def _extent(tensor: TensorProto, folder: Path | None) -> tuple[Path, int, int]:
+def extent(tensor: TensorProto, folder: Path | None) -> tuple[Path, int, int]:
     """The file that holds an external tensor, with the offset and the size."""
     entries = {entry.key: entry.value for entry in tensor.external_data}
     location, start, length = (entries.get(key, "").strip() for key in ("location", "offset", "length"))
@@ -110,7 +110,7 @@ def _extent(tensor: TensorProto, folder: Path | None) -> tuple[Path, int, int]:
 
 
 def _read_external(tensor: TensorProto, dtype: np.dtype[Any], folder: Path | None) -> Array:
-    path, offset, size = _extent(tensor, folder)
+    path, offset, size = extent(tensor, folder)
     try:
         stored = np.fromfile(path, np.uint8, size, offset=offset)
     except OSError as error:

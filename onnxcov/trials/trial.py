@@ -135,7 +135,7 @@ def _on_seeded(bench: Bench, dims: Mapping[str, int], given: Mapping[str, Value]
     first = failures[0]
     if bench.oracle.finds_it_invalid:
         return replace(first, reason=f"{first.reason}; {bench.oracle.absence}")
-    if bench.oracle.absence and not _leaves_a_choice(bench):
+    if bench.oracle.absence and not (first.node and _leaves_a_choice(bench)):
         return first
     tried = f"none of {counted(len(guesses), 'guess', 'guesses')} suits it, so give --dim or --inputs"
     return replace(first, status="no-inputs", reason=f"{tried}; the first failed at {first.reason}")

@@ -4,7 +4,6 @@ import importlib
 import os
 import shlex
 import shutil
-import sys
 import tempfile
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -13,13 +12,12 @@ from pathlib import Path
 
 from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.base.runtimes import is_installed
-from onnxcov.base.workers import Limits, Lost, run_isolated, usable_cores
+from onnxcov.base.workers import Limits, Lost, default_workers, half_the_memory, run_isolated, usable_cores
 from onnxcov.census.records import Model
 from onnxcov.sources.archives import unpack
 from onnxcov.trials.logbook import Logbook
 from onnxcov.trials.records import DEFAULT_SECONDS, Outcome, Settings
 
-MOST_WORKERS_BY_DEFAULT = 8
 NOT_INSTALLED = "ONNX Runtime is not installed"
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -49,8 +47,8 @@ def verify_models(
     memory_bytes: int | None = None,
 ) -> Generator[tuple[str, Outcome], None, None]:
     """Each model's name and outcome, as they finish."""
-    workers = min(workers or min(usable_cores(), MOST_WORKERS_BY_DEFAULT), max(len(models), 1))
-    limits = Limits(seconds, memory_bytes or _half_the_memory())
+    workers = min(workers or default_workers(), max(len(models), 1))
+    limits = Limits(seconds, memory_bytes or half_the_memory())
     no_runtime = "" if is_installed("onnxruntime") else NOT_INSTALLED
     no_runtime = no_runtime if settings.use_runtime else "ONNX Runtime was not asked"
     with tempfile.TemporaryDirectory(prefix="onnxcov-") as scratch, few_threads(workers):
@@ -85,10 +83,6 @@ def few_threads(workers: int) -> Iterator[None]:
     finally:
         for name in unset:
             os.environ.pop(name, None)
-
-
-def _half_the_memory() -> int | None:
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2 if sys.platform == "linux" else None
 
 
 def _has_changed(path: Path, stamp: str) -> bool:
