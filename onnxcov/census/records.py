@@ -36,6 +36,16 @@ class Use(NamedTuple):
     """When the node's outputs are known."""
     constants: tuple[Fold, ...] | None = None
     """When each input is known."""
+    shapes: tuple[Fold, ...] | None = None
+    """When each input's shape is known."""
+    pinned: bool | None = None
+    """For an operator that may only pass its input on: whether an output of the graph needs it even so."""
+    unread: tuple[int, ...] | None = None
+    """The places of the outputs, after the first, that are named but that nothing reads; None if none are."""
+    scalar: float | None = None
+    """The exponent of `Pow` or the training mode of `Dropout`, where it is one stored number."""
+    model_opset: int | None = None
+    """The model's opset for the default domain, where `opset` is another domain's or a function's own."""
 
 
 class Occurrence(NamedTuple):

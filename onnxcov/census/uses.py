@@ -9,9 +9,10 @@ from onnx import AttributeProto, ModelProto, NodeProto
 from onnxcov.census.attributes import attribute_value, is_default
 from onnxcov.census.records import OMITTED, AttributeValue, Occurrence, Use
 from onnxcov.census.signatures import completed_outputs, working_type
-from onnxcov.graph.folding import NodeFold, node_folds
+from onnxcov.graph.folding import Given, NodeFold, node_folds
 from onnxcov.graph.inlining import opset_of
 from onnxcov.graph.prepare import opsets_of, prepare
+from onnxcov.graph.surroundings import Setting, Surroundings
 from onnxcov.graph.values import UNKNOWN, ValueType, declared_types, element_name, with_inferred_types
 from onnxcov.graph.walker import Scope, Site, walk
 from onnxcov.operators.names import operator_name
@@ -39,18 +40,20 @@ def count_uses(model: ModelProto, *, infer: bool = True, typed: bool = True) -> 
     return tuple(Occurrence(use, nodes[use], places[use]) for use in sorted(nodes, key=lambda use: use.op))
 
 
-def node_uses(model: ModelProto) -> Iterator[tuple[Site, Use]]:
+def node_uses(model: ModelProto, given: Given | None = None) -> Iterator[tuple[Site, Use]]:
     """Each node of a prepared model with its use. Pass it through `with_inferred_types` for more types."""
     opsets = opsets_of(model)
     tables: dict[int, _TypeTable] = {}
-    for site, fold in zip(walk(model.graph), node_folds(model), strict=True):
+    for site, fold in zip(walk(model.graph), node_folds(model, given), strict=True):
         node = site.node
         types = tables.get(id(site.scope)) or _TypeTable.of(site.scope, tables)
         op, opset = operator_name(node.domain, node.op_type), opset_of(node, opsets)
         output_names = node.output[:]
         inputs = tuple([types[name] for name in node.input[:]])
         outputs = tuple([types.get(name, UNKNOWN) for name in output_names])
-        use = _use(op, opset, inputs, outputs, _attributes(node, op, opset), fold)
+        model_opset = opsets.get("") if node.domain or opset != opsets.get("") else None
+        setting = types.surroundings.of(node)
+        use = _use(op, opset, inputs, outputs, _attributes(node, op, opset), fold, setting, model_opset)
         if UNKNOWN in outputs:
             for name, found in zip(output_names, use.outputs or (), strict=True):
                 types.setdefault(name, ValueType(found))
@@ -62,11 +65,13 @@ class _TypeTable(dict[str, ValueType]):
 
     scope: Scope  # kept alive, as tables are found by its id
     outer: "_TypeTable | None"
+    surroundings: Surroundings
 
     @classmethod
     def of(cls, scope: Scope, tables: dict[int, "_TypeTable"]) -> "_TypeTable":
         table = tables[id(scope)] = cls({**declared_types(scope.graph), "": ValueType(OMITTED)})
         table.scope, table.outer = scope, tables.get(id(scope.parent))
+        table.surroundings = Surroundings(scope.graph, table.outer.surroundings if table.outer else None)
         return table
 
     def __missing__(self, name: str) -> ValueType:
@@ -81,6 +86,8 @@ def _use(
     outputs: tuple[ValueType, ...],
     attributes: Attributes,
     fold: NodeFold,
+    setting: Setting,
+    model_opset: int | None,
 ) -> Use:
     input_types = tuple(value.name for value in inputs)
     output_types = completed_outputs(op, opset, input_types, tuple(value.name for value in outputs))
@@ -97,6 +104,11 @@ def _use(
         ranks=tuple(value.rank for value in inputs),
         fold=fold.fold,
         constants=fold.constants,
+        shapes=fold.shapes,
+        pinned=setting.pinned,
+        unread=setting.unread,
+        scalar=setting.scalar,
+        model_opset=model_opset,
     )
 
 

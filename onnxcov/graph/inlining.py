@@ -47,7 +47,7 @@ def expand_call(call: NodeProto, function: FunctionProto, prefix: str) -> list[N
             arguments[formal] = actual
     body = GraphProto(node=function.node)
     for graph in all_graphs(body):
-        _rename_values(graph, lambda name: arguments.get(name, prefix + name))
+        rename_values(graph, lambda name: arguments.get(name, prefix + name))
     # After the renaming, as a graph that the caller passes in speaks of the caller's values.
     given = {attribute.name: attribute for attribute in (*function.attribute_proto, *call.attribute)}
     for site in list(walk(body)):
@@ -150,7 +150,7 @@ def _nodes_in(graph: GraphProto) -> Iterator[NodeProto]:
     return (site.node for site in walk(graph))
 
 
-def _rename_values(graph: GraphProto, rename: Callable[[str], str]) -> None:
+def rename_values(graph: GraphProto, rename: Callable[[str], str]) -> None:
     for node in graph.node:
         node.input[:] = [rename(name) for name in node.input]
         node.output[:] = [rename(name) for name in node.output]

@@ -55,7 +55,8 @@ _MEMBERS = {
     "ml_trees": "ai.onnx.ml.TreeEnsemble ai.onnx.ml.TreeEnsembleClassifier ai.onnx.ml.TreeEnsembleRegressor",
     "random": "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike",
     "signal": "BlackmanWindow DFT HammingWindow HannWindow MelWeightMatrix STFT",
-    "text": "RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer",
+    "text": """RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer
+        com.microsoft.Tokenizer""",
     "training": """NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss ai.onnx.preview.training.Adagrad
         ai.onnx.preview.training.Adam ai.onnx.preview.training.Gradient ai.onnx.preview.training.Momentum""",
     OTHER: "ImageDecoder",
