@@ -54,7 +54,7 @@ def _of_one(result: Result, folder: Path) -> Iterator[str]:
     verdict = {"cannot run": "cannot run it", "not asked": "was not asked"}.get(check.status, check.status)
     yield f"  expected  from {_SOURCES[component.source]}; ONNX Runtime {verdict}{_because(check.reason)}"
     if component.random:
-        yield "  random    the values are one draw; only their type and shape are binding"
+        yield "  random    the values are one of many right ones; only their type and shape are binding"
     if component.weakness:
         yield f"  weak      {component.weakness}"
 

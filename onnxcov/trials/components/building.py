@@ -6,18 +6,21 @@ from math import lcm, prod
 from typing import Any
 
 import numpy as np
+from onnx import TensorProto, numpy_helper
 from onnx.defs import OpSchema
 
 from onnxcov.base.errors import OnnxcovError, cause_of
+from onnxcov.base.wording import some_of
 from onnxcov.executor.values import Value
-from onnxcov.operators.catalogue import element_types, working_parameter
+from onnxcov.operators.catalogue import element_types, type_order, working_parameter
 from onnxcov.operators.families import family_of
+from onnxcov.operators.types import from_specification
 from onnxcov.trials.comparison import form_of, is_float, tensors_in, weakness
 from onnxcov.trials.components.chain import Chain, extended
-from onnxcov.trials.components.drawing import SPREADS, Spread, converted, draw, element_of
+from onnxcov.trials.components.drawing import SPREADS, Spread, converted, draw, element_of, type_code
 from onnxcov.trials.components.onnx_cases import case_operands, cases_of
 from onnxcov.trials.components.opsets import Opsets, head_types, possible_opsets, schema_of
-from onnxcov.trials.components.placing import place
+from onnxcov.trials.components.placing import formal_at, place
 from onnxcov.trials.components.recipes.book import Slot, all_recipes
 from onnxcov.trials.components.records import Component, Impossible, Operands, Request, Unfit
 from onnxcov.trials.components.settings import given_values
@@ -30,6 +33,7 @@ MAX_VALUES = 1 << 24
 # By rank. Sides differ, so that a kernel which confuses two axes fails.
 _SHAPES = {1: (24,), 2: (6, 8), 3: (2, 4, 8), 4: (2, 4, 8, 6), 5: (2, 4, 4, 6, 5), 6: (2, 2, 3, 2, 4, 3)}
 _USUAL_TYPES = ("float", "int32", "uint8", "int64", "bool", "string")
+_OWN_USUAL_TYPES = {"DequantizeLinear": "uint8", "OneHot": "int64"}
 _CONSTANT_BY_NATURE = ("ConstantOfShape", "SequenceEmpty")
 
 
@@ -116,8 +120,8 @@ def _usual_type(steps: list[_Step]) -> str:
     """One that the first operator takes, and as many as possible of those after it."""
     own = head_types(steps[0].op, steps[0].schema)
     types = [name for name in (*_USUAL_TYPES, *own) if name in own]
-    if steps[0].op == "DequantizeLinear":
-        return "uint8"
+    if steps[0].op in _OWN_USUAL_TYPES:
+        return _OWN_USUAL_TYPES[steps[0].op]
     if len(steps) > 1 and family_of(steps[0].op) in ("shape", "movement", "binary"):
         return max(types, key=lambda name: name in element_types(working_parameter(steps[1].schema)))
     return types[0]
@@ -180,6 +184,9 @@ def _attempt(steps: list[_Step], opsets: Opsets, start: _Start, request: Request
                 f"{words[0]}{with_settings}{on}: {cause_of(error)}", (index, "spatial axes" not in str(error))
             ) from None
         x = chain.links[-1].outputs[0]
+    shapes = (array.shape for value in chain.values.values() for array in tensors_in(value))
+    if request.shape is not None and request.shape not in shapes:
+        raise Impossible(f"{steps[0].op} has operands of its own shapes; leave out --shape")
     return chain
 
 
@@ -197,6 +204,10 @@ def _mismatch(slot: Slot) -> str:
         return f"{slot.op} has no input, so it can only come first"
     formal = slot.schema.inputs[0] if slot.op == "ConstantOfShape" else working_parameter(slot.schema)
     types = element_types(formal)
+    if not isinstance(slot.x, np.ndarray):
+        is_taken = any(name.startswith("seq(tensor") for name in formal.types)
+        if not is_taken or any(isinstance(item, dict) for item in slot.x):
+            return f"{label} cannot take {form_of(slot.x)}, which {giver}; SequenceAt picks a tensor from one"
     if isinstance(slot.x, np.ndarray) and slot.element not in types:
         return f"{label} takes {', '.join(types)}, and {giver} {slot.element}; put Cast between them"
     return ""
@@ -211,18 +222,13 @@ def _with_step(chain: Chain, slot: Slot, start: _Start) -> Chain:
         is_as_stored = not slot.given and _working_type(slot.schema, start.case) == start.dtype
         case = start.case if is_as_stored else _retyped(start.case, slot.schema, start.dtype)
         return _with_node(chain, slot, case, start.dtype)
-    failures = []
-    for case in case_operands(slot.op, slot.schema, dict(slot.given))[:8]:
-        try:
+    cases = case_operands(slot.op, slot.schema, dict(slot.given))
+    for case in cases:
+        if isinstance(first := case.inputs[0], np.ndarray) and first.shape == slot.x.shape:
             operands = _retyped(case, slot.schema, slot.element)
-            return _with_node(
-                chain, slot, replace(operands, inputs=(slot.x, *operands.inputs[1:])), slot.element
-            )
-        except Unfit as failure:
-            failures.append(failure)
-    raise Unfit(
-        f"its other operands come from onnx's own cases, and do not fit ({failures[0]}); put it first"
-    )
+            operands = replace(operands, inputs=(slot.x, *operands.inputs[1:]))
+            return _with_node(chain, slot, operands, slot.element)
+    raise Unfit(f"it comes from onnx's own cases, which take {form_of(cases[0].inputs[0])}; put it first")
 
 
 def _retyped(case: Operands, schema: OpSchema, element: str) -> Operands:
@@ -233,16 +239,23 @@ def _retyped(case: Operands, schema: OpSchema, element: str) -> Operands:
         is_float_tensor = isinstance(value, np.ndarray) and is_float(value.dtype) and element_of(value) == old
         return is_float_tensor and "int" not in element and element in element_types(formal)
 
-    inputs = list(case.inputs)
-    for index, (formal, value) in enumerate(zip(schema.inputs, case.inputs, strict=False)):
-        inputs[index] = converted(value, element) if follows(formal, value) else value
-    return replace(case, inputs=tuple(inputs), known=())
+    inputs = (
+        converted(value, element) if follows(formal_at(schema.inputs, index), value) else value
+        for index, value in enumerate(case.inputs)
+    )
+    named = {
+        name: converted(numpy_helper.to_array(value), element)
+        for name, value in case.named.items()
+        if isinstance(value, TensorProto) and value.data_type == type_code(old)
+    }
+    return replace(case, inputs=tuple(inputs), named={**case.named, **named}, known=())
 
 
 def _with_node(chain: Chain, slot: Slot, operands: Operands, element: str | None) -> Chain:
     inputs, attributes = place(slot.schema, operands, slot.given, element)
     if slot.before and not any(value is slot.x for value in inputs):
-        raise Unfit("it cannot take that value, so it can only come first")
+        takes = some_of(sorted(map(from_specification, slot.schema.inputs[0].types), key=type_order), 3)
+        raise Unfit(f"its first input is {slot.schema.inputs[0].name}, of {takes}; put it first")
     chain = extended(chain, slot.op, slot.schema, inputs, attributes, operands.outputs, operands.known)
     largest = max((array.size for value in chain.values.values() for array in tensors_in(value)), default=0)
     if largest > MAX_VALUES:
@@ -255,6 +268,11 @@ def _component(chain: Chain, dtype: str) -> Component:
     is_random = any(
         node.op_type != "Bernoulli" or node.input[0] not in chain.feeds for node in chain.arithmetic.random
     )
+    is_unordered = any(
+        node.op_type == "TopK" and attribute.name == "sorted" and not attribute.i
+        for node in chain.nodes
+        for attribute in node.attribute
+    )
     return Component(
         chain.model(),
         DataSet("test_data_set_0", chain.feeds, outputs),
@@ -262,7 +280,7 @@ def _component(chain: Chain, dtype: str) -> Component:
         chain.source,
         {name: chain.arithmetic.tolerance(name) for name in outputs},
         _weakness(chain),
-        is_random,
+        is_random or is_unordered,
     )
 
 

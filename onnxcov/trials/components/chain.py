@@ -69,8 +69,7 @@ class Chain:
             [helper.make_empty_tensor_value_info(name) for name in self.output_names],
             [numpy_helper.from_array(self.values[name], name) for name in self.stored],
         )
-        # The other domains' schemas use nothing that a newer IR version brought.
-        ir_version = max(_OLDEST_IR, helper.find_min_ir_version_for(imports[:1]))
+        ir_version = max(_OLDEST_IR, helper.find_min_ir_version_for(imports, ignore_unknown=True))
         model = ModelProto(ir_version=ir_version, opset_import=imports, graph=graph, producer_name="onnxcov")
         if typed:
             inferred = _inferred(model).graph.output

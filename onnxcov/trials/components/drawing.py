@@ -11,7 +11,14 @@ from onnxcov.executor.values import Array, Value
 from onnxcov.operators.types import ELEMENT_TYPES
 
 Spread = tuple[float, float]
-SPREADS: tuple[Spread, ...] = ((-4.0, 4.0), (-0.96, 0.96), (0.25, 4.0), (0.04, 0.96), (1.1, 4.0))
+SPREADS: tuple[Spread, ...] = (
+    (-4.0, 4.0),
+    (-0.96, 0.96),
+    (0.25, 4.0),
+    (0.04, 0.96),
+    (1.1, 4.0),
+    (-4.0, -0.25),
+)
 """Tried in turn until every output is finite, which finds the domain of Log, Acos and Acosh in any chain."""
 
 _GRID = 64  # short binary fractions keep sums of products exact, whatever order a kernel adds them in
@@ -46,12 +53,12 @@ def draw(source: np.random.RandomState, shape: Sequence[int], element: str, spre
 def converted(value: Value, element: str) -> Value:
     """The value in another type. Fractions are spread out first, so that integers still differ."""
     if isinstance(value, list):
-        return [converted(item, element) for item in value]
+        return value if element_of(value) == element else [converted(item, element) for item in value]
     if value.dtype == numpy_type(element):
         return value
     if element == "string":
         words = np.array(_WORDS, object)
-        return np.asarray(words[np.abs(value * _GRID).astype(int) % len(words)], object)
+        return np.asarray(words[np.unique(value, return_inverse=True)[1] % len(words)], object)
     if "int" in element:
         limits = ml_dtypes.iinfo(numpy_type(element))
         wide = value.astype(np.float64)

@@ -26,11 +26,10 @@ def possible_opsets(request: Request) -> list[Opsets]:
     usual = newest if domain else USUAL_OPSET
     order = [*range(usual, newest + 1), *range(usual - 1, 0, -1)]
     if request.opset is not None and request.opset > newest:
-        raise Impossible(
-            f"--opset {request.opset}: the installed onnx has {domain} opsets 1 to {newest}".replace(
-                "  ", " "
-            )
-        )
+        known = f"{domain or 'the default domain'} has {_in_words(range(1, newest + 1))}"
+        raise Impossible(f"--opset {request.opset}: in the installed onnx, {known}")
+    if request.opset is not None and not domain and all("." in op for op in request.ops):
+        raise Impossible(f"{request.ops[0]} is not of the default domain, which --opset is for here")
     choices = {number: _opsets(request, domain, number) for number in order}
     obstacles = {number: _obstacle(request, opsets) for number, opsets in choices.items()}
     free = [number for number in order if not obstacles[number]]
@@ -38,12 +37,14 @@ def possible_opsets(request: Request) -> list[Opsets]:
         raise Impossible(f"{obstacles[request.opset]}; this is possible at {_in_words(free)}")
     if not free:
         existing = [n for n in sorted(order, reverse=True) if not _absence(request, choices[n])]
-        telling = request.opset if request.opset in existing else existing[0] if existing else usual
-        raise Impossible(obstacles[telling])
+        if not existing:
+            raise Impossible(f"no opset has them all: {'; '.join(_lifetimes(request, choices))}")
+        raise Impossible(obstacles[request.opset if request.opset in existing else existing[0]])
     by_versions: dict[tuple[int, ...], Opsets] = {}
     for number in [request.opset] if request.opset else free:
         versions = tuple(schema_of(op, choices[number]).since_version for op in request.ops)
-        by_versions.setdefault(versions, choices[number])
+        if domain or versions not in by_versions:  # the other domains take their lowest opset that will do
+            by_versions[versions] = choices[number]
     return list(by_versions.values())
 
 
@@ -67,9 +68,8 @@ def _opsets(request: Request, domain: str, number: int) -> Opsets:
     opsets = {"": USUAL_OPSET}
     for op in request.ops:
         if own := split_operator(op)[0]:
-            retired = all_schemas()[op][-1]
-            last = retired.since_version - 1 if retired.deprecated else newest_opset(own)
-            opsets[own] = min(last, opsets.get(own, last))
+            last = max(schema.since_version for schema in all_schemas()[op] if not schema.deprecated)
+            opsets[own] = max(last, opsets.get(own, last))
     return opsets | {domain: number}
 
 
@@ -93,6 +93,13 @@ def _absence(request: Request, opsets: Opsets) -> str:
     except Impossible as error:
         return str(error)
     return ""
+
+
+def _lifetimes(request: Request, choices: dict[int, Opsets]) -> Iterator[str]:
+    for op in dict.fromkeys(request.ops):
+        alive = [number for number, opsets in choices.items() if not _absence(Request((op,)), opsets)]
+        if len(alive) < len(choices):
+            yield f"{op} is in {_in_words(alive) if alive else 'none'}"
 
 
 def _obstacle(request: Request, opsets: Opsets) -> str:

@@ -11,6 +11,7 @@ from onnxcov.executor.values import Value
 from onnxcov.operators.catalogue import element_types, working_parameter
 from onnxcov.trials.components.drawing import converted, element_of, numpy_type
 from onnxcov.trials.components.records import Operands, Unfit
+from onnxcov.trials.components.settings import words_for
 
 _FORMER_NAMES = {"constant_value": "value", "pads": "paddings"}
 _SCALAR_INPUTS = (
@@ -34,6 +35,8 @@ def place(
     for key, value in {**operands.named, **given}.items():
         name = key if key in schema.attributes or key.lower() in positions else _FORMER_NAMES.get(key, key)
         if name in schema.attributes:
+            if isinstance(value, str) and value not in (words_for(name, schema) or [value]):
+                raise Unfit(f"version {schema.since_version} has no {name} {value}")
             attributes[name] = _attribute(name, value, schema.attributes[name], working)
         elif (index := positions.get(name.lower())) is not None:
             array = np.asarray(value)

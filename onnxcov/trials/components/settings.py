@@ -13,7 +13,20 @@ from onnxcov.operators.types import ELEMENT_TYPES, parse_element_type
 from onnxcov.trials.components.records import Impossible, Setting
 
 _NAMES_A_TYPE = re.compile(r"to|.*(dtype|datatype|_type|precision)")
-_FREE_TEXT = re.compile(r"equation|pattern|delimiter|locale|default_string")
+_FREE_TEXT = re.compile(r"equation|pattern|delimiter|locale|\w+_string|to|format")
+# Where the prose marks too few words or too many. Each version takes those that its description mentions.
+_UNMARKED = {
+    "auto_pad": "NOTSET SAME_UPPER SAME_LOWER VALID",
+    "direction": "forward reverse bidirectional",
+    "Pad.mode": "constant reflect edge wrap",
+    "Resize.mode": "nearest linear cubic",
+    "Upsample.mode": "nearest linear",
+    "TensorScatter.mode": "linear circular",
+    "nearest_mode": "round_prefer_floor round_prefer_ceil floor ceil",
+    "keep_aspect_ratio_policy": "stretch not_larger not_smaller",
+    "Resize.coordinate_transformation_mode": """half_pixel half_pixel_symmetric pytorch_half_pixel
+        align_corners asymmetric tf_half_pixel_for_nn tf_crop_and_resize""",
+}
 _FLAGS = {"true": "1", "false": "0"}
 
 
@@ -98,21 +111,31 @@ def _numbers(items: list[str], kind: str) -> Any:
 
 
 def _word(text: str, name: str, schema: OpSchema) -> str:
-    """Schemas list a mode's values in prose alone, and onnx's checker lets most wrong ones through."""
+    allowed = words_for(name, schema)
+    if allowed is None or text in allowed:
+        return text
+    if found := [word for word in allowed if word.lower() == text.lower()]:
+        return found[0]
+    raise ValueError(", ".join(_choices(name, schema)) or "a name from the operator's specification")
+
+
+def words_for(name: str, schema: OpSchema) -> list[str] | None:
+    """None for free text. Schemas list a mode's values in prose alone, and the checker lets wrong ones by."""
     description = schema.attributes[name].description
     if _FREE_TEXT.fullmatch(name) or not description:
-        return text
-    choices = _choices(description)
-    words = choices if len(choices) > 1 else re.findall(r"\w+", f"{description} {schema.doc}")
-    if found := [word for word in words if word == text] or [w for w in words if w.lower() == text.lower()]:
-        return str(found[0])
-    raise ValueError(
-        ", ".join(choices) if len(choices) > 1 else f'a value as in "{" ".join(description.split())}"'
-    )
+        return None
+    return _choices(name, schema) or re.findall(r"\w+", f"{description} {schema.doc}")
 
 
-def _choices(description: str) -> list[str]:
-    """The quoted words, or those in capitals; none where only some of the values are marked so."""
-    quoted = re.findall(r"""(?<!\w)["'`]+(\w+)[,.]?["'`]""", description)
-    capitals = re.findall(r"\b[A-Z][A-Z_]{2,}\d?\b", description)
-    return list(dict.fromkeys(quoted if len(set(quoted)) > 1 else capitals if len(set(capitals)) > 1 else []))
+def _choices(name: str, schema: OpSchema) -> list[str]:
+    """The description's quoted words, or those in capitals, where it marks them so."""
+    description = schema.attributes[name].description
+    listed = _UNMARKED.get(f"{schema.name}.{name}") or _UNMARKED.get(name, "")
+    if (schema.name, name, schema.since_version) == ("GridSample", "mode", 16):
+        listed = "bilinear nearest bicubic"
+    if len(found := [word for word in listed.split() if re.search(rf"\b{word}\b", description)]) > 1:
+        return found
+    for pattern in (r"""(?<!\w)["'`]+(\w+)[,.]?["'`]""", r"\b[A-Z][A-Z_]{2,}\d?\b"):
+        if len(found := list(dict.fromkeys(re.findall(pattern, description)))) > 1:
+            return found
+    return []

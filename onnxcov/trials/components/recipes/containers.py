@@ -194,3 +194,19 @@ def zip_map(slot: Slot) -> Operands:
 def from_a_map(slot: Slot) -> Operands:
     values = dict(zip((0, 2, 5), _floats(slot, 3), strict=True))
     return node(values, int64_vocabulary=[5, 1, 0, 2] if slot.op.endswith("Vectorizer") else None)
+
+
+@recipe("ai.onnx.ml.LabelEncoder")
+def label_encoder(slot: Slot) -> Operands:
+    keys = np.unique(slot.x)[::2]
+    if slot.version == 1:
+        words = keys.tolist() if slot.element == "string" else list("abcd")
+        return node(slot.x, classes_strings=words, default_int64=-1 if slot.element == "string" else None)
+    name = {"string": "keys_strings", "int64": "keys_int64s", "float": "keys_floats"}.get(slot.element)
+    named = {name: keys.tolist()} if name else {"keys_tensor": keys}
+    return Operands((slot.x,), {**named, "values_int64s": range(len(keys))})
+
+
+@recipe("ai.onnx.ml.ArrayFeatureExtractor", (2, 3))
+def feature_extractor(slot: Slot) -> Operands:
+    return node(slot.x, np.array([slot.x.shape[-1] - 1, 0], np.int64))

@@ -7,6 +7,7 @@ from onnxcov.executor.values import Array
 from onnxcov.operators.catalogue import element_types
 from onnxcov.operators.families import FAMILIES, family_of
 from onnxcov.operators.types import ELEMENT_TYPES
+from onnxcov.trials.comparison import is_float
 from onnxcov.trials.components.drawing import converted, type_code
 from onnxcov.trials.components.recipes.book import SOME_AXES, Slot, axis_of, need, node, recipe
 from onnxcov.trials.components.records import Operands
@@ -79,8 +80,12 @@ def mul(slot: Slot) -> Operands:
 
 @recipe("Equal GreaterOrEqual LessOrEqual")
 def with_ties(slot: Slot) -> Operands:
+    """Only exact values are tied, as two right kernels may round the others differently."""
     other = slot.data(*slot.x.shape)
-    other.flat[::3] = slot.x.flat[::3]
+    tied = np.arange(slot.x.size).reshape(slot.x.shape) % 3 == 0
+    if is_float(slot.x.dtype):
+        tied &= (slot.x.astype(np.float64) * 4096 % 1 == 0) & (slot.x.itemsize > 2 or not slot.before)
+    other[tied] = slot.x[tied]
     return node(slot.x, other)
 
 
@@ -115,8 +120,12 @@ def _cast_target(slot: Slot) -> str:
     if isinstance(code := slot.given.get("to"), int):
         need(0 < code <= len(ELEMENT_TYPES), f"{code} is no element type")
         return ELEMENT_TYPES[code - 1]
+    if "saturate" in slot.given or "round_mode" in slot.given:
+        return "float8e8m0" if "round_mode" in slot.given else "float8e4m3fn"
     takers = [element_types(schema.inputs[0]) for _, schema in slot.after if schema.inputs]
-    wanted = [name for name in ("float", "int32", "double", "int64", "bool", "uint8") if name != slot.element]
+    # Whole numbers would flatten the small values that a chain passes on.
+    usual = ("float", "float16" if slot.before else "int32", "double", "int32", "int64", "bool", "uint8")
+    wanted = [name for name in usual if name != slot.element]
     return next(
         (
             name
@@ -132,7 +141,7 @@ def cast(slot: Slot) -> Operands:
     x, target = slot.x, _cast_target(slot)
     if slot.element == "string" and not slot.before:
         x = slot.data(*x.shape, element="double").astype(str).astype(object)
-    if target.startswith("uint") and "int" not in slot.element:
+    if (target.startswith("uint") or target == "float8e8m0") and "int" not in slot.element:
         need(x.astype(np.float64).min() >= 0, "a negative float has no unsigned value")
     if slot.op == "CastLike":
         return node(x, slot.data(1, element=target))

@@ -1,5 +1,6 @@
 """The layers of networks: products, windows, normalisation, recurrence and quantisation."""
 
+from collections.abc import Sequence
 from math import prod
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from onnxcov.executor.values import Array
 from onnxcov.operators.catalogue import element_types
 from onnxcov.operators.types import ELEMENT_TYPES
+from onnxcov.trials.comparison import is_float
 from onnxcov.trials.components.drawing import converted, numpy_type
 from onnxcov.trials.components.recipes.book import (
     IMAGES,
@@ -53,7 +55,41 @@ def conv(slot: Slot) -> Operands:
 def conv_transpose(slot: Slot) -> Operands:
     kernel, inward, outward = _filters(slot)
     weights = slot.weights(slot.x.shape[1], outward, *kernel, summed=inward * prod(kernel))
-    return node(slot.x, weights, slot.weights(outward * slot.get("group", 1)), kernel_shape=kernel)
+    bias = slot.weights(outward * slot.get("group", 1))
+    strides = (
+        [extra + 1 for extra in slot.given["output_padding"]] if "output_padding" in slot.given else None
+    )
+    return node(slot.x, weights, bias, kernel_shape=kernel, strides=strides)
+
+
+def _places(slot: Slot, image: Sequence[int], kernel: Sequence[int]) -> list[int]:
+    """How many windows fit along each axis."""
+    axes = len(image)
+    pads = np.reshape(slot.get("pads", [0] * 2 * axes), (2, axes)).sum(0)
+    reach = (np.array(kernel) - 1) * slot.get("dilations", 1) + 1
+    places = (np.array(image) + pads - reach) // slot.get("strides", 1) + 1
+    need(places.min() > 0, "the window is larger than the image")
+    return [int(count) for count in places]
+
+
+@recipe("DeformConv", (4,))
+def deform_conv(slot: Slot) -> Operands:
+    _, weights, bias = conv(slot).inputs
+    kernel = weights.shape[2:]
+    height, width = (np.array(kernel) - 1) * slot.get("dilations", 1) + [3, 2]
+    x = slot.x if slot.before else slot.x[:1, :, :height, :width]  # onnx.reference loops over every value
+    shifts = slot.get("offset_group", 1) * prod(kernel) * 2
+    offsets = slot.weights(len(x), shifts, *_places(slot, x.shape[2:], kernel))
+    return node(x, weights, offsets, bias, kernel_shape=kernel)
+
+
+@recipe("Col2Im", (3,))
+def col2im(slot: Slot) -> Operands:
+    if slot.before:
+        return node(slot.x, image_shape=slot.x.shape[1:], block_shape=[slot.x.shape[1], 1])
+    image, block = slot.get("image_shape", [6, 7]), slot.get("block_shape", [2, 3])
+    columns = slot.data(2, 2 * prod(block), prod(_places(slot, image, block)))
+    return node(columns, image_shape=image, block_shape=block)
 
 
 @recipe("MaxPool AveragePool LpPool", IMAGES)
@@ -63,9 +99,42 @@ def pool(slot: Slot) -> Operands:
 
 
 @recipe("GlobalAveragePool GlobalMaxPool GlobalLpPool", IMAGES)
-@recipe("MeanVarianceNormalization", (4,))
 def whole_image(slot: Slot) -> Operands:
     return node(slot.x)
+
+
+@recipe("MeanVarianceNormalization", IMAGES)
+def mean_variance(slot: Slot) -> Operands:
+    """The checker expands its body without the default of `axes`, and fails."""
+    return node(slot.x, axes=[0, *range(2, slot.x.ndim)])
+
+
+@recipe("MaxUnpool", IMAGES)
+def max_unpool(slot: Slot) -> Operands:
+    """Each value goes to some place in its own window."""
+    kernel = _window(slot, 2)
+    need(not any(slot.get("pads", ())), "onnxcov makes it without pads only")
+    strides, (batch, channel, *places) = slot.get("strides", kernel), np.indices(slot.x.shape)
+    axes = list(zip(slot.x.shape[2:], places, kernel, strides, strict=True))
+    sizes = [(size - 1) * stride + side for size, _, side, stride in axes]
+    spots = [at * stride + slot.indices(min(side, stride), *at.shape) for _, at, side, stride in axes]
+    indices = np.ravel_multi_index((batch, channel, *spots), (*slot.x.shape[:2], *sizes))
+    return node(slot.x, indices.astype(np.int64), kernel_shape=kernel, strides=strides)
+
+
+@recipe("GridSample", (4, 5))
+def grid_sample(slot: Slot) -> Operands:
+    """Some points lie outside, so that padding matters, and none halfway between two pixels."""
+    axes = slot.x.ndim - 2
+    grid = slot.source.uniform(-1.2, 1.2, (len(slot.x), *(5, 3, 2)[:axes], axes))
+    return node(slot.x, grid.astype(slot.x.dtype if is_float(slot.x.dtype) else np.float32))
+
+
+@recipe("RoiAlign", (4,))
+def roi_align(slot: Slot) -> Operands:
+    height, width = slot.x.shape[2:]
+    boxes = np.array([[0, 0, 0.75, 0.75], [0.125, 0.25, 0.625, 0.875]]) * [width, height, width, height]
+    return node(slot.x, boxes, np.array([len(slot.x) - 1, 0]), output_height=3, output_width=2)
 
 
 @recipe("MaxRoiPool", (4,))

@@ -128,20 +128,33 @@ def trilu(slot: Slot) -> Operands:
 def resize(slot: Slot) -> Operands:
     if slot.op == "Upsample" and slot.version == 1:
         return node(slot.x, height_scale=2, width_scale=2)
-    count = len(slot.get("axes", slot.x.shape))
-    scales = [2.0] * count if "axes" in slot.given else [1.0, 1.0, *[2.0] * (count - 2)]
-    if slot.get("antialias", 0):
-        scales = [1 / scale for scale in scales]
-    if "keep_aspect_ratio_policy" in slot.given and "axes" in slot.given:
-        return node(slot.x, sizes=[5 + axis for axis in range(count)])
-    empty = np.zeros(0, np.float32) if slot.op == "Resize" and slot.version == 11 else None
-    roi = empty
+    axes = slot.get("axes", range(slot.x.ndim))
+    factor = 0.5 if slot.get("antialias", 0) else 2.0
+    scales = [factor if axis % slot.x.ndim > 1 else 1.0 for axis in axes]
+    need(slot.op == "Resize" or min(slot.get("scales", scales)) >= 1, "scales must be 1 or more")
+    # These attributes mean nothing in the default mode.
+    is_cubic = slot.get("exclude_outside", 0) or "cubic_coeff_a" in slot.given
+    mode = "cubic" if is_cubic else "linear" if slot.get("antialias", 0) else None
+    if slot.get("keep_aspect_ratio_policy", "stretch") != "stretch":
+        axes = slot.get("axes", range(2, slot.x.ndim))
+        return node(slot.x, sizes=[12] * len(axes), axes=axes, mode=mode)
+    roi = empty = np.zeros(0, np.float32) if slot.op == "Resize" and slot.version == 11 else None
     if slot.get("coordinate_transformation_mode", "") == "tf_crop_and_resize":
         cropped = np.array([scale != 1 for scale in scales])
         roi = np.concatenate([cropped * 0.25, 1 - cropped * 0.125]).astype(np.float32)
-        sizes = slot.x.shape if "axes" not in slot.given else [slot.x.shape[a] for a in slot.given["axes"]]
-        return node(slot.x, roi=roi, scales=empty, sizes=sizes)
-    return node(slot.x, roi=roi, scales=empty if "sizes" in slot.given else scales)
+        if "scales" not in slot.given:
+            sizes = [int(slot.x.shape[axis] * scale) for axis, scale in zip(axes, scales, strict=True)]
+            return node(slot.x, roi=roi, scales=empty, sizes=sizes, mode=mode)
+    return node(slot.x, roi=roi, scales=empty if "sizes" in slot.given else scales, mode=mode)
+
+
+@recipe("CenterCropPad", SOME_AXES)
+def center_crop_pad(slot: Slot) -> Operands:
+    axes = slot.get("axes", range(slot.x.ndim))
+    sizes = [slot.x.shape[axis] for axis in axes]
+    return node(
+        slot.x, shape=[size + 3 if index % 2 else (size + 1) // 2 for index, size in enumerate(sizes)]
+    )
 
 
 @recipe("Gather", SOME_AXES)
@@ -187,7 +200,11 @@ def compress(slot: Slot) -> Operands:
 @recipe("OneHot")
 def one_hot(slot: Slot) -> Operands:
     indices = slot.x if slot.before else converted(slot.indices(5, 2, 3), slot.element)
-    return node(indices, np.array(5, np.int64), np.array([-1, 3], np.float32))
+    return node(
+        indices,
+        np.array(5, np.int64 if slot.element == "int64" else np.float32),
+        np.array([-1, 3], np.float32),
+    )
 
 
 @recipe("Constant")
