@@ -23,6 +23,7 @@ import yaml
 ROOT = Path(__file__).resolve().parent.parent
 SHELL = ("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c")
 CALLS_US = ".ci/run"
+OPERATORS = ["Conv", "Relu", "MaxPool", "ConstantOfShape", "Reshape", "Gemm", "Softmax", "Dropout", "LRN"]
 
 Step = dict[str, Any]
 
@@ -129,14 +130,10 @@ def rehearse_workflow(temp: Path) -> None:
 
 
 def rehearse_gates(temp: Path) -> None:
-    (workspace := temp / "backend").mkdir()
     models = "our models; $(touch executed)"
-    light = Path(find_spec("onnx").origin).parent / "backend/test/data/light"
-    shutil.copytree(light, workspace / models, ignore=shutil.ignore_patterns("*.pb"))
-    operators = ["Conv", "Relu", "MaxPool", "ConstantOfShape", "Reshape", "Gemm", "Softmax", "Dropout", "LRN"]
+    workspace = workspace_with_models(temp / "backend", models)
     inputs = {"models": f"{models}\r\n\n", "backend": "ours.yaml", "compare": "nnapi", "history": "runs.json"}
 
-    (workspace / "ours.yaml").write_text(json.dumps(operators))
     job = Job(workspace, temp).use_ours(inputs | {"fail-under": "50%"})
     job.expect(job.code == 1 and job.outputs["covered"] == "3", "3 models of 9 fail a gate of 50%")
     job.expect(
@@ -145,7 +142,7 @@ def rehearse_gates(temp: Path) -> None:
     job.expect("--fail-under 50% needs 5" in job.summary.read_text(), "the summary says why it failed")
     job.expect(not (workspace / "executed").exists(), "an input is not read as code")
 
-    (workspace / "ours.yaml").write_text(json.dumps(operators[:-1]))
+    (workspace / "ours.yaml").write_text(json.dumps(OPERATORS[:-1]))
     job = Job(workspace, temp).use_ours(inputs | {"baseline": "onnxcov-report/check.json", "artifact": ""})
     job.expect(job.code == 1 and "blocked by LRN" in job.summary.read_text(), "a drop fails, and is named")
     job.expect(not job.artifacts, "an empty artifact name uploads nothing")
@@ -157,7 +154,26 @@ def rehearse_gates(temp: Path) -> None:
     job.expect(job.code == 2 and "missing.yaml" in job.log, "a missing profile never passes")
 
 
+def rehearse_gitlab(temp: Path) -> None:
+    """The manual's job, with the onnxcov that the workflow installed."""
+    [example] = re.findall(r"(?s)```yaml\n(onnx-coverage:.*?)```", (ROOT / "docs/ci.md").read_text())
+    recipe = yaml.safe_load(example)["onnx-coverage"]
+    job = Job(workspace_with_models(temp / "gitlab", "models"), temp)
+    job.shell("\n".join(recipe["script"]), {"CI_COMMIT_SHORT_SHA": "01234567"})
+    junit = job.workspace / recipe["artifacts"]["reports"]["junit"]
+    job.expect(job.code == 0 and junit.exists(), "the GitLab job passes, and leaves its JUnit file")
+
+
+def workspace_with_models(workspace: Path, folder: str) -> Path:
+    """The nine networks that ship with onnx, and a backend that covers three."""
+    light = Path(find_spec("onnx").origin).parent / "backend/test/data/light"
+    shutil.copytree(light, workspace / folder, ignore=shutil.ignore_patterns("*.pb"))
+    (workspace / "ours.yaml").write_text(json.dumps(OPERATORS))
+    return workspace
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         rehearse_workflow(Path(folder))
         rehearse_gates(Path(folder))
+        rehearse_gitlab(Path(folder))

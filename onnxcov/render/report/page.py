@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from onnxcov.backends.checking import Check
 from onnxcov.render.checklist import facts
+from onnxcov.render.conform import remarks
 from onnxcov.render.plan_summary import comparison, figure, noun_for_steps, weight_share
 from onnxcov.render.report.answer import find_answer, start_name
 from onnxcov.render.report.contents import Report
@@ -36,10 +37,11 @@ def page_html(report: Report) -> str:
         trend=trend and trend_plot(trend),
         gaps=_gaps(report),
         conformance_rows=_faults_first(report.conformance) if report.conformance else [],
-        flags="",
+        flags=work.request.rewriting.flags,
         data=what_if_data(report),
         version=version("onnxcov"),
         facts=facts,
+        remarks=remarks,
         figure=figure,
         weight_share=weight_share,
     )

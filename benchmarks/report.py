@@ -1,0 +1,78 @@
+"""The report's cost and size, and how soon its page answers a tick, on the zoo and on ten times as much."""
+
+import csv
+import random
+import shutil
+import statistics
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import Browser, sync_playwright
+
+from benchmarks.processes import ONNXCOV, measure
+from onnxcov.census.loading import load_census
+
+COPIES = 10
+NEW_OPERATORS = 210
+VARIANTS = 2_500
+BACKENDS = ("--from-scratch", "-b", "tensorrt", "-b", "nuphar", "-b", "webgpu")
+
+# From the click to the end of layout, for every box in turn: first off from the plan, then on from nothing.
+TICKS = """() => {
+    const timed = (box) => {
+        const start = performance.now();
+        box.click();
+        document.body.offsetHeight;
+        return performance.now() - start;
+    };
+    const boxes = [...document.querySelectorAll("#units input")];
+    const some = (all) => all.filter((_, place) => place % Math.ceil(all.length / 40) === 0);
+    const off = some(boxes.filter((box) => box.checked)).map(timed);
+    document.getElementById("clear").click();
+    return [...off, ...some(boxes).map(timed)];
+}"""
+
+
+def write_larger_zoo(path: Path) -> None:
+    """Each model ten times; in most copies, with a few more operators, so that the sets differ."""
+    chance, models = random.Random(0), load_census("zoo").models
+    extras = [f"com.example.Op{number}" for number in range(NEW_OPERATORS)]
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(("model", "op", "count"))
+        for copy in range(COPIES):
+            for model in models:
+                ops = model.ops
+                if chance.random() < VARIANTS / (COPIES * len(models)):
+                    ops.update(chance.sample(extras, 2))
+                writer.writerows((f"{copy}/{model.name}", op, nodes) for op, nodes in ops.items())
+
+
+def run(browser: Browser, census: str, folder: Path) -> None:
+    plan = measure([*ONNXCOV, "plan", "--census", census, "--frontier"])
+    report = measure([*ONNXCOV, "report", "--census", census, *BACKENDS, "-o", folder])
+    page = browser.new_page(viewport={"width": 1280, "height": 900})
+    page.goto((folder / "index.html").as_uri())
+    loaded = page.evaluate("performance.getEntriesByType('navigation')[0].domContentLoadedEventEnd")
+    sizes = "d => [d.models.name.length, d.groups.length, d.starts[0].units.length]"
+    models, groups, units = page.evaluate(f"({sizes})(JSON.parse(document.getElementById('data').text))")
+    ticks = page.evaluate(TICKS)
+    print(f"{models:,} models, {groups:,} distinct sets, {units} operators")
+    ratio = report.seconds / plan.seconds
+    print(f"  report: {report.seconds:.1f} s ({ratio:.1f} times plan --frontier), {report.megabytes:.0f} MB")
+    print(f"  page: {(folder / 'index.html').stat().st_size / 1e6:.2f} MB, ready in {loaded:.0f} ms")
+    print(f"  tick: {statistics.median(ticks):.0f} ms, the slowest of {len(ticks)} {max(ticks):.0f} ms")
+
+
+def main() -> None:
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        raise SystemExit("This benchmark needs chromium on the PATH.")
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        run(browser, "zoo", Path(scratch, "zoo"))
+        write_larger_zoo(larger := Path(scratch, "larger.csv"))
+        run(browser, str(larger), Path(scratch, "larger"))
+
+
+if __name__ == "__main__":
+    main()

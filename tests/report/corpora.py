@@ -1,0 +1,77 @@
+"""Corpora and profiles for the report's tests."""
+
+import csv
+import json
+from pathlib import Path
+
+from onnxcov.trials.conformance.records import Column, Matrix, OpVersion, Problem, Row, Tally
+from onnxcov.trials.conformance.results_file import matrix_data
+from tests.models import parse, save
+
+SMALL = {
+    "a": "Conv Relu",
+    "b": "Conv Relu",
+    "c": "Conv Relu Add",
+    "d": "MatMul Add Erf",
+    "e": "MatMul Add Erf Softmax",
+    "f": "Constant Conv",
+}
+
+LIMITED = """\
+name: limited
+opsets: 13-18
+ops:
+  - Relu: {versions: 14, types: [float]}
+  - Abs: {operand_types: {T: [float, double]}, note: "fast: see #3"}
+  - LeakyRelu: {attributes: {alpha: [0.5]}}
+  - Transpose: {attributes: {perm: [[1, 0]]}}
+  - Neg: {opsets: 14-18, restriction: "static shapes"}
+  - Erf: no
+"""
+
+_BODIES = (
+    "y = Relu(x)",
+    "y = Abs(x)",
+    "t = Neg(x) y = Abs(t)",
+    "t = Erf(x) y = Relu(t)",
+    "y = LeakyRelu<alpha=0.25>(x)",
+    "y = Transpose<perm=[0, 1]>(x)",
+    "t = Identity(x) y = Sum(t, t)",
+    "t = Flatten(x) y = Add(t, t)",
+)
+
+
+def write_census(models=SMALL, name="census.csv"):
+    """The options for a census of operator counts."""
+    with Path(name).open("w", newline="", encoding="utf-8") as file:
+        rows = [(model, op) for model, ops in models.items() for op in ops.split()]
+        csv.writer(file).writerows([("model", "op"), *rows])
+    return ("--census", name)
+
+
+def write_backend(name, operators):
+    Path(f"{name}.yaml").write_text(f"ops: [{', '.join(operators.split())}]\n")
+    return ("--backend", f"{name}.yaml")
+
+
+def write_conformance():
+    relu, erf, softmax = OpVersion("Relu", 14), OpVersion("Erf", 13), OpVersion("Softmax", 11)
+    tallies = {relu: Tally(4), erf: Tally(unimplemented=4), softmax: Tally(1, 2, crashed=1)}
+    column = Column("toy", "1.0", tallies, (Problem("test_softmax", softmax, "failed", "off by 0.25"),))
+    rows = (*(Row(operator, 4, 9, 2) for operator in tallies), Row(OpVersion("Loop", 16), 0, 1, 0, 1))
+    Path("conform.json").write_text(json.dumps(matrix_data(Matrix("two models", rows, (column,)))))
+    return ("--conformance", "conform.json")
+
+
+def save_typed_models(folder):
+    for number, body in enumerate(_BODIES):
+        for opset, dtype in (
+            (11, "float"),
+            (12, "float"),
+            (13, "float16"),
+            (18, "float"),
+            (18, "double"),
+            (20, "float"),
+        ):
+            graph = f"g ({dtype}[2, 2] x) => ({dtype}[2, 2] y) {{ {body} }}"
+            save(parse(graph, opset), folder / f"group{number % 3}/m{number}_{opset}_{dtype}.onnx")
