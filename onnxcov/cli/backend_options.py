@@ -2,13 +2,17 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import click
 
+from onnxcov.backends.checking import Check, check_census, verdict_on
 from onnxcov.backends.profile import Profile
 from onnxcov.base.wording import counted
+from onnxcov.census.records import Census
 from onnxcov.cli.options import Decorator, grouped
 from onnxcov.cli.output import note
+from onnxcov.rewriting.records import Rewriting
 
 MOST_WARNINGS = 10
 _HELP = "A built-in backend, a profile, a list of operators or a published table (FILE#NAME picks one in it)."
@@ -34,6 +38,21 @@ def load_backends(backends: tuple[str, ...]) -> tuple[Profile, ...]:
         profile if names[profile.name] == 1 else replace(profile, name=backend)
         for backend, profile in profiles.items()
     )
+
+
+def run_checks(
+    census: Census, profiles: tuple[Profile, ...], rewriting: Rewriting, strict: bool = False
+) -> tuple[Check, ...]:
+    """The census on each backend, once its models are rewritten."""
+    from onnxcov.rewriting.verdicts import rewritten_verdict
+
+    def check(profile: Profile) -> Check:
+        judge = partial(verdict_on, profile, strict=strict)
+        return check_census(
+            census, profile, strict, partial(rewritten_verdict, rewriting=rewriting, judge=judge)
+        )
+
+    return tuple(map(check, profiles))
 
 
 def _only_backend(backend: tuple[str, ...]) -> Profile | None:

@@ -7,12 +7,11 @@ from pathlib import Path
 
 import click
 
-from onnxcov.backends.checking import check_census
 from onnxcov.backends.profile import Profile
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import write_file
 from onnxcov.base.wording import counted, some_of
-from onnxcov.cli.backend_options import backends_option
+from onnxcov.cli.backend_options import backends_option, run_checks
 from onnxcov.cli.corpus import Corpus, corpus_options
 from onnxcov.cli.options import FILE, FOLDER
 from onnxcov.cli.output import emit, note
@@ -69,7 +68,7 @@ def command(
     planning = replace(planning, backend=backends[0] if backends and not from_scratch else None)
     census = corpus.load(zoo_fallback=True)
     work = planning.plan(census, compare=True, frontier=planning.costs is None)
-    checks = tuple(check_census(census, backend) for backend in backends)
+    checks = run_checks(census, backends, planning.rewriting)
     report = Report(work, checks, conformance=matrix, label=label)
     if history:
         report = replace(report, history=(*earlier, report.as_run(now())))

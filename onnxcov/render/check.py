@@ -42,7 +42,7 @@ def render_check(result: CheckResult, output_format: str, *, everything: bool = 
         blocks = list(_one_model(result.checks[0], result.partitions.get(result.checks[0].profile.name)))
     else:
         blocks = list(_many_models(result.checks[0], result.census.title, most))
-    blocks += [*_small_print(result), *_changes(result, most)]
+    blocks += [*small_print(result), *_changes(result, most)]
     return "\n".join(_rendered(block, output_format) for block in blocks)
 
 
@@ -139,7 +139,7 @@ def _compared_on_one_model(result: CheckResult) -> Iterator[Block]:
         yield Table(("backend", "operator", "caveat"), caveats)
 
 
-def _small_print(result: CheckResult) -> Iterator[Block]:
+def small_print(result: CheckResult) -> Iterator[str]:
     said_of: dict[str, list[str]] = {}
     for check in result.checks:
         # In a comparison, counts would keep the backends from sharing a sentence.

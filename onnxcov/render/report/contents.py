@@ -9,7 +9,7 @@ from onnxcov.backends.checking import Check
 from onnxcov.base.wording import counted
 from onnxcov.census.histogram import Bar, histogram
 from onnxcov.census.records import Census
-from onnxcov.render.check import _small_print as small_print
+from onnxcov.render.check import small_print
 from onnxcov.render.check_data import CheckResult
 from onnxcov.render.plan_summary import headline, summary
 from onnxcov.render.report.answer import answer_sentence, find_answer, shortcut, start_name
@@ -113,7 +113,7 @@ class Report:
 
     @property
     def backend_limits(self) -> list[str]:
-        return list(map(str, small_print(CheckResult(self.census, self.checks)))) if self.checks else []
+        return list(small_print(CheckResult(self.census, self.checks))) if self.checks else []
 
 
 def _census_limits(census: Census) -> Iterator[str]:
