@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -24,11 +25,12 @@ _MODEL_KEYS = (*_FILE_KEYS, "name", "group", "family", "weight", "test_data")
 _SOURCE_HEADINGS = ("url", "path", "file", "location", "address", "link")
 _OTHER_COLUMNS = {
     "size": ("bytes",),
-    "sha256": ("checksum",),
+    "sha256": ("checksum", "sha256sum"),
     "name": (),
     "group": (),
     "family": (),
     "weight": (),
+    "test_data": (),
 }
 
 
@@ -144,13 +146,20 @@ def _weight(node: Node) -> float:
 
 
 def _from_sheet(path: Path) -> Manifest:
-    text = read_text(path)
-    try:
-        rows = read_sheet(path, text, {"source": _SOURCE_HEADINGS}, {**_OTHER_COLUMNS, "name": ("model",)})
-    except OnnxcovError:  # alone, a column called model is the source; a plain list has no header
-        columns = {"source": (*_SOURCE_HEADINGS, "model", "models")}
-        rows = read_sheet(path, text, columns, _OTHER_COLUMNS, needs_header=False)
-    return Manifest(path, tuple(map(_row_entry, rows)))
+    return Manifest(path, tuple(map(_row_entry, _rows(path, read_text(path)))))
+
+
+def _rows(path: Path, text: str) -> Iterable[Row]:
+    with suppress(OnnxcovError):
+        return read_sheet(path, text, {"source": _SOURCE_HEADINGS}, {**_OTHER_COLUMNS, "name": ("model",)})
+    columns = {"source": (*_SOURCE_HEADINGS, "model", "models")}  # alone, a column called model is the source
+    if path.suffix.lower() in (".csv", ".tsv"):
+        return read_sheet(path, text, columns, _OTHER_COLUMNS, needs_header=False)
+    with suppress(OnnxcovError):
+        return read_sheet(path, text, columns, _OTHER_COLUMNS)
+    # A plain list has no cells: a comma or a semicolon is part of an address or a comment.
+    lines = (re.split(r"(?:^|\s)#", line)[0].strip() for line in text.split("\n"))
+    return [Row(path, number, {"source": line}) for number, line in enumerate(lines, 1) if line]
 
 
 def _row_entry(row: Row) -> Entry:
@@ -163,6 +172,7 @@ def _row_entry(row: Row) -> Entry:
         row.text("group"),
         row.text("family"),
         row.amount("weight") if row.text("weight") else None,
+        Entry(_sources([archive], row.error), row.error) if (archive := row.text("test_data")) else None,
     )
 
 

@@ -20,6 +20,8 @@ END_SHARE = 0.005
 """Of the file, asked for at its end, and twice that at its start: the nodes of most models fit in it."""
 LEAST_END_BYTES = 64 << 10
 MOST_END_BYTES = 512 << 10
+DENSE_SHARE = 0.03
+"""A file that needs more than this read in one run, such as one with external weights, is mostly nodes."""
 MOST_REQUEST_BYTES = 8 << 20
 KEPT_BYTES = 32 << 20
 RECHECK_BYTES = 16 << 10
@@ -39,9 +41,10 @@ class RangedFile:
         self._whole: IO[bytes] | None = None
         self._extent: Extent | None = None
         self._position = self._run_start = self._run_end = self._requests = 0
-        self._end_bytes = min(max(int((file.size or 0) * END_SHARE), LEAST_END_BYTES), MOST_END_BYTES)
+        share = (file.size or 0) * END_SHARE
+        self._end_bytes = min(max(int(share), LEAST_END_BYTES), MOST_END_BYTES)
         self.size = 0
-        self._load(0, 2 * self._end_bytes)
+        self._load(0, max(min(int(2 * share), 2 * MOST_END_BYTES), LEAST_END_BYTES))
         self._head = self.read(RECHECK_BYTES)
         self._position = 0
 
@@ -86,10 +89,7 @@ class RangedFile:
             self._run_start = start
             if start > self.size - self._end_bytes:  # what ends the graph is wanted next
                 start = max(self.size - self._end_bytes, 0)
-        # Doubling saves requests; once that would waste a notable share of the file, it slows down.
-        run = start - self._run_start
-        wanted = min(run, max(run // 2, int(self.size * END_SHARE)))
-        wanted = min(max(wanted, LEAST_REQUEST_BYTES), MOST_REQUEST_BYTES)
+        wanted = min(max(self._step_after(start - self._run_start), LEAST_REQUEST_BYTES), MOST_REQUEST_BYTES)
         stop = min(max(end, start + wanted), self.size)
         if stop > self.size - LEAST_REQUEST_BYTES or start == self.size - self._end_bytes:
             stop = self.size
@@ -97,6 +97,12 @@ class RangedFile:
             if base <= start < base + len(block):
                 start = base + len(block)
         return start, min([stop, *(base for base, _ in self._blocks if base > self._position)])
+
+    def _step_after(self, run: int) -> int:
+        """Doubling saves requests, but slows down where it would waste a notable share of the file."""
+        if run > self.size * DENSE_SHARE:
+            return 3 * run
+        return min(run, max(run // 2, int(self.size * END_SHARE)))
 
     def _load(self, start: int, end: int) -> None:
         self._client.retrying(lambda: self._request(start, end))

@@ -76,7 +76,9 @@ def test_urls_hub_files_and_paths_with_groups_and_weights(cli, three_kinds, name
 
 
 def test_a_plain_list(cli, three_kinds):
-    manifest = write("lists/a.txt", f"# ours\n{three_kinds['url']}\n\n  hf:a/b\nmine\n")
+    manifest = write(
+        "lists/a.txt", f"# ours, so far\n{three_kinds['url']}?a=1,2;3\n\n  hf:a/b  # new\nmine\n"
+    )
     assert list(ops_by_model(cli("scan", manifest, *JSON))) == ["a/b/m.onnx", "mine/m.onnx", "web.onnx"]
 
 
@@ -119,6 +121,8 @@ def test_a_checksum_that_does_not_hold(cli, hub, source, verb):
         ("a.yaml", "models:\n\t- m.onnx", 2, "not tabs"),
         ("a.csv", "path,weight\nm.onnx,heavy", 2, "weight must be"),
         ("a.csv", "path,weight\n,1", 2, "source is empty"),
+        ("a.csv", "path,weight\nm.onnx,1\nTotal,1", 3, "Total: no such file"),
+        ("a.csv", "path,test_data\nm.onnx,hf:a/b", 2, "test_data must be"),
         ("a.txt", "m.onnx\n\ngone.onnx", 3, "no such file"),
     ],
 )

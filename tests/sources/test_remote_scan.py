@@ -26,6 +26,12 @@ def test_a_model_is_counted_from_a_sliver_of_its_bytes(cli, hub, other):
     ]
 
 
+def test_a_file_of_nodes_alone_takes_few_requests(cli, hub):
+    hub.publish("a/b", {"m.onnx": light(*["Relu"] * 40_000)})
+    assert ops_by_model(cli("scan", "hf:a/b", *JSON)) == {"a/b/m.onnx": {"Relu": 40_000}}
+    assert len(hub.asked("m.onnx")) <= 4
+
+
 def test_deep_is_identical_to_a_scan_of_the_download(cli, hub, light_models):
     hub.publish("a/b", {"m.onnx": (model := heavy(weights=20, each=400_000)), **held(light_models)})
     cli("scan", "hf:a/b")
