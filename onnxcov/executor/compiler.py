@@ -29,7 +29,7 @@ class Compiler:
 
     def check_operators(self, graph: GraphProto, allowed: Set[str] | None = None) -> None:
         """Names every operator that cannot or may not run, in branches that will not be taken too."""
-        uses = {self._use(site.node) for site in walk(graph)}
+        uses = dict.fromkeys(self._use(site.node) for site in walk(graph))  # in order, for a steady error
         missing = {op for op, opset in uses if not (self._kernel(op, opset) or _body_schema(op, opset))}
         refused = set() if allowed is None else {op for op, _ in uses if op not in allowed}
         if missing or refused:

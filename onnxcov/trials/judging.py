@@ -124,7 +124,7 @@ def _node_by_node(bench: Bench, run: _Run, outcome: Outcome) -> Outcome:
         return replace(outcome, reason=f"{outcome.reason}; {agreed}, which differs too, so {blame}")
     coarse = run.arithmetic.steps or run.arithmetic.precision in ("float16", "bfloat16")
     rounded = Outcome("verified", f"{agreed}; their rounding adds up in the outputs")
-    return _flagged(rounded, "" if coarse else outcome.reason)
+    return _flagged(rounded, "" if coarse or weakness(run.case.expected.values()) else outcome.reason)
 
 
 def _search(oracle: Oracle, run: _Run) -> tuple[Divergence | None, Mapping[str, Value]]:

@@ -114,6 +114,7 @@ def _on_data(bench: Bench, data: DataSet, dims: Mapping[str, int]) -> Outcome:
         case = Case(data.inputs, bench.oracle.outputs(data.inputs), f"{RUNTIME} on {data.name}")
     except RuntimeRefusal as refusal:
         case = Case(data.inputs, {}, str(refusal))
+    bench.oracle.release()
     outcome, may_be_the_inputs = _tried(bench, case)
     if may_be_the_inputs and not case.expected and not bench.oracle.absence:
         return replace(outcome, status="no-inputs", reason=f"{data.name} does not suit it: {outcome.reason}")

@@ -68,8 +68,10 @@ def verify_models(
                     shutil.rmtree(job.scratch, ignore_errors=True)
                     if isinstance(outcome, _Job):
                         jobs.append(outcome)
-                    else:
-                        yield job.name, _marked_changed(outcome) if job.changed else outcome
+                        continue
+                    if outcome.status == "crashed" and memory_bytes:  # BLAS exits when it cannot allocate
+                        outcome = replace(outcome, reason=f"{outcome.reason}; --memory may be too low")
+                    yield job.name, _marked_changed(outcome) if job.changed else outcome
 
 
 @contextmanager

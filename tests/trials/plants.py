@@ -16,6 +16,10 @@ def batch_norm_without_mean(x, scale, bias, mean, var, *, epsilon=1e-5):
     return x / np.sqrt(var + epsilon) * scale + bias
 
 
+def exp_one_place_off(x):
+    return np.nextafter(np.exp(x), np.inf)
+
+
 def truncating(x, scale, zero_point):
     return np.clip(x / scale + zero_point, 0, 255).astype(np.uint8)
 

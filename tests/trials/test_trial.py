@@ -58,6 +58,12 @@ def test_equal_outputs_are_weak_evidence_and_each_node_sees_behind_them(trial):
     assert trial(HIDING, planted=planted, each_node=True).node == "BatchNormalization node 'n'"
 
 
+def test_rounding_that_adds_up_is_no_mismatch_but_weak_evidence(trial):
+    chaotic = "g (float[99] x) => (float[99] y) <float k = {1e6}> { e = Exp(x)  m = Mul(e, k)  y = Sin(m) }"
+    outcome = trial(chaotic, planted={"Exp": plants.exp_one_place_off})
+    assert (outcome.status, outcome.weak) == ("verified", True) and "rounding adds up" in outcome.reason
+
+
 def test_outputs_of_nan_are_weak_evidence(trial):
     outcome = trial(chain("Exp", "Neg", "Sqrt"))
     assert outcome.weak and "all NaN" in outcome.reason

@@ -15,7 +15,8 @@ from onnxcov.executor.values import Array
 @kernel("Softmax", since=13)
 @widened
 def softmax(x: Array, *, axis: int = -1) -> Array:
-    powers = np.exp(_below_peak(x, axis))
+    powers = _below_peak(x, axis)
+    np.exp(powers, out=powers)  # in place, as attention scores are the largest tensors of many models
     powers /= powers.sum(axis, keepdims=True)
     return powers
 
