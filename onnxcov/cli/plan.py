@@ -7,11 +7,12 @@ import click
 from onnxcov.cli.corpus import Corpus, corpus_options
 from onnxcov.cli.options import format_option, output_option, plot_option
 from onnxcov.cli.output import emit, note
+from onnxcov.cli.plan_hints import PlanningCommand, with_same_plan
 from onnxcov.cli.plan_options import PlanOptions, plan_options
 from onnxcov.render.plan import render_plan
 
 
-@click.command("plan")
+@click.command("plan", cls=PlanningCommand)
 @plan_options
 @click.option("--frontier", is_flag=True, help="Give the most models that any N operators cover, for each N.")
 @corpus_options
@@ -47,4 +48,9 @@ def command(
     emit(render_plan(work, output_format), output)
     if census.caveat:
         note(census.caveat)
-    note("Next: onnxcov roadmap, with the same options, says what each kernel must handle.")
+    order = work.plan.order_proof
+    if order and not order.proven and not work.plan.timed_out and planning.time_limit is None:
+        note("The order had a brief search; --time-limit 30 gives it a longer one.")
+    if work.request.goal is None and order and work.plan.steps:
+        note("One order cannot be the best at every share; --target finds the least work for one share.")
+    note(f"Next, for what each kernel must handle: {with_same_plan('roadmap')}")

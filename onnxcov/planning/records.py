@@ -156,21 +156,5 @@ class FrontierPoint:
     proof: Proof
 
 
-@dataclass(eq=False)
 class Unreachable(OnnxcovError):
-    """No plan meets the goal and the requirements. The fields let a caller word it in its own terms."""
-
-    message: str
-    cause: Literal["target", "required", "budget"]
-    """`never` puts the target out of reach, or a required model; or those required exceed the budget."""
-    reachable: int
-    reachable_weight: Fraction
-    in_the_way: tuple[tuple[str, int], ...]
-    """Units, each with the number of `models` that it holds back, most first."""
-    models: tuple[str, ...]
-    """Those that are out of reach; unless the cause is the target, only the required ones."""
-    least_cost: Fraction | None = None
-    """What the required models cost, where that is more than the budget."""
-
-    def __str__(self) -> str:
-        return self.message
+    """No plan meets the goal and the requirements."""

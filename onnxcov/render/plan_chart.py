@@ -37,7 +37,8 @@ def plan_chart(work: WorkPlan) -> Figure:
         written = f"{noun_for_steps(work)}s {'added' if work.had_ops else 'written'}"
         axes.set_xlabel("cost spent" if has_costs else written)
         axes.set_ylabel("models covered, by weight" if work.weighted else "models covered")
-        axes.set_title(f"{headline(work)}\n{label(work.census.title, 80)}".strip(), fontsize=10.5)
+        corpus = f"\nCorpus: {label(work.census.title, 80)}" if work.census.title else ""
+        axes.set_title(headline(work) + corpus, fontsize=10.5, wrap=True)
         figure.legend(loc="outside lower center", ncols=5, frameon=False, columnspacing=1.4)
     return figure
 

@@ -1,5 +1,6 @@
 """Files that give a number for each name: a sheet of two columns, or a YAML or JSON mapping."""
 
+import re
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -12,17 +13,27 @@ from onnxcov.workplan.names import TREE_SUFFIXES
 
 MAX_AMOUNT = 10**12
 DECIMALS = 9
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 
 def read_amounts(path: Path, columns: Columns, key_of: Callable[[str, Row], str]) -> dict[str, Fraction]:
     """The second column's numbers in the file's order, under the keys that `key_of` makes of the first."""
     name_column, number_column = columns
     amounts: dict[str, Fraction] = {}
-    for row in _rows(path, columns):
+    rows = list(_rows(path, columns))
+    if len(rows) > 1 and rows[-1].text(name_column).lower().rstrip(":") == "total":
+        rows.pop()
+    has_decimal_commas = any("," in row.text(number_column) for row in rows)
+    for row in rows:
         if not (name := row.text(name_column)):
             raise row.error(f"the {name_column} cell is empty; fill it in or remove the row")
         if not row.text(number_column):
             raise row.error(f"no {number_column} for {name}; write rows as {name_column},{number_column}")
+        if has_decimal_commas and _THOUSANDS.fullmatch(text := row.text(number_column)):
+            raise row.error(
+                f"{number_column} {text} is ambiguous beside decimal commas; write {text.replace('.', '')} "
+                "if the point parts thousands, or else use one decimal mark throughout"
+            )
         amount = round(exact(row.amount(number_column)), DECIMALS)
         if amount > MAX_AMOUNT:
             raise row.error(f"{number_column} is above the limit of {MAX_AMOUNT:,}")

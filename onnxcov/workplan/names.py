@@ -46,6 +46,7 @@ class Spelling:
         self._by_lower = {split_operator(op)[1].lower(): op for op in by_depth}
         self._by_lower |= {op.lower(): op for op in by_depth}
         self._unknown: dict[str, None] = {}
+        self.empty_files: list[Path] = []
 
     def unit(self, text: str, where: str, *, lenient: bool = False) -> str:
         """The name in our spelling. With `lenient`, an unknown one is a mistake only near a known one."""
@@ -62,6 +63,8 @@ class Spelling:
         return f"{op} {parse_element_type(detail) or detail}"
 
     def report(self, note: Note) -> None:
+        for path in self.empty_files:
+            note(f"{path} names no operator.")
         if self._unknown:
             note(f"Neither standard nor in these models, so of no effect: {some_of(list(self._unknown))}")
 
@@ -99,8 +102,10 @@ def read_units(option: str, values: Iterable[str], spelling: Spelling) -> frozen
             units |= {spelling.unit(text, option) for text in _split(value)}
             continue
         path = Path(value)
-        for line, listed in _lines(path):
-            units |= {spelling.unit(text, f"{path}, line {line}", lenient=True) for text in _split(listed)}
+        names = [(line, text) for line, listed in _lines(path) for text in _split(listed)]
+        units |= {spelling.unit(text, f"{path}, line {line}", lenient=True) for line, text in names}
+        if not names:
+            spelling.empty_files.append(path)
     return frozenset(units)
 
 

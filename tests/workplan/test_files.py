@@ -45,6 +45,13 @@ def test_unused_and_custom_operators_are_no_mistake(cli):
     assert "of no effect: com.acme.Fused, Xyzzyq" in outcome.err
 
 
+def test_an_empty_list_is_pointed_out(cli):
+    save_small()
+    outcome = cli("plan", "--have", write("ops.csv", "op,owner\n"))
+    assert outcome.code == 0
+    assert "ops.csv names no operator" in outcome.err
+
+
 def test_files_that_are_no_plain_list_are_refused(cli):
     save_small()
     assert cli("plan", "--have", "missing.txt").refused("missing.txt", "no such file")
@@ -59,6 +66,7 @@ def test_files_that_are_no_plain_list_are_refused(cli):
         ("costs.csv", "op,cost\nConv,10.5\n*,2\n"),
         ("costs.csv", "conv,10.5\n*,2\n"),
         ("costs.csv", "\ufeffEstimates\r\n\r\nEffort;Operator\r\n10,5;Conv\r\n2;*\r\n"),
+        ("costs.csv", "op,cost\nConv,10.500\n*,2\nTotal,12.5\n"),
         ("costs.json", '{"Conv": 10.5, "*": 2}'),
         ("costs.yaml", "Conv: 10.5\n'*': 2\n"),
     ],
@@ -77,6 +85,7 @@ def test_costs_change_the_plan(cli, name, text):
         ("Conv,much", "plain number"),
         ("Conv,1\nconv,2", "listed before"),
         ("Conv", "no cost"),
+        ("op;cost\nConv;10,5\nRelu;1.200", "1.200 is ambiguous"),
         ("Conv,1e300", "limit"),
         ("", "no rows"),
     ],

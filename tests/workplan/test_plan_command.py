@@ -113,6 +113,8 @@ def test_required_models_run(cli):
 def test_an_unreachable_target_names_what_is_in_the_way(cli):
     save_small()
     assert cli("plan", "--never", "Erf", "--target", "90").refused("4 of 6", "Erf (2 models)")
+    assert cli("plan", "--never", "Erf", "--target", "90", "--weight-by", "group").refused("66.7% by weight")
+    assert cli("plan", "--never", "Erf", "--require", "d.onnx").refused("text/d.onnx", "Erf (1 model)")
     assert "Out of reach without Erf: 2 models." in cli("plan", "--never", "Erf").out
 
 
@@ -131,6 +133,13 @@ def test_an_unreachable_target_names_what_is_in_the_way(cli):
 def test_bad_options_are_refused(cli, options, words):
     save_small()
     assert cli("plan", *options).refused(words)
+
+
+def test_the_next_command_is_for_the_same_plan(cli):
+    save_small()
+    options = ("--target=50%", "--have", "Conv", "--skip", "audio/*", "--have", "Relu", "--format", "csv")
+    hint = cli("plan", *options, "--frontier").err.splitlines()[-1]
+    assert hint.endswith(": onnxcov roadmap --target 50% --have Conv --have Relu --skip 'audio/*'")
 
 
 def test_the_curve_is_drawn(cli):
