@@ -25,7 +25,12 @@ def test_the_sections_come_in_order_and_the_links_reach_them(open_report):
     )
     assert page.eval_on_selector_all("nav a", "all => all.map(link => link.hash)") == sections
     assert page.locator("#curve .legend li").all_text_contents() == [
-        *("the plan (optimal)", "frequency order", "greedy order", "the best possible at each size")
+        *(
+            "the plan (optimal)",
+            "frequency order",
+            "greedy order (the same)",
+            "the best possible at each size",
+        )
     ]
     faulty, *others = page.locator("#conformance .matrix tbody tr").all_inner_texts()
     assert faulty.split() == ["Softmax-11", "4", "2", "25%", "2", "failed", "1", "crashed"]

@@ -10,6 +10,7 @@ from onnxcov.base.wording import counted, share
 from onnxcov.render.figures import BLUE, GREEN, GREY, ORANGE, chart, label
 from onnxcov.render.hist_chart import hist_chart
 from onnxcov.render.plan_chart import plan_chart
+from onnxcov.render.report.answer import find_answer
 from onnxcov.render.report.contents import Report
 from onnxcov.render.report.trend import Trend
 
@@ -23,7 +24,19 @@ def report_chart(report: Report, name: str) -> Figure:
         return backends_chart(report.best_first)
     if name == "trend" and report.trend:
         return trend_chart(report.trend)
-    return plan_chart(report.work) if name == "curve" else hist_chart(report.bars, report.total)
+    return curve_chart(report) if name == "curve" else hist_chart(report.bars, report.total)
+
+
+def curve_chart(report: Report) -> Figure:
+    """The plan's chart, with the report's answer as its title and as a ring on the line."""
+    figure, plan, answer = plan_chart(report.work), report.work.plan, find_answer(report.work)
+    [axes] = figure.axes
+    title = f"{label(report.title, 90)}\n{label(report.census.title, 80)}".strip()
+    axes.set_title(title, loc="left", fontsize=10.5, parse_math=False)
+    spent = float(plan.steps[answer.steps - 1].spent) if answer.steps else 0
+    height = float(100 * answer.weight / plan.total_weight)
+    axes.scatter([spent], [height], s=70, color="white", edgecolor="black", zorder=5, clip_on=False)
+    return figure
 
 
 def backends_chart(checks: Sequence[Check]) -> Figure:

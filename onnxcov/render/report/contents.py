@@ -66,7 +66,7 @@ class Report:
 
     @cached_property
     def best_first(self) -> list[Check]:
-        return sorted(self.checks, key=lambda check: -check.covered)
+        return sorted(self.checks, key=lambda check: (-check.covered, check.with_caveats))
 
     @cached_property
     def step_of(self) -> dict[str, int]:

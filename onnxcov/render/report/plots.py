@@ -54,7 +54,11 @@ def curve_plot(work: WorkPlan) -> Plot:
         )
     ]
     lines += [
-        Line(f"{strategy} order", _STRATEGY_STYLES[strategy], _stairs(corners(other)))
+        Line(
+            f"{strategy} order{' (the same)' * (corners(other) == corners(plan))}",
+            _STRATEGY_STYLES[strategy],
+            _stairs(corners(other)),
+        )
         for strategy, other in reversed(list(work.plans.items()))
         if other is not plan
     ]

@@ -2,7 +2,7 @@
 // units of one of its ways are there. Units, needs and groups are places in the lists of what_if.py.
 
 /** Candidates times groups in the search for the next step. Past it, only the cheapest are weighed. */
-const MAX_PAIRS = 2_000_000;
+const MAX_PAIRS = 10_000_000;
 
 /** Each group's number of models and their weight. */
 function weighGroups({ groups, models }) {
@@ -38,10 +38,11 @@ function evaluate(base, ticked) {
   return { there, rests, unmet, covered: ofCovered(base.counts), weight: ofCovered(base.weights) };
 }
 
-/** For each group, the names of the units that it waits for. */
-function lacking(base, result) {
-  const nameOf = base.start.needs.map((ways) => base.start.units[ways[0][0]].name);
-  return result.unmet.map((needs) => [...new Set(needs.map((need) => nameOf[need]))].sort());
+/** A function that gives the names of the units that a group waits for. */
+function lacking({ start }, result) {
+  const nameOf = start.needs.map((ways) => start.units[ways[0][0]].name);
+  const known = [];
+  return (group) => (known[group] ??= [...new Set(result.unmet[group].map((need) => nameOf[need]))]);
 }
 
 /** For each unit, the models that it alone would add. */
@@ -101,25 +102,53 @@ function bestNextStep(base, result) {
   });
   waiting.sort((a, b) => a.cost - b.cost);
 
+  const gainOf = gainCounter(base, result, waiting);
   let best = null;
-  const chosen = new Uint8Array(base.whole.length);
-  const met = new Uint8Array(result.rests.length);
-  const isThere = (unit) => chosen[unit] || chosen[base.whole[unit]];
-  const isComplete = (rest) => rest.every(isThere);
   for (const { units, cost } of waiting.slice(0, MAX_PAIRS / waiting.length + 1)) {
-    chosen.fill(0);
-    for (const unit of units) chosen[unit] = 1;
-    result.rests.forEach((ways, need) => (met[need] = ways.some(isComplete)));
-    let models = 0;
-    let weight = 0;
-    for (const { needs, group } of waiting) {
-      let place = needs.length - 1;
-      while (place >= 0 && met[needs[place]]) place--;
-      if (place >= 0) continue;
-      models += base.counts[group];
-      weight += base.weights[group];
-    }
+    const { models, weight } = gainOf(units);
     if (!best || weight * best.cost > best.weight * cost) best = { units, cost, models, weight };
   }
   return best;
+}
+
+/** What some units would add. A group is filed under its rarest need, so most are never looked at. */
+function gainCounter(base, { rests }, waiting) {
+  const demand = rests.map(() => 0);
+  for (const { needs } of waiting) for (const need of needs) demand[need] += 1;
+  const filedUnder = rests.map(() => []);
+  for (const entry of waiting) {
+    entry.needs = [...entry.needs].sort((a, b) => demand[a] - demand[b]);
+    filedUnder[entry.needs[0]].push(entry);
+  }
+  const waysWith = base.whole.map(() => []);
+  rests.forEach((ways, need) => {
+    for (const rest of demand[need] ? ways : []) {
+      for (const unit of new Set([rest[0], base.whole[rest[0]]])) waysWith[unit].push({ need, rest });
+    }
+  });
+  const [chosen, met] = [new Uint8Array(base.whole.length), new Uint8Array(rests.length)];
+  const isChosen = (unit) => chosen[unit] || chosen[base.whole[unit]];
+  const isMet = (need) => met[need];
+  return (units) => {
+    chosen.fill(0);
+    met.fill(0);
+    for (const unit of units) chosen[unit] = 1;
+    const newlyMet = [];
+    for (const unit of units) {
+      for (const { need, rest } of waysWith[unit]) {
+        if (met[need] || !rest.every(isChosen)) continue;
+        met[need] = 1;
+        newlyMet.push(need);
+      }
+    }
+    let [models, weight] = [0, 0];
+    for (const need of newlyMet) {
+      for (const { needs, group } of filedUnder[need]) {
+        if (!needs.every(isMet)) continue;
+        models += base.counts[group];
+        weight += base.weights[group];
+      }
+    }
+    return { models, weight };
+  };
 }

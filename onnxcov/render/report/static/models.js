@@ -5,7 +5,7 @@ const MORE_ROWS = 200;
 const FAULTS = ["mismatch", "error", "crashed"];
 
 /** Gives the function that shows the models under a selection. */
-function modelTable({ models }) {
+function modelTable({ models, groups }) {
   const table = byId("model-table");
   const headings = [...table.tHead.rows[0].cells];
   const lowerNames = models.name.map((name) => name.toLowerCase());
@@ -17,7 +17,7 @@ function modelTable({ models }) {
   const rankBy = {
     name: (model) => model,
     // The nearest to running come first, and those that lack nothing last.
-    lacks: (model) => lacks[models.group[model]].length || Number.MAX_SAFE_INTEGER,
+    lacks: (model) => lacks(models.group[model]).length || Number.MAX_SAFE_INTEGER,
     step: (model) => models.step[model] ?? Number.MAX_SAFE_INTEGER,
     ops: (model) => models.ops[model],
     nodes: (model) => models.nodes[model],
@@ -25,15 +25,15 @@ function modelTable({ models }) {
   };
   const isShown = {
     all: () => true,
-    blocked: (group) => lacks[group].length > 0,
-    covered: (group) => !lacks[group].length,
-    gained: (group) => !lacks[group].length && blockedAtStart[group],
+    blocked: (group) => lacks(group).length > 0,
+    covered: (group) => !lacks(group).length,
+    gained: (group) => !lacks(group).length && blockedAtStart[group],
   };
 
   function matching() {
     const words = byId("find-model").value.toLowerCase().split(/\s+/).filter(Boolean);
     const shown = isShown[byId("show").value];
-    const lackTexts = words.length ? lacks.map((names) => names.join(" ").toLowerCase()) : [];
+    const lackTexts = words.length ? groups.map((_, group) => lacks(group).join(" ").toLowerCase()) : [];
     const found = [];
     models.group.forEach((group, model) => {
       const has = (word) => lowerNames[model].includes(word) || lackTexts[group].includes(word) || statusOf(model) === word;
@@ -43,7 +43,7 @@ function modelTable({ models }) {
   }
 
   function row(model) {
-    const missing = lacks[models.group[model]];
+    const missing = [...lacks(models.group[model])].sort();
     const [status, reason] = models.verification[model] ?? ["not run", ""];
     const tone = status === "verified" ? "good" : FAULTS.includes(status) ? "bad" : "quiet";
     const [folder, file] = splitPath(models.name[model]);
