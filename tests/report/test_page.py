@@ -33,9 +33,15 @@ def test_the_sections_come_in_order_and_the_links_reach_them(open_report):
         )
     ]
     faulty, *others = page.locator("#conformance .matrix tbody tr").all_inner_texts()
-    assert faulty.split() == ["Softmax-11", "4", "2", "25%", "2", "failed", "1", "crashed"]
+    assert " ".join(faulty.split()) == "Softmax-11 4 2 25% 2 failed, 1 crashed, 25% weighted"
     assert [row.split()[-1] for row in others] == ["100%", "implemented"]
     assert "with all of Loop-16" in page.inner_text("#conformance")
+
+
+def test_the_roadmap_says_what_is_lowered(open_report, typed):
+    page = open_report(*typed, *write_backend("ours", "Reshape Add"), "--lower").page
+    assert "Lower Flatten to Reshape" in page.text_content("#roadmap")
+    assert "what-if.yaml --lower" in page.text_content("#what-if")
 
 
 def test_the_table_searches_sorts_and_says_what_each_model_lacks(open_report):

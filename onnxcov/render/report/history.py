@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -51,10 +52,10 @@ def read_history(path: Path) -> tuple[Run, ...]:
         data = json.loads(text)
         runs, version = data["runs"], data["format"]
         if version == FORMAT:
-            return tuple(_run(fields) for fields in runs)
+            return tuple(_run(fields, f"--history {path}, run {n}") for n, fields in enumerate(runs, 1))
     except json.JSONDecodeError as error:
         cause = f"not JSON at line {error.lineno}; mend it, or name a new file"
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         cause = "not a history that `onnxcov report` wrote; name that file, or a new one"
     else:
         cause = f"its format is not the one that this onnxcov reads ({FORMAT}); upgrade onnxcov"
@@ -67,14 +68,20 @@ def record(path: Path, run: Run) -> None:
     write_file(path, f'{{"format": {FORMAT}, "runs": [\n{lines}\n]}}\n')
 
 
-def _run(fields: dict[str, Any]) -> Run:
-    run = Run(**fields)
+def _run(fields: Any, where: str) -> Run:
+    with suppress(TypeError, AttributeError):
+        if _is_sound(run := Run(**fields)):
+            return run
+    raise OnnxcovError(
+        f"{where}: a key or a value is not as `onnxcov report` wrote it; mend or remove that run"
+    )
+
+
+def _is_sound(run: Run) -> bool:
     counts = [run.covered, run.verified, *run.backends.values()]
     counts += [] if run.already_covered is None else [run.already_covered]
-    if not (
+    return (
         all(isinstance(text, str) for text in (run.date, run.label, run.corpus))
         and all(type(number) is int and 0 <= number < MAX_COUNT for number in (run.total, run.steps, *counts))
         and max(1, *counts) <= run.total
-    ):
-        raise ValueError
-    return run
+    )

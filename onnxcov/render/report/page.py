@@ -5,7 +5,7 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 from onnxcov.backends.checking import Check
-from onnxcov.render.checklist import facts
+from onnxcov.render.checklist import facts, lowerings
 from onnxcov.render.conform import remarks
 from onnxcov.render.plan_summary import comparison, figure, noun_for_steps, weight_share
 from onnxcov.render.report.answer import find_answer, start_name
@@ -41,6 +41,7 @@ def page_html(report: Report) -> str:
         data=what_if_data(report),
         version=version("onnxcov"),
         facts=facts,
+        lowerings=lowerings,
         remarks=remarks,
         figure=figure,
         weight_share=weight_share,

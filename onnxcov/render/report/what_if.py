@@ -114,6 +114,6 @@ def _change(unit: str, op: str) -> dict[str, Any]:
     if is_attribute:
         listed = value[1:-1].split(",") if value.startswith("[") else value
         return {"name": unit, "op": op, "attribute": attribute, "value": listed}
-    if detail.startswith("-"):
+    if detail.startswith("-") and detail[1:].isdecimal():
         return {"name": unit, "op": op, "version": int(detail[1:])}
     return {"name": unit, "op": op} | ({"type": detail.strip()} if detail else {})

@@ -22,12 +22,6 @@ function someOf(names, most) {
   return names.slice(0, most).join(", ") + (rest > 0 ? ` and ${number(rest)} more` : "");
 }
 
-/** A model's folder, with its last slash, and its file. */
-function splitPath(name) {
-  const cut = name.lastIndexOf("/") + 1;
-  return [name.slice(0, cut), name.slice(cut)];
-}
-
 /** Children that are strings become text, never markup. */
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);

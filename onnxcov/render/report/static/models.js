@@ -46,7 +46,7 @@ function modelTable({ models, groups }) {
     const missing = [...lacks(models.group[model])].sort();
     const [status, reason] = models.verification[model] ?? ["not run", ""];
     const tone = status === "verified" ? "good" : FAULTS.includes(status) ? "bad" : "quiet";
-    const [folder, file] = splitPath(models.name[model]);
+    const [, folder, file] = models.name[model].match(/^(.*\/|)(.*)$/s);
     const step = models.step[model];
     const figures = [step === null ? "none" : step || "now", number(models.ops[model]), number(models.nodes[model])];
     return element(

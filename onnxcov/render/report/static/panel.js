@@ -73,7 +73,7 @@ function whatIfPanel(data, onChange) {
     const [verb, names] = lost.length > gained.length ? ["lost", lost] : ["gained", gained];
     byId("last-gained").replaceChildren(
       names.length ? `The last change ${verb} ${counted(names.length, "model")}.` : "None by the last change.",
-      ...names.slice(0, 4).map((title) => element("small", { title }, splitPath(title)[1])),
+      ...names.slice(0, 4).map((title) => element("small", { title }, title.length > 36 ? `…${title.slice(-35)}` : title)),
       element("small", {}, names.length > 4 ? `and ${number(names.length - 4)} more` : ""),
     );
   }
