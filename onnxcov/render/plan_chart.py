@@ -1,5 +1,6 @@
 """The coverage curve: the share of models that run after each step."""
 
+import textwrap
 from fractions import Fraction
 
 from matplotlib.axes import Axes
@@ -14,7 +15,7 @@ from onnxcov.workplan.plans import WorkPlan
 _COLOURS = {"optimal": BLUE, "greedy": GREEN, "frequency": ORANGE}
 
 
-def plan_chart(work: WorkPlan) -> Figure:
+def plan_chart(work: WorkPlan, title: str = "") -> Figure:
     """Each strategy that the plan holds, and its frontier if it has one and every step costs the same."""
     request, has_costs = work.request, work.request.costs is not None
     with chart() as (figure, axes):
@@ -38,7 +39,8 @@ def plan_chart(work: WorkPlan) -> Figure:
         axes.set_xlabel("cost spent" if has_costs else written)
         axes.set_ylabel("models covered, by weight" if work.weighted else "models covered")
         corpus = f"\nCorpus: {label(work.census.title, 80)}" if work.census.title else ""
-        axes.set_title(headline(work) + corpus, fontsize=10.5, wrap=True)
+        # Matplotlib's own wrapping reads `$` as mathematics, whatever it is told.
+        axes.set_title(textwrap.fill(title or headline(work), 88) + corpus, fontsize=10.5)
         figure.legend(loc="outside lower center", ncols=5, frameon=False, columnspacing=1.4)
     return figure
 

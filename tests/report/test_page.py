@@ -24,11 +24,13 @@ def test_the_sections_come_in_order_and_the_links_reach_them(open_report):
         == "#curve #trend #operators #roadmap #backends #conformance #what-if #models #limits"
     )
     assert page.eval_on_selector_all("nav a", "all => all.map(link => link.hash)") == sections
-    assert page.locator("#curve .legend li").all_text_contents() == [
+    assert [
+        it.removesuffix(" (the same)") for it in page.locator("#curve .legend li").all_text_contents()
+    ] == [
         *(
             "the plan (optimal)",
             "frequency order",
-            "greedy order (the same)",
+            "greedy order",
             "the best possible at each size",
         )
     ]

@@ -29,10 +29,9 @@ def report_chart(report: Report, name: str) -> Figure:
 
 def curve_chart(report: Report) -> Figure:
     """The plan's chart, with the report's answer as its title and as a ring on the line."""
-    figure, plan, answer = plan_chart(report.work), report.work.plan, find_answer(report.work)
+    work = report.work
+    figure, plan, answer = plan_chart(work, label(report.title, 170)), work.plan, find_answer(work)
     [axes] = figure.axes
-    title = f"{label(report.title, 90)}\n{label(report.census.title, 80)}".strip()
-    axes.set_title(title, loc="left", fontsize=10.5, parse_math=False)
     spent = float(plan.steps[answer.steps - 1].spent) if answer.steps else 0
     height = float(100 * answer.weight / plan.total_weight)
     axes.scatter([spent], [height], s=70, color="white", edgecolor="black", zorder=5, clip_on=False)
