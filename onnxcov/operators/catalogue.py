@@ -16,7 +16,12 @@ from onnxcov.operators.types import ELEMENT_TYPES, element_type, from_specificat
 
 # onnx registers the other domains' opsets nowhere but in their schemas.
 _OPSET_COLUMNS = {"": 2, "ai.onnx.ml": 3}
-_OPTIONS: dict[str, Any] = {"Single": "required", "Optional": "optional", "Variadic": "variadic"}
+_Option = OpSchema.FormalParameterOption
+_OPTIONS: dict[Any, Any] = {
+    _Option.Single: "required",
+    _Option.Optional: "optional",
+    _Option.Variadic: "variadic",
+}
 
 
 @dataclass(frozen=True)
@@ -107,7 +112,7 @@ def type_order(name: str) -> tuple[str, int, bool, int, str]:
 
 def _version(op: str, schema: OpSchema, until: int | None) -> Version:
     def operand(formal: OpSchema.FormalParameter) -> Operand:
-        return Operand(formal.name, from_specification(formal.type_str), _OPTIONS[formal.option.name])
+        return Operand(formal.name, from_specification(formal.type_str), _OPTIONS[formal.option])
 
     return Version(
         op,
@@ -118,7 +123,7 @@ def _version(op: str, schema: OpSchema, until: int | None) -> Version:
         tuple(map(operand, schema.inputs)),
         tuple(map(operand, schema.outputs)),
         tuple(
-            Attribute(name, attribute.type.name.lower(), attribute.required, default_of(attribute))
+            Attribute(name, kind_of(attribute).lower(), attribute.required, default_of(attribute))
             for name, attribute in sorted(schema.attributes.items())
         ),
         {
@@ -128,6 +133,11 @@ def _version(op: str, schema: OpSchema, until: int | None) -> Version:
             for limit in schema.type_constraints
         },
     )
+
+
+def kind_of(attribute: OpSchema.Attribute) -> str:
+    """`INT`, `FLOATS` and so on."""
+    return str(attribute.type.name)  # type: ignore[attr-defined]
 
 
 def default_of(attribute: OpSchema.Attribute) -> Any:

@@ -48,7 +48,8 @@ def _of_one(result: Result, folder: Path) -> Iterator[str]:
     component, check = result.component, result.check
     assert component
     yield str(folder / result.name)
-    yield f"  model     {' > '.join(result.request.ops)}, opset {_opset(component)}, IR {component.model.ir_version}"
+    nodes = " > ".join(result.request.ops)
+    yield f"  model     {nodes}, opset {_opset(component)}, IR {component.model.ir_version}"
     for side, values in (("input ", component.data.inputs), ("output", component.data.outputs)):
         yield from (f"  {side}    {name}: {form_of(value)}" for name, value in values.items())
     verdict = {"cannot run": "cannot run it", "not asked": "was not asked"}.get(check.status, check.status)
@@ -65,12 +66,13 @@ def _of_set(results: Sequence[Result], folder: Path) -> Iterator[str]:
         if not result.component:
             yield f"{result.status}: {result.reason}"
         elif result.check.status == "differs":
-            yield f"differs: {op}: ONNX Runtime gives {result.check.reason}"
+            yield f"ONNX Runtime differs: {op}, {result.check.reason}"
         elif result.component.weakness:
             yield f"weak: {op}: {result.component.weakness}"
     statuses = Counter(result.status for result in results)
     checks = Counter(result.check.status for result in results if result.component)
-    yield f"{counted(statuses['written'], 'model')} in {folder}; {statuses['skipped']} skipped, {statuses['failed']} failed."
+    rest = f"{statuses['skipped']} skipped, {statuses['failed']} failed"
+    yield f"{counted(statuses['written'], 'model')} in {folder}; {rest}."
     if checks["not asked"]:
         yield "ONNX Runtime is not installed, so the expected values were not cross-checked."
     elif checks:

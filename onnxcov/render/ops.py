@@ -61,7 +61,8 @@ def render_operator(
                 uses[occurrence.use] += occurrence.nodes
     if output_format == "csv":
         return _csv([entry], profiles)
-    data = _data(entry, profiles, uses) | {"census": _census_data(entry.op, census, uses) if census else None}
+    data = _data(entry, profiles, uses)
+    data["census"] = _census_data(entry.op, census, uses) if census else None
     if output_format == "json":
         return as_json({"onnx": onnx.__version__, **data})
     blocks = [_lines(_head(entry), output_format)]

@@ -1,9 +1,7 @@
-"""From a request to a component: tries shapes and ranges of data until the whole chain is valid and telling."""
+"""Tries shapes and ranges of data until the whole chain is valid and its outputs are telling."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from math import lcm, prod
-from typing import Any
+from dataclasses import replace
+from math import prod
 
 import numpy as np
 from onnx import TensorProto, numpy_helper
@@ -13,45 +11,21 @@ from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.base.wording import some_of
 from onnxcov.executor.values import Value
 from onnxcov.operators.catalogue import element_types, type_order, working_parameter
-from onnxcov.operators.families import family_of
 from onnxcov.operators.types import from_specification
 from onnxcov.trials.comparison import form_of, is_float, tensors_in, weakness
 from onnxcov.trials.components.chain import Chain, extended
-from onnxcov.trials.components.drawing import SPREADS, Spread, converted, draw, element_of, type_code
+from onnxcov.trials.components.drawing import converted, draw, element_of, type_code
 from onnxcov.trials.components.onnx_cases import case_operands, cases_of
-from onnxcov.trials.components.opsets import Opsets, head_types, possible_opsets, schema_of
+from onnxcov.trials.components.opsets import Opsets, possible_opsets, schema_of
 from onnxcov.trials.components.placing import formal_at, place
 from onnxcov.trials.components.recipes.book import Slot, all_recipes
 from onnxcov.trials.components.records import Component, Impossible, Operands, Request, Unfit
 from onnxcov.trials.components.settings import given_values
+from onnxcov.trials.components.starts import MAX_VALUES, Start, Step, starts, working_type
 from onnxcov.trials.testdata import DataSet
 
 MAX_CHAIN = 32
-MAX_VALUES = 1 << 24
-"""In one tensor."""
-
-# By rank. Sides differ, so that a kernel which confuses two axes fails.
-_SHAPES = {1: (24,), 2: (6, 8), 3: (2, 4, 8), 4: (2, 4, 8, 6), 5: (2, 4, 4, 6, 5), 6: (2, 2, 3, 2, 4, 3)}
-_USUAL_TYPES = ("float", "int32", "uint8", "int64", "bool", "string")
-_OWN_USUAL_TYPES = {"DequantizeLinear": "uint8", "OneHot": "int64"}
 _CONSTANT_BY_NATURE = ("ConstantOfShape", "SequenceEmpty")
-
-
-@dataclass(frozen=True)
-class _Step:
-    op: str
-    schema: OpSchema
-    given: Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class _Start:
-    """One attempt: fresh data of a shape, or one of onnx's cases for the first operator."""
-
-    dtype: str
-    spread: Spread
-    shape: tuple[int, ...]
-    case: Operands | None = None
 
 
 class _Stuck(Unfit):
@@ -80,11 +54,10 @@ def build(request: Request) -> Component:
 def _best_at(request: Request, opsets: Opsets, failures: list[_Stuck]) -> Component | None:
     schemas = [schema_of(op, opsets) for op in request.ops]
     steps = [
-        _Step(op, s, given_values(request.settings, op, s))
-        for op, s in zip(request.ops, schemas, strict=True)
+        Step(op, s, given_values(request.settings, op, s)) for op, s in zip(request.ops, schemas, strict=True)
     ]
     weak: list[Component] = []
-    for start in _starts(request, steps):
+    for start in starts(request, steps):
         try:
             with np.errstate(all="ignore"):
                 component = _component(_attempt(steps, opsets, start, request), start.dtype)
@@ -97,71 +70,7 @@ def _best_at(request: Request, opsets: Opsets, failures: list[_Stuck]) -> Compon
     return min(weak, key=lambda component: "NaN" in component.weakness, default=None)
 
 
-def _starts(request: Request, steps: list[_Step]) -> Iterator[_Start]:
-    head = steps[0]
-    dtype = request.dtype or _usual_type(steps)
-    if head.op not in all_recipes():
-        if request.shape is not None:
-            raise Impossible(
-                f"{head.op} comes from onnx's own cases, whose shapes are fixed; leave out --shape"
-            )
-        for spread in SPREADS[: 1 if len(steps) == 1 else None]:
-            cases = case_operands(head.op, head.schema, dict(head.given))
-            # A case in the very type has values that suit it.
-            for case in sorted(cases, key=lambda case: _working_type(head.schema, case) != dtype):
-                yield _Start(request.dtype or _working_type(head.schema, case), spread, (), case)
-        return
-    for shape in [request.shape] if request.shape is not None else dict.fromkeys(_shapes(steps)):
-        for spread in SPREADS:
-            yield _Start(dtype, spread, shape)
-
-
-def _usual_type(steps: list[_Step]) -> str:
-    """One that the first operator takes, and as many as possible of those after it."""
-    own = head_types(steps[0].op, steps[0].schema)
-    types = [name for name in (*_USUAL_TYPES, *own) if name in own]
-    if steps[0].op in _OWN_USUAL_TYPES:
-        return _OWN_USUAL_TYPES[steps[0].op]
-    if len(steps) > 1 and family_of(steps[0].op) in ("shape", "movement", "binary"):
-        return max(types, key=lambda name: name in element_types(working_parameter(steps[1].schema)))
-    return types[0]
-
-
-def _working_type(schema: OpSchema, case: Operands) -> str:
-    variable = working_parameter(schema).type_str
-    pairs = zip(schema.inputs, case.inputs, strict=False)
-    found = (value for formal, value in pairs if formal.type_str == variable and value is not None)
-    return element_of(next(found, case.known[0]))
-
-
-def _shapes(steps: list[_Step]) -> Iterator[tuple[int, ...]]:
-    """The usual ones, then those that the attributes or a later operator's case call for."""
-    wanted = [entry.ranks for step in steps if (entry := all_recipes().get(step.op)) and entry.ranks]
-    ranks = list(wanted[0]) if wanted else [3, 4, 2, 1, 5, 6]
-    ranks.sort(key=lambda rank: -sum(rank == own[0] for own in wanted if len(own) < 5))
-    yield from (_SHAPES[rank] for rank in ranks)
-    given = {name: value for step in reversed(steps) for name, value in step.given.items()}
-    block = abs(given.get("blocksize", 1)) or 1
-    channels = lcm(block**2, *(abs(given.get(name, 1)) or 1 for name in ("group", "num_groups")))
-    numbers = [n for value in given.values() for n in np.ravel(value).tolist() if isinstance(n, int)]
-    side = lcm(block, abs(given.get("q_num_heads", 2)) or 1) * min(max([8, *numbers]), 256)
-    larger = [(1, channels * 2, *[side] * (rank - 2)) if rank > 2 else (side,) * rank for rank in ranks]
-    squares = [(4,) * rank for rank in ranks]
-    if isinstance(target := given.get("shape"), list):
-        squares.insert(
-            0,
-            (2, prod(abs(size) or 2 for size in target) // 2)
-            if prod(target) % 2 == 0
-            else (abs(prod(target)),),
-        )
-    yield from (shape for shape in (*larger, *squares) if 0 < prod(shape) <= MAX_VALUES >> 6)
-    for step in steps[1:]:
-        if step.op not in all_recipes():
-            firsts = (case.inputs[0] for case in case_operands(step.op, step.schema, dict(step.given))[:3])
-            yield from (first.shape for first in firsts if isinstance(first, np.ndarray))
-
-
-def _attempt(steps: list[_Step], opsets: Opsets, start: _Start, request: Request) -> Chain:
+def _attempt(steps: list[Step], opsets: Opsets, start: Start, request: Request) -> Chain:
     source = np.random.RandomState(0)
     chain = Chain(opsets, is_single=len(steps) == 1)
     takes = element_types(working_parameter(steps[0].schema))
@@ -213,13 +122,13 @@ def _mismatch(slot: Slot) -> str:
     return ""
 
 
-def _with_step(chain: Chain, slot: Slot, start: _Start) -> Chain:
+def _with_step(chain: Chain, slot: Slot, start: Start) -> Chain:
     if entry := all_recipes().get(slot.op):
         operands = entry.recipe(slot)
         is_condition = slot.op in ("Where", "ConstantOfShape") and operands.inputs[0] is slot.x
         return _with_node(chain, slot, operands, None if is_condition else slot.element)
     if start.case and not slot.before:
-        is_as_stored = not slot.given and _working_type(slot.schema, start.case) == start.dtype
+        is_as_stored = not slot.given and working_type(slot.schema, start.case) == start.dtype
         case = start.case if is_as_stored else _retyped(start.case, slot.schema, start.dtype)
         return _with_node(chain, slot, case, start.dtype)
     cases = case_operands(slot.op, slot.schema, dict(slot.given))
@@ -233,7 +142,7 @@ def _with_step(chain: Chain, slot: Slot, start: _Start) -> Chain:
 
 def _retyped(case: Operands, schema: OpSchema, element: str) -> Operands:
     """A case that will be changed. Operands of the working float type follow it, where they may."""
-    old = _working_type(schema, case)
+    old = working_type(schema, case)
 
     def follows(formal: OpSchema.FormalParameter, value: Value) -> bool:
         is_float_tensor = isinstance(value, np.ndarray) and is_float(value.dtype) and element_of(value) == old

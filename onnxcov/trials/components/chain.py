@@ -21,10 +21,10 @@ from onnx.defs import OpSchema
 
 from onnxcov.executor.errors import ExecutorError, NoKernelError
 from onnxcov.executor.interpreter import Executor
+from onnxcov.executor.registry import Function
 from onnxcov.executor.values import Value
 from onnxcov.operators.dependence import dependence_of
-from onnxcov.operators.names import split_operator
-from onnxcov.operators.schemas import all_schemas
+from onnxcov.operators.names import operator_name, split_operator
 from onnxcov.trials.components.opsets import Opsets
 from onnxcov.trials.components.placing import formal_at
 from onnxcov.trials.components.recipes.book import Link
@@ -118,12 +118,12 @@ def extended(
 def _with_inputs(
     chain: Chain, op: str, schema: OpSchema, inputs: Sequence[Value], prefix: str
 ) -> tuple[Chain, list[str]]:
-    """Alone, a node is fed all but what decides a shape. In a chain, weights are stored, so that they can fuse."""
+    """Alone, a node is fed all but what decides a shape. A chain stores its weights, as fusions need."""
     values, fed, stored, names = dict(chain.values), list(chain.inputs), list(chain.stored), []
     parameters = dependence_of(op).shaped_by or ()
     for index, value in enumerate(inputs):
         formal = formal_at(schema.inputs, index)
-        name = next((name for name, held in reversed(chain.values.items()) if held is value), "")
+        name = next((name for name, held in chain.values.items() if held is value), "")
         if value is not None and not name:
             name = _fresh(prefix + formal.name, {*values})
             values[name] = value
@@ -170,38 +170,33 @@ def _run(chain: Chain, model: ModelProto, known: Sequence[Value]) -> tuple[dict[
 
 def _by_reference(chain: Chain, model: ModelProto, lack: NoKernelError) -> dict[str, Value]:
     """It is wrong on some old versions, so it stands in only for the kernels that the executor lacks."""
-    from onnx.reference import ReferenceEvaluator
-
-    def kernel_of(op: str, node: NodeProto) -> Any:
-        def kernel(*inputs: Value, **_attributes: Any) -> tuple[Value, ...]:
-            feeds = {name: value for name, value in zip(node.input, inputs, strict=False) if name}
-            return tuple(ReferenceEvaluator(node, opsets=chain.opsets).run(None, feeds))
-
-        if sum(link.op == op for link in chain.links) + (chain.nodes[-1].op_type == node.op_type) > 1:
+    planted = {}
+    for node in chain.nodes:
+        if (op := operator_name(node.domain, node.op_type)) in planted:
             raise Unfit(f"the executor has no kernel for {op}, so a chain can hold it once")
-        return kernel
-
-    planted = {
-        op: kernel_of(op, node)
-        for op in lack.ops
-        for node in chain.nodes
-        if op in all_schemas() and node.op_type == split_operator(op)[1]
-    }
+        if op in lack.ops:
+            planted[op] = _reference_kernel(node, chain.opsets)
     try:
         return Executor(model, planted=planted).run(chain.feeds, chain.arithmetic)
     except ExecutorError as error:
         raise Unfit(f"the executor has {lack}, and onnx.reference fails: {error}") from None
 
 
+def _reference_kernel(node: NodeProto, opsets: Opsets) -> Function:
+    from onnx.reference import ReferenceEvaluator
+
+    def kernel(*inputs: Value, **_attributes: Any) -> tuple[Value, ...]:
+        feeds = {name: value for name, value in zip(node.input, inputs, strict=False) if name}
+        return tuple(ReferenceEvaluator(node, opsets=opsets).run(None, feeds))
+
+    return kernel
+
+
 def _as_value(value: Value) -> Value:
     """A new object, even where the kernel gave its input back, since values are wired by identity."""
-    return (
-        np.array(value)
-        if isinstance(value, np.ndarray | np.generic)
-        else list(value)
-        if isinstance(value, list)
-        else value
-    )
+    if isinstance(value, np.ndarray | np.generic):
+        return np.array(value)
+    return list(value) if isinstance(value, list) else value
 
 
 def _plain(error: Exception) -> str:

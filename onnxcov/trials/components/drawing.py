@@ -46,8 +46,8 @@ def draw(source: np.random.RandomState, shape: Sequence[int], element: str, spre
     if element == "bool":
         return np.asarray(values > (low + high) / 2)
     if element.startswith("complex"):
-        values = values + 1j * draw(source, shape, "double", spread)
-    return converted(values, element)
+        return np.asarray(values + 1j * draw(source, shape, "double", spread), numpy_type(element))
+    return np.asarray(converted(values, element))
 
 
 def converted(value: Value, element: str) -> Value:
@@ -60,7 +60,7 @@ def converted(value: Value, element: str) -> Value:
         words = np.array(_WORDS, object)
         return np.asarray(words[np.unique(value, return_inverse=True)[1] % len(words)], object)
     if "int" in element:
-        limits = ml_dtypes.iinfo(numpy_type(element))
+        limits = ml_dtypes.iinfo(numpy_type(element))  # type: ignore[no-untyped-call]
         wide = value.astype(np.float64)
         whole = wide if (wide == np.round(wide)).all() else np.round(wide * 2.5)
         signed = np.abs(whole) if limits.min == 0 else whole

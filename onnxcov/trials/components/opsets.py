@@ -59,7 +59,7 @@ def schema_of(op: str, opsets: Opsets) -> OpSchema:
 
 
 def head_types(op: str, schema: OpSchema) -> tuple[str, ...]:
-    """What `--dtype` may be when this operator comes first. A quantiser is known by the type that it makes."""
+    """What `--dtype` may be when the operator comes first. A quantiser also goes by the type it makes."""
     made = element_types(schema.outputs[0]) if op == "QuantizeLinear" else ()
     return tuple(dict.fromkeys((*element_types(working_parameter(schema)), *made)))
 

@@ -8,7 +8,7 @@ from onnx import AttributeProto, helper, numpy_helper
 from onnx.defs import OpSchema
 
 from onnxcov.executor.values import Value
-from onnxcov.operators.catalogue import element_types, working_parameter
+from onnxcov.operators.catalogue import element_types, kind_of, working_parameter
 from onnxcov.trials.components.drawing import converted, element_of, numpy_type
 from onnxcov.trials.components.records import Operands, Unfit
 from onnxcov.trials.components.settings import words_for
@@ -52,14 +52,13 @@ def place(
 
 
 def _typed(schema: OpSchema, inputs: list[Value], element: str | None) -> list[Value]:
-    """Operands that share a type parameter take the type of the first. Those that fit stay the same object."""
+    """Operands of one type parameter take the type of the first. Those that fit stay the same object."""
     bound = {working_parameter(schema).type_str: element} if element else {}
     typed = []
     for index, value in enumerate(inputs):
         formal = formal_at(schema.inputs, index)
         if isinstance(value, np.ndarray | list) and formal.is_homogeneous:
             allowed, own = element_types(formal), element_of(value)
-            # `tensor(float)` as a type string is no parameter, and binds nothing.
             nearest = next((t for t in (own, element, "float", "int64") if t in allowed), allowed[0])
             value = converted(value, bound.setdefault(formal.type_str, nearest))
         typed.append(value)
@@ -67,7 +66,7 @@ def _typed(schema: OpSchema, inputs: list[Value], element: str | None) -> list[V
 
 
 def _attribute(name: str, value: Any, formal: OpSchema.Attribute, element: str) -> AttributeProto:
-    kind = formal.type.name
+    kind = kind_of(formal)
     if kind == "TENSOR" and isinstance(value, np.ndarray | list):
         array = value if isinstance(value, np.ndarray) else np.array(value).astype(numpy_type(element))
         value = numpy_helper.from_array(array)

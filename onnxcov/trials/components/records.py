@@ -69,7 +69,7 @@ class Component:
     weakness: str = ""
     """Why passing it says little, if it does."""
     random: bool = False
-    """The specification leaves the values, or their order, open: only the outputs' types and shapes are binding."""
+    """The specification leaves the values, or their order, open: only types and shapes are binding."""
 
 
 @dataclass(frozen=True)

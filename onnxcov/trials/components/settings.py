@@ -7,7 +7,7 @@ from typing import Any
 from onnx.defs import OpSchema
 
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.operators.catalogue import find_operator
+from onnxcov.operators.catalogue import find_operator, kind_of
 from onnxcov.operators.schemas import all_schemas
 from onnxcov.operators.types import ELEMENT_TYPES, parse_element_type
 from onnxcov.trials.components.records import Impossible, Setting
@@ -44,7 +44,7 @@ def parse_settings(texts: Iterable[str]) -> tuple[Setting, ...]:
 
 
 def settable(schema: OpSchema) -> dict[str, str]:
-    """The names that `--attr` takes, by their lower case: attributes, and inputs that once were or act as one."""
+    """What `--attr` takes, by lower case: attributes, and inputs that once were or act as one."""
     former = {name for old in all_schemas().get(schema.name, ()) for name in old.attributes}
     inputs = [
         formal.name
@@ -79,7 +79,7 @@ def given_values(settings: Iterable[Setting], op: str, schema: OpSchema) -> dict
 
 
 def _value(text: str, name: str, schema: OpSchema) -> Any:
-    kind = schema.attributes[name].type.name if name in schema.attributes else "INPUT"
+    kind = kind_of(schema.attributes[name]) if name in schema.attributes else "INPUT"
     if kind == "STRING":
         return _word(text.strip("'\""), name, schema)
     items = [item.strip("'\"") for item in re.split(r"[,;\s]+|(?<=\d)x(?=\d)", text.strip("[]() ")) if item]

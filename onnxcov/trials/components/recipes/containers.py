@@ -57,7 +57,9 @@ def scan(slot: Slot) -> Operands:
     ]
     ends = [[_like(tag + name, item) for name in names] for names in (("state", "item"), ("next", "seen"))]
     inputs = (*[None] * len(batch), slot.data(*batch, *item.shape), slot.x)
-    return node(*inputs, body=helper.make_graph(nodes, "body", *ends), num_scan_inputs=1, outputs=2)
+    return node(
+        *inputs, body=helper.make_graph(nodes, "body", ends[0], ends[1]), num_scan_inputs=1, outputs=2
+    )
 
 
 def _sequence(slot: Slot) -> list[Array]:
@@ -91,7 +93,9 @@ def insert(slot: Slot) -> Operands:
 def sequence_map(slot: Slot) -> Operands:
     tag = f"map{len(slot.before)}_"
     ends = [[helper.make_tensor_value_info(tag + n, type_code(slot.element), None)] for n in ("item", "made")]
-    body = helper.make_graph([_combining(slot, f"{tag}item", f"{tag}item", f"{tag}made")], "body", *ends)
+    body = helper.make_graph(
+        [_combining(slot, f"{tag}item", f"{tag}item", f"{tag}made")], "body", ends[0], ends[1]
+    )
     return node(_sequence(slot), body=body)
 
 

@@ -69,7 +69,7 @@ def gated(slot: Slot) -> Operands:
 
 @recipe("Mul")
 def mul(slot: Slot) -> Operands:
-    """After a gate it takes the gate's input, which makes SiLU, HardSwish and Mish as exporters write them."""
+    """After a gate it takes the gate's input, as in the exported forms of SiLU, HardSwish and Mish."""
     gated_value = None
     for link in reversed(slot.before):
         if link.op not in _GATES:
@@ -127,12 +127,10 @@ def _cast_target(slot: Slot) -> str:
     usual = ("float", "float16" if slot.before else "int32", "double", "int32", "int64", "bool", "uint8")
     wanted = [name for name in usual if name != slot.element]
     return next(
-        (
-            name
-            for count in range(len(takers), -1, -1)
-            for name in wanted
-            if all(name in t for t in takers[:count])
-        )
+        name
+        for count in range(len(takers), -1, -1)
+        for name in wanted
+        if all(name in t for t in takers[:count])
     )
 
 

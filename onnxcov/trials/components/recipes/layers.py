@@ -72,12 +72,10 @@ def _places(slot: Slot, image: Sequence[int], kernel: Sequence[int]) -> list[int
     return [int(count) for count in places]
 
 
-@recipe("DeformConv", (4,))
+@recipe("DeformConv", IMAGES)
 def deform_conv(slot: Slot) -> Operands:
-    _, weights, bias = conv(slot).inputs
+    x, weights, bias = conv(slot).inputs
     kernel = weights.shape[2:]
-    height, width = (np.array(kernel) - 1) * slot.get("dilations", 1) + [3, 2]
-    x = slot.x if slot.before else slot.x[:1, :, :height, :width]  # onnx.reference loops over every value
     shifts = slot.get("offset_group", 1) * prod(kernel) * 2
     offsets = slot.weights(len(x), shifts, *_places(slot, x.shape[2:], kernel))
     return node(x, weights, offsets, bias, kernel_shape=kernel)
