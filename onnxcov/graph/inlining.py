@@ -4,6 +4,7 @@ onnx's own inliner leaves a call in place when the function's opset differs from
 bound on the result; a census needs both.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from itertools import count
@@ -73,7 +74,8 @@ class _Inliner:
         self.functions = {(operator_name(f.domain, f.name), f.overload): f for f in model.functions}
         self.opsets = opsets_from(model.opset_import)
         self.serials = count()
-        self.nodes_made = 0
+        self.nodes_made = self.bytes_passed = 0
+        self.mentions: dict[_FunctionKey, tuple[Counter[str], Counter[str]]] = {}
 
     def refuse_runaway(self, graph: GraphProto) -> None:
         """Find recursion and explosive growth from the call graph, before anything is copied."""
@@ -113,6 +115,7 @@ class _Inliner:
             raise ModelError(f"its functions and subgraphs are nested more than {MAX_CALL_DEPTH} deep")
         for node in nodes:
             if function := self.functions.get(_key(node)):
+                self._refuse_large_arguments(node, function)
                 body = expand_call(node, function, f"{function.name}#{next(self.serials)}/")
                 self._adopt(body, function)
                 yield from self._inlined(body, depth + 1)
@@ -120,6 +123,26 @@ class _Inliner:
                 for _, graph in subgraphs(node):
                     self.inline_graph(graph, depth + 1)
                 yield node
+
+    def _refuse_large_arguments(self, call: NodeProto, function: FunctionProto) -> None:
+        """An attribute or name is copied to every place that mentions it, unseen by the call graph."""
+        if _key(call) not in self.mentions:
+            inner = list(_nodes_in(GraphProto(node=function.node)))
+            self.mentions[_key(call)] = (
+                Counter(attribute.ref_attr_name for node in inner for attribute in node.attribute),
+                Counter(name for node in inner for name in (*node.input, *node.output)),
+            )
+        references, names = self.mentions[_key(call)]
+        nodes = self.nodes_made
+        for attribute in {a.name: a for a in (*function.attribute_proto, *call.attribute)}.values():
+            if copies := attribute.name and references[attribute.name]:
+                self.bytes_passed += copies * attribute.ByteSize()
+                nodes += copies * sum(1 for g in (attribute.g, *attribute.graphs) for _ in _nodes_in(g))
+        for formals, actuals in ((function.input, call.input), (function.output, call.output)):
+            self.bytes_passed += sum(names[f] * len(a) for f, a in zip(formals, actuals, strict=False))
+        self.bytes_passed += names.total() * len(function.name)  # the prefix of its own values
+        if nodes > MAX_INLINED_NODES or self.bytes_passed > MAX_INLINED_BYTES:
+            raise _too_many_nodes()
 
     def _adopt(self, body: list[NodeProto], function: FunctionProto) -> None:
         """Import the function's domains, and mark the nodes for which the model's opset would be wrong."""

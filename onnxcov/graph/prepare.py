@@ -3,6 +3,7 @@
 import heapq
 from collections import defaultdict
 
+from google.protobuf.message import DecodeError, EncodeError
 from onnx import GraphProto, ModelProto
 
 from onnxcov.base.errors import ModelError
@@ -19,8 +20,11 @@ def prepare(model: ModelProto) -> None:
             entry.domain = ""
     if not model.opset_import and model.ir_version < FIRST_IR_WITH_OPSETS:
         model.opset_import.add(domain="", version=1)
-    inline_functions(model)
-    _tidy(model.graph)
+    try:
+        inline_functions(model)
+        _tidy(model.graph)
+    except (DecodeError, EncodeError):  # protobuf copies a node by writing and reading it
+        raise ModelError("nested deeper than protobuf reads (about 30 subgraphs) once inlined") from None
 
 
 def opsets_of(model: ModelProto) -> dict[str, int]:
