@@ -57,6 +57,7 @@ DEFAULT_FAILURES = "conform-failures"
 @click.option("--op", "ops", multiple=True, metavar="OPS", help="Only these operators.")
 @per_use_option
 @case_size_option
+@click.option("--vary/--no-vary", default=True, help="Also try an axis that is always last on the inside.")
 @dim_option
 @click.option("--device", default="CPU", show_default=True, help="For OpenVINO and onnx.backend modules.")
 @timeout_option(DEFAULT_CASE_SECONDS, "case")
@@ -84,6 +85,7 @@ def command(
     ops: tuple[str, ...],
     per_use: int,
     case_size: int,
+    vary: bool,
     dims: dict[str, int],
     device: str,
     timeout: float,
@@ -119,7 +121,7 @@ def command(
     from onnxcov.trials.conformance.measuring import measure, probe
     from onnxcov.trials.conformance.summing import make_column, make_matrix
 
-    cutting = Cutting(per_use, case_size, dims, None, max(timeout, DEFAULT_MODEL_SECONDS), memory, jobs)
+    cutting = Cutting(per_use, case_size, dims, None, max(timeout, DEFAULT_MODEL_SECONDS), memory, jobs, vary)
     options = f" --timeout {timeout:g}" * (timeout != DEFAULT_CASE_SECONDS)
     # Failures that are being run again must not be replaced by their own copies.
     in_place = any(

@@ -27,6 +27,7 @@ def write_case_file(case: Case) -> None:
         "tolerances": [{"precision": precision, "step": step} for precision, step in case.tolerances],
         "origin": case.origin,
         "shrunk": case.shrunk,
+        "varied": case.varied,
         "weak": case.weak,
         "weight": case.weight,
         "nodes": case.nodes,
@@ -71,6 +72,7 @@ def _case(name: str, folder: Path, data: dict[str, Any]) -> Case:
         weight,
         str(data["origin"]),
         bool(data["shrunk"]),
+        bool(data["varied"]),
         bool(data["weak"]),
         tuple(map(_use, data["inner"])),
     )

@@ -4,11 +4,14 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 
 from onnxcov.census.records import Use
 from onnxcov.trials.cases.forms import Form
 from onnxcov.trials.cases.records import Case
+
+COSTLY_BYTES = 500_000_000
+"""A model runs again as far as each chosen node, so one that lies deeper than this is a last resort."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +24,8 @@ class Group:
     """Of the node to cut, if this group is chosen."""
     nodes: int
     weight: float
+    cost: int
+    """The bytes that the model has worked on by the time it gets to that node."""
 
 
 def groups_of(model: str, forms: Mapping[int, Form], total_nodes: int) -> list[Group]:
@@ -28,7 +33,8 @@ def groups_of(model: str, forms: Mapping[int, Form], total_nodes: int) -> list[G
     for number, form in forms.items():
         numbers[form.combination, form.digest].append(number)
     best = ((min(equal, key=lambda n: (*_flaws(forms[n]), n)), len(equal)) for equal in numbers.values())
-    return [Group(model, forms[number], number, nodes, nodes / total_nodes) for number, nodes in best]
+    costs = dict(zip(forms, accumulate(form.size for form in forms.values()), strict=True))
+    return [Group(model, forms[n], n, nodes, nodes / total_nodes, costs[n]) for n, nodes in best]
 
 
 def by_combination(groups: Iterable[Group]) -> dict[Use, list[Group]]:
@@ -41,16 +47,17 @@ def by_combination(groups: Iterable[Group]) -> dict[Use, list[Group]]:
 def choose(groups: Sequence[Group], most: int) -> list[Group]:
     """Of one combination: a group of each variety in turn, the heaviest variety first.
 
-    Within a variety the digest decides, which favours no size and no model.
+    Within a variety the digest decides, which favours no shape and no model.
     """
     varieties: defaultdict[object, dict[str, Group]] = defaultdict(dict)
     weights: defaultdict[object, float] = defaultdict(float)
-    for group in sorted(groups, key=lambda group: (*_flaws(group.form), group.form.digest, group.model)):
+    for group in sorted(groups, key=_preference):
         varieties[group.form.variety].setdefault(group.form.digest, group)
         weights[group.form.variety] += group.weight
     queues = [varieties[variety].values() for variety in sorted(varieties, key=lambda v: -weights[v])]
-    rounds = [[group for group in turn if group] for turn in zip_longest(*queues)]
-    return [group for turn in rounds for group in sorted(turn, key=lambda g: _flaws(g.form))][:most]
+    first, *later = [[group for group in turn if group] for turn in zip_longest(*queues)]
+    more = [group for turn in later for group in turn if group.cost <= COSTLY_BYTES]
+    return [*sorted(first, key=lambda group: _flaws(group.form)), *more][:most]
 
 
 def weighted(groups: Sequence[Group], cases: Sequence[tuple[Form, Case]]) -> list[Case]:
@@ -67,6 +74,10 @@ def weighted(groups: Sequence[Group], cases: Sequence[tuple[Form, Case]]) -> lis
         )
         for index, (_, case) in enumerate(cases)
     ]
+
+
+def _preference(group: Group) -> tuple[bool, bool, bool, str, int, str]:
+    return *_flaws(group.form), group.cost > COSTLY_BYTES, group.form.digest, group.cost, group.model
 
 
 def _flaws(form: Form) -> tuple[bool, bool]:

@@ -113,9 +113,12 @@ def data_folders(case: Path) -> list[Path]:
 
 
 def inline_external_data(model: ModelProto, folder: Path) -> None:
-    for tensor in _stored_tensors(model):
-        if tensor.data_location == TensorProto.EXTERNAL:
-            tensor.CopyFrom(numpy_helper.from_array(read_tensor(tensor, folder), tensor.name))
+    for tensor in external_tensors(model):
+        tensor.CopyFrom(numpy_helper.from_array(read_tensor(tensor, folder), tensor.name))
+
+
+def external_tensors(model: ModelProto) -> list[TensorProto]:
+    return [tensor for tensor in _stored_tensors(model) if tensor.data_location == TensorProto.EXTERNAL]
 
 
 def usual_tolerance(outputs: list[Value], tolerances: Sequence[Tolerance], random: bool) -> dict[str, float]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from onnx import checker
+from onnx import NodeProto, checker
 
 from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.base.wording import byte_size
@@ -27,6 +27,7 @@ from onnxcov.trials.cases.records import DATA_SET, MAX_CASE_BYTES, MODEL_FILE, C
 from onnxcov.trials.cases.running import Donor, Route
 from onnxcov.trials.cases.sampling import Sample
 from onnxcov.trials.cases.shrinking import shrunk, size_of
+from onnxcov.trials.cases.varying import varied
 from onnxcov.trials.runtime import RuntimeRefusal, Session
 from onnxcov.trials.testdata import encode_value
 
@@ -41,6 +42,8 @@ class Job:
     """Where the cases go."""
     route: Route | None = None
     wanted: tuple[Group, ...] = ()
+    to_vary: frozenset[int] = frozenset()
+    """The numbers of the wanted nodes that also give a varied case."""
 
 
 class Surveyed(NamedTuple):
@@ -78,7 +81,7 @@ def cut(job: Job) -> tuple[list[Cut], str]:
             if sample.number in waiting and waiting[sample.number].forced == sample.forced:
                 place = donor.layout.sites[sample.number].place[-300:]
                 try:
-                    cuts.append(_cut(job, waiting.pop(sample.number), sample, context, place))
+                    cuts.extend(_cuts(job, waiting.pop(sample.number), sample, context, place))
                 except (ModelError, ValueError, TypeError) as error:
                     problems.append(f"node {place} cannot be a case: {cause_of(error)}")
             if not waiting:
@@ -127,7 +130,8 @@ def _donor(job: Job) -> Iterator[Donor]:
         yield Donor(Path(scratch, job.member), job.cutting.dims)
 
 
-def _cut(job: Job, form: Form, sample: Sample, context: Context, place: str) -> Cut:
+def _cuts(job: Job, form: Form, sample: Sample, context: Context, place: str) -> Iterator[Cut]:
+    sample = _without_undefined_outputs(sample, form.use)
     smaller = shrunk(sample, context, job.cutting.case_bytes, form.use.version is not None)
     if (size := size_of(smaller.sample if smaller else sample)) > MAX_CASE_BYTES:
         raise ModelError(f"its values take {byte_size(size)}, over the limit of {byte_size(MAX_CASE_BYTES)}")
@@ -136,11 +140,10 @@ def _cut(job: Job, form: Form, sample: Sample, context: Context, place: str) -> 
         draft, note = smaller or executed(sample, context), ""
         expected = "random" if draft.random else "executor"
     except ExecutorError as error:
-        if not (job.route and job.route.on_runtime):
+        if not (job.route and job.route.runner == "onnxruntime"):
             raise
         draft, expected, note = as_seen(sample, context), "onnxruntime", f"the executor refuses it: {error}"
     name = case_name(form.use, form.digest)
-    _write(job.folder / name, draft)
     inner = node_uses(with_inferred_types(draft.model)) if subgraphs(sample.node) else ()
     case = Case(
         name,
@@ -154,7 +157,26 @@ def _cut(job: Job, form: Form, sample: Sample, context: Context, place: str) -> 
         weak=is_weak(draft.sample),
         inner=tuple(dict.fromkeys(Use(*use[:7]) for site, use in inner if site.scope.parent)),
     )
-    return Cut(form, case, size)
+    _write(case.folder, draft)
+    yield Cut(form, case, size)
+    if (
+        sample.number in job.to_vary
+        and size <= job.cutting.case_bytes
+        and (other := varied(draft.sample, context))
+    ):
+        name += "_varied"
+        _write(job.folder / name, other)
+        case = replace(case, name=name, folder=job.folder / name, varied=True, nodes=0, weight=0.0)
+        yield Cut(form, replace(case, weak=is_weak(other.sample)), size_of(other.sample))
+
+
+def _without_undefined_outputs(sample: Sample, use: Use) -> Sample:
+    """Before version 12, nothing says what Dropout's mask holds outside training."""
+    if use.op != "Dropout" or (use.version or 12) >= 12:
+        return sample
+    node = NodeProto.FromString(sample.node.SerializeToString())
+    del node.output[1:]
+    return replace(sample, node=node, outputs=sample.outputs[:1])
 
 
 def _write(folder: Path, draft: Draft) -> None:

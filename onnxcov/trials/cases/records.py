@@ -34,6 +34,8 @@ class Cutting:
     seconds: float = DEFAULT_MODEL_SECONDS
     memory_bytes: int | None = None
     workers: int | None = None
+    vary: bool = False
+    """Whether to add the cases of `varying`."""
     use_runtime: bool = True
     """Whether to ask ONNX Runtime, where it is installed."""
 
@@ -55,6 +57,8 @@ class Case:
     origin: str = ""
     """The model and node that it was cut from."""
     shrunk: bool = False
+    varied: bool = False
+    """It has a dimension more than the real node, and stands for none."""
     weak: bool = False
     """Its outputs are all equal, empty or not finite, so that agreeing on them says little."""
     inner: tuple[Use, ...] = ()

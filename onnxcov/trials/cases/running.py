@@ -1,23 +1,26 @@
 """Running one model for its samples. This runs in a worker process."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 from onnx import ModelProto, helper
 
-from onnxcov.base.errors import ModelError, OnnxcovError, cause_of
-from onnxcov.executor.errors import NoKernelError, UnsupportedError
-from onnxcov.executor.interpreter import Executor
+from onnxcov.base.errors import OnnxcovError, cause_of
+from onnxcov.executor.errors import ExecutorError, UnsupportedError
+from onnxcov.executor.interpreter import Executor, run_node
 from onnxcov.executor.values import Array, Subgraph, Value
+from onnxcov.executor.weights import locate
 from onnxcov.graph.loading import load_model
 from onnxcov.graph.prepare import opsets_of, prepare
+from onnxcov.graph.walker import needed_names
+from onnxcov.trials.cases.contents import external_tensors
 from onnxcov.trials.cases.forms import Form, form_of_sample
 from onnxcov.trials.cases.sampling import Layout, Sample, Sampler
 from onnxcov.trials.inputs import attempts
-from onnxcov.trials.runtime import Session
+from onnxcov.trials.runtime import RuntimeRefusal, Session
 from onnxcov.trials.sizes import dimension_names
 from onnxcov.trials.testdata import DataError, check_fit, find_data_sets, read_data_set, required_inputs
 
@@ -28,7 +31,7 @@ class Route(NamedTuple):
     """How to run a model again to the same values."""
 
     guess: int
-    on_runtime: bool
+    runner: Literal["executor", "onnxruntime", "node by node"]
 
 
 class Survey(NamedTuple):
@@ -51,18 +54,26 @@ class Donor:
 
     def survey(self, use_runtime: bool) -> Survey:
         """The first run that gets to the end, else the one that gets furthest."""
-        furthest = None
-        for on_runtime in (False, True)[: 1 + use_runtime]:
-            for guess, feeds in enumerate(self._guesses()):
-                found, final = self._survey(Route(guess, on_runtime), feeds())
-                if not found.problem:
-                    return found
-                if not furthest or len(found.forms) > len(furthest.forms):
-                    furthest = found
-                if final:
-                    break
-        assert furthest
-        return furthest
+        guesses = list(self._guesses())
+        accepted = self._accepted(guesses) if use_runtime and self._has_free_sizes else None
+        runs = []
+        for guess in range(len(guesses)) if accepted is None else [accepted]:
+            run, is_final = self._survey(Route(guess, "executor"), guesses[guess]())
+            if not run.problem:
+                return run
+            runs.append(run)
+            if is_final or (not self._has_free_sizes and len(runs) > 2):
+                break
+        furthest = max(runs, key=lambda run: len(run.forms))
+        if use_runtime and not self._has_free_sizes:
+            accepted = self._accepted(guesses)
+        if accepted is not None:
+            run, _ = self._survey(Route(accepted, "onnxruntime"), guesses[accepted]())
+            if not run.problem:
+                return run
+        guess = furthest.route.guess
+        salvaged, _ = self._survey(Route(guess, "node by node"), guesses[guess]())
+        return max(furthest, salvaged._replace(problem=furthest.problem), key=lambda run: len(run.forms))
 
     def replay(self, route: Route, take: Callable[[Sample], None]) -> None:
         feeds = next(feeds for guess, feeds in enumerate(self._guesses()) if guess == route.guess)
@@ -79,19 +90,55 @@ class Donor:
         try:
             self._run(route, feeds, take)
         except OnnxcovError as error:
-            loaded = ("_session" if route.on_runtime else "_executor") in vars(self)
-            return Survey(route, forms, cause_of(error)), isinstance(error, UnsupportedError) or not loaded
+            is_final = isinstance(error, UnsupportedError) or "_executor" not in vars(self)
+            return Survey(route, forms, cause_of(error)), is_final
         return Survey(route, forms), True
+
+    def _accepted(self, guesses: Sequence[Callable[[], Feeds]]) -> int | None:
+        """The first guess that ONNX Runtime takes. The executor takes some sizes that a model cannot have."""
+        with suppress(OnnxcovError):
+            session = self._session(self.model)
+            for guess, feeds in enumerate(guesses):
+                with suppress(RuntimeRefusal):
+                    session.run(feeds())
+                    return guess
+        return None
 
     def _run(self, route: Route, feeds: Feeds, take: Callable[[Sample], None]) -> None:
         self._sampler = Sampler(self.layout, feeds, take)
-        if not route.on_runtime:
+        if route.runner == "executor":
             self._executor.run(feeds, self._sampler)
-            return
-        values = {**feeds, **self._session.run(feeds)}
-        for node in self.model.graph.node:
-            inputs = [values.get(n) if n in values or not n else self.layout.weight(n) for n in node.input]
-            self._sampler(node, inputs, [values.get(name) for name in node.output])
+        elif route.runner == "node by node":
+            self._run_what_can_run(feeds)
+        else:
+            values = {**feeds, **self._session(_with_all_outputs(self.model)).run(feeds)}
+            for node in self.model.graph.node:
+                inputs = [self._value(name, values) for name in node.input]
+                self._sampler(node, inputs, [values.get(name) for name in node.output])
+
+    def _run_what_can_run(self, feeds: Feeds) -> None:
+        """One node that cannot run costs only those that depend on it."""
+        values, nodes = dict(feeds), self.model.graph.node
+        needs = [needed_names(node) for node in nodes]
+        last_reader = {name: place for place, names in enumerate(needs) for name in names}
+        for place, (node, names) in enumerate(zip(nodes, needs, strict=True)):
+            if all(name in values or name in self.layout.stored for name in names):
+                with suppress(ExecutorError):
+                    given = {name: self._value(name, values) for name in names}
+                    inputs = [given.get(name) for name in node.input]
+                    outputs = run_node(node, inputs, self.opsets, given, self._path.parent)
+                    values.update(zip(node.output, outputs, strict=True))
+                    self._sampler(node, inputs, outputs)
+            for name in names:
+                if last_reader[name] == place:
+                    values.pop(name, None)
+
+    def _value(self, name: str, values: Feeds) -> Value:
+        return values.get(name) if name in values or not name else self.layout.weight(name)
+
+    @cached_property
+    def _has_free_sizes(self) -> bool:
+        return bool(dimension_names(required_inputs(self.model.graph)))
 
     def _guesses(self) -> Iterator[Callable[[], Feeds]]:
         """The model's own test data, then seeded inputs."""
@@ -110,26 +157,20 @@ class Donor:
         def branch(condition: Array, *, then_branch: Subgraph, else_branch: Subgraph) -> tuple[Value, ...]:
             return self._sampler.branch(condition, then_branch, else_branch)
 
-        def lacking(*_inputs: Value, **_attributes: Any) -> None:
-            raise UnsupportedError("the executor has no kernel for it")
+        return Executor(self.model, self._path.parent, planted={"If": branch})
 
-        try:
-            return Executor(self.model, self._path.parent, planted={"If": branch})
-        except NoKernelError as error:  # the nodes before the first such one are still worth having
-            planted = {"If": branch, **dict.fromkeys(error.missing, lacking)}
-            return Executor(self.model, self._path.parent, planted=planted)
+    def _session(self, model: ModelProto) -> Session:
+        for tensor in external_tensors(model):  # refuses data that lies outside the model's folder
+            locate(
+                next((e.value for e in tensor.external_data if e.key == "location"), ""), self._path.parent
+            )
+        return Session(model, self._path.parent)
 
-    @cached_property
-    def _session(self) -> Session:
-        if "_executor" not in vars(self):  # which refuses data that lies outside the model's folder
-            for name in self.layout.stored:
-                self.layout.weight(name)
-        exposed = ModelProto()
-        exposed.CopyFrom(self.model)
-        shown = {"", *(output.name for output in exposed.graph.output)}
-        made = [name for node in exposed.graph.node for name in node.output if name not in shown]
-        exposed.graph.output.extend(map(helper.make_empty_tensor_value_info, made))
-        try:
-            return Session(exposed, self._path.parent)
-        except ModelError as error:
-            raise ModelError(f"ONNX Runtime refuses the model: {error}") from None
+
+def _with_all_outputs(model: ModelProto) -> ModelProto:
+    exposed = ModelProto()
+    exposed.CopyFrom(model)
+    shown = {"", *(output.name for output in model.graph.output)}
+    made = [name for node in model.graph.node for name in node.output if name not in shown]
+    exposed.graph.output.extend(map(helper.make_empty_tensor_value_info, made))
+    return exposed

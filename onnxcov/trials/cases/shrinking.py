@@ -41,7 +41,7 @@ def shrunk(sample: Sample, context: Context, limit: int, has_schema: bool) -> Dr
         if size <= limit or cut is None:
             break
         smaller = max(SMALLEST_SIZE, cut[0] // (4 if size > 8 * limit else 2))
-        draft = _tried(_cut_down(sample, cut, smaller), context)
+        draft = tried(_cut_down(sample, cut, smaller), context)
         if draft and size_of(draft.sample) < size and (weak or not is_weak(draft.sample)):
             best, sample = draft, draft.sample
         else:
@@ -102,7 +102,8 @@ def _indices_in_range(node: NodeProto, values: Mapping[str, Value]) -> dict[str,
     return {node.input[1]: np.asarray(np.fmod(indices, max(length, 1)))}
 
 
-def _tried(sample: Sample, context: Context) -> Draft | None:
+def tried(sample: Sample, context: Context) -> Draft | None:
+    """The case for values that no model gave, if they suit the node."""
     try:
         draft = executed(sample, context)
     except ExecutorError:

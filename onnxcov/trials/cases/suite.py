@@ -5,6 +5,7 @@ corpus's tensors. The second is of the models that hold a chosen node, as far as
 """
 
 import importlib
+import shutil
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
@@ -19,7 +20,8 @@ from onnxcov.census.records import Model
 from onnxcov.trials.cases.case_file import write_case_file
 from onnxcov.trials.cases.choosing import Group, by_combination, choose, weighted
 from onnxcov.trials.cases.cutting import Cut, Job, confirm, cut, survey
-from onnxcov.trials.cases.records import Case, Count, Cutting, Suite
+from onnxcov.trials.cases.records import MAX_CASE_BYTES, Case, Count, Cutting, Suite
+from onnxcov.trials.cases.varying import lacks_inner_axis
 from onnxcov.trials.verification import few_threads
 
 Item = TypeVar("Item")
@@ -51,24 +53,18 @@ def cut_suite(
         )
     _import_kernels()
     crew = _Crew(cutting, progress)
-    groups: list[Group] = []
-    for job, surveyed in crew.run(survey, list(jobs.values()), "model"):
-        if isinstance(surveyed, Lost):
-            left_out[job.name] = surveyed.reason
-            continue
-        jobs[job.name] = replace(job, route=surveyed.route)
-        groups += surveyed.groups
-        if surveyed.problem:
-            left_out[job.name] = surveyed.problem
-    combinations = by_combination(groups)
-    chosen = [group for members in combinations.values() for group in choose(members, cutting.per_use)]
-    cuts = _cut_chosen(chosen, jobs, crew, left_out)
+    combinations = by_combination(_surveyed(jobs, crew, left_out))
+    chosen = [choose(members, cutting.per_use) for members in combinations.values()]
+    to_vary = [some[0] for some in chosen if cutting.vary and lacks_inner_axis([g.form for g in some])]
+    cuts = _sound_cuts([group for some in chosen for group in some], to_vary, jobs, crew, left_out)
+    cases = [each.case for each in cuts if each.case.varied]
     kept = defaultdict(list)
-    for each in sorted(_confirmed(cuts, crew), key=lambda each: (each.size, each.case.name)):
+    for each in sorted(cuts, key=lambda each: (each.size, each.case.name)):
         siblings = kept[each.form.combination]
-        if each.size <= cutting.case_bytes or not siblings:  # one that is too large only for want of another
+        # One that is too large stays only for want of another.
+        if not each.case.varied and (each.size <= cutting.case_bytes or not siblings):
             siblings.append((each.form, each.case))
-    cases = [case for use, members in combinations.items() for case in weighted(members, kept[use])]
+    cases += [case for use, members in combinations.items() for case in weighted(members, kept[use])]
     for case in cases:
         write_case_file(case)
     cases.sort(key=lambda case: case.name)
@@ -102,14 +98,65 @@ def _import_kernels() -> None:
     importlib.import_module("onnxcov.executor.registry").all_kernels()
 
 
-def _cut_chosen(
-    chosen: Sequence[Group], jobs: Mapping[str, Job], crew: _Crew, left_out: dict[str, str]
+def _surveyed(jobs: dict[str, Job], crew: _Crew, left_out: dict[str, str]) -> list[Group]:
+    """Also notes in each job how its model ran."""
+    groups, waiting = [], list(jobs.values())
+    while waiting:  # twice at most, the second time without ONNX Runtime, in case that was what died
+        results, waiting = crew.run(survey, waiting, "model"), []
+        for job, surveyed in results:
+            if not isinstance(surveyed, Lost):
+                jobs[job.name] = replace(job, route=surveyed.route)
+                groups += surveyed.groups
+                left_out |= {job.name: surveyed.problem} if surveyed.problem else {}
+            elif surveyed.kind == "crashed" and job.cutting.use_runtime:
+                waiting.append(replace(job, cutting=replace(job.cutting, use_runtime=False)))
+            else:
+                left_out[job.name] = surveyed.reason
+    return groups
+
+
+def _sound_cuts(
+    chosen: Sequence[Group],
+    to_vary: Sequence[Group],
+    jobs: Mapping[str, Job],
+    crew: _Crew,
+    left_out: dict[str, str],
 ) -> list[Cut]:
-    wanted = defaultdict(list)
+    """Where ONNX Runtime objects to a shrunk case, the shrinking is under suspicion, and it is cut whole."""
+    cuts = _cut_all(chosen, to_vary, jobs, crew, left_out)
+    sound = {each.case.name: each for each in _confirmed(cuts, crew)}
+    doubted = set()
+    for form, case, _ in cuts:
+        if (
+            case.shrunk
+            and not case.varied
+            and (case.name not in sound or sound[case.name].case.expected == "disputed")
+        ):
+            doubted.add((form.combination, form.digest))
+            sound.pop(case.name, None)
+            shutil.rmtree(case.folder)
+    again = [group for group in chosen if (group.form.combination, group.form.digest) in doubted]
+    whole = {
+        n: replace(job, cutting=replace(job.cutting, case_bytes=MAX_CASE_BYTES)) for n, job in jobs.items()
+    }
+    return [*sound.values(), *_confirmed(_cut_all(again, (), whole, crew, left_out), crew)]
+
+
+def _cut_all(
+    chosen: Sequence[Group],
+    to_vary: Sequence[Group],
+    jobs: Mapping[str, Job],
+    crew: _Crew,
+    left_out: dict[str, str],
+) -> list[Cut]:
+    wanted, varying = defaultdict(list), defaultdict(set)
     for group in chosen:
         wanted[group.model].append(group)
+    for group in to_vary:
+        varying[group.model].add(group.number)
+    todo = [replace(jobs[n], wanted=tuple(wanted[n]), to_vary=frozenset(varying[n])) for n in sorted(wanted)]
     cuts = []
-    for job, result in crew.run(cut, [replace(jobs[n], wanted=tuple(g)) for n, g in wanted.items()], "model"):
+    for job, result in crew.run(cut, todo, "model"):
         made, problem = ([], result.reason) if isinstance(result, Lost) else result
         cuts += made
         if problem:
@@ -118,20 +165,20 @@ def _cut_chosen(
 
 
 def _confirmed(cuts: Sequence[Cut], crew: _Crew) -> Iterator[Cut]:
-    if not crew.cutting.use_runtime:
-        yield from (
-            each._replace(case=replace(each.case, note="ONNX Runtime is not installed")) for each in cuts
-        )
-        return
-    yield from (each for each in cuts if each.case.expected == "onnxruntime")
     asked = {each.case.name: each for each in cuts if each.case.expected != "onnxruntime"}
     cases = [each.case for each in asked.values()]
+    yield from (each for each in cuts if each.case.name not in asked)
+    if not crew.cutting.use_runtime:
+        yield from (
+            asked[c.name]._replace(case=replace(c, note="ONNX Runtime is not installed")) for c in cases
+        )
+        return
     for case, result in crew.run(confirm, cases, "case", CONFIRM_SECONDS, import_onnxruntime):
         each = asked[case.name]
         if isinstance(result, Lost):
             result = replace(case, note=f"ONNX Runtime gave no answer: {result.reason}")
-        # In a branch that was not taken, a dispute most likely means that the values do not suit the node.
-        if result and not (result.expected == "disputed" and each.form.forced):
+        # Where no model gave the node these values, a dispute most likely means that they do not suit it.
+        if result and not (result.expected == "disputed" and (each.form.forced or case.varied)):
             yield each._replace(case=result)
 
 

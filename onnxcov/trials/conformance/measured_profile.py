@@ -12,13 +12,19 @@ from onnxcov.trials.cases.records import Suite
 from onnxcov.trials.conformance.measuring import Measurement
 from onnxcov.trials.conformance.records import Status
 
+INNER_AXIS = "passed only where axis is the last dimension"
+
 
 def measured_profile(suite: Suite, measured: Measurement) -> Profile:
     statuses: defaultdict[str, defaultdict[Use, set[Status]]] = defaultdict(lambda: defaultdict(set))
+    doubts = defaultdict(list)
     for case, mark in zip(suite.cases, measured.marks, strict=True):
-        statuses[case.use.op][case.use].add(mark.status)
+        if not case.varied:
+            statuses[case.use.op][case.use].add(mark.status)
+        elif mark.status not in ("passed", "unjudged"):
+            doubts[case.use.op].append(case.use)
     ops = dict.fromkeys((count.op for count in suite.untested), UNTESTED)
-    ops |= {op: _support(uses) for op, uses in statuses.items()}
+    ops |= {op: _support(uses, doubts[op]) for op, uses in statuses.items()}
     name = measured.target.name
     return Profile(
         name,
@@ -29,7 +35,8 @@ def measured_profile(suite: Suite, measured: Measurement) -> Profile:
     )
 
 
-def _support(uses: Mapping[Use, set[Status]]) -> Support:
+def _support(uses: Mapping[Use, set[Status]], doubts: Sequence[Use]) -> Support:
+    """`doubts` passed as the corpus has them, but not when they were varied."""
     passed = [use for use, statuses in uses.items() if statuses - {"unjudged"} == {"passed"}]
     failed = [use for use, statuses in uses.items() if statuses - {"unjudged", "passed"}]
     barred = [use for use in uses if use not in passed]
@@ -44,6 +51,7 @@ def _support(uses: Mapping[Use, set[Status]]) -> Support:
             variants.append(wide)
     if not variants and not failed:
         return UNTESTED
+    variants = [replace(v, restriction=INNER_AXIS) if _admits(v, doubts) else v for v in variants]
     faults = [replace(_variant(kind, (), exact=False), attributes={}) for kind in _by_kind(failed)]
     return Support(_joined(variants), failed=_joined(faults))
 
