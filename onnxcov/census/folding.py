@@ -21,14 +21,15 @@ def folded(census: Census, mode: FoldMode | None) -> Census:
     return replace(census, models=tuple(_folded(model, mode) for model in census.models))
 
 
-def cannot_tell(census: Census) -> str:
+def cannot_tell(census: Census, lower: bool = False) -> str:
     """A sentence on the models in which nothing folds for lack of detail, if there are any."""
     blind = sum(model.detail != "full" for model in census.models)
     if not blind:
         return ""
     share = "any of its models" if blind == len(census.models) else counted(blind, "model")
+    flag, rules = ("--lower", " and only rules without preconditions apply") if lower else ("--fold", "")
     return (
-        f"--fold: the census cannot tell what is constant in {share}, so nothing is folded there. "
+        f"{flag}: the census cannot tell what is constant in {share}, so nothing is folded there{rules}. "
         "A scan of the files records it, and so does `scan --deep` of remote ones."
     )
 

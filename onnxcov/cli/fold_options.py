@@ -5,10 +5,13 @@ from typing import Any, get_args
 
 import click
 
+from onnxcov.census.folding import FoldMode, cannot_tell
+from onnxcov.census.records import Census
 from onnxcov.cli.options import grouped
-from onnxcov.rewriting.records import Level, Rewriting
+from onnxcov.cli.output import note
+from onnxcov.rewriting.records import Rewriting
 
-_LEVELS = get_args(Level)
+_LEVELS = get_args(FoldMode)
 
 
 class _LevelOption(click.Option):
@@ -36,9 +39,11 @@ fold_option = click.option(
 )
 """In the argument `fold`: None, `constant` or `static`."""
 
-fold_options = grouped(
-    "rewriting",
-    Rewriting,
-    fold_option,
-    click.option("--lower", is_flag=True, help="Fold, and let operators be said in others."),
-)
+lower_option = click.option("--lower", is_flag=True, help="Fold, and let operators be said in others.")
+fold_options = grouped("rewriting", Rewriting, fold_option, lower_option)
+
+
+def note_blind_spots(census: Census, rewriting: Rewriting) -> None:
+    """Says where the census knows too little for what was asked."""
+    if rewriting and (sentence := cannot_tell(census, rewriting.lower)):
+        note(sentence)

@@ -6,12 +6,15 @@ from pathlib import Path
 import click
 
 from onnxcov.base.wording import counted
+from onnxcov.census.folding import FoldMode, folded
 from onnxcov.census.histogram import Measure, histogram
 from onnxcov.cli.corpus import Corpus, corpus_options
+from onnxcov.cli.fold_options import fold_option, note_blind_spots
 from onnxcov.cli.options import format_option, output_option, plot_option
 from onnxcov.cli.output import emit, note
 from onnxcov.render.hist import render_hist
 from onnxcov.render.scan import render_failures
+from onnxcov.rewriting.records import Rewriting
 
 
 @click.command("hist")
@@ -20,11 +23,18 @@ from onnxcov.render.scan import render_failures
     "--by", type=click.Choice(["models", "nodes"]), default="models", show_default=True, help="What to count."
 )
 @click.option("--failed", is_flag=True, help="List the files that the scan left out instead.")
+@fold_option
 @plot_option
 @format_option()
 @output_option
 def command(
-    corpus: Corpus, by: Measure, failed: bool, plot: Path | None, output_format: str, output: Path | None
+    corpus: Corpus,
+    by: Measure,
+    failed: bool,
+    fold: FoldMode | None,
+    plot: Path | None,
+    output_format: str,
+    output: Path | None,
 ) -> None:
     """Show how many models use each operator.
 
@@ -39,7 +49,8 @@ def command(
         if not census.failed:
             note("The scan left no file out.")
         return
-    bars, total = histogram(census, by), len(census.models)
+    note_blind_spots(census, Rewriting(fold))
+    bars, total = histogram(folded(census, fold), by), len(census.models)
     if plot:
         from onnxcov.render.figures import save
         from onnxcov.render.hist_chart import hist_chart
@@ -49,5 +60,5 @@ def command(
     emit(render_hist(bars, total, by, output_format, shutil.get_terminal_size((100, 24)).columns), output)
     if census.caveat:
         note(census.caveat)
-    next_step = corpus.command("plan --target 90%")
+    next_step = corpus.command(f"plan --target 90% {Rewriting(fold).flags}".rstrip())
     note(f"{counted(len(bars), 'operator')} in {counted(total, 'model')}. Next: {next_step}")

@@ -11,11 +11,14 @@ import click
 from onnxcov.backends.profile import Profile
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.wording import some_of
+from onnxcov.census.folding import FoldMode
 from onnxcov.census.records import Census
 from onnxcov.cli.backend_options import backend_option
+from onnxcov.cli.fold_options import fold_option, lower_option, note_blind_spots
 from onnxcov.cli.options import FILE, grouped, parse_share
 from onnxcov.cli.output import note
 from onnxcov.planning.records import DEFAULT_TIME_LIMIT, STRATEGIES, Strategy
+from onnxcov.rewriting.records import Rewriting
 from onnxcov.workplan.costs import read_costs
 from onnxcov.workplan.names import Spelling, read_units
 from onnxcov.workplan.plans import WorkPlan, make_plan
@@ -39,6 +42,8 @@ class PlanOptions:
     weight_by: WeightBy | None = None
     by: By | None = None
     backend: Profile | None = None
+    fold: FoldMode | None = None
+    lower: bool = False
 
     def __post_init__(self) -> None:
         if self.target is not None and self.budget is not None:
@@ -46,18 +51,25 @@ class PlanOptions:
 
     @property
     def given(self) -> bool:
-        return any(getattr(self, field.name) not in (None, ()) for field in fields(self))
+        """Whether any option but `--fold` and `--lower` was."""
+        asked = (field.name for field in fields(self) if field.name not in ("fold", "lower"))
+        return any(getattr(self, name) not in (None, ()) for name in asked)
+
+    @property
+    def rewriting(self) -> Rewriting:
+        return Rewriting(self.fold, self.lower)
 
     @property
     def needs_versions(self) -> bool:
         """Whether the plan can depend on schema versions, which are slow to look up for a CSV census."""
         numbered = any(re.search(r"-\d|[./]", value) for value in self.have + self.never)
-        return self.by == "version" or self.backend is not None or numbered
+        return self.by == "version" or self.backend is not None or numbered or self.lower
 
     def plan(self, census: Census, *, compare: bool = False, frontier: bool = False) -> WorkPlan:
         """The plan, with notes on what the options and the census leave open."""
         request = self._request(census)
         _note_unknowns(census, request.by)
+        note_blind_spots(census, request.rewriting)
         return make_plan(census, request, compare=compare, frontier=frontier)
 
     def _request(self, census: Census) -> Request:
@@ -80,6 +92,7 @@ class PlanOptions:
             costs=costs,
             weights=read_weights(self.weights, census, note) if self.weights else {},
             weight_by=self.weight_by,
+            rewriting=self.rewriting,
         )
 
     def _costs(self, spelling: Spelling) -> dict[str, Fraction] | Literal["families"] | None:
@@ -126,6 +139,8 @@ _OPTIONS = (
     click.option("--weights", type=FILE, help="Worth per model: model,weight rows, by name or glob."),
     click.option("--weight-by", type=_one_of(*get_args(WeightBy)), help="Count each of these equally."),
     click.option("--by", type=_one_of(*get_args(By)), help="The unit of work.  [default: op]"),
+    fold_option,
+    lower_option,
 )
 plan_options = grouped("planning", PlanOptions, *_OPTIONS, backend_option)
 plan_options_without_backend = grouped("planning", PlanOptions, *_OPTIONS)

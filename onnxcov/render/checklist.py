@@ -22,6 +22,7 @@ def markdown_checklist(roadmap: Roadmap, most_models: int | None = None) -> str:
     for stage in roadmap.stages:
         blocks.append(f"## {markdown_text(_heading(roadmap, stage))}")
         blocks.append("\n".join(line for item in stage.items for line in _markdown_item(item, stage)))
+        blocks.append(_bullets(lowerings(roadmap, stage)))
         blocks.append(_markdown_models(stage, most_models))
     return "\n\n".join(block.rstrip("\n") for block in blocks if block) + "\n"
 
@@ -76,6 +77,16 @@ def facts(item: Item, stage: Milestone) -> Iterator[tuple[str, str]]:
         yield "try on", model.name + (f" ({', '.join(details)})" if details else "")
     if item.examples:
         yield "example", ", ".join(item.examples)
+
+
+def lowerings(roadmap: Roadmap, stage: Milestone) -> Iterator[str]:
+    """Each lowering that this milestone is the first to need, and whether a kernel takes over later."""
+    earlier = {way for other in roadmap.stages if other.number < stage.number for way in other.lowered}
+    later = [other for other in roadmap.stages if other.number > stage.number]
+    for way in (way for way in stage.lowered if way not in earlier):
+        words = f"Lower {way.words}, for {counted(roadmap.work.lowered[way], 'model')}"
+        written = [other.number for other in later if any(item.unit.op == way.op for item in other.items)]
+        yield words + (f"; its kernel comes in milestone {written[0]}" if written else "")
 
 
 def _title(roadmap: Roadmap) -> str:
@@ -159,6 +170,7 @@ def _text_stage(roadmap: Roadmap, stage: Milestone) -> Iterator[str]:
         if item.step:
             link = [("spec", item.specification)] if item.specification else []
             yield from (f"      {label:<11}{text}" for label, text in (*facts(item, stage), *link))
+    yield from (f"  {words}" for words in lowerings(roadmap, stage))
     if stage.unlocked:
         names = some_of([_with_status(model) for model in stage.unlocked], MODELS_IN_VIEW)
         yield f"  {_models_caption(stage)}: {names}"

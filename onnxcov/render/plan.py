@@ -1,6 +1,6 @@
 """A plan as text, Markdown, CSV or JSON."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -17,6 +17,7 @@ from onnxcov.render.plan_summary import (
     weight_share,
 )
 from onnxcov.render.tables import Cell, as_json, as_lines, csv_table, markdown_text, table
+from onnxcov.rewriting.records import Lowered
 from onnxcov.workplan.plans import WorkPlan
 
 FORMAT_VERSION = 1
@@ -51,6 +52,8 @@ def plan_data(work: WorkPlan) -> dict[str, Any]:
         "backend": request.backend.name if request.backend else None,
         "have": sorted(request.have),
         "never": sorted(request.never),
+        "fold": request.rewriting.fold,
+        "lower": request.rewriting.lower,
         "already_covered": len(plan.ready),
         **_figures(plan),
         "total_weight": plain(plan.total_weight),
@@ -62,10 +65,17 @@ def plan_data(work: WorkPlan) -> dict[str, Any]:
         "strategies": {name: {"ops": len(p.steps), **_figures(p)} for name, p in work.plans.items()},
         "steps": list(_steps(work)),
         "unreachable": list(plan.unreachable),
+        "folded": list(work.folded_ops),
+        "lowered": lowered_data(work.lowered),
+        "through_rewriting": list(work.through_rewriting),
     }
     if work.frontier is not None:
         data["frontier"] = [_point(point) for point in work.frontier]
     return data
+
+
+def lowered_data(models: Mapping[Lowered, int]) -> list[dict[str, Any]]:
+    return [{"op": way.op, "into": list(way.into), "models": count} for way, count in models.items()]
 
 
 def _figures(plan: Plan) -> dict[str, int | float]:

@@ -12,6 +12,8 @@ from onnxcov.workplan.plans import WorkPlan
 MARKS = (Fraction(50, 100), Fraction(90, 100), Fraction(99, 100))
 """The shares at which whole rankings are compared."""
 
+MOST_OPERATORS = 30
+
 _UNKNOWN = {"version": "versions", "type": "types", "attribute": "attribute values"}
 
 
@@ -48,7 +50,7 @@ def headline(work: WorkPlan) -> str:
 
 def summary(work: WorkPlan) -> list[str]:
     """The sentences that follow the headline."""
-    return [*_start(work), *_proofs(work), *_limits(work)]
+    return [*_start(work), *_rewriting(work), *_proofs(work), *_limits(work)]
 
 
 def _start(work: WorkPlan) -> Iterator[str]:
@@ -62,6 +64,16 @@ def _start(work: WorkPlan) -> Iterator[str]:
     if request.require:
         required = sum(model.required for model in work.problem.models)
         yield f"Required, and covered: {counted(required, 'model')}."
+
+
+def _rewriting(work: WorkPlan) -> Iterator[str]:
+    if not (rewriting := work.request.rewriting):
+        return
+    yield f"Covered only through {rewriting.flags}: {counted(len(work.through_rewriting), 'model')}."
+    if folded := [op for op in work.folded_ops if op not in work.allowed_ops]:
+        yield f"Folded, not written: {some_of(folded, MOST_OPERATORS)}."
+    if lowered := sorted({way.op for way in work.lowered} - work.allowed_ops):
+        yield f"Lowered, not written: {some_of(lowered, MOST_OPERATORS)}."
 
 
 def _proofs(work: WorkPlan) -> Iterator[str]:

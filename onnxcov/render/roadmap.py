@@ -7,7 +7,7 @@ from typing import Any
 from onnxcov.census.records import Model
 from onnxcov.render.build_files import c_header, runtime_config
 from onnxcov.render.checklist import attribute_text, markdown_checklist, text_checklist
-from onnxcov.render.plan import plan_data
+from onnxcov.render.plan import lowered_data, plan_data
 from onnxcov.render.plan_summary import plain
 from onnxcov.render.tables import Cell, as_json, csv_table
 from onnxcov.workplan.roadmap import Item, Milestone, Roadmap
@@ -45,6 +45,7 @@ def _milestone(milestone: Milestone) -> dict[str, Any]:
         "weight": plain(milestone.weight),
         "spent": plain(milestone.spent),
         "kernels": [_kernel(item) for item in milestone.items],
+        "lowered": lowered_data(milestone.lowered),
         "models": [{"name": model.name, "verification": _status(model)} for model in milestone.unlocked],
     }
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
-from onnxcov.census.records import Fold, Use
+from onnxcov.census.folding import FoldMode, folds
+from onnxcov.census.records import Use
+from onnxcov.operators.types import Fold
 
-Level = Literal["constant", "static"]
 Supports = Callable[[Use], bool]
 """Whether there is a kernel for a use."""
 
@@ -15,7 +15,7 @@ Supports = Callable[[Use], bool]
 class Rewriting:
     """False where it asks for nothing. Lowering leaves constants to compute, so it always folds too."""
 
-    fold: Level | None = None
+    fold: FoldMode | None = None
     lower: bool = False
 
     def __post_init__(self) -> None:
@@ -27,7 +27,13 @@ class Rewriting:
 
     def folds(self, known: Fold | None) -> bool:
         """Whether a value that is known so early is computed before run time."""
-        return bool(self) and known in ("constant", self.fold)
+        return folds(known, self.fold)
+
+    def drops(self, use: Use) -> bool:
+        """Whether the use needs no kernel at all: it folds, or is a weight, or a second name for a value."""
+        if self.folds(use.fold):
+            return True
+        return self.lower and (use.op == "Constant" or (use.op == "Identity" and use.pinned is False))
 
     @property
     def flags(self) -> str:
@@ -57,6 +63,10 @@ class Lowered:
     op: str
     into: tuple[str, ...]
     """The operators that run in its place; none where it vanishes."""
+
+    @property
+    def words(self) -> str:
+        return f"{self.op} to {', '.join(self.into) or 'nothing'}"
 
 
 @dataclass(frozen=True)

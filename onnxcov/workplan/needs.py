@@ -34,14 +34,22 @@ class Need(NamedTuple):
         return ((self.unit,), *self.alternatives)
 
 
+class Own(NamedTuple):
+    """What a use waits for if it is to run on a kernel of its own operator."""
+
+    needs: tuple[Need, ...]
+    unchecked: frozenset[str]
+    """What matters for it but is not in the census: `version`, `type` or `attribute`."""
+    restricted: bool
+    """Whether the backend supports it under a restriction in words."""
+
+
 @dataclass(frozen=True)
 class Needs:
     of: Mapping[Use, tuple[Need, ...]]
-    """For each use in the census. One that is supported already needs nothing."""
-    unchecked: Mapping[Use, frozenset[str]]
-    """What matters for a use but is not in the census: `version`, `type` or `attribute`."""
-    restricted: frozenset[Use]
-    """Those that the backend supports under a restriction in words."""
+    """For each use in the census. One that is supported already, or folds, needs nothing."""
+    own: Mapping[Use, Own]
+    """For each use that may have to run: the census's, and the steps that they can be lowered to."""
 
     @property
     def units(self) -> dict[str, Unit]:
@@ -51,26 +59,42 @@ class Needs:
 
 def find_needs(census: Census, request: Request) -> Needs:
     uses = Counter(occurrence.use for model in census.models for occurrence in model.occurrences)
-    variants = _variants(uses, request.by)
+    running = {use: count for use, count in uses.items() if not request.rewriting.drops(use)}
+    variants = _variants(running, request.by)
     begun = {operator_of(name) for name in request.have}
-    needs, unchecked, restricted = {}, {}, set()
-    for use in uses:
-        lacks_operator, others, unknown = True, tuple[Unit, ...](), frozenset[str]()
-        if request.backend:
-            verdict = judge(request.backend, use)
-            lacks_operator = any(blocker.reason == "operator" for blocker in verdict.blockers)
-            others = tuple(_unit_for(blocker) for blocker in verdict.blockers if blocker.reason != "operator")
-            unknown = verdict.unchecked
-            if verdict.caveats:
-                restricted.add(use)
-        waiting = [Need(unit) for unit in others if not {unit.name, unit.op} & request.have]
-        if lacks_operator and not _is_had(use, request.have, begun):
-            waiting.append(_own_need(use, request, variants))
-            unknown |= _unknown_part(use, request.by)
-        needs[use] = tuple(_unless_ruled_out(need, use, request.never) for need in waiting)
-        if unknown:
-            unchecked[use] = unknown
-    return Needs(needs, unchecked, frozenset(restricted))
+    own = {use: _own(use, request, variants, begun) for use in running}
+    if not request.rewriting.lower:
+        return Needs({use: own[use].needs if use in own else () for use in uses}, own)
+    from onnxcov.rewriting.lowering import Alternatives
+
+    def clauses_of(use: Use) -> set[frozenset[Unit]]:
+        if use not in own:
+            own[use] = _own(use, request, variants, begun)
+        return {frozenset(unit for way in need.ways for unit in way) for need in own[use].needs}
+
+    alternatives = Alternatives(request.rewriting, clauses_of)
+    return Needs({use: _as_needs(use, alternatives.clauses(use)) for use in uses}, own)
+
+
+def _as_needs(use: Use, clauses: Iterable[frozenset[Unit]]) -> tuple[Need, ...]:
+    """Each is named for the use's own operator, and any other of its units will do as well."""
+    ordered = (sorted(clause, key=lambda unit: (unit.op != use.op, unit.name)) for clause in clauses)
+    needs = (Need(first, tuple((other,) for other in others)) for first, *others in ordered)
+    return tuple(sorted(needs, key=lambda need: [way[0].name for way in need.ways]))
+
+
+def _own(use: Use, request: Request, variants: Mapping[str, list[Unit]], begun: set[str]) -> Own:
+    lacks_operator, others, unknown, restricted = True, tuple[Unit, ...](), frozenset[str](), False
+    if request.backend:
+        verdict = judge(request.backend, use)
+        lacks_operator = any(blocker.reason == "operator" for blocker in verdict.blockers)
+        others = tuple(_unit_for(blocker) for blocker in verdict.blockers if blocker.reason != "operator")
+        unknown, restricted = verdict.unchecked, bool(verdict.caveats)
+    waiting = [Need(unit) for unit in others if not {unit.name, unit.op} & request.have]
+    if lacks_operator and not _is_had(use, request.have, begun):
+        waiting.append(_own_need(use, request, variants))
+        unknown |= _unknown_part(use, request.by)
+    return Own(tuple(_unless_ruled_out(need, use, request.never) for need in waiting), unknown, restricted)
 
 
 def _own_unit(use: Use, by: By) -> Unit:

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.globs import matches
 from onnxcov.census.records import Census, Model, Use
 from onnxcov.planning.records import STRATEGIES, Choice, Demand, FrontierPoint, Plan, Problem, Strategy
+from onnxcov.rewriting.records import AS_IT_IS, Kernels, Lowered
+from onnxcov.rewriting.running import Running, runner
 from onnxcov.workplan.costs import with_costs
 from onnxcov.workplan.names import operator_of
 from onnxcov.workplan.needs import Need, Needs, Unit, find_needs
@@ -47,7 +49,11 @@ class WorkPlan:
         """The operators that are there in some form before the first step."""
         had = {operator_of(name) for name in self.request.have} - {""}
         if backend := self.request.backend:
-            had |= {op for op in {*backend.ops, *(use.op for use in self.needs.of)} if backend.supports(op)}
+            had |= {
+                op
+                for op in {*backend.ops, *(use.op for use in (*self.needs.of, *self.needs.own))}
+                if backend.supports(op)
+            }
         return frozenset(had)
 
     @cached_property
@@ -62,18 +68,68 @@ class WorkPlan:
     @cached_property
     def unchecked(self) -> dict[str, int]:
         """For each of `version`, `type` and `attribute`: the covered models in which one is unknown."""
-        unknown = self.needs.unchecked
         counts: Counter[str] = Counter()
-        for model in self.covered_models if unknown else ():
-            counts.update({part for found in model.occurrences for part in unknown.get(found.use, ())})
+        if any(own.unchecked for own in self.needs.own.values()):
+            for running in self.running.values():
+                counts.update({part for use in running.nodes for part in self.needs.own[use].unchecked})
         return dict(sorted(counts.items()))
 
     @cached_property
     def with_caveats(self) -> int:
         """The covered models that meet a restriction that the backend states in words."""
-        restricted = self.needs.restricted
-        models = self.covered_models if restricted else ()
-        return sum(any(found.use in restricted for found in model.occurrences) for model in models)
+        restricted = {use for use, own in self.needs.own.items() if own.restricted}
+        return sum(not restricted.isdisjoint(r.nodes) for r in self.running.values()) if restricted else 0
+
+    @cached_property
+    def running(self) -> dict[str, Running]:
+        """What each covered model runs, on the kernels that there are when it is first covered."""
+        by_name = {model.name: model for model in self.covered_models}
+        running = {}
+        for steps, names in enumerate([self.plan.ready, *(step.unlocked for step in self.plan.steps)]):
+            run = runner(self.request.rewriting, partial(self._has_kernel, steps=steps))
+            running |= {name: run(by_name[name]) for name in names}
+        return running
+
+    @cached_property
+    def lowered(self) -> dict[Lowered, int]:
+        """Where the plan chose lowering over a kernel, with the number of models, most first."""
+        rewritten = self.running.values() if self.request.rewriting.lower else ()
+        counts = Counter(lowered for running in rewritten for lowered in running.lowered)
+        return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+
+    @cached_property
+    def folded_ops(self) -> tuple[str, ...]:
+        """The operators of the covered models that fold wherever they stand in them."""
+        folds = self.request.rewriting.folds
+        models = self.covered_models if self.request.rewriting else ()
+        uses = {occurrence.use for model in models for occurrence in model.occurrences}
+        return tuple(sorted({use.op for use in uses} - {use.op for use in uses if not folds(use.fold)}))
+
+    @cached_property
+    def through_rewriting(self) -> tuple[str, ...]:
+        """The covered models that the plan's kernels cannot run as they are."""
+        if not self.request.rewriting:
+            return ()
+        plain = find_needs(self.census, replace(self.request, rewriting=AS_IT_IS)).of
+        lacking = {use for use, needs in plain.items() if not all(map(self.way_of, needs))}
+        return tuple(m.name for m in self.covered_models if any(o.use in lacking for o in m.occurrences))
+
+    @cached_property
+    def kernels(self) -> Kernels:
+        """Those that are there after the last step, for the rewriter."""
+        own, steps = self.needs.own, len(self.plan.steps)
+        ops = self.allowed_ops
+        return Kernels(ops, frozenset(u for u in own if u.op in ops and not self._has_kernel(u, steps)))
+
+    def _has_kernel(self, use: Use, steps: int) -> bool:
+        """Whether the use can run as it is, after so many steps."""
+        if (own := self.needs.own.get(use)) is None:  # no lowering that the plan could choose leads to it
+            return False
+        written = self._places
+        return all(
+            any(all(written.get(unit.name, steps) < steps for unit in way) for way in need.ways)
+            for need in own.needs
+        )
 
     def unmet(self, use: Use) -> tuple[str, ...]:
         """The units that a use of the census still lacks after the last step."""

@@ -7,6 +7,7 @@ from typing import Literal
 
 from onnxcov.backends.profile import Profile
 from onnxcov.planning.records import DEFAULT_TIME_LIMIT, Budget, Goal, Number, Strategy, Target
+from onnxcov.rewriting.records import AS_IT_IS, Rewriting
 
 By = Literal["op", "version", "dtype"]
 WeightBy = Literal["family", "group"]
@@ -32,6 +33,7 @@ class Request:
     weights: Mapping[str, Number] = field(default_factory=dict)
     """By model name."""
     weight_by: WeightBy | None = None
+    rewriting: Rewriting = AS_IT_IS
 
     @property
     def goal(self) -> Goal:

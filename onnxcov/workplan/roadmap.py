@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache
@@ -12,6 +12,7 @@ from onnxcov.census.records import Model, Use
 from onnxcov.executor.registry import all_kernels, find_kernel
 from onnxcov.operators.families import family_of
 from onnxcov.planning.records import Plan, Step
+from onnxcov.rewriting.records import Lowered
 from onnxcov.workplan.names import operator_of
 from onnxcov.workplan.needs import Unit
 from onnxcov.workplan.plans import WorkPlan
@@ -53,6 +54,8 @@ class Milestone:
     weight: Fraction
     spent: Fraction
     """Like `covered`, `verified` and `weight`, the total so far."""
+    lowered: Mapping[Lowered, int]
+    """What the models that it unlocks run through other kernels, with the number of those models."""
 
 
 @dataclass(frozen=True)
@@ -104,16 +107,22 @@ def make_roadmap(work: WorkPlan) -> Roadmap:
 
     done = tuple(item(unit, None) for unit in _ticked(work))
     verified = sum(map(is_verified, unlocked[0]))
-    start = Milestone(0, done, unlocked[0], len(plan.ready), verified, plan.ready_weight, Fraction(0))
+    totals = len(plan.ready), verified, plan.ready_weight, Fraction(0)
+    start = Milestone(0, done, unlocked[0], *totals, _lowered(work, unlocked[0]))
     units = {unit.name: unit for unit in work.units}
     milestones = []
     for number, run in enumerate(runs, 1):
         verified += sum(map(is_verified, unlocked[number]))
         items, last = tuple(item(units[step.unit], step) for step in run), run[-1]
+        totals = last.covered, verified, last.weight, last.spent
         milestones.append(
-            Milestone(number, items, unlocked[number], last.covered, verified, last.weight, last.spent)
+            Milestone(number, items, unlocked[number], *totals, _lowered(work, unlocked[number]))
         )
     return Roadmap(work, start, tuple(milestones))
+
+
+def _lowered(work: WorkPlan, models: Sequence[Model]) -> dict[Lowered, int]:
+    return dict(sorted(Counter(way for model in models for way in work.running[model.name].lowered).items()))
 
 
 def _runs_of_steps(plan: Plan) -> Iterator[list[Step]]:
@@ -137,7 +146,7 @@ def _ticked(work: WorkPlan) -> list[Unit]:
     for name in sorted(work.request.have):
         named[operator_of(name)].append(name)
     # An operator that the backend would run through a function body may still be all missing.
-    begun = {use.op for use, needs in work.needs.of.items() if all(n.unit.name != use.op for n in needs)}
+    begun = {use.op for use, own in work.needs.own.items() if all(n.unit.name != use.op for n in own.needs)}
     ops = sorted(work.had_ops & (begun | set(named)), key=lambda op: (family_of(op), op))
     in_part = set() if work.request.backend else set(named) - work.request.have
     return [Unit(", ".join(named[op]) if op in in_part else op, op) for op in ops]
@@ -148,7 +157,7 @@ def _find_users(work: WorkPlan, unlocked: Sequence[Sequence[Model]]) -> dict[tup
 
     @cache
     def relies_on(use: Use) -> list[tuple[str, bool]]:
-        units = [unit for need in work.needs.of[use] for unit in work.way_of(need) or ()]
+        units = [unit for need in work.needs.own[use].needs for unit in work.way_of(need) or ()]
         keys = [(unit.name, False) for unit in units]
         return keys if any(unit.op for unit in units) else [*keys, (use.op, True)]
 
@@ -156,7 +165,7 @@ def _find_users(work: WorkPlan, unlocked: Sequence[Sequence[Model]]) -> dict[tup
     for stage, models in enumerate(unlocked):
         for model in sorted(models, key=_smallness):
             keys = set()
-            for use, nodes, _ in model.occurrences:
+            for use, nodes in work.running[model.name].nodes.items():
                 for key in relies_on(use):
                     users[key].nodes[use] += nodes
                     keys.add(key)

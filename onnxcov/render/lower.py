@@ -1,0 +1,98 @@
+"""What `lower` changed in a model, and what its two checks found."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from onnxcov.base.wording import counted, some_of
+from onnxcov.census.records import Model, Occurrence
+from onnxcov.render.check_data import _blocker as blocker_data
+from onnxcov.render.tables import Cell, as_json, as_lines, csv_table, markdown_text, table
+from onnxcov.trials.lowering import Result
+
+FORMAT_VERSION = 1
+MOST_LISTED = 3
+
+
+def render_lower(result: Result, output_format: str) -> str:
+    if output_format == "json":
+        return as_json(_data(result))
+    header, rows = ["op", "nodes", "fate", "detail"], list(_rows(result))
+    if output_format == "csv":
+        return csv_table(header, rows)
+    if output_format == "text":
+        words = as_lines(_sentences(result))
+    else:
+        words = "".join(f"- {markdown_text(sentence)}\n" for sentence in _sentences(result))
+    return f"{table(output_format, header, rows)}\n{words}" if rows else words
+
+
+def _rows(result: Result) -> Iterator[list[Cell]]:
+    changes = result.draft.changes
+    yield from ([op, nodes, "folded", ""] for op, nodes in changes.folded.items())
+    for way, nodes in changes.lowered.items():
+        yield [way.op, nodes, "lowered", f"to {', '.join(way.into) or 'nothing'}"]
+    for blocker, nodes, places in result.check.models[0].placed:
+        yield [blocker.label, nodes, "remains", "; at ".join([blocker.detail, *places[:1]])]
+
+
+def _sentences(result: Result) -> Iterator[str]:
+    draft, model, backend = result.draft, result.check.models[0], result.order.profile.name
+    yield f"{_size(draft.before)} became {_size(draft.after)}."
+    yield from (f"Left as it was: {cause}." for cause in draft.changes.unfolded[:MOST_LISTED])
+    if (more := len(draft.changes.unfolded) - MOST_LISTED) > 0:
+        yield f"Left as they were: {counted(more, 'more node')}."
+    if not model.covered:
+        yield f"Not covered: {backend} still lacks {some_of(model.labels, 12)}."
+    else:
+        yield f"Covered: it needs only what {backend} has."
+    if restricted := sorted({caveat.op for caveat in model.caveats}):
+        yield f"Under restrictions in words, which onnxcov check lists: {some_of(restricted, 12)}."
+    if model.unchecked:
+        yield f"Unchecked, as the file does not tell: some {'s, '.join(sorted(model.unchecked))}s."
+    if (outcome := result.outcome) is None:
+        yield "Outputs not compared, as asked."
+    elif outcome.status == "verified":
+        yield f"Same outputs as the original: {outcome.reason}."
+    elif outcome.status == "mismatch":
+        yield f"Other outputs than the original, so nothing is written: {outcome.reason}."
+    else:
+        yield f"Outputs not compared ({outcome.status}): {outcome.reason}."
+
+
+def _size(occurrences: Sequence[Occurrence]) -> str:
+    nodes, ops = sum(found.nodes for found in occurrences), {found.use.op for found in occurrences}
+    return f"{counted(nodes, 'node')} of {counted(len(ops), 'operator')}"
+
+
+def _data(result: Result) -> dict[str, Any]:
+    order, changes, model, outcome = (
+        result.order,
+        result.draft.changes,
+        result.check.models[0],
+        result.outcome,
+    )
+    return {
+        "format": FORMAT_VERSION,
+        "model": str(order.source),
+        "backend": order.profile.name,
+        "written": [str(path) for path in result.written],
+        "covered": model.covered,
+        "status": outcome.status if outcome else None,
+        "reason": outcome.reason if outcome else None,
+        "weak": outcome.weak if outcome else None,
+        "ops_before": _ops(result.draft.before),
+        "ops": _ops(result.draft.after),
+        "folded": [{"op": op, "nodes": nodes} for op, nodes in changes.folded.items()],
+        "lowered": [{"op": w.op, "into": list(w.into), "nodes": n} for w, n in changes.lowered.items()],
+        "unfolded": list(changes.unfolded),
+        "blockers": [
+            {**blocker_data(blocker), "nodes": nodes, "where": list(places)}
+            for blocker, nodes, places in model.placed
+        ],
+        "caveats": [{"op": op, "restriction": text} for op, text in model.caveats],
+        "unchecked": sorted(model.unchecked),
+    }
+
+
+def _ops(occurrences: tuple[Occurrence, ...]) -> dict[str, int]:
+    return dict(Model("", occurrences).ops)

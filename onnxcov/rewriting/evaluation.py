@@ -1,0 +1,224 @@
+"""The values and shapes that are known before run time, computed only when they are asked for."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from onnx import (
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    SparseTensorProto,
+    TensorProto,
+    ValueInfoProto,
+    helper,
+    numpy_helper,
+    shape_inference,
+)
+
+from onnxcov.base.errors import ModelError
+from onnxcov.base.wording import byte_size
+from onnxcov.executor.interpreter import run_node
+from onnxcov.executor.kernels._arrays import check_size, dtype_of, filled
+from onnxcov.executor.values import Array
+from onnxcov.executor.weights import read_sparse, read_tensor
+from onnxcov.graph.folding import FIRST_IR_WITH_OVERRIDES
+from onnxcov.graph.inlining import opset_of
+from onnxcov.graph.prepare import opsets_of
+from onnxcov.graph.walker import all_graphs, subgraphs
+from onnxcov.operators.dependence import dependence_of
+from onnxcov.operators.families import family_of
+from onnxcov.operators.names import operator_name
+from onnxcov.operators.schemas import find_schema
+
+MAX_CONSTANT_BYTES = 2_000_000_000
+"""Of one computed tensor, which has to pass through protobuf."""
+
+_KEPT_BYTES = 512 << 20
+_LARGE_BYTES = 1 << 20
+# onnx's shape inference rounds the sizes of these otherwise than runtimes do.
+_MEASURED_BY_RUNNING = ("pooling", "resampling", "constant")
+
+
+class _Want(NamedTuple):
+    name: str
+    content: bool
+    """Without it, a blank will do: zeros of the right type and shape, which take no memory."""
+
+
+class Evaluator:
+    """For a prepared model in which no two values have one name."""
+
+    def __init__(self, model: ModelProto, folder: Path | None) -> None:
+        self._opsets, self._folder = opsets_of(model), folder
+        self._inputs = {value.name: value for value in model.graph.input}
+        self._stored: dict[str, TensorProto | SparseTensorProto] = {}
+        self._makers: dict[str, tuple[NodeProto, Mapping[str, int]]] = {}
+        self._found: dict[_Want, Array | ModelError] = {}
+        self._large: dict[_Want, int] = {}
+        for graph in all_graphs(model.graph):
+            self._stored |= {tensor.name: tensor for tensor in graph.initializer}
+            self._stored |= {sparse.values.name: sparse for sparse in graph.sparse_initializer}
+            for node in graph.node:
+                self.define(node)
+        for name in self._inputs if model.ir_version >= FIRST_IR_WITH_OVERRIDES else ():
+            self._stored.pop(name, None)
+
+    def define(self, node: NodeProto, opset: int | None = None) -> None:
+        """A value keeps the first node that was given for it, which is the model's own."""
+        opsets = {**self._opsets, "": opset} if opset else self._opsets
+        for name in node.output:
+            self._makers.setdefault(name, (node, opsets))
+
+    def redefine(self, node: NodeProto, opset: int | None = None) -> None:
+        """For a step that folds, though the node that it stands for may not."""
+        for name in node.output:
+            self._makers.pop(name, None)
+            for want in (_Want(name, content=True), _Want(name, content=False)):
+                if isinstance(self._found.get(want), ModelError):
+                    del self._found[want]
+        self.define(node, opset)
+
+    def is_stored(self, name: str) -> bool:
+        return name in self._stored
+
+    def value(self, name: str) -> Array:
+        return self._get(_Want(name, content=True))
+
+    def shape(self, name: str) -> Array:
+        return np.array(self._get(_Want(name, content=False)).shape, np.int64)
+
+    def _get(self, want: _Want) -> Array:
+        if sum(self._large.values()) > _KEPT_BYTES:
+            while self._large:
+                del self._found[self._large.popitem()[0]]
+        waiting, begun = [want], set[tuple[_Want, _Want]]()  # a stack, as chains are deeper than Python's
+        while waiting:
+            if (top := waiting[-1]) in self._found:
+                waiting.pop()
+                continue
+            try:
+                if missing := self._attempt(top):
+                    if (top, missing[0]) in begun:
+                        raise ModelError(f"the value {top.name!r} depends on itself")
+                    begun.add((top, missing[0]))
+                    waiting += missing
+            except ModelError as error:
+                self._found[top] = error
+        return self._have(want)
+
+    def _have(self, want: _Want) -> Array:
+        if isinstance(found := self._found[want], ModelError):
+            raise found.with_traceback(None)
+        return found
+
+    def _keep(self, want: _Want, array: Array) -> None:
+        self._found[want] = array if want.content else _blank(array.dtype, array.shape)
+        if want.content and array.nbytes > _LARGE_BYTES:
+            self._large[want] = array.nbytes
+
+    def _attempt(self, want: _Want) -> list[_Want]:
+        """Finds it, or says what must be found first."""
+        if want.name in self._stored:
+            self._keep(want, self._read(self._stored[want.name], want.content))
+            return []
+        if want.name in self._inputs and not want.content:
+            self._keep(want, _blank_input(self._inputs[want.name]))
+            return []
+        if want.name not in self._makers:
+            raise ModelError(f"the value {want.name!r} is not known before run time")
+        node, opsets = self._makers[want.name]
+        op = operator_name(node.domain, node.op_type)
+        if op == "If":
+            return self._through_branch(node, want)
+        computable, shaped_by, shape_only = dependence_of(op)
+        content = want.content or shaped_by is None
+        if content and not computable:
+            raise ModelError(f"the output of {op} is not known before run time")
+        reads = [
+            _Want(name, place != shape_only if content else place in (shaped_by or ()))
+            for place, name in enumerate(node.input)
+        ]
+        if missing := [read for read in reads if read.name and read not in self._found]:
+            return missing
+        inputs = [self._have(read) if read.name else None for read in reads]
+        for name, array in zip(node.output, self._outputs(node, opsets, reads, inputs, content), strict=True):
+            if name:
+                self._keep(_Want(name, want.content), array)
+        return []
+
+    def _through_branch(self, node: NodeProto, want: _Want) -> list[_Want]:
+        if (condition := _Want(node.input[0], content=True)) not in self._found:
+            return [condition]
+        outputs = taken_branch(node, self._have(condition)).output
+        if (
+            inner := _Want(outputs[list(node.output).index(want.name)].name, want.content)
+        ) not in self._found:
+            return [inner]
+        self._keep(want, self._have(inner))
+        return []
+
+    def _read(self, stored: TensorProto | SparseTensorProto, content: bool) -> Array:
+        if isinstance(stored, SparseTensorProto):
+            return read_sparse(stored, self._folder)
+        if content:
+            return read_tensor(stored, self._folder)
+        return _blank(dtype_of(stored.data_type), tuple(stored.dims))
+
+    def _outputs(
+        self,
+        node: NodeProto,
+        opsets: Mapping[str, int],
+        reads: list[_Want],
+        inputs: list[Array | None],
+        content: bool,
+    ) -> list[Array]:
+        trusted = family_of(operator_name(node.domain, node.op_type)) not in _MEASURED_BY_RUNNING
+        blanks = _inferred(node, opset_of(node, opsets), reads, inputs)
+        if blanks and not content and trusted:
+            return blanks
+        if (size := max((blank.nbytes for blank in blanks), default=0)) > MAX_CONSTANT_BYTES:
+            raise ModelError(f"it would take {byte_size(size)}, above the limit of 2 GB for a constant")
+        return run_node(node, inputs, opsets, folder=self._folder)
+
+
+def taken_branch(node: NodeProto, condition: Array) -> GraphProto:
+    branch = dict(subgraphs(node)).get("then_branch" if condition.all() else "else_branch")
+    if condition.size != 1 or branch is None or len(branch.output) != len(node.output):
+        raise ModelError("its condition or its branches do not fit an If")
+    return branch
+
+
+def _blank(dtype: np.dtype[np.generic], shape: tuple[int, ...]) -> Array:
+    check_size(shape, np.dtype(bool))
+    return np.broadcast_to(filled((), None, dtype), shape)
+
+
+def _blank_input(declared: ValueInfoProto) -> Array:
+    tensor = declared.type.tensor_type
+    if not tensor.HasField("shape") or not all(dim.HasField("dim_value") for dim in tensor.shape.dim):
+        raise ModelError(f"the size of the input {declared.name!r} is not fixed")
+    return _blank(dtype_of(tensor.elem_type), tuple(dim.dim_value for dim in tensor.shape.dim))
+
+
+def _inferred(
+    node: NodeProto, opset: int | None, reads: list[_Want], inputs: list[Array | None]
+) -> list[Array]:
+    """Blanks for the outputs by onnx's shape inference, or nothing where it cannot say."""
+    schema = find_schema(operator_name(node.domain, node.op_type), opset)
+    if schema is None or opset is None or not reads:
+        return []
+    given = [(read, array) for read, array in zip(reads, inputs, strict=True) if array is not None]
+    try:
+        types = {
+            read.name: helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(a.dtype), a.shape)
+            for read, a in given
+        }
+        data = {read.name: numpy_helper.from_array(a) for read, a in given if read.content and a.size <= 64}
+        imports = [helper.make_opsetid(node.domain, opset)]
+        found = shape_inference.infer_node_outputs(schema, node, types, data, opset_imports=imports)
+        empty = np.zeros(0)
+        return [_blank_input(ValueInfoProto(type=found[name])) if name else empty for name in node.output]
+    except Exception:  # its C++ errors arrive as many Python types; the executor will say what is wrong
+        return []

@@ -1,0 +1,1 @@
+"""Our own lowering rules, one function each. Every module here is read."""

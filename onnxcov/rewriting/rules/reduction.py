@@ -1,0 +1,55 @@
+"""Reductions and global pools."""
+
+import math
+from typing import Any
+
+from onnxcov.rewriting.registry import rule
+from onnxcov.rewriting.sketch import Axes, Sketch
+from onnxcov.rewriting.values import FLOATS, Value, require
+
+_POOLS = {"GlobalAveragePool": "ReduceMean", "GlobalMaxPool": "ReduceMax"}
+_WIDE = ("float", "double")  # in 16 bits, a sum overflows long before its mean or its root does
+_END = 2**31 - 1
+
+
+@rule(*_POOLS)
+def global_pool(g: Sketch, x: Value) -> Value:
+    require(x.rank > 2)
+    return g.reduce(_POOLS[g.use.op], x, list(range(2, x.rank)))
+
+
+@rule(*_POOLS)
+def global_pool_of_any_rank(g: Sketch, x: Value) -> Value:
+    require(x.known_rank is None)
+    pooled = g.reduce(_POOLS[g.use.op], g.op("Reshape", x, g.ints(0, 0, -1)), [2])
+    spatial = g.slice(g.op("Shape", x), 2, _END)
+    return g.op("Reshape", pooled, g.op("Concat", g.ints(0, 0), g.op("Div", spatial, spatial), axis=0))
+
+
+@rule("ReduceMean", "ReduceSum")
+def by_count(
+    g: Sketch, x: Value, axes: Axes = None, *, keepdims: int, noop_with_empty_axes: int = 0
+) -> Value:
+    def count(shape: Any, axes: Any) -> int:
+        return math.prod(shape if axes is None or not len(axes) else shape[list(axes)])
+
+    require(g.dtype in _WIDE and not noop_with_empty_axes)
+    terms = g.ahead(count, x.shape, axes, dtype=g.dtype, shape=[])
+    if g.use.op == "ReduceMean":
+        return g.op("Div", g.reduce("ReduceSum", x, axes, keepdims), terms)
+    return g.op("Mul", g.reduce("ReduceMean", x, axes, keepdims), terms)
+
+
+@rule("ReduceMin")
+def minimum(g: Sketch, x: Value, axes: Axes = None, *, keepdims: int, noop_with_empty_axes: int = 0) -> Value:
+    require(g.dtype in FLOATS and not noop_with_empty_axes)
+    return g.op("Neg", g.reduce("ReduceMax", g.op("Neg", x), axes, keepdims))
+
+
+@rule("ReduceL1", "ReduceL2", "ReduceSumSquare")
+def norm(g: Sketch, x: Value, axes: Axes = None, *, keepdims: int) -> Value:
+    """For the versions that have no function body."""
+    require((g.use.opset or 0) < 18 and (g.use.op != "ReduceL2" or g.dtype in _WIDE))
+    terms = g.op("Abs", x) if g.use.op == "ReduceL1" else g.op("Mul", x, x)
+    total = g.reduce("ReduceSum", terms, axes, keepdims)
+    return g.op("Sqrt", total) if g.use.op == "ReduceL2" else total

@@ -1,0 +1,116 @@
+"""Operators that only give a tensor another shape or name. Steps on shapes fold where the shape is known."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from onnxcov.rewriting.registry import rule
+from onnxcov.rewriting.sketch import Axes, Sketch
+from onnxcov.rewriting.values import UNKNOWN, Value, require
+
+
+@rule("Identity")
+def copy_by_cast(g: Sketch, x: Value) -> Value:
+    """Only for an output of a graph that some node has to make. Any other `Identity` vanishes."""
+    return g.cast(x, x.dtype)
+
+
+@rule("Identity")
+def copy_by_reshape(g: Sketch, x: Value) -> Value:
+    return g.op("Reshape", x, g.ints(*[0] * x.rank))
+
+
+@rule("Identity")
+def copy_by_mul(g: Sketch, x: Value) -> Value:
+    return g.op("Mul", x, g.number(1, x.dtype))
+
+
+@rule("Dropout")
+def dropout(
+    g: Sketch, x: Value, ratio: Any = None, training: Value | None = None, *, seed: int = 0, is_test: int = 1
+) -> Value:
+    require(is_test and (training is None or g.use.scalar == 0))
+    return x
+
+
+@rule("Cast")
+def cast_to_own_type(g: Sketch, x: Value, *, to: int, saturate: int = 1, round_mode: str = "") -> Value:
+    require(g.use.outputs == (x.dtype,) and not x.dtype.startswith("float8"))  # those saturate
+    return x
+
+
+@rule("CastLike")
+def cast_like(g: Sketch, x: Value, like: Value) -> Value:
+    return g.cast(x, like.known_type or g.open_type())
+
+
+@rule("Flatten")
+def flatten_samples(g: Sketch, x: Value, *, axis: int) -> Value:
+    require(axis in (0, 1) or axis + x.rank in (0, 1))
+    return g.op("Reshape", x, g.ints(0 if axis == 1 or (axis and axis + x.rank) else 1, -1))
+
+
+@rule("Flatten")
+def flatten_known_shape(g: Sketch, x: Value, *, axis: int) -> Value:
+    sizes = g.ahead(lambda shape: [math.prod(shape[:axis]), math.prod(shape[axis:])], x.shape, shape=[2])
+    return g.reshape(x, sizes)
+
+
+@rule("Flatten")
+def flatten(g: Sketch, x: Value, *, axis: int) -> Value:
+    require(axis is not UNKNOWN or g.opset >= 10)
+    rows = g.reduce("ReduceProd", g.slice(g.op("Shape", x), 0, axis), [0])
+    return g.op("Reshape", x, g.op("Concat", rows, g.ints(-1), axis=0))
+
+
+@rule("Squeeze")
+def squeeze_known_shape(g: Sketch, x: Value, axes: Axes = None) -> Value:
+    def squeezed(shape: Any, axes: Any) -> Any:
+        return np.delete(shape, shape == 1 if axes is None else np.array(axes, int))
+
+    return g.reshape(x, g.ahead(squeezed, x.shape, axes))
+
+
+@rule("Squeeze")
+def squeeze(g: Sketch, x: Value, axes: Axes) -> Value:
+    if (rank := x.rank) == 1:
+        return g.op("Reshape", x, g.ahead(lambda axes: np.delete([0], np.array(axes, int)), axes))
+    kept = g.ahead(lambda axes: np.delete(np.arange(rank), np.array(axes, int)), axes)
+    return g.reshape(x, g.op("Gather", g.op("Shape", x), kept))
+
+
+@rule("Unsqueeze")
+def unsqueeze_known_shape(g: Sketch, x: Value, axes: Axes) -> Value:
+    return g.reshape(x, g.ahead(lambda shape, axes: _spread(shape, axes, 1), x.shape, axes))
+
+
+@rule("Unsqueeze")
+def unsqueeze(g: Sketch, x: Value, axes: Axes) -> Value:
+    if (rank := x.rank) == 0:
+        return g.op("Reshape", x, g.ahead(lambda axes: _spread([], axes, 1), axes))
+    picks = g.ahead(lambda axes: _spread(range(rank), axes, rank), axes)
+    sizes_and_one = g.op("Concat", g.op("Shape", x), g.ints(1), axis=0)
+    return g.reshape(x, g.op("Gather", sizes_and_one, picks))
+
+
+def _spread(items: Sequence[int], axes: Any, filler: int) -> Any:
+    """The items, with the filler at the new axes."""
+    spread = np.full(len(items) + np.size(axes), filler)
+    spread[np.delete(np.arange(spread.size), np.array(axes, int))] = items
+    return spread
+
+
+@rule("Size")
+def size(g: Sketch, x: Value) -> Value:
+    return g.reduce("ReduceProd", g.op("Shape", x), [0], keepdims=0)
+
+
+@rule("ConstantOfShape")
+def constant_of_shape(g: Sketch, shape: Value, *, value: Value | None = None) -> Value:
+    if value is None:
+        return g.op("Expand", g.number(0, "float"), shape)
+    if value is UNKNOWN:
+        return g.op("Expand", g.number(UNKNOWN), shape)
+    return g.op("Expand", g.ahead(lambda one: one.reshape(()), value, dtype=value.dtype, shape=[]), shape)

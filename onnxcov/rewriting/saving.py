@@ -1,0 +1,66 @@
+"""Writing a rewritten model so that it stands on its own, away from the original's folder."""
+
+from pathlib import Path
+from typing import BinaryIO
+
+from onnx import ModelProto, TensorProto
+
+from onnxcov.executor.weights import extent
+from onnxcov.graph.reader import SMALL_BYTES
+from onnxcov.graph.tensors import all_tensors
+
+MOST_INLINE_BYTES = 1_500_000_000
+"""Protobuf stops at 2 GB."""
+
+_PAGE_BYTES = 1 << 16  # the largest that systems map, which runtimes do with large weights
+_CHUNK_BYTES = 16 << 20
+
+
+def data_file(path: Path) -> Path:
+    return path.with_name(path.name + ".data")
+
+
+def external_files(model: ModelProto, folder: Path) -> set[Path]:
+    """Raises if one is missing, cut short or outside the folder."""
+    return {extent(tensor, folder)[0] for tensor in all_tensors(model) if _is_external(tensor)}
+
+
+def save(model: ModelProto, folder: Path, path: Path) -> None:
+    """`folder` holds its external data. With any, or with too many weights, they go to `data_file(path)`."""
+    tensors = list(all_tensors(model))
+    for tensor in filter(_is_external, tensors):
+        source, offset, size = extent(tensor, folder)
+        if size <= SMALL_BYTES:  # shape inference reads shapes and axes only from the model's own file
+            with source.open("rb") as file:
+                file.seek(offset)
+                tensor.raw_data = file.read(size)
+            tensor.ClearField("data_location")
+            tensor.ClearField("external_data")
+    if any(map(_is_external, tensors)) or sum(len(t.raw_data) for t in tensors) > MOST_INLINE_BYTES:
+        with data_file(path).open("wb") as data:
+            for tensor in tensors:
+                if _is_external(tensor) or len(tensor.raw_data) > SMALL_BYTES:
+                    _move(tensor, folder, data, data_file(path).name)
+    path.write_bytes(model.SerializeToString())
+
+
+def _is_external(tensor: TensorProto) -> bool:
+    return tensor.data_location == TensorProto.EXTERNAL
+
+
+def _move(tensor: TensorProto, folder: Path, data: BinaryIO, location: str) -> None:
+    source, offset, size = extent(tensor, folder) if _is_external(tensor) else (None, 0, len(tensor.raw_data))
+    data.write(bytes(-data.tell() % (_PAGE_BYTES if size >= _PAGE_BYTES * 16 else 64)))
+    entries = {"location": location, "offset": str(data.tell()), "length": str(size)}
+    if source:
+        with source.open("rb") as file:
+            file.seek(offset)
+            for done in range(0, size, _CHUNK_BYTES):
+                data.write(file.read(min(_CHUNK_BYTES, size - done)))
+    else:
+        data.write(tensor.raw_data)
+    tensor.ClearField("raw_data")
+    tensor.ClearField("external_data")
+    tensor.data_location = TensorProto.EXTERNAL
+    for key, value in entries.items():
+        tensor.external_data.add(key=key, value=value)

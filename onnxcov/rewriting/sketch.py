@@ -1,0 +1,159 @@
+"""What a rule writes its steps on."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from onnx import AttributeProto, NodeProto, TensorProto, helper, numpy_helper
+
+from onnxcov.census.records import Use
+from onnxcov.operators.schemas import find_schema
+from onnxcov.operators.types import ELEMENT_TYPES, Fold
+from onnxcov.rewriting.values import FLOATS, UNKNOWN, Ahead, Declined, Source, Value, require
+
+FIRST_BROADCASTING_OPSET = 7
+MAX_STEPS = 5000
+
+# Before these opsets, an operator needs operands of one shape, or an attribute that says how they differ.
+_BROADCASTS_FROM = {
+    **dict.fromkeys(("Add", "Sub", "Mul", "Div", "Pow", "PRelu", "Gemm"), FIRST_BROADCASTING_OPSET),
+    **dict.fromkeys(("And", "Or", "Xor", "Equal", "Less", "Greater"), FIRST_BROADCASTING_OPSET),
+    **dict.fromkeys(("Max", "Min", "Sum", "Mean"), 8),
+}
+
+Axes = Sequence[int] | Value | None
+Shape = Sequence[int | None]
+
+
+def type_number(dtype: str) -> int:
+    require(dtype in ELEMENT_TYPES)
+    return ELEMENT_TYPES.index(dtype) + 1
+
+
+def numpy_type(dtype: str) -> np.dtype[Any]:
+    return helper.tensor_dtype_to_np_dtype(type_number(dtype))
+
+
+class Sketch:
+    """The steps that stand for one use, in the operators' forms at `opset`.
+
+    It is `blind` where the census has no types at all. Such a sketch is only counted and never built, so
+    a type or an attribute that it merely passes on may stay open.
+    """
+
+    def __init__(self, use: Use, opset: int) -> None:
+        self.use, self.opset = use, opset
+        self.blind = use.inputs is None
+        self.nodes: list[NodeProto] = []
+        self.stored: dict[str, TensorProto] = {}
+        self.computed: dict[str, tuple[Ahead, Shape, Fold]] = {}
+        self._names = 0
+
+    @property
+    def dtype(self) -> str:
+        """The type that the lowered node works in."""
+        return self.use.dtype or self.open_type()
+
+    def open_type(self) -> Any:
+        require(self.blind)
+        return UNKNOWN
+
+    def op(self, op: str, *inputs: Value | None, **attributes: Any) -> Value:
+        """One step. Attributes that are None are left out."""
+        require(self.blind or all(value is not UNKNOWN for value in attributes.values()))
+        given = [
+            helper.make_attribute(name, value)
+            for name, value in attributes.items()
+            if value is not None and value is not UNKNOWN
+        ]
+        return self.step(op, inputs, given, outputs=1)[0]
+
+    def step(
+        self, op: str, inputs: Sequence[Value | None], attributes: Sequence[AttributeProto], outputs: int
+    ) -> list[Value]:
+        require(self.opset >= _BROADCASTS_FROM.get(op, 1) and len(self.nodes) < MAX_STEPS)
+        names = [value.name if value else "" for value in inputs]
+        while names and not names[-1]:
+            names.pop()
+        made = [self._name(op) for _ in range(outputs)]
+        self.nodes.append(NodeProto(op_type=op, input=names, output=made, attribute=attributes))
+        return [Value(name) for name in made]
+
+    def tensor(self, tensor: TensorProto) -> Value:
+        name = self._name("constant")
+        self.stored[name] = TensorProto()
+        self.stored[name].CopyFrom(tensor)
+        self.stored[name].name = name
+        return Value(name)
+
+    def number(self, number: Any, dtype: str | None = None) -> Value:
+        """A constant, in the node's own type unless another is named."""
+        dtype = self.dtype if dtype is None else dtype
+        if number is UNKNOWN or dtype is UNKNOWN:
+            require(self.blind)
+            number, dtype = 0, "float"
+        with np.errstate(all="ignore"):
+            array = np.asarray(number).astype(numpy_type(dtype))
+        require(dtype in FLOATS or np.array_equal(array, number))
+        return self.tensor(numpy_helper.from_array(array))
+
+    def ints(self, *numbers: int) -> Value:
+        if any(number is UNKNOWN for number in numbers):
+            return self.number(UNKNOWN)
+        return self.tensor(numpy_helper.from_array(np.array(numbers, np.int64)))
+
+    def ahead(
+        self, compute: Callable[..., Any], *operands: object, dtype: str = "int64", shape: Shape = (None,)
+    ) -> Value:
+        """A constant that is computed while rewriting, from operands, their `shape`s and plain values.
+
+        The rule then holds only where those are known before run time.
+        """
+        looked_up = [operand.content if isinstance(operand, Value) else operand for operand in operands]
+        require(all(operand is not UNKNOWN for operand in operands))
+        sources = tuple(operand for operand in looked_up if isinstance(operand, Source))
+        require(len(sources) == sum(isinstance(operand, Value | Source) for operand in operands))
+        times = {source.when for source in sources}
+        require("never" not in times)
+
+        def with_arrays(*arrays: Any) -> Any:
+            rest = iter(arrays)
+            return compute(*(next(rest) if isinstance(found, Source) else found for found in looked_up))
+
+        if not sources:
+            try:
+                return self.number(with_arrays(), dtype)
+            except (ValueError, IndexError):  # attributes that do not fit the operands
+                raise Declined from None
+        name = self._name("constant")
+        when: Fold = "static" if "static" in times else "constant"
+        self.computed[name] = Ahead(with_arrays, sources, dtype), shape, when
+        return Value(name)
+
+    def cast(self, x: Value, dtype: str) -> Value:
+        return self.op("Cast", x, to=dtype if dtype is UNKNOWN else type_number(dtype))
+
+    def reshape(self, x: Value, shape: Value) -> Value:
+        """To a shape of real sizes, in which 0 means 0 wherever the opset can say so."""
+        return self.op("Reshape", x, shape, allowzero=1 if self.opset >= 14 else None)
+
+    def slice(self, x: Value, start: int | Value, end: int | Value, axis: int = 0) -> Value:
+        if self.opset < 10:
+            require(isinstance(start, int) and isinstance(end, int))
+            return self.op("Slice", x, starts=[start], ends=[end], axes=[axis])
+        bounds = (bound if isinstance(bound, Value) else self.ints(bound) for bound in (start, end, axis))
+        return self.op("Slice", x, *bounds)
+
+    def reduce(self, op: str, x: Value, axes: Axes, keepdims: int = 1, **attributes: Any) -> Value:
+        """With the axes as an attribute or an input, whichever the opset wants. None is all of them."""
+        if (schema := find_schema(op, self.opset)) and "axes" in schema.attributes:
+            require(not isinstance(axes, Value))
+            require(axes is None or axes is UNKNOWN or len(axes))  # type: ignore[arg-type]
+            return self.op(op, x, axes=axes, keepdims=keepdims, **attributes)
+        if axes is not None and not isinstance(axes, Value):
+            axes = self.ints(*[UNKNOWN] if axes is UNKNOWN else axes)
+        return self.op(op, x, axes, keepdims=keepdims, **attributes)
+
+    def _name(self, stem: str) -> str:
+        self._names += 1
+        return f"{stem}_{self._names}"

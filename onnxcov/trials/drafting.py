@@ -1,0 +1,69 @@
+"""From a model's file to the rewritten one's. This runs in a worker process."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+from onnx import GraphProto, ModelProto, TensorShapeProto, ValueInfoProto
+
+from onnxcov.backends.checking import supports
+from onnxcov.base.errors import ModelError
+from onnxcov.base.wording import some_of
+from onnxcov.census.records import Occurrence
+from onnxcov.census.uses import count_uses
+from onnxcov.executor.weights import check_stored
+from onnxcov.graph.loading import load_model
+from onnxcov.graph.tensors import all_tensors
+from onnxcov.rewriting.opsets import require_one_opset
+from onnxcov.rewriting.rewriter import rewrite, without_weights
+from onnxcov.rewriting.saving import data_file, external_files, save
+from onnxcov.trials.lowering import Draft, Order
+from onnxcov.trials.sizes import dimension_names, free_dimensions
+from onnxcov.trials.testdata import required_inputs
+
+
+def write_draft(order: Order, staged: Path) -> Draft:
+    model, folder = load_model(order.source), order.source.parent
+    before = _occurrences(model)
+    for tensor in all_tensors(model):
+        check_stored(tensor, folder)
+    _spare_originals(order, {order.source, *external_files(model, folder)})
+    dimensions = frozenset(dimension_names(required_inputs(model.graph)))
+    shapes = _fixed_shapes(model.graph, order.dims) if order.rewriting.fold == "static" else {}
+    has_kernel = partial(supports, order.profile, strict=order.strict)
+    changes = rewrite(model, folder, order.rewriting, has_kernel, shapes, sparingly=order.sparingly)
+    require_one_opset(model)
+    save(model, folder, staged)
+    del model
+    return Draft(before, _occurrences(load_model(staged)), changes, dimensions)
+
+
+def _occurrences(model: ModelProto) -> tuple[Occurrence, ...]:
+    return count_uses(without_weights(model))
+
+
+def _spare_originals(order: Order, originals: set[Path]) -> None:
+    for path in (order.target, data_file(order.target)):
+        if path.exists() and any(path.samefile(original) for original in originals):
+            raise ModelError(f"writing {path} would replace one of its own files; give another -o")
+
+
+def _fixed_shapes(graph: GraphProto, dims: Mapping[str, int]) -> dict[str, list[int]]:
+    """A file is made for the sizes that the user names, never for guessed ones."""
+    inputs = [info for info in required_inputs(graph) if info.type.HasField("tensor_type")]
+    sizes = {info.name: _sizes(info, dims) for info in inputs}
+    free = (names[-1] for i in inputs for axis, names in free_dimensions(i) if sizes[i.name][axis] is None)
+    if missing := [f"--dim {name}=N" for name in dict.fromkeys(free)]:
+        raise ModelError(f"--fold static needs the size of every input; add {some_of(missing, 8)}")
+    return {name: [size or 0 for size in shape] for name, shape in sizes.items()}
+
+
+def _sizes(info: ValueInfoProto, dims: Mapping[str, int]) -> list[int | None]:
+    shape: TensorShapeProto = info.type.tensor_type.shape
+    sizes: list[int | None] = [dim.dim_value for dim in shape.dim]
+    for axis, names in free_dimensions(info):
+        terms = [term.strip() for term in names[-1].split("+")]
+        known = [int(term) if term.isdecimal() else dims.get(term) for term in terms]
+        total = None if None in known else sum(filter(None, known))
+        sizes[axis] = next((dims[name] for name in names if name in dims), total)
+    return sizes
