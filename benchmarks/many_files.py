@@ -2,6 +2,7 @@
 
 import random
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 from benchmarks.processes import ONNXCOV, measure
@@ -18,12 +19,11 @@ def main() -> None:
     ]
     print(f"{'files':>6}  {'scan':9}{'s':>6}{'MB':>6}   for each file after the first")
     with tempfile.TemporaryDirectory() as name:
-        folder, made, fixed = Path(name), 0, {}
-        for size in SIZES:
-            for number in range(made, made := size):
-                (path := folder / f"models/{number // 100}/{number}.onnx").parent.mkdir(
-                    parents=True, exist_ok=True
-                )
+        folder, fixed = Path(name), {}
+        for made, size in pairwise((0, *SIZES)):
+            for number in range(made, size):
+                path = folder / f"models/{number // 100}/{number}.onnx"
+                path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(chance.choice(kinds))
             for kind in ("first", "unchanged"):
                 cost = measure([*ONNXCOV, "scan", "models", "--census", f"{size}.db"], folder)

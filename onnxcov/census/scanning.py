@@ -145,7 +145,7 @@ def _announce_archives(files: Sequence[ModelFile], access: Access) -> None:
 
 
 def _sharing_uses(reading: Reading, shared: dict[Use, Use]) -> Reading:
-    uses = tuple(Occurrence(shared.setdefault(use, use), *rest) for use, *rest in reading.occurrences)
+    uses = tuple(Occurrence(shared.setdefault(o.use, o.use), *o[1:]) for o in reading.occurrences)
     return reading._replace(occurrences=uses)
 
 
@@ -207,7 +207,7 @@ def _merged(current: Census, fresh: Census, append: bool) -> Census:
     models = [replace(m, verification=results.get((m.location, m.member, m.stamp))) for m in fresh.models]
     if not append or not current.models:
         return replace(fresh, models=tuple(models), path=current.path)
-    scanned = {record.location for record in (*fresh.models, *fresh.failed)}
+    scanned = {model.location for model in fresh.models} | {failure.location for failure in fresh.failed}
     models += [model for model in current.models if model.location not in scanned]
     failed = [*fresh.failed, *(failure for failure in current.failed if failure.location not in scanned)]
     titles = current.title.split(" + ")

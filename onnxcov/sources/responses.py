@@ -69,8 +69,7 @@ def completed(client: Client, file: RemoteFile) -> RemoteFile:
             raise
 
     extent = from_mirrors(file, lambda url: client.retrying(lambda: ask(url)))
-    size = file.size if extent.size is None else extent.size
-    return replace(file, size=size, validator=extent.validator)
+    return replace(file, size=file.size if extent.size is None else extent.size, validator=extent.validator)
 
 
 def from_mirrors(file: RemoteFile, use: Callable[[str], Result]) -> Result:

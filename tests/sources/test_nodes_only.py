@@ -78,23 +78,24 @@ def models_in_any_order(draw):
         st.lists(st.sampled_from(["Relu", "Sum", "If", "Constant", "Twice"]), min_size=1, max_size=6)
     )
     nodes = [some_node(kind, [f"v{i}"], f"v{i + 1}") for i, kind in enumerate(kinds)]
-    sizes = draw(st.lists(st.sampled_from([8, 5000, 90_000, 90_000]), min_size=1, max_size=5))
+    sizes = draw(st.lists(st.sampled_from([8, 5000, 90_000, 90_000]), min_size=1, max_size=8))
     # Weights may hold anything, such as what looks like the end of a graph.
     decoy = (part(input=[value("v0")]) + part(output=[value("v1")])) * 3000
     content = draw(st.sampled_from([NOISE, decoy, b"Z" * 90_000]))
     outputs = sorted({len(kinds), *draw(st.lists(st.integers(1, len(kinds)), max_size=2))})
     groups = [
         nodes,
-        [part(name="g")],
+        [part(name="g")] * draw(st.booleans()),
         [weight(f"w{i}", size, content) for i, size in enumerate(sizes)],
         [part(input=[value("v0")])],
         [part(output=[value(f"v{i}")]) for i in outputs],
         [part(value_info=[value(f"v{i}")]) for i in range(draw(st.integers(0, len(kinds))))],
     ]
     turns = [index for index, group in enumerate(groups) for _ in group]
-    if draw(st.booleans()):
-        turns = draw(st.permutations(turns))
-    for _ in range(draw(st.integers(0, 2))):  # nearly in order is the hardest to tell
+    # Shuffled from end to end, or only among the weights, where both ends still look as they should.
+    mixed = draw(st.sampled_from([slice(0), slice(None), *[slice(1, turns.index(3))] * 2]))
+    turns[mixed] = draw(st.permutations(turns[mixed]))
+    for _ in range(draw(st.sampled_from([0, 0, 1, 2]))):  # nearly in order is the hardest to tell
         turns.insert(draw(st.integers(0, len(turns))), turns.pop(draw(st.integers(0, len(turns) - 1))))
     parts = [groups[turn].pop(0) for turn in turns]
     split = draw(st.sampled_from([len(parts)] * 3 + [len(parts) // 2]))  # protobuf merges two graphs
@@ -105,7 +106,7 @@ def models_in_any_order(draw):
     return b"".join(graphs)
 
 
-@settings(max_examples=200)
+@settings(max_examples=300)
 @given(models_in_any_order())
 def test_fields_in_any_order_give_the_full_readers_uses(content):
     assert uses(read_nodes, content) == uses(read_structure, content)
