@@ -9,7 +9,8 @@ from onnxcov.base.errors import ModelError
 from onnxcov.census.records import OMITTED, Use
 from onnxcov.census.uses import count_uses
 from onnxcov.executor.bodies import body_graph
-from onnxcov.operators.schemas import find_schema
+from onnxcov.operators.names import split_operator
+from onnxcov.operators.schemas import find_schema, schema_version
 from onnxcov.operators.types import ELEMENT_TYPES
 
 _IR_VERSION = 10
@@ -18,6 +19,20 @@ _IR_VERSION = 10
 @lru_cache(maxsize=1 << 14)
 def body_uses(use: Use) -> tuple[Use, ...] | None:
     """The uses in the body, or None where too little is known of the node to build it."""
+    model = body_model(use)
+    return None if model is None else tuple(_inlined(inner.use, use) for inner in count_uses(model))
+
+
+def _inlined(inner: Use, outer: Use) -> Use:
+    """A body's node takes the model's opset, where that leaves its version as it is."""
+    same_domain = split_operator(inner.op)[0] == split_operator(outer.op)[0]
+    if same_domain and schema_version(inner.op, outer.opset) == inner.version:
+        return inner._replace(opset=outer.opset)
+    return inner
+
+
+def body_model(use: Use) -> ModelProto | None:
+    """The body as a model, with the types and ranks of the use on its inputs."""
     schema = find_schema(use.op, use.opset)
     if schema is None or use.opset is None or not body_opsets(schema):
         return None
@@ -34,8 +49,7 @@ def body_uses(use: Use) -> tuple[Use, ...] | None:
     for value, type_ in zip(graph.input, types, strict=True):
         value.type.CopyFrom(type_)
     imports = [helper.make_opsetid(*entry) for entry in opsets.items()]
-    model = ModelProto(ir_version=_IR_VERSION, graph=graph, opset_import=imports)
-    return tuple(occurrence.use for occurrence in count_uses(model))
+    return ModelProto(ir_version=_IR_VERSION, graph=graph, opset_import=imports)
 
 
 def body_opsets(schema: OpSchema) -> list[int]:

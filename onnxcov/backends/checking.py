@@ -62,6 +62,7 @@ class Check:
     profile: Profile
     models: tuple[ModelCheck, ...]
     strict: bool = False
+    blocked_uses: frozenset[Use] = frozenset()
 
     @property
     def total(self) -> int:
@@ -129,7 +130,8 @@ def check_census(
     uses = {occurrence.use for model in census.models for occurrence in model.occurrences}
     verdicts = {use: verdict(use) if verdict else verdict_on(profile, use, strict) for use in uses}
     assumed = is_assumed(profile, "Constant")
-    return Check(profile, tuple(_check_model(model, verdicts, assumed) for model in census.models), strict)
+    models = tuple(_check_model(model, verdicts, assumed) for model in census.models)
+    return Check(profile, models, strict, frozenset(use for use in uses if verdicts[use].blockers))
 
 
 def supports(profile: Profile, use: Use, strict: bool = False) -> bool:

@@ -1,4 +1,4 @@
-"""Operator names as people write them in lists and tables."""
+"""Names of operators and types, as people write them in lists and tables."""
 
 import re
 from functools import lru_cache
@@ -6,9 +6,11 @@ from functools import lru_cache
 from onnxcov.base.wording import did_you_mean
 from onnxcov.operators.families import FAMILIES
 from onnxcov.operators.names import parse_operator, split_operator
+from onnxcov.operators.types import ELEMENT_TYPES
 
 _STANDARD_DOMAINS = ("", "ai.onnx.ml", "ai.onnx.preview", "ai.onnx.preview.training")
 _NAME = re.compile(r"[A-Za-z_][\w.]{0,199}")
+_VALUE_TYPE = re.compile(r"(?:(?:seq|optional|sparse_tensor)\(|map\(\w+,){,8}+\w+\)*")
 # Where several domains have one name, the default domain comes last and wins.
 _BY_LOWER_CASE = {
     spelling.lower(): op
@@ -38,6 +40,13 @@ def is_known(text: str) -> bool:
 def is_name(text: str) -> bool:
     """Whether it could be an operator's name at all."""
     return _NAME.fullmatch(parse_operator(text)) is not None
+
+
+def is_value_type(text: str) -> bool:
+    """`float`, `seq(float)` or `map(string,float)`, in our own spelling."""
+    if not _VALUE_TYPE.fullmatch(text) or text.count("(") != text.count(")"):
+        return False
+    return all(word in ELEMENT_TYPES for word in re.findall(r"\b\w++(?!\()", text))
 
 
 def split_version(text: str) -> tuple[str, int | None]:

@@ -58,7 +58,7 @@ def gather(path: Path, entries: Iterable[Entry], warn: Warn) -> dict[str, Suppor
 
 def read_operator_list(path: Path, text: str, warn: Warn) -> Profile:
     """Names on lines, in a spreadsheet's column or between commas, with `#` comments and a heading."""
-    entries = list(_entries(path, text))
+    entries = list(_entries(path, text, warn))
     if not any(_is_surely_operator(entry.name) for entry in entries):
         raise OnnxcovError(f"{path}: found no table and no list of operators; write one name on each line")
     return Profile(path.stem, gather(path, entries, warn), source=path.name)
@@ -71,16 +71,20 @@ def _joined(supports: list[Support]) -> Support:
     return replace(supports[0], variants=tuple(variants.values()))
 
 
-def _entries(path: Path, text: str) -> Iterator[Entry]:
+def _entries(path: Path, text: str, warn: Warn) -> Iterator[Entry]:
     started = False
     for line, row in enumerate(text.split("\n"), start=1):
         content = re.sub(r"^\s*([-*+]|\d+[.)])\s", "", re.split("#|//", row)[0])
+        if content.startswith(("```", "sep=")):  # a fence from a chat, a hint for spreadsheets
+            continue
         words = re.findall(r"[^\s,;|\"'`\[\]]+", content)
         if all(_HEADING.fullmatch(word.rstrip(":")) or not word.strip("-=.") for word in words):
             continue
         operators = sum(map(_is_surely_operator, words))
         if not started and 2 * operators < len(words) and len(words) > 1:
-            continue  # a title
+            if operators:
+                warn(f"{path}, line {line}: taken for a title, and skipped")
+            continue
         started = True
         if operators and (
             marks := [word for word in words if word.lower() in _MARKS or not word[0].isalpha()]

@@ -28,15 +28,16 @@ class Step(NamedTuple):
 
 
 Outline = tuple[Step, ...]
+Test = Callable[[Use], bool]
 
 
-def count_partitions(outline: Outline, supported: Callable[[Use], bool]) -> int:
+def count_partitions(outline: Outline, supported: Test, vanishes: Test = lambda _use: False) -> int:
     """The fewest groups of supported nodes that can each run in one piece, with the CPU's nodes between them.
 
     That is the most runs of supported nodes on any one path. A control-flow node is offloaded only with
     everything in it; otherwise its subgraphs are cut up in their turn.
     """
-    return _partitions(outline, supported)[0]
+    return _partitions(outline, supported, vanishes)[0]
 
 
 def read_outline(model: Model) -> Outline | None:
@@ -68,19 +69,22 @@ def outline_of(model: ModelProto) -> Outline:
     return steps(model.graph)
 
 
-def _partitions(outline: Outline, supported: Callable[[Use], bool]) -> tuple[int, bool]:
+def _partitions(outline: Outline, supported: Test, vanishes: Test) -> tuple[int, bool]:
     """The count, and whether every node is supported."""
     # Stages alternate: the CPU has the even ones and the backend the odd ones.
     stages: list[int] = []
     nested, whole = 0, True
     for use, sources, graphs in outline:
-        inner = [_partitions(graph, supported) for graph in graphs]
+        stage = max((stages[source] for source in sources), default=0)
+        if use.op == "Constant" or vanishes(use):
+            # A constant is data that whoever reads it takes along; a dropped node passes its input on.
+            stages.append(stage if use.fold == "never" else 0)
+            continue
+        inner = [_partitions(graph, supported, vanishes) for graph in graphs]
         offloaded = supported(use) and all(is_whole for _, is_whole in inner)
         if not offloaded:
             nested, whole = nested + sum(count for count, _ in inner), False
-        stage = max((stages[source] for source in sources), default=0)
-        # A constant is data that whoever reads it takes along.
-        stages.append(0 if use.op == "Constant" else stage + (stage % 2 != offloaded))
+        stages.append(stage + (stage % 2 != offloaded))
     return (max(stages, default=0) + 1) // 2 + nested, whole
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from onnxcov.backends.naming import resolve_operator, split_version
+from onnxcov.backends.naming import is_value_type, resolve_operator, split_version
 from onnxcov.backends.operator_lists import Entry, Warn, gather, read_operator_list
 from onnxcov.backends.profile import FULL, UNSUPPORTED, UNTESTED, Profile, Span, Support, Variant, merged
 from onnxcov.base.files import read_text
@@ -34,7 +34,6 @@ _STATUSES = {
     "untested": UNTESTED,
 }
 _SPAN = re.compile(r"(\d{1,9})(?:\s*(\+|(?:-|\u2013|\.\.|to)\s*(\d{1,9}|\*)?))?")
-_VALUE_TYPE = re.compile(r"(?:(?:seq|optional|sparse_tensor)\(|map\(\w+,)*+\w+\)*")
 _NO_LIMITS = Variant()
 _TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "stash_type")
 
@@ -211,7 +210,7 @@ def _types(node: Node) -> tuple[str, ...]:
     if not names:
         raise node.error("no type is given; write [float, int64], or remove the key")
     for name in names:
-        if not _VALUE_TYPE.fullmatch(name) or name.count("(") != name.count(")"):
+        if not is_value_type(name):
             raise node.error(f"unknown type {name[:40]!r}; write one like float or seq(float)")
     return tuple(dict.fromkeys(names))
 

@@ -11,19 +11,23 @@ from onnxcov.base.sheets import HEADER_WITHIN_ROWS, Row, read_sheet
 from onnxcov.base.yaml_files import Node
 
 COLUMNS = ("op", "status", "versions", "opsets", "types", "attributes", "restriction", "note")
+_TELLING = COLUMNS[:4]  # no published table has both versions and opsets
+_SUPPORTED = ("full", "partial", "yes", "true")
 UNWORDED, THROUGH_BODY = "see the source", "through its function body"
 
 
 def is_profile_sheet(text: str) -> bool:
     lines = text.lower().split("\n", HEADER_WITHIN_ROWS)[:HEADER_WITHIN_ROWS]
     headers = (line for line in lines if not line.lstrip().startswith(("|", "#")))
-    return any(set(re.findall(r"\w+", line)) >= set(COLUMNS) and "{" not in line for line in headers)
+    return any(set(re.findall(r"\w+", line)) >= set(_TELLING) and "{" not in line for line in headers)
 
 
 def read_profile_sheet(path: Path, text: str, warn: Warn) -> Profile:
     """The rows become the values that the YAML would have, so that one reader judges both."""
     rows: dict[str, list[Row]] = defaultdict(list)
-    for row in read_sheet(path, text, dict.fromkeys(COLUMNS, ())):
+    for row in read_sheet(
+        path, text.replace("\N{NO-BREAK SPACE}", " "), dict.fromkeys(_TELLING, ()), dict.fromkeys(COLUMNS, ())
+    ):
         if not row.text("status"):
             raise row.error("no status; write full, partial, no or untested")
         rows[row.text("op")].append(row)
@@ -36,9 +40,9 @@ def _support(rows: list[Row]) -> dict[str, object]:
         return [_node(row, _variant(row)) for row in rows if row.text("status").lower() in statuses]
 
     statuses = [row.text("status") for row in rows if row.text("status").lower() != "failed"]
-    variants = having("full", "partial", "yes", "true")
+    variants = having(*_SUPPORTED)
     return {
-        "status": max(statuses, key=lambda s: s.lower() in ("full", "partial", "yes", "true"), default="no"),
+        "status": max(statuses, key=lambda s: s.lower() in _SUPPORTED, default="no"),
         "variants": variants,
         "failed": having("failed"),
         "note": rows[0].text("note").removeprefix(THROUGH_BODY).lstrip("; "),

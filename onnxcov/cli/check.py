@@ -7,17 +7,20 @@ from pathlib import Path
 
 import click
 
-from onnxcov.backends.checking import Check, check_census, supports
+from onnxcov.backends.checking import Check, verdict_on
 from onnxcov.backends.gates import compare, failed_gates, read_baseline
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.wording import counted
 from onnxcov.census.records import Census
-from onnxcov.cli.backend_options import backend_names_option, load_backends
+from onnxcov.cli.backend_options import backend_names_option, load_backends, run_checks
 from onnxcov.cli.corpus import Corpus, corpus_options
+from onnxcov.cli.fold_options import fold_options, note_blind_spots
 from onnxcov.cli.options import FILE, format_option, jobs_option, output_option, parse_share
 from onnxcov.cli.output import emit, note, progress
 from onnxcov.render.check import render_check
 from onnxcov.render.check_data import CheckResult
+from onnxcov.rewriting.records import Lowered, Rewriting
+from onnxcov.rewriting.verdicts import lowered_as
 
 
 @click.command("check")
@@ -27,6 +30,7 @@ from onnxcov.render.check_data import CheckResult
 @click.option("--fail-under", type=parse_share, metavar="SHARE", help="Exit 1 below this share, as in 90%.")
 @click.option("--baseline", type=FILE, help="An earlier JSON result. Exit 1 if a covered model has dropped.")
 @click.option("--all", "everything", is_flag=True, help="List every blocker and model, not just the first.")
+@fold_options
 @corpus_options
 @jobs_option
 @format_option()
@@ -38,6 +42,7 @@ def command(
     fail_under: Fraction | None,
     baseline: Path | None,
     everything: bool,
+    rewriting: Rewriting,
     corpus: Corpus,
     jobs: int | None,
     output_format: str,
@@ -57,16 +62,18 @@ def command(
     profiles = load_backends(backends)
     earlier = read_baseline(baseline) if baseline else None
     census = _read_models(models, corpus, jobs) if models else corpus.load()
-    checks = tuple(check_census(census, profile, strict) for profile in profiles)
+    note_blind_spots(census, rewriting)
+    checks = run_checks(census, profiles, rewriting, strict)
     changes = compare(checks, earlier, census.failed, corpus.wants) if earlier else {}
-    result = CheckResult(census, checks, _partitions(census, checks), changes)
+    lowered = {check.profile.name: _lowered(census, check, rewriting) for check in checks if rewriting.lower}
+    result = CheckResult(census, checks, _partitions(census, checks, rewriting), changes, rewriting, lowered)
     emit(render_check(result, output_format, everything=everything), output)
 
     failures = failed_gates(checks, fail_under, changes)
     if models and census.failed:
         failures.append(f"{counted(len(census.failed), 'file')} could not be read; mend or --skip them")
     blocked = [name for name, check in zip(dict.fromkeys(backends), checks, strict=True) if check.ranking]
-    note(_next_step(blocked, models, corpus))
+    note(_next_step(blocked, models, corpus, rewriting))
     for failure in failures:
         note(f"Failed: {failure}.")
     return 1 if failures else 0
@@ -87,7 +94,7 @@ def _read_models(models: tuple[str, ...], corpus: Corpus, jobs: int | None) -> C
     return census
 
 
-def _partitions(census: Census, checks: tuple[Check, ...]) -> dict[str, int]:
+def _partitions(census: Census, checks: tuple[Check, ...], rewriting: Rewriting) -> dict[str, int]:
     if len(census.models) != 1:
         return {}
     counts = {check.profile.name: 1 for check in checks if check.covered}
@@ -98,14 +105,21 @@ def _partitions(census: Census, checks: tuple[Check, ...]) -> dict[str, int]:
             note("Partitions are not counted: that needs the model's own file, as it was scanned.")
             return counts
         for check in checks:
-            supported = partial(supports, check.profile, strict=check.strict)
-            counts.setdefault(check.profile.name, count_partitions(outline, supported))
+            supported = {occurrence.use for occurrence in census.models[0].occurrences} - check.blocked_uses
+            count = count_partitions(outline, supported.__contains__, rewriting.drops)
+            counts.setdefault(check.profile.name, count)
     return counts
 
 
-def _next_step(blocked_on: list[str], models: tuple[str, ...], corpus: Corpus) -> str:
+def _lowered(census: Census, check: Check, rewriting: Rewriting) -> list[Lowered]:
+    judge = partial(verdict_on, check.profile, strict=check.strict)
+    uses = {occurrence.use for model in census.models for occurrence in model.occurrences}
+    return sorted({lowered for use in uses if (lowered := lowered_as(use, rewriting, judge))})
+
+
+def _next_step(blocked_on: list[str], models: tuple[str, ...], corpus: Corpus, rewriting: Rewriting) -> str:
     first = f"onnxcov scan {shlex.join(models) if len(models) < 3 else 'MODEL...'}, then " if models else ""
     if blocked_on:
-        plan = f"plan --backend {shlex.quote(blocked_on[0])}"
+        plan = f"plan --backend {shlex.quote(blocked_on[0])} {rewriting.flags}".rstrip()
         return f"Next: {first}{f'onnxcov {plan}' if models else corpus.command(plan)} says what to add first"
     return "Next: keep this result with --format json -o FILE, and hold later ones to it with --baseline FILE"

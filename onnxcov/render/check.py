@@ -42,7 +42,7 @@ def render_check(result: CheckResult, output_format: str, *, everything: bool = 
         blocks = list(_one_model(result.checks[0], result.partitions.get(result.checks[0].profile.name)))
     else:
         blocks = list(_many_models(result.checks[0], result.census.title, most))
-    blocks += [*small_print(result), *_changes(result, most)]
+    blocks += [*_rewrites(result, most), *small_print(result), *_changes(result, most)]
     return "\n".join(_rendered(block, output_format) for block in blocks)
 
 
@@ -137,6 +137,19 @@ def _compared_on_one_model(result: CheckResult) -> Iterator[Block]:
         yield Table(("backend", "blocker", "reason", "nodes", "where", "detail"), rows)
     if caveats := [(name, *caveat) for name, model in verdicts.items() for caveat in model.caveats]:
         yield Table(("backend", "operator", "caveat"), caveats)
+
+
+def _rewrites(result: CheckResult, most: int | None) -> Iterator[Block]:
+    if result.rewriting:
+        yield f"Counted as rewritten ({result.rewriting.flags}): what folds or lowers counts as supported."
+    rows = [
+        (backend, one.op, ", ".join(one.into) or "nothing")
+        for backend, lowered in result.lowered.items()
+        for one in lowered
+    ]
+    if rows:
+        first = int(len(result.checks) == 1)
+        yield from _cut(Table(("backend", "lowered", "to")[first:], [row[first:] for row in rows]), most)
 
 
 def small_print(result: CheckResult) -> Iterator[str]:

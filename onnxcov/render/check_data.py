@@ -1,6 +1,6 @@
 """A check for programs: JSON, which also serves as a baseline, and CSV."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +9,7 @@ from onnxcov.backends.findings import Blocker
 from onnxcov.backends.gates import RESULT_FORMAT, Change
 from onnxcov.census.records import Census
 from onnxcov.render.tables import Cell, csv_table
+from onnxcov.rewriting.records import AS_IT_IS, Lowered, Rewriting
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,9 @@ class CheckResult:
     """By backend, where there is one model and its file is at hand."""
     changes: Mapping[str, Change] = field(default_factory=dict)
     """By backend, where there is a baseline."""
+    rewriting: Rewriting = AS_IT_IS
+    lowered: Mapping[str, Sequence[Lowered]] = field(default_factory=dict)
+    """By backend, with `--lower`."""
 
     def by_model(self) -> Iterator[dict[str, ModelCheck]]:
         """Each model's verdicts, by backend."""
@@ -34,9 +38,11 @@ def check_data(result: CheckResult) -> dict[str, Any]:
         "format": RESULT_FORMAT,
         "corpus": result.census.title,
         "strict": result.checks[0].strict,
+        "fold": result.rewriting.fold,
+        "lower": result.rewriting.lower,
         "total": len(models),
         "covered": sum(model["covered"] for model in models),
-        "backends": [_backend(check, result.changes.get(check.profile.name)) for check in result.checks],
+        "backends": [_backend(check, result) for check in result.checks],
         "models": models,
         "failed": [{"name": failure.name, "reason": failure.reason} for failure in result.census.failed],
     }
@@ -59,7 +65,7 @@ def check_csv(result: CheckResult) -> str:
     return csv_table(header, rows)
 
 
-def _backend(check: Check, change: Change | None) -> dict[str, Any]:
+def _backend(check: Check, result: CheckResult) -> dict[str, Any]:
     profile = check.profile
     data = {
         "name": profile.name,
@@ -73,6 +79,7 @@ def _backend(check: Check, change: Change | None) -> dict[str, Any]:
         "through_free_constants": check.through_constant,
         "unchecked": check.unchecked,
         "not_in_profile": check.unlimited,
+        "lowered": [{"op": one.op, "into": list(one.into)} for one in result.lowered.get(profile.name, ())],
         "ranking": [
             {
                 "label": blocker.label,
@@ -85,7 +92,7 @@ def _backend(check: Check, change: Change | None) -> dict[str, Any]:
             for blocker, alone, models, nodes in check.ranking
         ],
     }
-    if change:
+    if change := result.changes.get(profile.name):
         data["entered"] = list(change.entered)
         data["dropped"] = [drop._asdict() for drop in change.dropped]
     return data
@@ -98,7 +105,7 @@ def _model(verdicts: Mapping[str, ModelCheck], partitions: Mapping[str, int]) ->
         "covered": all(model.covered for model in verdicts.values()),
         "nodes": first.nodes,
         "blockers": [
-            {**_blocker(blocker), "nodes": nodes, "where": list(places), "backend": backend}
+            {**blocker_data(blocker), "nodes": nodes, "where": list(places), "backend": backend}
             for backend, model in verdicts.items()
             for blocker, nodes, places in model.placed
         ],
@@ -119,7 +126,7 @@ def _model(verdicts: Mapping[str, ModelCheck], partitions: Mapping[str, int]) ->
     }
 
 
-def _blocker(blocker: Blocker) -> dict[str, Any]:
+def blocker_data(blocker: Blocker) -> dict[str, Any]:
     missing: dict[str, dict[str, Any]] = {
         "version": {"version": blocker.version, "opset": blocker.opset},
         "type": {"type": blocker.dtype},

@@ -5,9 +5,10 @@ from typing import Any
 
 from onnxcov.base.wording import counted, some_of
 from onnxcov.census.records import Model, Occurrence
-from onnxcov.render.check_data import _blocker as blocker_data
+from onnxcov.render.check_data import blocker_data
 from onnxcov.render.tables import Cell, as_json, as_lines, csv_table, markdown_text, table
 from onnxcov.trials.lowering import Result
+from onnxcov.trials.records import Outcome
 
 FORMAT_VERSION = 1
 MOST_LISTED = 3
@@ -28,7 +29,8 @@ def render_lower(result: Result, output_format: str) -> str:
 
 def _rows(result: Result) -> Iterator[list[Cell]]:
     changes = result.draft.changes
-    yield from ([op, nodes, "folded", ""] for op, nodes in changes.folded.items())
+    for op, nodes in changes.folded.items():
+        yield [op, nodes, "folded", ""]
     for way, nodes in changes.lowered.items():
         yield [way.op, nodes, "lowered", f"to {', '.join(way.into) or 'nothing'}"]
     for blocker, nodes, places in result.check.models[0].placed:
@@ -49,7 +51,13 @@ def _sentences(result: Result) -> Iterator[str]:
         yield f"Under restrictions in words, which onnxcov check lists: {some_of(restricted, 12)}."
     if model.unchecked:
         yield f"Unchecked, as the file does not tell: some {'s, '.join(sorted(model.unchecked))}s."
-    if (outcome := result.outcome) is None:
+    if draft.refusal:
+        yield f"ONNX Runtime loads the original, but refuses the result: {draft.refusal}."
+    yield from _comparison(result.outcome)
+
+
+def _comparison(outcome: Outcome | None) -> Iterator[str]:
+    if outcome is None:
         yield "Outputs not compared, as asked."
     elif outcome.status == "verified":
         yield f"Same outputs as the original: {outcome.reason}."
@@ -80,6 +88,7 @@ def _data(result: Result) -> dict[str, Any]:
         "status": outcome.status if outcome else None,
         "reason": outcome.reason if outcome else None,
         "weak": outcome.weak if outcome else None,
+        "refusal": result.draft.refusal or None,
         "ops_before": _ops(result.draft.before),
         "ops": _ops(result.draft.after),
         "folded": [{"op": op, "nodes": nodes} for op, nodes in changes.folded.items()],

@@ -1,11 +1,9 @@
 """The specification's function bodies, as one more rule."""
 
-from onnx import AttributeProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import AttributeProto, NodeProto, TensorProto, numpy_helper
 
-from onnxcov.backends.bodies import _node, _tensor_type
-from onnxcov.base.errors import ModelError
+from onnxcov.backends.bodies import body_model
 from onnxcov.census.records import OMITTED, Use
-from onnxcov.executor.bodies import body_graph
 from onnxcov.executor.interpreter import run_node
 from onnxcov.executor.registry import has_body
 from onnxcov.graph.walker import subgraphs
@@ -54,21 +52,6 @@ def function_body(g: Sketch, operands: list[Value | None]) -> list[Value | None]
             made = g.step(node.op_type, inputs, node.attribute, len(node.output))
         values.update(zip(node.output, made, strict=True))
     return [values.get(output.name) if output.name else None for output in model.graph.output]
-
-
-def body_model(use: Use) -> ModelProto | None:
-    if (schema := find_schema(use.op, use.opset)) is None or use.opset is None:
-        return None
-    inputs = use.inputs or (None,) * schema.min_input
-    if None in inputs and not schema.has_function:  # type: ignore[attr-defined]
-        return None
-    types = [_tensor_type(*known) for known in zip(inputs, use.ranks or [None] * len(inputs), strict=True)]
-    try:
-        node = _node(use, schema, inputs)
-        graph, opsets = body_graph(node, schema, use.opset, [type_.SerializeToString() for type_ in types])
-    except (ModelError, TypeError, ValueError):
-        return None
-    return ModelProto(graph=graph, opset_import=[helper.make_opsetid(*entry) for entry in opsets.items()])
 
 
 def _constant(node: NodeProto, opsets: dict[str, int]) -> TensorProto:

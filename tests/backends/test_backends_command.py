@@ -6,7 +6,7 @@ import pytest
 
 from tests.backends.reading import write
 
-TABLE = "Loads up to opset 17.\n\n|Op|CPU|NPU|Notes|\n|-|-|-|-|\n|Conv|yes|yes|2-D|\n|Erf|yes|no||\n|Relu|yes|yes||\n"
+TABLE = "Up to opset 17.\n\n|Op|CPU|NPU|Notes|\n|-|-|-|-|\n|Conv|yes|yes|2-D|\n|Erf|yes|no||\n|Relu|yes|yes||"
 
 
 def statuses(cli, backend):

@@ -181,3 +181,22 @@ def test_nuphar_on_the_zoo(cli):
     assert cli("check", *zoo).json["covered"] == 799
     plan = cli("plan", *zoo, "--target", "90%").json
     assert len(plan["steps"]) == 12 and plan["proven"]
+
+
+def test_fold_and_lower(cli):
+    nodes = "k = Constant<value = float[2] {1, 2}>() c = Sqrt(k) a = Relu(x) b = Sum(a, c) y = Relu(b)"
+    save(parse(f"g (float[2] x) => (float[2] y) {{ {nodes} }}"), "m.onnx")
+    write("npu.txt", "Relu Add")
+
+    def check(*flags):
+        return cli("check", *flags, "m.onnx", "-b", "npu.txt", "--format", "json").json
+
+    assert [blocker["op"] for blocker in check()["models"][0]["blockers"]] == ["Sqrt", "Sum"]
+    [folded] = check("--fold")["models"]
+    assert [blocker["op"] for blocker in folded["blockers"]] == ["Sum"]
+    assert folded["backends"]["npu"]["partitions"] == 2
+    lowered = check("--lower")
+    assert (lowered["covered"], lowered["fold"], lowered["lower"]) == (1, "constant", True)
+    assert lowered["backends"][0]["lowered"] == [{"op": "Sum", "into": ["Add"]}]
+    assert "Counted as rewritten (--lower)" in cli("check", "m.onnx", "-b", "npu.txt", "--lower").out
+    assert "cannot tell" in cli("check", "--census", "zoo", "-b", "npu.txt", "--fold").err

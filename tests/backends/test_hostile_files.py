@@ -49,3 +49,8 @@ def test_a_table_never_reads_another_file(tmp_path):
     (secret := tmp_path / "secret.csv").write_text("Operator,Supported\nDet,yes\n")
     with pytest.raises(OnnxcovError):
         read("ops.rst", f".. csv-table::\n   :file: {secret}\n\n.. include:: {secret}\n")
+
+
+def test_a_container_of_an_unknown_type_is_no_type():
+    text = "|Op|Version|Types|\n|-|-|-|\n|SequenceAt|11+|S = seq(tensor(flat)), seq(tensor(bool))|"
+    assert read("ops.md", text).ops["SequenceAt"].variants[0].operand_types == {"S": ("seq(bool)",)}

@@ -82,6 +82,7 @@ def test_a_profiles_sheet_after_a_spreadsheet(tmp_path):
         ("ops.txt", "Conv, Relu"),
         ("ops.csv", '\ufeffOur kernels so far;;\r\nOperator;;\r\n"Conv";;\r\n;;\r\n"Relu";;\r\n'),
         ("ops.md", "# Ours\n\n- Conv\n- Relu\n"),
+        ("ops.csv", "sep=;\nop\nConv\nRelu\n"),
     ],
 )
 def test_a_bare_list_is_a_profile(tmp_path, file, text):

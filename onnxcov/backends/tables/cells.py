@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from onnxcov.backends.naming import is_value_type
 from onnxcov.backends.profile import Span
 from onnxcov.backends.tables.claims import Log
 from onnxcov.backends.tables.documents import one_line
@@ -75,7 +76,7 @@ def parse_versions(cell: str) -> dict[str, tuple[Span, ...]] | None:
 def parse_type(word: str) -> tuple[str, ...]:
     """The types that one word stands for; `FP8` stands for several."""
     name = from_specification(word.lower())
-    if re.fullmatch(r"(?:(?:seq|optional|map|sparse_tensor)\([\w,]*)+\)+", name[:100]):
+    if is_value_type(name):
         return (name,)
     element = parse_element_type(name.strip("()"))
     return (element,) if element else _TYPE_GROUPS.get(name, ())
