@@ -5,7 +5,7 @@ BENCHMARKS ?= $(basename $(notdir $(shell grep -l '^def main' benchmarks/*.py)))
 ONNXCOV := $(BIN)/onnxcov
 DEMO := --census build/demo.db
 
-.PHONY: setup demo test lint bench
+.PHONY: setup demo test lint bench reports
 
 setup: $(VENV)/installed
 
@@ -32,3 +32,6 @@ lint: setup
 
 bench: setup
 	set -e; for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python -m benchmarks.$$name; done
+
+reports: setup
+	ONNXCOV=$(ONNXCOV) scripts/zoo_report.sh reports --format markdown --format svg
