@@ -37,7 +37,7 @@ def plainly(*arguments: str | Path) -> tuple[float, list[int]]:
 
 
 def targets(folder: Path, counts: Path) -> None:
-    print(f"The zoo, median of {ROUNDS} rounds\ntarget  operators   milp  onnxcov")
+    print(f"The zoo, median of {ROUNDS} rounds where it is close\ntarget  operators   milp  onnxcov")
     for target in TARGETS:
         ours, theirs = [], []
         for _ in range(ROUNDS):
@@ -46,6 +46,8 @@ def targets(folder: Path, counts: Path) -> None:
             assert (len(plan["steps"]), plan["proven"]) == (fewest, True)
             ours.append(seconds)
             theirs.append(plain_seconds)
+            if plain_seconds > 3 * seconds:
+                break
         plain, onnxcov = median(theirs), median(ours)
         print(f"{target:5}% {fewest:10} {plain:5.2f}s {onnxcov:7.2f}s {plain / onnxcov:5.1f}x", flush=True)
 

@@ -1,7 +1,7 @@
 """What each model is worth."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.globs import matches
 from onnxcov.base.wording import some_of
 from onnxcov.census.records import Census, Model
-from onnxcov.planning.records import exact
+from onnxcov.planning.records import Number, exact
 from onnxcov.workplan.amounts import read_amounts
 from onnxcov.workplan.names import Note
 from onnxcov.workplan.request import Request, WeightBy
@@ -55,11 +55,9 @@ def _plain_patterns(name: str) -> Iterator[str]:
         yield from (folder, folder + "/")
 
 
-def weigh(census: Census, request: Request) -> list[Fraction]:
+def weigh(census: Census, request: Request) -> Sequence[Number]:
     """Each model's weight: the request's, or else its manifest's, or else 1; then shared with its kin."""
-    given = [request.weights.get(m.name, 1 if m.weight is None else m.weight) for m in census.models]
-    exactly = {weight: exact(weight) for weight in set(given)}
-    weights = [exactly[weight] for weight in given]
+    weights = [request.weights.get(m.name, 1 if m.weight is None else m.weight) for m in census.models]
     if not any(weights):
         raise OnnxcovError("every model has weight 0; give some a weight above 0 with --weights")
     if not (by := request.weight_by):
@@ -71,7 +69,7 @@ def weigh(census: Census, request: Request) -> list[Fraction]:
         )
     kin = [_kin(model, by) for model in census.models]
     sizes = Counter(kin)
-    return [weight / sizes[key] for weight, key in zip(weights, kin, strict=True)]
+    return [exact(weight) / sizes[key] for weight, key in zip(weights, kin, strict=True)]
 
 
 def _kin(model: Model, by: WeightBy) -> tuple[str, str]:
