@@ -23,6 +23,7 @@ from onnxcov.cli.options import (
     timeout_option,
 )
 from onnxcov.cli.output import emit, note, progress
+from onnxcov.cli.plan_hints import PlanningCommand, with_same_plan
 from onnxcov.cli.plan_options import PlanOptions, plan_options
 from onnxcov.render.verify import render_verify
 from onnxcov.trials.records import COMPLETED, DEFAULT_SECONDS, Outcome, Settings, all_is_well
@@ -31,7 +32,7 @@ from onnxcov.trials.verification import NOT_INSTALLED, verify_models
 MOST_SOURCES_NAMED = 3
 
 
-@click.command("verify")
+@click.command("verify", cls=PlanningCommand)
 @plan_options
 @dim_option
 @inputs_option
@@ -81,7 +82,7 @@ def command(
     if not each_node and any(outcome.weak and outcome.status == "verified" for outcome in outcomes.values()):
         note("Where the outputs say little, --each-node compares the values of every node.")
     if all_is_well(outcomes):
-        note(f"Next: {corpus.command('roadmap')} shows what is covered and what is verified, side by side.")
+        note(f"Next, for covered and verified side by side: {with_same_plan('roadmap')}")
     else:
         click.get_current_context().exit(1)
 

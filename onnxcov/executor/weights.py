@@ -33,6 +33,10 @@ def read_tensor(tensor: TensorProto, folder: Path | None = None) -> Array:
     try:
         if tensor.data_location == TensorProto.EXTERNAL:
             array = _read_external(tensor, dtype, folder)
+        elif tensor.data_type == TensorProto.STRING:  # onnx's reader drops the NULs at a string's end
+            array = np.array([text.decode() for text in tensor.string_data], object).reshape(
+                tuple(tensor.dims)
+            )
         else:
             array = numpy_helper.to_array(tensor)
     except (ValueError, TypeError) as error:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, numpy_helper
 
 from onnxcov.graph.walker import all_graphs
 
@@ -166,20 +166,21 @@ class Usages:
             item.decode(errors="replace") if isinstance(item, bytes) else item for item in found
         ]
 
-    def _note_layout(self, usage: Usage, node: NodeProto, attributes: dict[str, Any]) -> None:
-        def attribute(name: str, default: Any) -> Any:
-            return helper.get_attribute_value(attributes[name]) if name in attributes else default
+    def _note_layout(self, usage: Usage, node: NodeProto, attributes: dict[str, AttributeProto]) -> None:
+        def attribute(name: str) -> AttributeProto:
+            """To be read by field, since the oldest exporters leave its type out."""
+            return attributes.get(name, AttributeProto())
 
         weight = self._shape(node, 1)
         if node.op_type in ("Conv", "FusedConv") and len(weight) > 2:
-            usage.sizes[1] = weight[1] * attribute("group", 1)
+            usage.sizes[1] = weight[1] * (attribute("group").i or 1)
         elif node.op_type == "MatMul" and len(weight) > 1:
             usage.sizes[-1] = weight[-2]
-        elif node.op_type == "Gemm" and len(weight) == 2 and not attribute("transA", 0):
-            usage.sizes[-1] = weight[1 if attribute("transB", 0) else 0]
+        elif node.op_type == "Gemm" and len(weight) == 2 and not attribute("transA").i:
+            usage.sizes[-1] = weight[1 if attribute("transB").i else 0]
         elif node.op_type in ("LSTM", "GRU", "RNN") and weight:
             usage.sizes[-1] = weight[-1]
         elif node.op_type.startswith("TreeEnsemble"):
-            splits = zip(attribute("nodes_featureids", ()), attribute("nodes_values", ()), strict=False)
+            splits = zip(attribute("nodes_featureids").ints, attribute("nodes_values").floats, strict=False)
             for feature, threshold in splits:
                 usage.thresholds.setdefault(feature, []).append(threshold)

@@ -43,6 +43,13 @@ def test_weights_fix_free_sizes_and_images_get_pixels():
     assert pixels.min() >= 0 and 200 < pixels.max() <= 255
 
 
+def test_attributes_with_no_type_are_read_too():
+    model = parse("""g (float[1, c, 2] x) => (float[1, 2, 2] y) <float[2, 1, 1] w = {1, 2}> {
+        y = Conv <group = 2> (x, w) }""")
+    model.graph.node[0].attribute[0].ClearField("type")
+    assert next(attempts(model)).feeds()["x"].shape == (1, 2, 2)
+
+
 @pytest.mark.parametrize(
     "graph",
     [
@@ -62,7 +69,7 @@ def test_inputs_that_are_no_numeric_tensors(trial, graph):
 
 def test_every_kind_of_value_is_read_back(tmp_path):
     values = {
-        "text": np.array(["é", ""], object),
+        "text": np.array(["é", "", "A\0"], object),
         "items": [np.int64([1]), np.int64([2, 3])],
         "map": {"a": 0.5},
         "nothing": None,

@@ -131,7 +131,8 @@ def overlaid(pieces: Array, slides: Sequence[Slide]) -> Array:
     canvas = np.zeros((*pieces.shape[:2], *(slide.padded_size for slide in slides)), pieces.dtype)
     for tap, places in _taps(slides):
         cells: tuple[slice | int, ...] = (slice(None), slice(None), *tap)
-        canvas[..., *places] += pieces[cells]
+        covered = (slice(None), slice(None), *places)
+        canvas[covered] += pieces[cells]
     return canvas[:, :, *(slide.image for slide in slides)]
 
 
