@@ -83,7 +83,7 @@ def _node(use: Use, schema: OpSchema, inputs: tuple[str | None, ...]) -> NodePro
     node.output.extend("" if name == OMITTED else "output" for name in outputs)
     for name, value in attributes.items():
         attribute = helper.make_attribute(name, value)
-        if attribute.type != schema.attributes[name].type.value:
+        if attribute.type != schema.attributes[name].type.value:  # type: ignore[attr-defined]
             raise ValueError("the attribute is only described")
         node.attribute.append(attribute)
     return node

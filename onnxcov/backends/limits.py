@@ -78,8 +78,9 @@ def _places(op: str, opset: int | None, operand: str) -> list[tuple[bool, slice]
     schema = find_schema(op, opset)
     if schema is None:
         return None
+    variadic = schema.FormalParameterOption.Variadic
     formals = [
-        (is_input, slice(index, None if formal.option.name == "Variadic" else index + 1), formal)
+        (is_input, slice(index, None if formal.option == variadic else index + 1), formal)
         for is_input, side in ((True, schema.inputs), (False, schema.outputs))
         for index, formal in enumerate(side)
     ]

@@ -13,7 +13,7 @@ from onnxcov.base.yaml_files import Node
 COLUMNS = ("op", "status", "versions", "opsets", "types", "attributes", "restriction", "note")
 _TELLING = COLUMNS[:4]  # no published table has both versions and opsets
 _SUPPORTED = ("full", "partial", "yes", "true")
-UNWORDED, THROUGH_BODY = "see the source", "through its function body"
+UNWORDED, DEFAULT_ONLY, THROUGH_BODY = "see the source", "(default)", "through its function body"
 
 
 def is_profile_sheet(text: str) -> bool:
@@ -50,7 +50,10 @@ def _support(rows: list[Row]) -> dict[str, object]:
 
 
 def _variant(row: Row) -> dict[str, object]:
-    types, attributes = _by_name(row.text("types")), _by_name(row.text("attributes"))
+    types, attributes = (
+        _by_name(row.text("types")),
+        _by_name(row.text("attributes").replace(DEFAULT_ONLY, "")),
+    )
     words = re.sub(r"^'(?=[-=+@])", "", row.text("restriction"))  # the guard against formulas
     limits: dict[str, object] = {
         "versions": row.text("versions"),

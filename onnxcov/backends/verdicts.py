@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from onnxcov.backends import limits
 from onnxcov.backends.findings import Aspect, Blocker, Caveat, Verdict, value_text
-from onnxcov.backends.profile import UNSUPPORTED, UNTESTED, Profile, Support, Variant, merged, spans_text
+from onnxcov.backends.profile import UNSUPPORTED, UNTESTED, Profile, Variant, merged, spans_text
 from onnxcov.base.wording import some_of
 from onnxcov.census.records import Use
 from onnxcov.operators.names import split_operator
@@ -24,9 +24,13 @@ def judge(profile: Profile, use: Use) -> Verdict:
     elif (support := profile.ops.get(use.op)) and support.variants:
         verdict = _judge_variants(profile, support.variants, use)
     else:
-        verdict = Verdict((Blocker(use.op, "operator", _absence(profile, support)),))
+        verdict = Verdict(
+            (Blocker(use.op, "operator", "listed as unsupported" if support else "not listed"),)
+        )
     if verdict.blockers and _is_untested(profile, use):
         verdict = verdict._replace(blockers=tuple(map(_as_untested, verdict.blockers)))
+    elif verdict.blockers and profile.measured:
+        verdict = verdict._replace(blockers=tuple(map(_as_failed, verdict.blockers)))
     cap = profile.opsets.get(split_operator(use.op)[0])
     if cap and use.opset is None:
         return verdict._replace(unchecked=verdict.unchecked | {"version"})
@@ -42,12 +46,6 @@ def is_assumed(profile: Profile, op: str) -> bool:
     return profile.supports(op) and not (op in profile.ops and profile.ops[op].variants)
 
 
-def _absence(profile: Profile, support: Support | None) -> str:
-    if support is None:
-        return "not listed"
-    return "failed its tests" if profile.measured else "listed as unsupported"
-
-
 def _is_untested(profile: Profile, use: Use) -> bool:
     support = profile.ops.get(use.op, UNTESTED if profile.measured else UNSUPPORTED)
     if not profile.measured or not (support.variants or support.failed):
@@ -56,6 +54,10 @@ def _is_untested(profile: Profile, use: Use) -> bool:
         limits.version_fits(variant, use) and not _judge_limits(variant, (), use).blockers
         for variant in support.failed
     )
+
+
+def _as_failed(blocker: Blocker) -> Blocker:
+    return blocker._replace(detail="failed" if blocker.reason == "operator" else f"failed; {blocker.detail}")
 
 
 def _as_untested(blocker: Blocker) -> Blocker:

@@ -144,7 +144,7 @@ def _documents(path: Path, text: str) -> Iterator[Node]:
     unfinished: list[tuple[yaml.CollectionStartEvent, int, list[Node]]] = []
     values = 0
     for event in yaml.parse(text, _PARSER):
-        line = event.start_mark.line + 1
+        line = event.start_mark.line + 1 if event.start_mark else 1
         if isinstance(event, yaml.CollectionStartEvent):
             unfinished.append((event, line, []))
             _keep_limits(Node(path, line, None), len(unfinished), values)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from onnxcov.backends.findings import value_text
 from onnxcov.backends.profile import Profile, Support, Variant, spans_text
-from onnxcov.backends.profile_sheet import COLUMNS, THROUGH_BODY, UNWORDED
+from onnxcov.backends.profile_sheet import COLUMNS, DEFAULT_ONLY, THROUGH_BODY, UNWORDED
 from onnxcov.backends.profile_writer import profile_data, profile_text
 from onnxcov.base.wording import counted
 from onnxcov.render.tables import Cell, as_json, as_lines, markdown_text, table
@@ -71,7 +71,8 @@ def _rows(op: str, support: Support) -> Iterator[list[str]]:
     for status, variant in [*((support.status, v) for v in passed), *(("failed", v) for v in support.failed)]:
         operands = (f"{operand}: {' '.join(types)}" for operand, types in variant.operand_types.items())
         attributes = (
-            f"{name}: {' '.join(map(value_text, values))}" for name, values in variant.attributes.items()
+            f"{name}: {' '.join(map(value_text, values)) or DEFAULT_ONLY}"
+            for name, values in variant.attributes.items()
         )
         body = THROUGH_BODY if variant.through_body else ""
         yield [

@@ -61,6 +61,11 @@ def test_what_show_writes_reads_back(tmp_path, backend, kind):
     assert again.ops == profile.ops if kind == "csv" else again == profile
 
 
+def test_an_attribute_held_to_its_default_survives_a_sheet(tmp_path):
+    profile = load(tmp_path / "p.yaml", "- Conv: {attributes: {group: []}}")
+    assert entries(load(tmp_path / "p.csv", render_profile(profile, "csv"))) == entries(profile)
+
+
 def test_a_profiles_sheet_after_a_spreadsheet(tmp_path):
     profile = read_profile(RELEASED)
     rows = render_profile(profile, "csv").splitlines()
