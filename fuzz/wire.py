@@ -8,6 +8,7 @@ survives and the fuzzer does not.
 """
 
 import json
+import random
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from pathlib import Path
 
 import atheris
 import numpy as np
+from google.protobuf.message import DecodeError, Message
 from onnx import ModelProto, helper, numpy_helper, parser
 
 with atheris.instrument_imports(include=["onnxcov"]):
@@ -57,6 +59,26 @@ def read(data: bytes) -> None:
             json.dumps(uses, ensure_ascii=False, allow_nan=False).encode()
 
 
+def mutate(data: bytes, max_size: int, seed: int) -> bytes:
+    """Mostly changes one inner message, so that the lengths around it stay right and the file is read."""
+    choice = random.Random(seed)
+    if choice.random() < 0.7:
+        with suppress(DecodeError):
+            model = ModelProto.FromString(data)
+            inner = choice.choice(list(messages(model)))
+            inner.ParseFromString(atheris.Mutate(inner.SerializeToString(), max_size))
+            return model.SerializeToString()[:max_size]
+    return atheris.Mutate(data, max_size)
+
+
+def messages(message: Message) -> Iterator[Message]:
+    yield message
+    for field, value in message.ListFields():
+        if field.message_type:
+            for inner in [value] if isinstance(value, Message) else value:
+                yield from messages(inner)
+
+
 def seeds() -> Iterator[ModelProto]:
     for text in GRAPHS:
         model = parser.parse_model(HEAD + text)
@@ -76,7 +98,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for number, model in enumerate(seeds()):
             Path(folder, str(number)).write_bytes(model.SerializeToString())
-        atheris.Setup([*sys.argv, folder], read)
+        atheris.Setup([*sys.argv, folder], read, custom_mutator=mutate)
         atheris.Fuzz()
 
 

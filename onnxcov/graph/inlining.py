@@ -48,7 +48,7 @@ def expand_call(call: NodeProto, function: FunctionProto, prefix: str) -> list[N
             arguments[formal] = actual
     body = GraphProto(node=function.node)
     for graph in all_graphs(body):
-        rename_values(graph, lambda name: arguments.get(name, prefix + name))
+        rename_values(graph, lambda name: arguments.get(name, f"{prefix}{name}"))
     # After the renaming, as a graph that the caller passes in speaks of the caller's values.
     given = {attribute.name: attribute for attribute in (*function.attribute_proto, *call.attribute)}
     for site in list(walk(body)):

@@ -25,6 +25,8 @@ def prepare(model: ModelProto) -> None:
         _tidy(model.graph)
     except (DecodeError, EncodeError):  # protobuf copies a node by writing and reading it
         raise ModelError("nested deeper than protobuf reads (about 30 subgraphs) once inlined") from None
+    except UnicodeDecodeError:  # protobuf reads such a name as bytes, and will not write it
+        raise ModelError("damaged: a name in a function or its call is not UTF-8 text") from None
 
 
 def opsets_of(model: ModelProto) -> dict[str, int]:

@@ -112,3 +112,17 @@ def test_a_long_attribute_that_is_passed_to_every_node(reason_for):
 def test_a_long_name_that_is_passed_to_every_node(reason_for):
     first = helper.make_node("F0", ["x" * (1 << 20)], ["y"], domain="local")
     assert "expand to more than" in reason_for(with_functions(first, [[node("Relu")] * 10_000]))
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"), [(b"attribute", "not UTF-8"), (b"domain", "not UTF-8"), (b"value", "")]
+)
+def test_names_in_a_function_that_are_not_text(reason_for, name, reason):
+    body = [
+        helper.make_node("Relu", ["x"], ["value"]),
+        node("Elu", passed("attribute", AttributeProto.FLOAT)),
+    ]
+    model = ModelProto.FromString(with_functions(call(0, helper.make_attribute("a", 1.0)), [body]))
+    model.functions[0].opset_import.add(domain="domain", version=1)
+    found = reason_for(model.SerializeToString().replace(name, b"\xff" + name[1:]))
+    assert reason in found if reason else not found
