@@ -11,6 +11,7 @@ from onnxcov.trials.components.folders import describe
 from onnxcov.trials.components.records import Component, Result
 
 _COLUMNS = ("ops", "status", "folder", "opset", "dtype", "expected_from", "onnxruntime", "reason")
+_MOST_SKIPPED = 10
 _SOURCES = {"executor": "the executor", "onnx": "onnx's own case", "reference": "onnx.reference"}
 
 
@@ -61,18 +62,22 @@ def _of_one(result: Result, folder: Path) -> Iterator[str]:
 
 
 def _of_set(results: Sequence[Result], folder: Path) -> Iterator[str]:
+    statuses = Counter(result.status for result in results)
     for result in results:
         op = result.request.ops[0]
+        if result.status == "skipped" and statuses["skipped"] > _MOST_SKIPPED:
+            continue
         if not result.component:
             yield f"{result.status}: {result.reason}"
         elif result.check.status == "differs":
             yield f"ONNX Runtime differs: {op}, {result.check.reason}"
         elif result.component.weakness:
             yield f"weak: {op}: {result.component.weakness}"
-    statuses = Counter(result.status for result in results)
     checks = Counter(result.check.status for result in results if result.component)
     rest = f"{statuses['skipped']} skipped, {statuses['failed']} failed"
     yield f"{counted(statuses['written'], 'model')} in {folder}; {rest}."
+    if statuses["skipped"] > _MOST_SKIPPED:
+        yield "--format csv says why each was skipped."
     if checks["not asked"]:
         yield "ONNX Runtime is not installed, so the expected values were not cross-checked."
     elif checks:

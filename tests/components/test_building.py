@@ -228,6 +228,13 @@ def test_dequantising_undoes_the_quantising_before_it():
     assert 0 < np.abs(output(component) - component.data.inputs[first.input[0]]).max() <= 1 / 32
 
 
+def test_the_type_is_what_the_node_really_works_in():
+    assert output(made("DequantizePacked", dtype="double")).dtype == np.float64
+    assert made("Constant", "value_ints=1,2").dtype == "int64"
+    with pytest.raises(Unfit, match="in int64, but not in double"):
+        made("Constant", "value_ints=1,2", dtype="double")
+
+
 def test_what_gave_the_values_is_told():
     assert made("Relu").source == "executor"
     assert made("ai.onnx.preview.training.Adagrad").source == "onnx"

@@ -18,7 +18,7 @@ from onnxcov.trials.components.drawing import converted, draw, element_of, type_
 from onnxcov.trials.components.onnx_cases import case_operands, cases_of
 from onnxcov.trials.components.opsets import Opsets, possible_opsets, schema_of
 from onnxcov.trials.components.placing import formal_at, place
-from onnxcov.trials.components.recipes.book import Slot, all_recipes
+from onnxcov.trials.components.recipes.book import Link, Slot, all_recipes
 from onnxcov.trials.components.records import Component, Impossible, Operands, Request, Unfit
 from onnxcov.trials.components.settings import given_values
 from onnxcov.trials.components.starts import MAX_VALUES, Start, Step, starts, working_type
@@ -35,7 +35,7 @@ class _Stuck(Unfit):
 
 
 def build(request: Request) -> Component:
-    """Raises Impossible where the specification rules it out, and Unfit where no way was found."""
+    """Raises Impossible where it is ruled out, and Unfit where no way was found."""
     if len(request.ops) > MAX_CHAIN:
         raise Impossible(f"a chain may have {MAX_CHAIN} operators, not {len(request.ops)}")
     if request.shape and prod(request.shape) > MAX_VALUES:
@@ -60,7 +60,8 @@ def _best_at(request: Request, opsets: Opsets, failures: list[_Stuck]) -> Compon
     for start in starts(request, steps):
         try:
             with np.errstate(all="ignore"):
-                component = _component(_attempt(steps, opsets, start, request), start.dtype)
+                chain = _attempt(steps, opsets, start, request)
+                component = _component(chain, _worked_in(chain.links[0], schemas[0], request.dtype))
         except _Stuck as failure:
             failures.append(failure)
             continue
@@ -84,6 +85,8 @@ def _attempt(steps: list[Step], opsets: Opsets, start: Start, request: Request) 
             raise _Stuck(cause, (index, False))
         try:
             chain = _with_step(chain, slot, start)
+        except Impossible:
+            raise
         except (OnnxcovError, ValueError, IndexError, TypeError, ArithmeticError, AttributeError) as error:
             # Attributes are the user's own numbers, and NumPy has the last word on which of them make sense.
             words = [f"{step.op}-{step.schema.since_version}", *(str(s) for s in request.settings)]
@@ -97,6 +100,19 @@ def _attempt(steps: list[Step], opsets: Opsets, start: Start, request: Request) 
     if request.shape is not None and request.shape not in shapes:
         raise Impossible(f"{steps[0].op} has operands of its own shapes; leave out --shape")
     return chain
+
+
+def _worked_in(head: Link, schema: OpSchema, wanted: str | None) -> str:
+    """The type that the first node really has, which an attribute may have decided."""
+    formals = [formal_at(schema.inputs, index) for index in range(len(head.inputs))]
+    formals += [formal_at(schema.outputs, index) for index in range(len(head.outputs))]
+    operands = zip(formals, (*head.inputs, *head.outputs), strict=True)
+    variable = working_parameter(schema).type_str
+    found = [element_of(v) for formal, v in operands if formal.type_str == variable and v is not None]
+    found += [element_of(head.outputs[0])] * (head.op == "QuantizeLinear")
+    if wanted and wanted not in found and head.op != "SequenceEmpty":  # no value shows its type
+        raise _Stuck(f"{head.op} could be made in {found[0]}, but not in {wanted}", (0, True))
+    return wanted or found[0]
 
 
 def _mismatch(slot: Slot) -> str:
@@ -157,6 +173,8 @@ def _retyped(case: Operands, schema: OpSchema, element: str) -> Operands:
         for name, value in case.named.items()
         if isinstance(value, TensorProto) and value.data_type == type_code(old)
     }
+    if "output_dtype" in schema.attributes and working_parameter(schema).name == schema.outputs[0].name:
+        named["output_dtype"] = type_code(element)
     return replace(case, inputs=tuple(inputs), named={**case.named, **named}, known=())
 
 

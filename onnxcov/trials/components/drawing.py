@@ -34,7 +34,9 @@ def type_code(element: str) -> int:
 
 
 def element_of(value: Value) -> str:
-    """Of a tensor, or of a sequence's first one."""
+    """Of a tensor, of a sequence's first one, or of a map's values."""
+    if isinstance(value, dict):
+        return "string" if any(isinstance(item, str) for item in value.values()) else "float"
     if isinstance(value, list):
         return element_of(value[0]) if value else "float"
     return ELEMENT_TYPES[helper.np_dtype_to_tensor_dtype(value.dtype) - 1]

@@ -16,7 +16,7 @@ Source = Literal["executor", "onnx", "reference"]
 
 
 class Impossible(OnnxcovError):
-    """The specification does not allow what was asked for. The message says what it allows."""
+    """What was asked for is outside the specification, or onnxcov's limits. The message says what is not."""
 
 
 class Unfit(OnnxcovError):
@@ -84,7 +84,7 @@ class CrossCheck:
 class Result:
     request: Request
     status: Literal["written", "skipped", "failed"]
-    """Skipped: it cannot exist. Failed: it could, but was not made or not written."""
+    """Skipped: it is impossible. Failed: it should be possible, but was not made or not written."""
     reason: str = ""
     name: str = ""
     component: Component | None = None

@@ -6,7 +6,7 @@ from onnx import GraphProto, NodeProto, ValueInfoProto, helper, numpy_helper
 from onnxcov.executor.values import Array
 from onnxcov.trials.components.drawing import converted, type_code
 from onnxcov.trials.components.recipes.book import SOME_AXES, TWO_AXES, Slot, node, recipe
-from onnxcov.trials.components.records import Operands
+from onnxcov.trials.components.records import Impossible, Operands
 
 
 def _like(name: str, array: Array) -> ValueInfoProto:
@@ -196,6 +196,8 @@ def zip_map(slot: Slot) -> Operands:
 
 @recipe("ai.onnx.ml.CastMap ai.onnx.ml.DictVectorizer")
 def from_a_map(slot: Slot) -> Operands:
+    if slot.element != "float":
+        raise Impossible(f"onnxcov makes the map for {slot.op} of float only")
     values = dict(zip((0, 2, 5), _floats(slot, 3), strict=True))
     return node(values, int64_vocabulary=[5, 1, 0, 2] if slot.op.endswith("Vectorizer") else None)
 
