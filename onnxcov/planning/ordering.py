@@ -16,7 +16,7 @@ _WORK_PER_SECOND = 600_000_000
 """About what a core does."""
 _MOST_WORK = 8_000_000_000
 """Keeps the search within memory, however long the time limit."""
-_FIRST_WIDTH = 16
+_FIRST_WIDTH = 128
 _WIDENING = 8
 
 

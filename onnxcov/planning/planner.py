@@ -9,6 +9,7 @@ from onnxcov.planning.baselines import frequency_moves, greedy_moves
 from onnxcov.planning.beam import Ordered
 from onnxcov.planning.deadline import Deadline
 from onnxcov.planning.encoding import Encoding, decode, encode
+from onnxcov.planning.instance import union
 from onnxcov.planning.ordering import Effort, best_order
 from onnxcov.planning.orders import Order, prefixes, total_wait, weights_along
 from onnxcov.planning.records import (
@@ -129,6 +130,9 @@ def _optimal(task: _Task, baselines: list[Order], effort: Effort, deadline: Dead
 def _choose(task: _Task, wish: Wish, baselines: list[Order], deadline: Deadline) -> tuple[int, int]:
     """The best set and its bound. Ties in cost go to the heaviest, and ties in weight to the cheapest."""
     instance = task.encoding.instance
+    if wish.weight == instance.weight and not instance.has_choices:  # there is nothing to leave out
+        items = union(group.needs for group in instance.groups if group.weight or group.required)
+        return items, wish.figure(instance, items)
     selector = Selector(instance, baselines, deadline)
     items, bound = selector.best(wish, deadline.part(0.9))
     other: Best = "heaviest" if wish.best == "cheapest" else "cheapest"

@@ -1,6 +1,7 @@
 """Choosing the set: start from the best that the heuristics know, then search until it is proven."""
 
 from bisect import bisect_left, bisect_right
+from itertools import accumulate
 
 from onnxcov.planning.baselines import greedy_moves
 from onnxcov.planning.blocks import Corner, decompose, envelope
@@ -82,7 +83,7 @@ class Selector:
         if wish.best == "cheapest":
             place = bisect_left(corners, wish.weight, key=lambda corner: corner.weight)
             if place == 0:
-                return 0
+                return 0 if corners else _dearest_group_needed(self.rest, wish.weight)
             low, high = corners[place - 1 : place + 1]
             return high.cost - (high.weight - wish.weight) * (high.cost - low.cost) // (
                 high.weight - low.weight
@@ -92,6 +93,13 @@ class Selector:
             return self.rest.weight
         low, high = corners[place - 1 : place + 1]
         return low.weight + (wish.cost - low.cost) * (high.weight - low.weight) // (high.cost - low.cost)
+
+
+def _dearest_group_needed(instance: Instance, weight: int) -> int:
+    """A bound that takes no search: the cheapest groups that make up the weight hold one of this cost."""
+    groups = sorted((instance.cost_of(group.needs), group.weight) for group in instance.groups)
+    totals = list(accumulate(its_weight for _, its_weight in groups))
+    return groups[bisect_left(totals, weight)][0] if weight else 0
 
 
 def for_required(instance: Instance, deadline: Deadline) -> int:

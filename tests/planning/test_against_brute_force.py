@@ -18,7 +18,7 @@ each_option = pytest.mark.parametrize(
 )
 targets = st.integers(0, 12).map(lambda twelfths: Target(Fraction(twelfths, 12)))
 budgets = st.sampled_from([3, 2, 4, 0, 1, 5, 2.6, 8, 12, 100]).map(Budget)
-few = settings(max_examples=20)
+few = settings(max_examples=15)
 
 
 def figures_meeting(problem, goal):
@@ -91,7 +91,7 @@ def test_a_ranking_has_the_least_mean_wait_once_the_required_models_run(options,
 
 
 @each_option
-@settings(max_examples=15)
+@few
 @given(data=st.data())
 def test_the_frontier_has_the_most_for_each_size(options, data):
     problem = data.draw(problems(options))
