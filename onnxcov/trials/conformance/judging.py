@@ -1,6 +1,7 @@
 """Running one case on one runtime, and giving it its mark. This runs in a worker process."""
 
 import os
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -40,6 +41,7 @@ class Judge:
             os.dup2(2, 1)
         else:
             os.dup2(1, 2)  # which leads nowhere in a worker
+        sys.stdout = sys.stderr = open(2, "w", buffering=1, closefd=False)  # noqa: SIM115
         self.runtime = open_runtime(self.target, self.scratch)
 
     def version(self, _job: object) -> str:

@@ -28,7 +28,7 @@ def probe(target: Target, scratch: Path) -> str:
     """The runtime's version. It is opened once before any work, so that a mistake shows at once."""
     judge = Judge(target, (), scratch)
     ((_, version),) = run_isolated(
-        judge.version, [None], workers=1, limits=Limits(), prepare=judge.open, fork=can_fork()
+        judge.version, [None], workers=1, limits=Limits(), prepare=judge.open, fork=_forks(target)
     )
     if isinstance(version, Lost):
         raise OnnxcovError(f"--on {target.given}: {version.reason}")
@@ -51,13 +51,18 @@ def measure(
     limits = Limits(limits.seconds, limits.memory_bytes or (half_the_memory() if shares_well else None))
     numbers, marks = range(len(cases)), {}
     results = run_isolated(
-        judge.mark, numbers, workers=workers, limits=limits, prepare=judge.open, fork=can_fork()
+        judge.mark, numbers, workers=workers, limits=limits, prepare=judge.open, fork=_forks(target)
     )
     with few_threads(workers), closing(results):
         for number, result in results:
             marks[number] = _after_loss(result) if isinstance(result, Lost) else result
             advance(1)
     return Measurement(target, version, [marks[number] for number in numbers], judge.actual_folder)
+
+
+def _forks(target: Target) -> bool:
+    """A forked worker has onnx imported already, which makes a restart quick."""
+    return can_fork(for_openvino=target.is_built_in("openvino"))
 
 
 def _after_loss(lost: Lost) -> Mark:

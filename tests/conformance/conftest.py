@@ -1,0 +1,19 @@
+import pytest
+
+from onnxcov.census.loading import load_census
+from onnxcov.trials.cases.records import Cutting
+from onnxcov.trials.cases.suite import cut_suite
+from tests.conformance.corpora import scan
+
+
+@pytest.fixture
+def cut(cli, tmp_path):
+    """Scans the models and cuts them: `cut(Cutting(per_use=1), net=model)`."""
+
+    def call(cutting=None, **models):
+        scan(cli, **models)
+        (tmp_path / "cases").mkdir()
+        census = load_census("onnxcov.db")
+        return cut_suite(census.title, census.models, cutting or Cutting(workers=1), tmp_path / "cases")
+
+    return call
