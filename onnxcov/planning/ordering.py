@@ -103,15 +103,17 @@ def _work_per_width(instance: Instance) -> int:
 
 def _with_choices(instance: Instance, known: Ordered, effort: Effort, deadline: Deadline) -> Ordered:
     """Binds the choices as a good order does, orders that, and then searches with the choices open."""
-    from onnxcov.planning.relaxation import by_relaxation  # loads HiGHS
 
-    relaxed = by_relaxation(instance, deadline.part(0.6))
-    starts, quarter = [known.order, relaxed.order], effort.part(1 / 4)
-    bound = max(known.bound, relaxed.bound)
-    orders = [best_order(settle(instance, order), [order], quarter, deadline).order for order in starts]
-    known = _best_of(instance, orders)._replace(bound=bound)
+    def improved(start: Order, bound: int) -> Ordered:
+        order = best_order(settle(instance, start), [start], effort.part(1 / 4), deadline.part(0.5)).order
+        return _best_of(instance, [known.order, order])._replace(bound=max(known.bound, bound))
+
+    unavoidable = instance.with_groups(group._replace(choices=()) for group in instance.groups)
+    least = best_order(unavoidable, [known.order], effort.part(1 / 4), deadline.part(0.3)).bound
+    known = improved(known.order, least)
     if known.gap:
-        unavoidable = instance.with_groups(group._replace(choices=()) for group in instance.groups)
-        bound = best_order(unavoidable, [known.order], quarter, deadline).bound
-        known = known._replace(bound=max(known.bound, bound))
+        from onnxcov.planning.relaxation import by_relaxation  # loads HiGHS
+
+        relaxed = by_relaxation(instance, deadline.part(0.7))
+        known = improved(relaxed.order, relaxed.bound)
     return _widen([instance], [known], effort.part(1 / 2), deadline)[0]
