@@ -11,6 +11,8 @@ from onnxcov.planning.wishes import Wish
 
 MAX_GREEDY_PAIRS = 10_000_000
 """Candidates times groups in one greedy step. Past it, only the cheapest candidates are weighed."""
+MAX_GREEDY_CELLS = 2_000_000
+"""Groups times items. Past it, a greedy step takes several of the best candidates, ever more of them."""
 
 
 def frequency_moves(encoding: Encoding, written: int) -> Iterator[int]:
@@ -48,8 +50,11 @@ def greedy_moves(instance: Instance, written: int = 0, wish: Wish | None = None)
         batch = to_batch(moves, len(instance.costs))
         costs = costs_of(batch)
         cheapest = np.argsort(costs, kind="stable")[: MAX_GREEDY_PAIRS // len(left.groups) + 1]
-        best = cheapest[0]
-        if costs[best]:
-            best = cheapest[np.argmax(Coverage(left)(batch[cheapest]) / costs[cheapest])]
-        yield moves[best]
-        left, written = left.after(moves[best]), written | moves[best]
+        ranked = cheapest[:1]
+        if costs[cheapest[0]]:
+            ranked = cheapest[np.argsort(-Coverage(left)(batch[cheapest]) / costs[cheapest], kind="stable")]
+        for best in ranked[: 1 + (len(left.groups) * len(instance.costs) // MAX_GREEDY_CELLS) ** 2]:
+            if not wish or instance.cost_of(written | moves[best]) <= wish.cost:
+                yield moves[best]
+                written |= moves[best]
+        left = left.after(written)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from onnxcov.planning import branching, ordering, program, selection
+from onnxcov.planning import baselines, branching, ordering, program, selection
 from onnxcov.planning.frontier import frontier
 from onnxcov.planning.planner import compare, plan
 from onnxcov.planning.records import Budget, Target, Unreachable, exact
@@ -131,6 +131,14 @@ def test_with_no_time_the_set_is_valid_no_worse_than_a_baseline_and_its_bound_ho
 def test_a_choice_with_too_many_clauses_is_stated_by_its_ways(problem, goal):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(program, "clauses_of", lambda _: None)
+        check_best_set(problem, goal)
+
+
+@few
+@given(problems(), targets | budgets)
+def test_greedy_in_haste_still_meets_the_goal(problem, goal):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(baselines, "MAX_GREEDY_CELLS", 8)
         check_best_set(problem, goal)
 
 
