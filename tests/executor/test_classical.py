@@ -190,3 +190,16 @@ def test_a_tree_with_a_cycle_is_refused():
     forest = trees() | votes("target", [0] * 5, listed(5)) | {"nodes_truenodeids": [0] * 8}
     with pytest.raises(InvalidError, match="cycle"):
         run_op("ai.onnx.ml.TreeEnsembleRegressor", ROWS, n_targets=1, **forest)
+
+
+def test_support_vector_machines_with_no_vectors_are_linear():
+    linear = {"rho": [0.1], "kernel_params": [0.0, 0.0, 0.0]}
+    assert agrees("SVMRegressor", ROWS, coefficients=listed(3), **linear)
+    assert agrees(
+        "SVMClassifier", ROWS, outputs=2, coefficients=listed(9), classlabels_ints=[4, 5, 6], **linear
+    )
+
+
+def test_probit():
+    shares = np.float32([[0.02], [0.4], [0.9]])
+    assert agrees("LinearRegressor", shares, coefficients=[1.0], intercepts=[0.0], post_transform="PROBIT")
