@@ -80,11 +80,9 @@ def _next_step(result: Result, backend: str) -> str:
         return "onnxcov verify, on the original, shows whether our kernels or the rewrite are at fault"
     on_result = f"{shlex.quote(str(result.written[0]))} --backend {shlex.quote(backend)}"
     if not result.check.covered:
-        blocked = {blocker.op for blocker in result.check.models[0].blockers}
-        uses = [found.use for found in result.draft.after if found.use.op in blocked]
-        if any("static" in (use.fold, *(use.shapes or ())) for use in uses):
-            return "--fold static with --dim NAME=N may remove more, by fixing the sizes of the inputs"
+        if result.draft.static_helps:
+            return "--fold static with --dim NAME=N removes more, by fixing the sizes of the inputs"
         return f"onnxcov check {on_result} counts the partitions that what remains makes"
-    if not result.holds:
+    if result.outcome and result.outcome.status != "verified":
         return "give --inputs or --dim to compare the outputs, or --no-compare to take the file unproven"
     return f"onnxcov check {on_result}"

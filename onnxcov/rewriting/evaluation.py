@@ -37,8 +37,8 @@ MAX_CONSTANT_BYTES = 2_000_000_000
 
 _KEPT_BYTES = 512 << 20
 _LARGE_BYTES = 1 << 20
-# onnx's shape inference rounds the sizes of these otherwise than runtimes do.
-_MEASURED_BY_RUNNING = ("pooling", "resampling", "constant")
+# onnx's shape inference rounds the sizes of these families and operators otherwise than runtimes do.
+_MEASURED_BY_RUNNING = {"pooling", "resampling", "Range"}
 
 
 class _Want(NamedTuple):
@@ -174,7 +174,8 @@ class Evaluator:
         inputs: list[Array | None],
         content: bool,
     ) -> list[Array]:
-        trusted = family_of(operator_name(node.domain, node.op_type)) not in _MEASURED_BY_RUNNING
+        op = operator_name(node.domain, node.op_type)
+        trusted = _MEASURED_BY_RUNNING.isdisjoint([op, family_of(op)])
         blanks = _inferred(node, opset_of(node, opsets), reads, inputs)
         if blanks and not content and trusted:
             return blanks

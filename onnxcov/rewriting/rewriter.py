@@ -69,6 +69,7 @@ def _uses_as_scanned(model: ModelProto) -> list[Use]:
 
 
 def _fix_inputs(graph: GraphProto, shapes: Mapping[str, Sequence[int]]) -> None:
+    shapes = {**{tensor.name: tensor.dims for tensor in graph.initializer}, **shapes}
     for value in graph.input:
         dims = value.type.tensor_type.shape.dim
         if value.name in shapes and len(shapes[value.name]) == len(dims):
@@ -103,7 +104,9 @@ class _Rewriter:
         self._stays: Supports = supports if sparingly else lambda _: False
         self._uses = {tuple(s.node.output): use for s, use in zip(walk(model.graph), uses, strict=True)}
         drop_redefined_constants(model)
-        prepare(model)  # the definition that is left may stand after its readers
+        if dropped := len(uses) - sum(1 for _ in walk(model.graph)):
+            self.tally.folded["Constant"] += dropped
+            prepare(model)  # the definition that is left may stand after its readers
         self._chooser, self._evaluator = Chooser(rewriting, supports), Evaluator(model, folder)
         self._folded: set[str] = set()
 
@@ -162,7 +165,7 @@ class _Rewriter:
         return Entry(node, "folds")
 
     def _steps(self, node: NodeProto, lowering: Lowering) -> Iterator[Entry]:
-        recipe, stem = lowering.recipe, node.name or node.output[0]
+        recipe, stem = lowering.recipe, node.name or "".join(node.output[:1])
         actual = {"": ""} | {f"input {place}": name for place, name in enumerate(node.input)}
         actual |= {f"output {place}": name for place, name in enumerate(node.output)}
         computed = {name: self._ahead(ahead, node, actual) for name, ahead in recipe.computed.items()}

@@ -92,6 +92,7 @@ class Sketch:
         if number is UNKNOWN or dtype is UNKNOWN:
             require(self.blind)
             number, dtype = 0, "float"
+        require(dtype != "string")
         with np.errstate(all="ignore"):
             array = np.asarray(number).astype(numpy_type(dtype))
         require(dtype in FLOATS or np.array_equal(array, number))

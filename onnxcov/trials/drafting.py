@@ -8,16 +8,20 @@ from onnx import GraphProto, ModelProto, TensorShapeProto, ValueInfoProto
 
 from onnxcov.backends.checking import supports
 from onnxcov.base.errors import ModelError
+from onnxcov.base.runtimes import is_installed
 from onnxcov.base.wording import some_of
 from onnxcov.census.records import Occurrence
 from onnxcov.census.uses import count_uses
 from onnxcov.executor.weights import check_stored
 from onnxcov.graph.loading import load_model
 from onnxcov.graph.tensors import all_tensors
+from onnxcov.rewriting.lowering import Chooser
 from onnxcov.rewriting.opsets import require_one_opset
+from onnxcov.rewriting.records import Rewriting, Supports
 from onnxcov.rewriting.rewriter import rewrite, without_weights
 from onnxcov.rewriting.saving import data_file, external_files, save
 from onnxcov.trials.lowering import Draft, Order
+from onnxcov.trials.runtime import RuntimeRefusal, Session
 from onnxcov.trials.sizes import dimension_names, free_dimensions
 from onnxcov.trials.testdata import required_inputs
 
@@ -35,7 +39,30 @@ def write_draft(order: Order, staged: Path) -> Draft:
     require_one_opset(model)
     save(model, folder, staged)
     del model
-    return Draft(before, _occurrences(load_model(staged)), changes, dimensions)
+    refusal = _new_refusal(order.source, staged) if order.compare and is_installed("onnxruntime") else ""
+    after = _occurrences(load_model(staged))
+    return Draft(before, after, changes, dimensions, _static_helps(order, after, has_kernel), refusal)
+
+
+def _static_helps(order: Order, after: tuple[Occurrence, ...], has_kernel: Supports) -> bool:
+    static = Rewriting("static", lower=True)
+    chooser = Chooser(static, has_kernel)
+    left = (use for use, _, _ in after if not has_kernel(use) and order.rewriting != static)
+    return any(use.fold == "static" or chooser.lowering(use) for use in left)
+
+
+def _new_refusal(original: Path, rewritten: Path) -> str:
+    """Our executor is more lenient than a runtime. A kernel that this one lacks is no fault of the file."""
+    found = _refusal(rewritten)
+    return str(found) if found and not found.not_implemented and not _refusal(original) else ""
+
+
+def _refusal(path: Path) -> RuntimeRefusal | None:
+    try:
+        Session(path)
+    except RuntimeRefusal as refusal:
+        return refusal
+    return None
 
 
 def _occurrences(model: ModelProto) -> tuple[Occurrence, ...]:

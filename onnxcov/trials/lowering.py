@@ -37,6 +37,10 @@ class Draft:
     changes: Changes
     dimensions: frozenset[str]
     """The names that `--dim` can set."""
+    static_helps: bool
+    """Whether fixing the sizes of the inputs would remove some of what remains."""
+    refusal: str
+    """Why ONNX Runtime finds the rewritten model invalid, if it does and yet loads the original."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,8 @@ class Result:
 
     @property
     def holds(self) -> bool:
-        return bool(self.check.covered) and (self.outcome is None or self.outcome.status == "verified")
+        is_same = self.outcome is None or self.outcome.status == "verified"
+        return bool(self.check.covered) and is_same and not self.draft.refusal
 
 
 def lower_file(order: Order, limits: Limits) -> Result:

@@ -84,7 +84,7 @@ class WorkPlan:
     def running(self) -> dict[str, Running]:
         """What each covered model runs, on the kernels that there are when it is first covered."""
         by_name = {model.name: model for model in self.covered_models}
-        running = {}
+        running: dict[str, Running] = {}
         for steps, names in enumerate([self.plan.ready, *(step.unlocked for step in self.plan.steps)]):
             run = runner(self.request.rewriting, partial(self._has_kernel, steps=steps))
             running |= {name: run(by_name[name]) for name in names}

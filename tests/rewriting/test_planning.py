@@ -8,6 +8,8 @@ import pytest
 from onnxcov.backends.findings import Blocker, Caveat, Verdict
 from onnxcov.census.records import Use
 from onnxcov.census.uses import count_uses
+from onnxcov.operators.schemas import find_schema
+from onnxcov.operators.types import ELEMENT_TYPES
 from onnxcov.rewriting.lowering import Alternatives, Chooser
 from onnxcov.rewriting.recipes import recipes_for
 from onnxcov.rewriting.records import Lowered, Rewriting
@@ -50,8 +52,8 @@ def test_each_flag_leaves_out_more(scanned):
 
 def test_fold_takes_no_model_for_its_value(scanned, tmp_path):
     (tmp_path / "ours.txt").write_text("Sub\n")
-    assert scanned("check", "--fold", "models/shifted.onnx", "--backend", "ours.txt").code == 0
-    assert scanned("check", "models/shifted.onnx", "--backend", "ours.txt").code == 1
+    rest = "models/shifted.onnx", "--backend", "ours.txt", "--format", "json"
+    assert [scanned("check", *flags, *rest).json["covered"] for flags in ([], ["--fold"])] == [0, 1]
     assert scanned("plan", "--fold=sometimes").refused("--fold", "static")
 
 
@@ -119,6 +121,17 @@ def test_bare_counts_fold_nothing_and_lower_only_without_preconditions(cli, tmp_
     )
 
 
+def test_lowering_saves_a_quarter_of_the_operators_for_half_of_the_real_models(cli, shared):
+    cli("scan", shared / "models")
+    options = "--select", "*.onnx", "--target", "50", "--time-limit", "3"
+    assert len(planned(cli, *options, "--lower")) <= 0.75 * len(planned(cli, *options))
+
+
+def test_a_string_is_not_copied_by_multiplying():
+    [(use, _, _)] = count_uses(parse("g (string[2] x) => (string[2] y) { y = Identity(x) }"))
+    assert [recipe.rule for recipe in recipes_for(use)] == ["copy_by_cast", "copy_by_reshape"]
+
+
 def test_a_gemm_of_unknown_attributes_may_need_every_step():
     [recipe] = recipes_for(Use("Gemm", 17, 13))
     assert {step.use.op for step in recipe.steps} == {"Transpose", "Mul", "MatMul", "Add"}
@@ -144,6 +157,40 @@ def test_the_planner_counts_a_use_as_met_exactly_when_the_rewriter_finds_a_way(o
             written = {unit for unit in units if rng.random() < share}
             way = Chooser(LOWER, lambda use, written=written: use.op in written).lowering(use)
             assert (LOWER.drops(use) or bool(way)) == all(clause & written for clause in clauses)
+
+
+@pytest.mark.parametrize("op", sorted(SAMPLERS))
+def test_a_damaged_or_unusual_use_raises_nothing_and_gets_only_valid_steps(op):
+    rng = random.Random(op)
+    junk = (
+        0,
+        -1,
+        2**40,
+        1.5,
+        "inf",
+        "text",
+        "<list>",
+        "<graph>",
+        "<float tensor>",
+        (),
+        (0, 0),
+        (9, -9),
+        ("a",),
+    )
+    for seed in range(2):
+        [use] = [found.use for found in count_uses(draw_model(op, seed)[0]) if found.use.op == op]
+        dtype = rng.choice([*ELEMENT_TYPES, "string", "seq(float)", None, None])
+        names = [name for name, _ in use.attributes] or ["axis"]
+        for odd in (
+            use._replace(dtype=dtype, inputs=(dtype,) * len(use.inputs), outputs=(dtype,) * len(use.outputs)),
+            use._replace(ranks=tuple(rng.choice([None, 0, 1, 7, 70]) for _ in use.inputs)),
+            use._replace(
+                attributes=tuple({**dict(use.attributes), rng.choice(names): rng.choice(junk)}.items())
+            ),
+            use._replace(opset=rng.choice([1, 5, 6, 29, 99]), outputs=rng.choice([(), ("",), use.outputs])),
+        ):
+            for step in (step for recipe in recipes_for(odd) for step in recipe.steps):
+                assert find_schema(step.use.op, step.use.opset)
 
 
 def test_a_lowered_use_has_the_caveats_of_its_steps():

@@ -47,15 +47,16 @@ def cast_like(g: Sketch, x: Value, like: Value) -> Value:
 
 
 @rule("Flatten")
-def flatten_samples(g: Sketch, x: Value, *, axis: int) -> Value:
-    require(axis in (0, 1) or axis + x.rank in (0, 1))
-    return g.op("Reshape", x, g.ints(0 if axis == 1 or (axis and axis + x.rank) else 1, -1))
-
-
-@rule("Flatten")
 def flatten_known_shape(g: Sketch, x: Value, *, axis: int) -> Value:
     sizes = g.ahead(lambda shape: [math.prod(shape[:axis]), math.prod(shape[axis:])], x.shape, shape=[2])
     return g.reshape(x, sizes)
+
+
+@rule("Flatten")
+def flatten_samples(g: Sketch, x: Value, *, axis: int) -> Value:
+    axis = axis + x.rank if axis < 0 else axis
+    require(axis in (0, 1))
+    return g.op("Reshape", x, g.ints(0 if axis else 1, -1))
 
 
 @rule("Flatten")
@@ -108,9 +109,9 @@ def size(g: Sketch, x: Value) -> Value:
 
 
 @rule("ConstantOfShape")
-def constant_of_shape(g: Sketch, shape: Value, *, value: Value | None = None) -> Value:
+def constant_of_shape(g: Sketch, shape: Value, *, value: object = None) -> Value:
     if value is None:
         return g.op("Expand", g.number(0, "float"), shape)
-    if value is UNKNOWN:
+    if not isinstance(value, Value):
         return g.op("Expand", g.number(UNKNOWN), shape)
     return g.op("Expand", g.ahead(lambda one: one.reshape(()), value, dtype=value.dtype, shape=[]), shape)

@@ -1,0 +1,71 @@
+"""What folding and lowering save on a census: `python -m benchmarks.lowering [CENSUS [GLOB]] [--verify]`.
+
+With `--verify`, every model that a plan covers only through rewriting is rewritten and run as well.
+"""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import partial
+
+from onnxcov.backends.checking import check_census, verdict_on
+from onnxcov.census.records import Census
+from onnxcov.cli.backend_options import load_backend
+from onnxcov.cli.corpus import Corpus
+from onnxcov.render.tables import Cell, markdown_table
+from onnxcov.rewriting.records import AS_IT_IS, Rewriting
+from onnxcov.rewriting.verdicts import rewritten_verdict
+from onnxcov.trials.records import Settings
+from onnxcov.trials.verification import verify_models
+from onnxcov.workplan.plans import WorkPlan, make_plan
+from onnxcov.workplan.request import Request
+
+TARGETS = (50, 90)
+BACKENDS = ("nnapi", "coreml", "webgpu")
+REWRITINGS = (
+    *(AS_IT_IS, Rewriting("constant"), Rewriting("static")),
+    *(Rewriting(lower=True), Rewriting("static", lower=True)),
+)
+
+
+def covered(census: Census, backend: str, rewriting: Rewriting) -> int:
+    profile = load_backend(backend)
+    judge = partial(verdict_on, profile, strict=False)
+    verdict = partial(rewritten_verdict, rewriting=rewriting, judge=judge)
+    return check_census(census, profile, verdict=verdict).covered
+
+
+def proof(work: WorkPlan) -> Iterator[str]:
+    models = [model for model in work.covered_models if model.name in work.through_rewriting]
+    settings = Settings(work.allowed_ops, rewriting=work.request.rewriting, supports=work.kernels)
+    outcomes = dict(sorted(verify_models(models, settings), key=lambda item: item[0]))
+    counts = Counter(outcome.status for outcome in outcomes.values())
+    share = float(work.request.target or 0)
+    yield f"{work.request.rewriting.flags} at {share:.0%}: {dict(counts.most_common())}"
+    yield from (f"  {name}: {o.status}: {o.reason}" for name, o in outcomes.items() if o.status != "verified")
+
+
+def main() -> None:
+    path, *globs = [word for word in sys.argv[1:] if word != "--verify"] or ["zoo"]
+    census = Corpus(path, tuple(globs), ()).load()
+    rows: list[list[Cell]] = []
+    plans: list[WorkPlan] = []
+    for rewriting in REWRITINGS:
+        start = time.process_time()
+        works = [make_plan(census, Request(Fraction(share, 100), rewriting=rewriting)) for share in TARGETS]
+        seconds = time.process_time() - start
+        sizes = [f"{len(work.plan.steps)}{'' if work.plan.proven else ' (not proven)'}" for work in works]
+        rows.append(
+            [rewriting.flags or "plain", *sizes, *(covered(census, b, rewriting) for b in BACKENDS), seconds]
+        )
+        plans += works if rewriting else []
+    print(f"{census.title}: {len(census.models):,} models")
+    print(markdown_table(["", *(f"operators for {t}%" for t in TARGETS), *BACKENDS, "planning, s"], rows))
+    for work in plans if "--verify" in sys.argv else ():
+        print(*proof(work), sep="\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()
