@@ -6,7 +6,7 @@ from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, helper, nump
 from onnxcov.base.errors import ModelError
 from onnxcov.graph.inlining import opset_of
 from onnxcov.graph.prepare import opsets_of
-from onnxcov.graph.walker import all_graphs, walk
+from onnxcov.graph.walker import all_graphs, needed_names, walk
 from onnxcov.operators.names import operator_name
 from onnxcov.operators.schemas import schema_version
 from onnxcov.rewriting.names import Names
@@ -18,19 +18,21 @@ def move_to_opset_10(model: ModelProto, names: Names) -> None:
     """From opset 7 or later. All other operators only gained types or optional attributes on the way."""
     old = opsets_of(model)[""]
     for graph in all_graphs(model.graph):
+        read = {value.name for value in graph.output}.union(*map(needed_names, graph.node))
         for node in graph.node:
             if not node.domain and (opset_of(node, {"": old}) or old) < 10:
-                _upgrade(node, graph, old, names)
+                _upgrade(node, graph, read, old, names)
     for entry in model.opset_import:
         if not entry.domain:
             entry.version = 10
 
 
-def _upgrade(node: NodeProto, graph: GraphProto, old: int, names: Names) -> None:
+def _upgrade(node: NodeProto, graph: GraphProto, read: set[str], old: int, names: Names) -> None:
     attributes = {attribute.name: attribute for attribute in node.attribute}
     if (
         node.op_type == "Upsample"
         or (node.op_type == "Scan" and old < 9)
+        or (node.op_type == "Dropout" and not read.isdisjoint(node.output[1:]))  # its mask became bool
         or attributes.get("spatial", AttributeProto(i=1)).i == 0
     ):
         raise ModelError(f"Resize needs opset 10, which has no form for its {node.op_type} of opset {old}")
@@ -41,8 +43,16 @@ def _upgrade(node: NodeProto, graph: GraphProto, old: int, names: Names) -> None
         graph.initializer.append(numpy_helper.from_array(numbers, node.input[-1]))
     for name in {*moved, "spatial"} & attributes.keys():
         node.attribute.remove(attributes[name])
-    if node.op_type == "Dropout":  # its mask became bool
+    if node.op_type == "Dropout":
         del node.output[1:]
+
+
+def drop_unused_domains(model: ModelProto) -> None:
+    """Some backends refuse a model that so much as imports a domain that they do not know."""
+    used = {"", *(site.node.domain for site in walk(model.graph))}
+    if kept := [entry for entry in model.opset_import if entry.domain in used]:
+        del model.opset_import[:]
+        model.opset_import.extend(kept)
 
 
 def require_one_opset(model: ModelProto) -> None:

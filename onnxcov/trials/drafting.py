@@ -16,7 +16,7 @@ from onnxcov.executor.weights import check_stored
 from onnxcov.graph.loading import load_model
 from onnxcov.graph.tensors import all_tensors
 from onnxcov.rewriting.lowering import Chooser
-from onnxcov.rewriting.opsets import require_one_opset
+from onnxcov.rewriting.opsets import drop_unused_domains, require_one_opset
 from onnxcov.rewriting.records import Rewriting, Supports
 from onnxcov.rewriting.rewriter import rewrite, without_weights
 from onnxcov.rewriting.saving import data_file, external_files, save
@@ -37,6 +37,7 @@ def write_draft(order: Order, staged: Path) -> Draft:
     has_kernel = partial(supports, order.profile, strict=order.strict)
     changes = rewrite(model, folder, order.rewriting, has_kernel, shapes, sparingly=order.sparingly)
     require_one_opset(model)
+    drop_unused_domains(model)
     save(model, folder, staged)
     del model
     refusal = _new_refusal(order.source, staged) if order.compare and is_installed("onnxruntime") else ""

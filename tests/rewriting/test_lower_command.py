@@ -94,6 +94,16 @@ def test_outputs_that_cannot_be_compared_are_not_called_the_same(lower):
     assert lower("in.onnx", "-o", "out.onnx", "--no-compare", has="Max acme.Secret").code == 0
 
 
+def test_functions_are_inlined_and_their_domain_dropped_unless_their_opset_differs(lower):
+    text = """g (float[2,3] x) => (float[2,3] y) { a = acme.Twice(x)  y = acme.Twice(a) }
+        <domain: "acme", opset_import: ["": OPSET]> Twice (x) => (y) { a = Relu(x)  y = Softmax(a) }"""
+    save(parse(text.replace("OPSET", "18"), acme=1), "in.onnx")
+    assert lower("in.onnx", "-o", "out.onnx", "--no-compare", has="Max Softmax").code == 0
+    assert [entry.domain for entry in onnx.load("out.onnx").opset_import] == [""]
+    save(parse(text.replace("OPSET", "11"), acme=1), "in.onnx")
+    assert lower("in.onnx", "-o", "out.onnx", has="Max Softmax").refused("function of opset 11")
+
+
 def save_external(path, location):
     Path(path).parent.mkdir(exist_ok=True)
     onnx.save(dense(), path, save_as_external_data=True, location=location, size_threshold=0)
