@@ -105,13 +105,16 @@ function bestNextStep(base, result) {
   const gainOf = gainCounter(base, result, waiting);
   let best = null;
   for (const { units, cost } of waiting.slice(0, MAX_PAIRS / waiting.length + 1)) {
-    const { models, weight } = gainOf(units);
+    const { models, weight } = gainOf(units, best ? (best.weight * cost) / best.cost : -1);
     if (!best || weight * best.cost > best.weight * cost) best = { units, cost, models, weight };
   }
   return best;
 }
 
-/** What some units would add. A group is filed under its rarest need, so most are never looked at. */
+/**
+ * A function that gives what some units would add, or nothing where they cannot beat a given weight.
+ * A group is filed under its rarest need, so most groups are never looked at.
+ */
 function gainCounter(base, { rests }, waiting) {
   const demand = rests.map(() => 0);
   for (const { needs } of waiting) for (const need of needs) demand[need] += 1;
@@ -120,6 +123,7 @@ function gainCounter(base, { rests }, waiting) {
     entry.needs = [...entry.needs].sort((a, b) => demand[a] - demand[b]);
     filedUnder[entry.needs[0]].push(entry);
   }
+  const filedWeight = filedUnder.map((entries) => sum(entries.map(({ group }) => base.weights[group])));
   const waysWith = base.whole.map(() => []);
   rests.forEach((ways, need) => {
     for (const rest of demand[need] ? ways : []) {
@@ -128,8 +132,7 @@ function gainCounter(base, { rests }, waiting) {
   });
   const [chosen, met] = [new Uint8Array(base.whole.length), new Uint8Array(rests.length)];
   const isChosen = (unit) => chosen[unit] || chosen[base.whole[unit]];
-  const isMet = (need) => met[need];
-  return (units) => {
+  return (units, toBeat) => {
     chosen.fill(0);
     met.fill(0);
     for (const unit of units) chosen[unit] = 1;
@@ -142,9 +145,12 @@ function gainCounter(base, { rests }, waiting) {
       }
     }
     let [models, weight] = [0, 0];
+    if (sum(newlyMet.map((need) => filedWeight[need])) < toBeat) return { models, weight };
     for (const need of newlyMet) {
       for (const { needs, group } of filedUnder[need]) {
-        if (!needs.every(isMet)) continue;
+        let place = 1;
+        while (place < needs.length && met[needs[place]]) place += 1;
+        if (place < needs.length) continue;
         models += base.counts[group];
         weight += base.weights[group];
       }
