@@ -10,12 +10,13 @@ import click
 from onnxcov.backends.checking import Check, verdict_on
 from onnxcov.backends.gates import compare, failed_gates, read_baseline
 from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.quantities import parse_share
 from onnxcov.base.wording import counted
 from onnxcov.census.records import Census
 from onnxcov.cli.backend_options import backend_names_option, load_backends, run_checks
 from onnxcov.cli.corpus import Corpus, corpus_options
 from onnxcov.cli.fold_options import fold_options, note_blind_spots
-from onnxcov.cli.options import FILE, format_option, jobs_option, output_option, parse_share
+from onnxcov.cli.options import FILE, format_option, jobs_option, output_option
 from onnxcov.cli.output import emit, note, progress
 from onnxcov.render.check import render_check
 from onnxcov.render.check_data import CheckResult

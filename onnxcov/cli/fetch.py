@@ -6,9 +6,10 @@ from pathlib import Path
 import click
 
 from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.quantities import parse_size
 from onnxcov.base.wording import counted
 from onnxcov.cli.corpus import Corpus, select_option, skip_option
-from onnxcov.cli.options import FOLDER, format_option, jobs_option, parse_size
+from onnxcov.cli.options import FOLDER, format_option, jobs_option
 from onnxcov.cli.output import emit, note, progress
 from onnxcov.cli.remote_options import manifest_option, require_sources, sources_argument, timeout_option
 from onnxcov.render.fetch import needs_line, render_fetch

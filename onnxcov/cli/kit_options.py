@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from onnxcov.base.quantities import parse_size
 from onnxcov.base.wording import counted, some_of
-from onnxcov.cli.options import FOLDER, dim_option, grouped, jobs_option, parse_size, timeout_option
+from onnxcov.cli.options import FOLDER, dim_option, grouped, jobs_option, timeout_option
 from onnxcov.cli.output import note, progress
 from onnxcov.trials.cases.records import DEFAULT_CASE_BYTES, DEFAULT_MODEL_SECONDS, DEFAULT_PER_USE, Cutting
 

@@ -1,49 +1,19 @@
 """Options that mean the same in every verb."""
 
 import functools
-import re
 from collections.abc import Callable, Sequence
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import click
+
+from onnxcov.base.quantities import parse_dims, parse_size
 
 Verb = Callable[..., Any]
 Decorator = Callable[[Verb], Verb]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
-
-
-def parse_share(text: str) -> Fraction:
-    """`90%` or `90` as an exact fraction of one."""
-    number = text.strip().removesuffix("%").strip().replace(",", ".")
-    if not re.fullmatch(r"\d{0,3}\.?\d{1,9}", number) or Fraction(number) > 100:
-        raise ValueError(f"{text!r} is not a share from 0% to 100%; write it as 90% or 90")
-    if "%" not in text and 0 < Fraction(number) < 1:
-        raise ValueError(f"{text} is ambiguous; write {float(number) * 100:g}% or {text}%")
-    return Fraction(number) / 100
-
-
-def parse_size(text: str) -> int:
-    """`500MB`, `2G` or `1GiB` in bytes."""
-    found = re.fullmatch(r"(\d{1,15}(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?", text.strip().lower())
-    if not found:
-        raise ValueError(f"{text!r} is not a size; write it as 500MB or 2GB")
-    number, prefix, binary = found.groups()
-    return int(Fraction(number) * (1024 if binary else 1000) ** " kmgt".index(prefix or " "))
-
-
-def parse_dims(text: str) -> dict[str, int]:
-    """`batch=1`, or several with commas between."""
-    dims = {}
-    for part in re.split(r"(?<=\d)\s*,", text):
-        found = re.fullmatch(r"\s*(\S.*?)\s*=\s*(\d{1,9})\s*", part)
-        if not found:
-            raise ValueError(f"{text!r} is not NAME=N; write it as batch=1")
-        dims[found[1]] = int(found[2])
-    return dims
 
 
 def _merged(

@@ -10,12 +10,13 @@ import click
 
 from onnxcov.backends.profile import Profile
 from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.quantities import parse_share
 from onnxcov.base.wording import some_of
 from onnxcov.census.folding import FoldMode
 from onnxcov.census.records import Census
 from onnxcov.cli.backend_options import backend_option
 from onnxcov.cli.fold_options import fold_option, lower_option, note_blind_spots
-from onnxcov.cli.options import FILE, grouped, parse_share
+from onnxcov.cli.options import FILE, grouped
 from onnxcov.cli.output import note
 from onnxcov.planning.records import DEFAULT_TIME_LIMIT, STRATEGIES, Strategy
 from onnxcov.rewriting.records import Rewriting
