@@ -7,8 +7,10 @@ import signal
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
+from itertools import islice
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, Literal, TypeVar
 
@@ -55,44 +57,45 @@ def run_isolated(
     limits: Limits,
     prepare: Callable[[], object] | None = None,
     fork: bool = False,
+    depth: int = 1,
 ) -> Generator[tuple[Job, Result | Lost], None, None]:
     """Each job with its result, as they finish.
 
     `prepare` runs once in each worker, off the jobs' clock. With `fork`, workers on Linux share the
     caller's imports and start at once; leave it off for work that uses a library with threads.
+    A worker holds `depth` jobs at once, so that it never waits between them; they must then be small.
     """
     method = "fork" if fork and sys.platform == "linux" else "spawn"
-    idle: list[_Worker[Job]] = []
-    busy: list[_Worker[Job]] = []
+    crew: list[_Worker[Job]] = []
+    fresh, handed_back = iter(jobs), deque[Job]()
 
-    def finished() -> list[tuple[Job, Result | Lost]]:
-        soonest = min(worker.deadline for worker in busy) - time.monotonic()
-        wait([worker.pipe for worker in busy], min(max(soonest, 0), 60))
-        done = [(worker, *answer) for worker in busy if (answer := worker.answer())]
-        for worker, _ in done:
-            busy.remove(worker)
-            if not worker.pipe.closed:
-                idle.append(worker)
-        return [(worker.job, result) for worker, result in done]
+    def deal() -> None:
+        while len(crew) < workers or any(len(worker.jobs) < depth for worker in crew):
+            if not handed_back:
+                handed_back.extend(islice(fresh, 1))
+                if not handed_back:
+                    return
+            if len(crew) < workers and all(worker.jobs for worker in crew):
+                crew.append(_Worker(method, work, prepare, limits))
+            min(crew, key=lambda worker: len(worker.jobs)).give(handed_back.popleft())
 
     try:
-        for job in jobs:
-            done: list[tuple[Job, Result | Lost]] = []
-            while len(busy) >= workers:
-                done += finished()
-            busy.append(idle.pop() if idle else _Worker(method, work, prepare, limits))
-            busy[-1].give(job)
-            yield from done  # only now, so that the worker is not idle while the caller is busy
-        while busy:
-            yield from finished()
+        deal()
+        while busy := [worker for worker in crew if worker.jobs]:
+            soonest = min(worker.deadline for worker in busy) - time.monotonic()
+            ready = wait([worker.pipe for worker in busy], min(max(soonest, 0), 60))
+            done = [answer for worker in busy if (answer := worker.answer(worker.pipe in ready))]
+            for worker in [worker for worker in busy if worker.pipe.closed]:
+                crew.remove(worker)
+                handed_back.extend(worker.jobs)
+            deal()
+            yield from done  # only now, so that the workers are not idle while the caller is busy
     finally:
-        for worker in idle + busy:
+        for worker in crew:
             worker.stop()
 
 
 class _Worker(Generic[Job]):
-    job: Job
-
     def __init__(
         self, method: str, work: Callable[[Job], Any], prepare: Callable[[], object] | None, limits: Limits
     ) -> None:
@@ -101,38 +104,42 @@ class _Worker(Generic[Job]):
         self.process = context.Process(target=_serve, args=(far_end, work, prepare, limits), daemon=True)
         self.process.start()
         far_end.close()
+        self.jobs: deque[Job] = deque()
         self.seconds = limits.seconds or float("inf")
         self.started = False
         self.deadline = time.monotonic() + START_SECONDS
 
     def give(self, job: Job) -> None:
-        self.job = job
         if self.started:
-            self.deadline = time.monotonic() + self.seconds
+            if not self.jobs:
+                self.deadline = time.monotonic() + self.seconds
             with contextlib.suppress(OSError):  # a dead worker shows at the next read
                 self.pipe.send(job)
+        self.jobs.append(job)
 
-    def answer(self) -> tuple[Any] | None:
-        """The job's result in a tuple, or None while there is none yet."""
-        if not self.pipe.poll():
-            if time.monotonic() < self.deadline:
+    def answer(self, is_ready: bool) -> tuple[Job, Any] | None:
+        """The oldest job with its result, or None while there is none yet."""
+        if not is_ready:
+            if time.monotonic() < self.deadline or self.pipe.poll():
                 return None
             self.stop()
             seconds = self.seconds if self.started else START_SECONDS
-            return (Lost("timeout", f"no answer within {seconds:g} s"),)
+            return self.jobs.popleft(), Lost("timeout", f"no answer within {seconds:g} s")
         try:
             message = self.pipe.recv()
         except (EOFError, OSError):
             self.process.join(1)
             self.stop()
-            return (Lost("crashed", ending(self.process.exitcode)),)
+            return self.jobs.popleft(), Lost("crashed", ending(self.process.exitcode))
         if self.started:
-            return (message,)
+            self.deadline = time.monotonic() + self.seconds
+            return self.jobs.popleft(), message
         if isinstance(message, Lost):
             self.stop()
-            return (message,)
-        self.started = True
-        self.give(self.job)
+            return self.jobs.popleft(), message
+        self.started, held, self.jobs = True, self.jobs, deque()
+        for job in held:
+            self.give(job)
         return None
 
     def stop(self) -> None:

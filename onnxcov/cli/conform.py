@@ -14,17 +14,8 @@ from onnxcov.base.wording import counted, did_you_mean, share
 from onnxcov.base.workers import Limits
 from onnxcov.cli.corpus import Corpus, corpus_options
 from onnxcov.cli.kit_options import case_size_option, per_use_option
-from onnxcov.cli.options import (
-    FILE,
-    FOLDER,
-    dim_option,
-    format_option,
-    jobs_option,
-    memory_option,
-    output_option,
-    parse_share,
-    timeout_option,
-)
+from onnxcov.base.quantities import parse_share
+from onnxcov.cli.options import FILE, FOLDER, dim_option, format_option, jobs_option, memory_option, output_option, timeout_option
 from onnxcov.cli.output import emit, note, progress
 from onnxcov.operators.names import parse_operator
 from onnxcov.render.conform import render_conform

@@ -55,6 +55,11 @@ def remarks(matrix: Matrix) -> Iterator[str]:
     sources = "; ".join(f"{n:,} {SOURCES.get(source, source)}" for source, n in matrix.expected.items())
     yield f"{counted(matrix.cases, 'case')} from {matrix.title}. Expected values: {sources}."
     for column in matrix.columns:
+        if strays := column.stray_crashes:
+            yield (
+                f"{column.name}: {counted(strays, 'crash', 'crashes')} did not recur with the case alone; "
+                "an earlier case may corrupt memory."
+            )
         if column.total.unjudged:
             yield (
                 f"{column.name}: {counted(column.total.unjudged, 'case')} not judged, for want of an "

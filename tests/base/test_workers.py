@@ -34,3 +34,9 @@ def test_a_job_that_hangs_dies_or_raises_costs_only_itself():
 def test_the_memory_limit():
     results = dict(run_isolated(behave, ["swell"], workers=1, limits=Limits(memory_bytes=2 << 30)))
     assert results == {"swell": Lost("error", "out of memory")}
+
+
+def test_jobs_that_wait_behind_a_lost_one_go_to_the_next_worker():
+    jobs = ["first", "die", "second", "hang", "last"]
+    results = dict(run_isolated(behave, jobs, workers=1, limits=Limits(seconds=1), fork=True, depth=8))
+    assert [getattr(results[job], "kind", "") for job in jobs] == ["", "crashed", "", "timeout", ""]

@@ -7,6 +7,7 @@ import time
 import numpy as np
 
 __version__ = "0.3"
+spoilt = []
 
 
 class Prepared:
@@ -29,6 +30,11 @@ class Prepared:
                 return [x + None]
             case "Sin":
                 return [np.sin(x).astype(np.float64)]
+            case "Ceil":
+                spoilt.append(True)
+                return [np.ceil(x)]
+            case "Floor":
+                return os._exit(3) if spoilt else [np.floor(x)]
             case "Exp":
                 return []
         raise NotImplementedError(self.op)

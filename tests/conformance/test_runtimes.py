@@ -43,7 +43,15 @@ def test_a_program_lives_long_and_is_restarted_after_a_crash(cli):
     (ours,) = cli("conform", "--on", PROGRAM, "--format", "json").json["runtimes"]
     assert (ours["name"], ours["passed"], ours["crashed"]) == ("faulty_program", 4, 1)
     assert ours["problems"][0]["reason"].endswith("about to die")
-    assert len(Path("starts").read_text().split()) <= 3  # the probe, the start and the restart
+    assert (
+        len(Path("starts").read_text().split()) <= 4
+    )  # the probe, the start, the restart, and the crash alone
+
+
+def test_a_crash_that_an_earlier_case_caused_does_not_mark_this_one(cli):
+    scan(cli, net=chain("Floor", "Ceil"))
+    (ours,) = cli("conform", "--on", BACKEND, "--format", "json").json["runtimes"]
+    assert (ours["version"], ours["passed"], ours["stray_crashes"]) == ("0.3", 2, 1)
 
 
 def test_a_program_may_leave_between_cases(cli):

@@ -1,13 +1,16 @@
 """A case's files, and whether some outputs are the expected ones."""
 
 import json
+import math
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from onnx import ModelProto, TensorProto, numpy_helper
+from google.protobuf.message import DecodeError
+from onnx import GraphProto, ModelProto, TensorProto, helper, numpy_helper
 
 from onnxcov.executor.values import Value
 from onnxcov.executor.weights import read_tensor
@@ -31,9 +34,17 @@ USUAL_RTOL, USUAL_ATOL = 1e-3, 1e-7
 """What onnx's own runner allows where `data.json` says nothing."""
 ANYTHING = 1e30
 
+_SMALL_BYTES = 64 << 20
+_OPEN_FLAGS = getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
+_PLAIN_TYPES = {
+    number: helper.tensor_dtype_to_np_dtype(number).newbyteorder("<")
+    for number in range(TensorProto.FLOAT, TensorProto.UINT64 + 1)
+    if number != TensorProto.STRING
+}
+
 
 class Data(NamedTuple):
-    folder: Path
+    folder: str
     inputs: Mapping[str, Value]
     outputs: Sequence[Value]
 
@@ -42,8 +53,13 @@ class Contents:
     """Raises ModelError where the files cannot be read."""
 
     def __init__(self, case: Case) -> None:
-        self.case, self.path = case, case.folder / MODEL_FILE
-        self.model: ModelProto = load_model(self.path)
+        self.case, self._folder = case, str(case.folder)
+        self.file = f"{self._folder}/{MODEL_FILE}"
+        self.model: ModelProto = _parsed(ModelProto, self.file) or load_model(Path(self.file))
+
+    @property
+    def path(self) -> Path:
+        return Path(self.file)
 
     def with_weights(self) -> ModelProto:
         """A copy that a runtime may change, with any external data read in."""
@@ -53,25 +69,17 @@ class Contents:
         return model
 
     def data_sets(self) -> Iterator[Data]:
-        graph = self.model.graph
-        for folder in data_folders(self.case.folder):
-            data = read_data_set(folder, graph)
-            inputs = {
-                info.name: None for info in required_inputs(graph) if info.type.HasField("optional_type")
-            }
-            inputs |= data.inputs
-            sides = {"input": (required_inputs(graph), inputs), "output": (graph.output, data.outputs)}
-            for side, (declared, values) in sides.items():
-                if missing := [info.name for info in declared if info.name not in values]:
-                    raise DataError(f"{folder.name} has no file for {side} {missing[0]!r}")
-            yield Data(folder, inputs, [data.outputs[info.name] for info in graph.output])
+        for name in sorted(os.listdir(self._folder)):  # noqa: PTH208
+            if name.startswith("test_data_set_"):
+                folder = f"{self._folder}/{name}"
+                yield _plain_data(folder, self.model.graph) or _any_data(Path(folder), self.model.graph)
 
     def difference(self, actual: Sequence[Value], data: Data) -> str:
         """In words; empty if there is none."""
         if len(actual) != len(data.outputs):
             return f"{len(actual)} outputs instead of {len(data.outputs)}"
         for index, (ours, theirs) in enumerate(zip(actual, data.outputs, strict=True)):
-            if _identical(ours, theirs):
+            if _plainly_equal(ours, theirs):
                 continue
             if self.case.expected == "random":
                 words = form_difference(ours, theirs)
@@ -108,8 +116,48 @@ class Contents:
             raise DataError("data.json is not an object with the numbers rtol and atol") from None
 
 
-def data_folders(case: Path) -> list[Path]:
-    return sorted(path for path in case.iterdir() if path.name.startswith("test_data_set_") and path.is_dir())
+def _plain_data(folder: str, graph: GraphProto) -> Data | None:
+    """The usual data set, of raw tensors in order. Read the general way, it takes longer than its run."""
+    sides = []
+    for side, declared in (("input", graph.input), ("output", graph.output)):
+        values = {}
+        for index, info in enumerate(declared):
+            tensor = _parsed(TensorProto, f"{folder}/{side}_{index}.pb")
+            if not tensor or tensor.name != info.name or tensor.data_type != info.type.tensor_type.elem_type:
+                return None
+            dtype, shape, raw = _PLAIN_TYPES.get(tensor.data_type), tensor.dims[:], tensor.raw_data
+            if (
+                dtype is None
+                or not raw
+                or min(shape, default=1) < 1
+                or len(raw) != math.prod(shape) * dtype.itemsize
+            ):
+                return None
+            values[info.name] = np.frombuffer(raw, dtype).reshape(shape)
+        sides.append(values)
+    return Data(folder, sides[0], [sides[1][info.name] for info in graph.output])
+
+
+def _parsed(kind: Any, path: str) -> Any:
+    """A small file's message; None leaves whatever is unusual to the readers that can say what is wrong."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | _OPEN_FLAGS)
+        try:
+            size = os.fstat(descriptor).st_size
+            return kind.FromString(os.read(descriptor, size)) if 0 < size < _SMALL_BYTES else None
+        finally:
+            os.close(descriptor)
+    except (OSError, DecodeError):
+        return None
+
+
+def _any_data(folder: Path, graph: GraphProto) -> Data:
+    data, required = read_data_set(folder, graph), required_inputs(graph)
+    inputs = {info.name: None for info in required if info.type.HasField("optional_type")} | dict(data.inputs)
+    for side, declared, values in (("input", required, inputs), ("output", graph.output, data.outputs)):
+        if missing := [info.name for info in declared if info.name not in values]:
+            raise DataError(f"{folder.name} has no file for {side} {missing[0]!r}")
+    return Data(str(folder), inputs, [data.outputs[info.name] for info in graph.output])
 
 
 def inline_external_data(model: ModelProto, folder: Path) -> None:
@@ -137,13 +185,20 @@ def usual_tolerance(outputs: list[Value], tolerances: Sequence[Tolerance], rando
     return {"rtol": relative, "atol": float(f"{absolute:.3g}")}
 
 
-def _identical(actual: Value, expected: Value) -> bool:
-    """Most outputs are, and this is much quicker than a comparison with a tolerance."""
-    return (
-        type(actual) is type(expected) is np.ndarray
-        and (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-        and actual.tobytes() == expected.tobytes()
-    )
+def _plainly_equal(actual: Value, expected: Value) -> bool:
+    """The same bytes, or floats well inside every tolerance. Most outputs are, and this is quick."""
+    if not type(actual) is type(expected) is np.ndarray:
+        return False
+    if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
+        return False
+    if actual.tobytes() == expected.tobytes():
+        return True
+    if expected.dtype != np.float32:
+        return False
+    with np.errstate(all="ignore"):
+        sizes = np.abs(expected)
+        allowed = RELATIVE["float32"] / 2 * (sizes.sum() / sizes.size)
+        return bool(sizes.max() < ANYTHING and np.abs(actual - expected).max() <= allowed)
 
 
 def _stored_tensors(model: ModelProto) -> Iterator[TensorProto]:

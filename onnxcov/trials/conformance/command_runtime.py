@@ -58,7 +58,7 @@ class _Program:
             stale.unlink()
         if self.log:
             self.log.truncate(0)
-        paths = [str(path.absolute()) for path in (contents.path, data.folder, self.outputs)]
+        paths = [str(Path(path).absolute()) for path in (contents.file, data.folder, self.outputs)]
         (self._run_once if self.once_per_case else self._ask)(paths)
         graph = contents.model.graph
         try:

@@ -1,7 +1,7 @@
 """Running a suite on a runtime, in workers that are replaced when they crash or hang."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,8 @@ from onnxcov.trials.conformance.judging import Judge, Mark
 from onnxcov.trials.conformance.targets import Target
 from onnxcov.trials.verification import few_threads
 
+_DEPTH = 32  # a case can take less time than the round trip to its worker
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -22,6 +24,7 @@ class Measurement:
     marks: Sequence[Mark]
     """One for each case."""
     actual_folder: Callable[[int], Path]
+    stray_crashes: int = 0
 
 
 def probe(target: Target, scratch: Path) -> str:
@@ -46,18 +49,33 @@ def measure(
 ) -> Measurement:
     """Someone's own runtime gets one worker unless more are asked for, as it may have one device."""
     shares_well = target.kind == "built-in" and target.device == "CPU"
-    workers = workers or (default_workers() if shares_well else 1)
+    count = workers or (default_workers() if shares_well else 1)
     judge = Judge(target, cases, Path(tempfile.mkdtemp(dir=scratch)))
     limits = Limits(limits.seconds, limits.memory_bytes or (half_the_memory() if shares_well else None))
-    numbers, marks = range(len(cases)), {}
-    results = run_isolated(
-        judge.mark, numbers, workers=workers, limits=limits, prepare=judge.open, fork=_forks(target)
-    )
-    with few_threads(workers), closing(results):
-        for number, result in results:
-            marks[number] = _after_loss(result) if isinstance(result, Lost) else result
-            advance(1)
-    return Measurement(target, version, [marks[number] for number in numbers], judge.actual_folder)
+
+    def run(numbers: Sequence[int]) -> Iterator[tuple[int, Mark]]:
+        results = run_isolated(
+            judge.mark,
+            numbers,
+            workers=count,
+            limits=limits,
+            prepare=judge.open,
+            fork=_forks(target),
+            depth=_DEPTH,
+        )
+        with few_threads(count), closing(results):
+            yield from ((n, _after_loss(mark) if isinstance(mark, Lost) else mark) for n, mark in results)
+
+    marks = [Mark("unjudged")] * len(cases)
+    for number, mark in run(range(len(cases))):
+        marks[number] = mark
+        advance(1)
+    # A kernel that corrupts memory brings down a later case, so each crash is tried again in a new process.
+    crashed = [number for number, mark in enumerate(marks) if mark.status == "crashed"]
+    for number in crashed:
+        marks[number] = dict(run([number]))[number]
+    strays = sum(marks[number].status != "crashed" for number in crashed)
+    return Measurement(target, version, marks, judge.actual_folder, strays)
 
 
 def _forks(target: Target) -> bool:

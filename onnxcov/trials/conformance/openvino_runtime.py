@@ -42,7 +42,7 @@ def open_openvino(target: Target) -> Runtime:
     def run(contents: Contents, data: Data) -> list[Value]:
         graph = contents.model.graph
         if not all(isinstance(value, np.ndarray) for value in (*data.inputs.values(), *data.outputs)):
-            raise Refusal("it takes and gives only tensors", lacking=True)
+            raise Refusal("it takes and gives only tensors, not sequences, maps or optionals", lacking=True)
         try:
             compiled = core.compile_model(core.read_model(contents.path), target.device, config)
             request = compiled.create_infer_request()
@@ -82,5 +82,7 @@ def _from_openvino(tensor: Any) -> Value:
 def _openvino_words(message: str) -> str:
     """Without the places in its source that the message passed through."""
     noise = r"Exception from \S+|Check '.*?' failed at \S+|FrontEnd API failed with \w+:"
+    noise += r"|Model wasn't fully converted\.|Failed operations detailed log:|Summary:"
+    noise += r"|While validating ONNX node \S+ \S+"
     advice = r"(?s)To facilitate the conversion of unsupported operations.*"
     return " ".join(re.sub(advice, "", re.sub(noise, "", message[:5000])).split())[:300]

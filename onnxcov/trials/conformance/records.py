@@ -94,6 +94,8 @@ class Column:
     """The runtime's own, where it tells."""
     ops: Mapping[OpVersion, Tally]
     problems: tuple[Problem, ...] = ()
+    stray_crashes: int = 0
+    """Those that did not happen again when their case ran alone, and so mark no case."""
 
     @cached_property
     def total(self) -> Tally:

@@ -64,6 +64,7 @@ def _column_data(column: Column) -> dict[str, Any]:
         "name": column.name,
         "version": column.version,
         **_tally_data(column.total),
+        "stray_crashes": column.stray_crashes,
         "tested_ops": len(column.ops),
         "trusted_ops": column.trusted,
         "trusted_rate": rounded_rate(column.trusted / max(len(column.ops), 1)),
@@ -112,7 +113,11 @@ def _matrix(data: dict[str, Any]) -> Matrix:
 def _column(data: dict[str, Any]) -> Column:
     ops = {_operator(entry): _tally(entry) for entry in data["ops"]}
     return Column(
-        _of(str, data["name"]), _of(str, data["version"]), ops, tuple(map(_problem, data["problems"]))
+        _of(str, data["name"]),
+        _of(str, data["version"]),
+        ops,
+        tuple(map(_problem, data["problems"])),
+        _count(data.get("stray_crashes", 0)),
     )
 
 

@@ -30,7 +30,7 @@ def make_column(cases: Sequence[Case], measured: Measurement, folders: Mapping[i
             problems.append(Problem(case.name, operator_of(case), *mark, folders.get(number, "")))
     ops = {operator: _tally(marked[operator]) for operator in sorted(marked, key=lambda each: each.order)}
     problems.sort(key=lambda problem: problem.operator.order)
-    return Column(measured.target.name, measured.version, ops, tuple(problems))
+    return Column(measured.target.name, measured.version, ops, tuple(problems), measured.stray_crashes)
 
 
 def _tally(marked: Sequence[tuple[Case, Mark]]) -> Tally:
