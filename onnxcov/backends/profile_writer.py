@@ -18,7 +18,8 @@ def profile_text(profile: Profile) -> str:
     lines = [f"{key}: {inline_yaml(value)}" for key, value in _head(profile).items()]
     lines.append("ops:")
     for op, support in sorted(profile.ops.items(), key=lambda item: ("." in item[0], item[0])):
-        lines += _entry_lines(inline_yaml(op), support)
+        # An operator in lower case could be taken for one of the format's keys.
+        lines += _entry_lines(inline_yaml(f"ai.onnx.{op}" if op.islower() and "." not in op else op), support)
     return "".join(f"{line}\n" for line in lines)
 
 

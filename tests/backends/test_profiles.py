@@ -66,6 +66,11 @@ def test_an_attribute_held_to_its_default_survives_a_sheet(tmp_path):
     assert entries(load(tmp_path / "p.csv", render_profile(profile, "csv"))) == entries(profile)
 
 
+def test_an_operator_named_like_a_key_reads_back(tmp_path):
+    profile = load(tmp_path / "ops.csv", "Operator,Supported\nAbs,yes\nAdd,yes\ntypes,no\n")
+    assert entries(load(tmp_path / "p.yaml", render_profile(profile, "yaml")))["types"] == "no"
+
+
 def test_a_profiles_sheet_after_a_spreadsheet(tmp_path):
     profile = read_profile(RELEASED)
     rows = render_profile(profile, "csv").splitlines()
