@@ -4,14 +4,17 @@ ONNX Runtime is the quickest of the runtimes to load a small model, so it is the
 The cases are cut from onnx's nine zoo networks, or taken from the folder that is given as an argument.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
+
+import numpy as np
 
 from benchmarks.processes import ONNXCOV
+from onnxcov.base.runtimes import import_onnxruntime
 from onnxcov.base.workers import Limits
 from onnxcov.trials.cases.finding import find_suite
 from onnxcov.trials.conformance.measuring import measure
@@ -22,33 +25,39 @@ LEAST_CASES = 1000
 ROUNDS = 3
 # It compares nothing and survives no crash. It prints the time spent inside the runtime.
 PLAIN_LOOP = """
-import os, pathlib, sys, time
+import contextlib, os, pathlib, sys, time
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnx, onnxruntime as ort
 ort.set_default_logger_severity(4)
 options = ort.SessionOptions()
 options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
 options.intra_op_num_threads, options.enable_cpu_mem_arena = 1, False
-inside = 0
+wall = cpu = 0
 for model in sorted(pathlib.Path(sys.argv[1]).rglob("model.onnx")):
     try:
         tensors = [onnx.load_tensor(path) for path in model.parent.glob("test_data_set_0/input_*.pb")]
         feeds = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in tensors}
-        start = time.perf_counter()
+    except Exception:  # a sequence or a map
+        feeds = {}
+    start, used = time.perf_counter(), time.process_time()
+    with contextlib.suppress(Exception):
         ort.InferenceSession(model, options, providers=["CPUExecutionProvider"]).run(None, feeds)
-        inside += time.perf_counter() - start
-    except Exception:
-        pass
-print(inside)
+    wall, cpu = wall + time.perf_counter() - start, cpu + time.process_time() - used
+print(wall, cpu)
 """
 
 
-def timed(command: list[str | Path], folder: Path) -> tuple[float, str]:
-    start = time.perf_counter()
+def clocks() -> np.ndarray:
+    """Wall time, and the CPU time of this process and all that it has started."""
+    return np.array([time.perf_counter(), sum(os.times()[:4])])
+
+
+def timed(command: list[str | Path], folder: Path) -> tuple[np.ndarray, str]:
+    start = clocks()
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode not in (0, 1):
         raise SystemExit(done.stderr)
-    return time.perf_counter() - start, done.stdout
+    return clocks() - start, done.stdout
 
 
 def cut_cases(scratch: Path) -> Path:
@@ -66,22 +75,22 @@ def main() -> None:
         if len(cases) < LEAST_CASES:
             raise SystemExit(f"only {len(cases)} cases; at least {LEAST_CASES} are needed")
         (target,) = parse_targets(["onnxruntime"])
+        import_onnxruntime()  # off the clock, as it is for the loop
         rounds = []
         for _ in range(ROUNDS):
             loop, inside = timed([sys.executable, "-c", PLAIN_LOOP, folder], scratch)
             command, _ = timed(
                 [*ONNXCOV, "conform", "--on", "onnxruntime", "--cases", folder, "-j", "1"], scratch
             )
-            start = time.perf_counter()
+            start = clocks()
             marks = measure(target, "", cases, scratch, Limits(20), 1).marks
-            rounds.append((float(inside), time.perf_counter() - start, loop, command))
-    own, harness, loop, command = map(median, zip(*rounds, strict=True))
+            rounds.append([np.array(inside.split(), float), clocks() - start, loop, command])
+    own, harness, loop, command = np.median(rounds, axis=0)
     passed = sum(mark.status == "passed" for mark in marks)
-    print(f"{len(cases):,} cases, {passed:,} passed, one worker; median of {ROUNDS} rounds")
-    print(f"the runtime's own load and run      {own:6.2f} s")
-    print(f"the same in the harness             {harness:6.2f} s  adds {harness / own - 1:.2f}x")
-    print(f"a plain loop, as a process          {loop:6.2f} s")
-    print(f"onnxcov conform --cases, as one     {command:6.2f} s  adds {command / loop - 1:.2f}x")
+    print(f"{len(cases):,} cases, {passed:,} passed, one worker; median of {ROUNDS} rounds; target: adds 1x")
+    for name, bare, ours in (("inside the runtime", own, harness), ("a plain loop's process", loop, command)):
+        for clock, before, after in zip(("wall", "CPU"), bare, ours, strict=True):
+            print(f"{name:22} {clock:4} {before:5.2f} s, ours {after:5.2f} s: adds {after / before - 1:.2f}x")
 
 
 if __name__ == "__main__":

@@ -10,12 +10,22 @@ from pathlib import Path
 import click
 
 from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.quantities import parse_share
 from onnxcov.base.wording import counted, did_you_mean, share
 from onnxcov.base.workers import Limits
+from onnxcov.census.loading import DEFAULT_CENSUS
 from onnxcov.cli.corpus import Corpus, corpus_options
 from onnxcov.cli.kit_options import case_size_option, per_use_option
-from onnxcov.base.quantities import parse_share
-from onnxcov.cli.options import FILE, FOLDER, dim_option, format_option, jobs_option, memory_option, output_option, timeout_option
+from onnxcov.cli.options import (
+    FILE,
+    FOLDER,
+    dim_option,
+    format_option,
+    jobs_option,
+    memory_option,
+    output_option,
+    timeout_option,
+)
 from onnxcov.cli.output import emit, note, progress
 from onnxcov.operators.names import parse_operator
 from onnxcov.render.conform import render_conform
@@ -217,5 +227,7 @@ def _advise(
             note(f"{column.name} passed no case: {column.problems[0].reason}")
     if profile:
         note(f"Next: {corpus.command(f'check --backend {shlex.quote(str(profile))}')}")
-    elif any(column.problems for column in matrix.columns):
+    elif any(column.problems for column in matrix.columns) and (
+        corpus.census or Path(DEFAULT_CENSUS).exists()
+    ):
         note("Next: add --save-profile FILE, and `onnxcov check --backend FILE` says which fix unlocks most.")

@@ -108,7 +108,7 @@ def _fault_tables(matrix: Matrix, output_format: str) -> Iterator[str]:
         for problem in column.problems:
             if problem.status in FAULTS:
                 found.setdefault((problem.operator, problem.status), []).append(problem)
-        rows = [
+        rows: list[list[Cell]] = [
             [str(operator), status, len(problems), _cut_short(problems[0].reason)]
             for (operator, status), problems in found.items()
         ]

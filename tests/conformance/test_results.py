@@ -133,6 +133,14 @@ def test_any_folder_in_the_standard_layout_runs(cli):
     assert result["left_out"] == [{"name": "test_no_data", "reason": "it has no test_data_set_0"}]
 
 
+@pytest.mark.parametrize("wrong", [[0, 0, 1, 2.01], [0, 0, 1, np.nan], [0, 0, 1, np.inf], [0, 0.01, 1, 2]])
+def test_one_wrong_value_fails_a_case(cli, wrong):
+    stored_case("test_relu", chain("Relu"), ([-1, 0, 1, 2], wrong))
+    assert cli("conform", "--on", "executor", "--cases", "test_relu", "--format", "json").json["runtimes"][0][
+        "failed"
+    ]
+
+
 def test_mistakes_are_refused_before_any_work(cli):
     Path("empty").mkdir()
     Path("file").write_text("")

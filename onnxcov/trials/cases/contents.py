@@ -35,6 +35,7 @@ USUAL_RTOL, USUAL_ATOL = 1e-3, 1e-7
 ANYTHING = 1e30
 
 _SMALL_BYTES = 64 << 20
+_CACHED_BYTES = 1 << 20
 _OPEN_FLAGS = getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
 _PLAIN_TYPES = {
     number: helper.tensor_dtype_to_np_dtype(number).newbyteorder("<")
@@ -191,14 +192,15 @@ def _plainly_equal(actual: Value, expected: Value) -> bool:
         return False
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return False
-    if actual.tobytes() == expected.tobytes():
+    if expected.nbytes < _CACHED_BYTES and actual.tobytes() == expected.tobytes():
         return True
-    if expected.dtype != np.float32:
+    if expected.dtype != np.float32 or not expected.ndim:
         return False
     with np.errstate(all="ignore"):
-        sizes = np.abs(expected)
-        allowed = RELATIVE["float32"] / 2 * (sizes.sum() / sizes.size)
-        return bool(sizes.max() < ANYTHING and np.abs(actual - expected).max() <= allowed)
+        work = actual - expected
+        error = np.abs(work, out=work).max()
+        total = np.abs(expected, out=work).sum()
+        return bool(total < ANYTHING and error <= RELATIVE["float32"] / 2 * total / work.size)
 
 
 def _stored_tensors(model: ModelProto) -> Iterator[TensorProto]:

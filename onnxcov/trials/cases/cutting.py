@@ -73,7 +73,7 @@ def survey(job: Job) -> Surveyed:
 def cut(job: Job) -> tuple[list[Cut], str]:
     """The wanted nodes' cases, written to their folders, and why the first that is missing could not be."""
     waiting = {group.number: group.form for group in job.wanted}
-    cuts, problems = [], []
+    cuts, problems = list[Cut](), list[str]()
     with _donor(job) as donor:
         context = Context(donor.opsets, donor.model.ir_version, donor.layout.containers, donor.layout.folder)
 

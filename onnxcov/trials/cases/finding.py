@@ -13,7 +13,7 @@ MAX_CASES = 500_000
 
 
 def find_suite(folders: Sequence[Path]) -> Suite:
-    cases, left_out, seen = [], {}, set()
+    cases, left_out, seen = list[Case](), dict[str, str](), set[str]()
     for root in folders:
         before = len(cases), len(left_out)
         for name, folder, entries in _case_folders(root, str(root) if len(folders) > 1 else ""):

@@ -93,7 +93,7 @@ def _operand(value: Value, cut: _Cut, smaller: int) -> Value:
 
 def _sliced(array: Array, cut: _Cut, smaller: int) -> Array:
     ends = [smaller if cut in ((size, None), (size, axis)) else size for axis, size in enumerate(array.shape)]
-    return array[(*map(slice, ends), ...)]
+    return array[tuple(map(slice, ends))] if ends else array
 
 
 def _indices_in_range(node: NodeProto, values: Mapping[str, Value]) -> dict[str, Value]:

@@ -16,10 +16,11 @@ from typing import TypeVar
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.runtimes import can_fork, import_onnxruntime, is_installed
 from onnxcov.base.workers import Limits, Lost, default_workers, half_the_memory, run_isolated
-from onnxcov.census.records import Model
+from onnxcov.census.records import Model, Use
 from onnxcov.trials.cases.case_file import write_case_file
 from onnxcov.trials.cases.choosing import Group, by_combination, choose, weighted
 from onnxcov.trials.cases.cutting import Cut, Job, confirm, cut, survey
+from onnxcov.trials.cases.forms import Form
 from onnxcov.trials.cases.records import MAX_CASE_BYTES, Case, Count, Cutting, Suite
 from onnxcov.trials.cases.varying import lacks_inner_axis
 from onnxcov.trials.verification import few_threads
@@ -58,7 +59,7 @@ def cut_suite(
     to_vary = [some[0] for some in chosen if cutting.vary and lacks_inner_axis([g.form for g in some])]
     cuts = _sound_cuts([group for some in chosen for group in some], to_vary, jobs, crew, left_out)
     cases = [each.case for each in cuts if each.case.varied]
-    kept = defaultdict(list)
+    kept: defaultdict[Use, list[tuple[Form, Case]]] = defaultdict(list)
     for each in sorted(cuts, key=lambda each: (each.size, each.case.name)):
         siblings = kept[each.form.combination]
         # One that is too large stays only for want of another.

@@ -39,7 +39,9 @@ def means_unimplemented(error: BaseException) -> bool:
     if isinstance(error, Refusal):
         return error.lacking
     if isinstance(error, RuntimeRefusal):
-        return error.not_implemented
+        return error.not_implemented or bool(
+            re.search("official released onnx opset|model IR version", str(error))
+        )
     if isinstance(error, NotImplementedError | unittest.SkipTest | NoKernelError | UnsupportedError):
         return True
     # Python's own "unsupported operand type" is a fault, like these other kinds.

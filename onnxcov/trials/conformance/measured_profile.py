@@ -84,7 +84,7 @@ def _variant(uses: Sequence[Use], barred: Sequence[Use], exact: bool) -> Variant
         opsets=(Span(first.opset, first.opset),) if first.opset and not first.version else (),
         types=(first.dtype,) if first.dtype else (),
         operand_types={operand: (name,) for operand, name in _other_types(first).items()},
-        attributes={} if first.op == "Constant" else attributes,
+        attributes={} if first.op == "Constant" and not exact else attributes,
     )
 
 
