@@ -1,10 +1,11 @@
 """What conform's harness adds to ONNX Runtime's own time to load and run each case.
 
 ONNX Runtime is the quickest of the runtimes to load a small model, so it is the hardest to keep up with.
-The cases are cut from onnx's nine zoo networks, or taken from the folder that is given as an argument.
+The cases are cut from onnx's nine zoo networks and run twice, or taken from the folder given as argument.
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -62,8 +63,9 @@ def timed(command: list[str | Path], folder: Path) -> tuple[np.ndarray, str]:
 
 def cut_cases(scratch: Path) -> Path:
     timed([*ONNXCOV, "scan", LIGHT], scratch)
-    options = ["--per-use", "1000", "--case-size", "64kB", "--save-cases", "cases"]
+    options = ["--per-use", "1000", "--case-size", "64kB", "--save-cases", "cases/a"]
     timed([*ONNXCOV, "conform", "--on", "onnxruntime", *options], scratch)
+    shutil.copytree(scratch / "cases/a", scratch / "cases/b")  # they give about 700
     return scratch / "cases"
 
 

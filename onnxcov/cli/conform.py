@@ -8,6 +8,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.quantities import parse_share
@@ -37,6 +38,8 @@ from onnxcov.trials.conformance.targets import BUILT_IN, Target, parse_targets
 
 DEFAULT_CASE_SECONDS = 20.0
 DEFAULT_FAILURES = "conform-failures"
+
+_FORMAT_OF_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".xml": "junit"}
 
 
 @click.command("conform")
@@ -152,7 +155,7 @@ def command(
                 write_profile(measured_profile(suite, measured), path)
                 note(f"Wrote {path}")
     matrix = make_matrix(suite, columns)
-    emit(render_conform(matrix, suite.cases, output_format), output)
+    emit(render_conform(matrix, suite.cases, _format(output_format, output)), output)
     _advise(matrix, targets, options, corpus, _profile_path(save_profile, targets[0], targets))
     if not _is_good(matrix, fail_under):
         click.get_current_context().exit(1)
@@ -197,6 +200,11 @@ def _operators(given: Sequence[str], known: set[str]) -> frozenset[str]:
         if name.lower() not in by_lower:
             raise OnnxcovError(f"--op {name}: no model here uses it{did_you_mean(name, known)}")
     return frozenset(name if name in known else by_lower[name.lower()] for name in names)
+
+
+def _format(chosen: str, output: Path | None) -> str:
+    is_default = click.get_current_context().get_parameter_source("output_format") is ParameterSource.DEFAULT
+    return _FORMAT_OF_SUFFIX.get(output.suffix.lower(), chosen) if output and is_default else chosen
 
 
 def _profile_path(path: Path | None, target: Target, targets: Sequence[Target]) -> Path | None:

@@ -33,7 +33,7 @@ def stored_case(folder, model, *pairs):
 
 def test_every_format_tells_the_same(cli):
     scan(cli, net=chain("Relu", "Neg", "Sigmoid", "Tanh"))
-    cli("conform", *ON, "--format", "json", "-o", "r.json", "--save-cases", "cases")
+    cli("conform", *ON, "-o", "r.json", "--save-cases", "cases")
     assert matrix_data(read_matrix(Path("r.json"))) == json.loads(Path("r.json").read_text())
     again = ("conform", *ON, "--cases", "cases", "--format")
     rows = {row["op"]: row for row in csv.DictReader(cli(*again, "csv").out.splitlines())}
@@ -159,3 +159,13 @@ def test_the_known_mistakes_of_the_reference(cli, shared):
     failed = {problem["case"] for problem in reference["problems"] if problem["status"] == "failed"}
     assert failed >= {"softmax_before_opset_13", "batchnorm_at_opset_9"}
     assert "ops_in_branches" not in failed
+
+
+def test_real_models_show_the_reference_s_old_versions_to_be_wrong(cli, shared):
+    pytest.importorskip("onnxruntime")
+    cli("scan", shared / "models/jingsongliujing__OnnxOCR/ppocr_cls.onnx")
+    result = cli(
+        "conform", "--on", "reference", "--op", "Softmax,BatchNormalization,Conv", "--format", "json"
+    )
+    wrong = {(problem["op"], problem["version"]) for problem in result.json["runtimes"][0]["problems"]}
+    assert wrong == {("Softmax", 11), ("BatchNormalization", 9)}

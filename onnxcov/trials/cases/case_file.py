@@ -86,7 +86,7 @@ def _use_data(use: Use) -> dict[str, Any]:
 def _use(data: dict[str, Any]) -> Use:
     opset, version = (None if data[key] is None else int(data[key]) for key in ("opset", "version"))
     inputs, outputs = (tuple(map(_type, data[side])) for side in ("inputs", "outputs"))
-    attributes = tuple([(name, _value(value)) for name, value in data["attributes"].items()])
+    attributes = tuple([(name, _value(value)) for name, value in sorted(data["attributes"].items())])
     return Use(str(data["op"]), opset, version, _type(data["dtype"]), inputs, outputs, attributes)
 
 

@@ -16,7 +16,7 @@ from onnxcov.base.wording import byte_size
 from onnxcov.census.records import Use
 from onnxcov.census.uses import node_uses
 from onnxcov.executor.errors import ExecutorError
-from onnxcov.graph.values import with_inferred_types
+from onnxcov.graph.inference import with_inferred_types
 from onnxcov.graph.walker import subgraphs
 from onnxcov.sources.archives import unpack
 from onnxcov.trials.cases.building import Context, Draft, as_seen, executed

@@ -53,9 +53,9 @@ def _case(name: str, folder: Path, entries: list[str]) -> Case:
 def _foreign_case(name: str, folder: Path) -> Case:
     """It counts for its last operator, as those before it usually only make its operands."""
     from onnxcov.census.uses import node_uses
+    from onnxcov.graph.inference import with_inferred_types
     from onnxcov.graph.loading import load_model
     from onnxcov.graph.prepare import prepare
-    from onnxcov.graph.values import with_inferred_types
     from onnxcov.operators.families import family_of
 
     model = load_model(folder / MODEL_FILE)

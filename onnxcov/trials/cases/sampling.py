@@ -12,7 +12,8 @@ from onnxcov.executor.errors import ExecutorError
 from onnxcov.executor.values import Array, Subgraph, Value
 from onnxcov.executor.weights import read_sparse, read_tensor
 from onnxcov.graph.folding import node_folds
-from onnxcov.graph.values import type_name, with_inferred_types
+from onnxcov.graph.inference import with_inferred_types
+from onnxcov.graph.values import type_name
 from onnxcov.graph.walker import Site, all_graphs, free_names, walk
 
 NodeKey = tuple[str, ...]
