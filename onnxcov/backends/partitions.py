@@ -11,10 +11,10 @@ from onnxcov.census.records import Model, Use
 from onnxcov.census.scanning import FILE_LIMITS
 from onnxcov.census.uses import node_uses
 from onnxcov.graph.formats import text_format
+from onnxcov.graph.inference import with_inferred_types
 from onnxcov.graph.loading import load_model
 from onnxcov.graph.prepare import prepare
 from onnxcov.graph.reader import read_structure
-from onnxcov.graph.values import with_inferred_types
 from onnxcov.graph.walker import needed_names, subgraphs
 
 

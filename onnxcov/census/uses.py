@@ -10,10 +10,11 @@ from onnxcov.census.attributes import attribute_value, is_default
 from onnxcov.census.records import OMITTED, AttributeValue, Occurrence, Use
 from onnxcov.census.signatures import completed_outputs, working_type
 from onnxcov.graph.folding import Given, NodeFold, node_folds
+from onnxcov.graph.inference import with_inferred_types
 from onnxcov.graph.inlining import opset_of
 from onnxcov.graph.prepare import opsets_of, prepare
 from onnxcov.graph.surroundings import Setting, Surroundings
-from onnxcov.graph.values import UNKNOWN, ValueType, declared_types, element_name, with_inferred_types
+from onnxcov.graph.values import UNKNOWN, ValueType, declared_types, element_name
 from onnxcov.graph.walker import Scope, Site, walk
 from onnxcov.operators.names import operator_name
 from onnxcov.operators.schemas import schema_version

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from onnx import GraphProto, ModelProto, TensorProto, TypeProto, shape_inference
+from onnx import GraphProto, TensorProto, TypeProto
 
 from onnxcov.operators.types import ELEMENT_TYPES
 
@@ -19,14 +19,6 @@ class ValueType(NamedTuple):
 
 
 UNKNOWN = ValueType()
-
-
-def with_inferred_types(model: ModelProto) -> ModelProto:
-    """A copy with what onnx's shape inference can add, or the model itself where that fails."""
-    try:
-        return shape_inference.infer_shapes(model)
-    except Exception:  # its C++ errors arrive as many Python types
-        return model
 
 
 def element_name(data_type: int) -> str | None:

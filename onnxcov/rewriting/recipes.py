@@ -10,7 +10,7 @@ from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto,
 from onnxcov.census.records import OMITTED, Use
 from onnxcov.census.uses import node_uses
 from onnxcov.executor.registry import NEWEST_OPSETS
-from onnxcov.graph.values import with_inferred_types
+from onnxcov.graph.inference import with_inferred_types
 from onnxcov.operators.names import split_operator
 from onnxcov.operators.schemas import all_schemas, find_schema, schema_version
 from onnxcov.operators.types import Fold

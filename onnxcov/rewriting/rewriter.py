@@ -14,9 +14,9 @@ from onnxcov.executor.interpreter import drop_redefined_constants
 from onnxcov.executor.values import Array
 from onnxcov.executor.weights import read_tensor
 from onnxcov.graph.folding import FIRST_IR_WITH_OVERRIDES
+from onnxcov.graph.inference import with_inferred_types
 from onnxcov.graph.prepare import opsets_of, prepare
 from onnxcov.graph.reader import read_structure
-from onnxcov.graph.values import with_inferred_types
 from onnxcov.graph.walker import all_graphs, subgraphs, walk
 from onnxcov.rewriting.evaluation import Evaluator, taken_branch
 from onnxcov.rewriting.lowering import Chooser, Lowering
