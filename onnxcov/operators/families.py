@@ -19,33 +19,35 @@ _MEMBERS = {
     "constant": "Constant ConstantOfShape EyeLike OneHot Range",
     "shape": "Dropout Flatten Identity Reshape Shape Size Squeeze Unsqueeze",
     "movement": """CenterCropPad Concat Crop DepthToSpace Expand Pad ReverseSequence Slice SpaceToDepth
-        Split Tile Transpose Trilu""",
+        Split Tile Transpose Trilu com.microsoft.Trilu""",
     "indexing": """Compress Gather GatherElements GatherND NonZero Scatter ScatterElements ScatterND
-        TensorScatter TopK Unique""",
+        TensorScatter TopK Unique com.microsoft.GatherND""",
     "control": "If Loop Scan",
     "sequence": """ConcatFromSequence Optional OptionalGetElement OptionalHasElement SequenceAt
         SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength SequenceMap
         SplitToSequence""",
-    "matmul": "Det Einsum Gemm GroupedMatMul MatMul com.microsoft.FusedGemm com.microsoft.FusedMatMul",
+    "matmul": """Det Einsum Gemm GroupedMatMul MatMul com.microsoft.CDist com.microsoft.FusedGemm
+        com.microsoft.FusedMatMul com.microsoft.Inverse com.microsoft.TransposeMatMul""",
     "convolution": "CausalConvWithState Col2Im Conv ConvTranspose DeformConv com.microsoft.FusedConv",
     "pooling": "AveragePool GlobalAveragePool GlobalLpPool GlobalMaxPool LpPool MaxPool MaxUnpool",
     "normalization": """BatchNormalization GroupNormalization InstanceNormalization LayerNormalization
         LpNormalization LRN MeanVarianceNormalization RMSNormalization SimplifiedLayerNormalization
         com.microsoft.EmbedLayerNormalization com.microsoft.SkipLayerNormalization
-        com.microsoft.SkipSimplifiedLayerNormalization""",
-    "resampling": "AffineGrid GridSample Resize Upsample",
+        com.microsoft.QEmbedLayerNormalization com.microsoft.SkipSimplifiedLayerNormalization""",
+    "resampling": "AffineGrid GridSample Resize Upsample com.microsoft.GridSample",
     "detection": "MaxRoiPool NonMaxSuppression RoiAlign",
     "recurrent": "GRU LSTM RNN com.microsoft.DynamicQuantizeLSTM",
     "attention": """Attention LinearAttention RotaryEmbedding ai.onnx.preview.FlexAttention
         com.microsoft.Attention com.microsoft.GroupQueryAttention com.microsoft.MultiHeadAttention
-        com.microsoft.RotaryEmbedding""",
+        com.microsoft.QAttention com.microsoft.RotaryEmbedding""",
     "quantization": """DequantizeLinear DequantizePacked DynamicQuantizeLinear Pack QuantizeLinear Unpack
         com.microsoft.DequantizeLinear com.microsoft.QuantizeLinear""",
     "quantized": """ConvInteger MatMulInteger QLinearConv QLinearMatMul com.microsoft.DynamicQuantizeMatMul
         com.microsoft.MatMulIntegerToFloat com.microsoft.MatMulNBits com.microsoft.QGemm
         com.microsoft.QLinearAdd com.microsoft.QLinearAveragePool com.microsoft.QLinearConcat
         com.microsoft.QLinearGlobalAveragePool com.microsoft.QLinearLeakyRelu com.microsoft.QLinearMul
-        com.microsoft.QLinearSigmoid com.microsoft.QLinearSoftmax""",
+        com.microsoft.QLinearSigmoid com.microsoft.QLinearSoftmax com.microsoft.QLinearWhere
+        com.microsoft.GatherBlockQuantized com.microsoft.MatMulBnb4""",
     "ml_features": """ai.onnx.ml.ArrayFeatureExtractor ai.onnx.ml.Binarizer ai.onnx.ml.CastMap
         ai.onnx.ml.CategoryMapper ai.onnx.ml.DictVectorizer ai.onnx.ml.FeatureVectorizer
         ai.onnx.ml.Imputer ai.onnx.ml.LabelEncoder ai.onnx.ml.Normalizer ai.onnx.ml.OneHotEncoder

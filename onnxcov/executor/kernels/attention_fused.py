@@ -9,6 +9,7 @@ from onnxcov.executor.kernels._arrays import widen
 from onnxcov.executor.kernels._heads import after, attend, band, in_heads, merged, per_sequence
 from onnxcov.executor.kernels.attention_rotary import rotated
 from onnxcov.executor.kernels.matmul import matmul
+from onnxcov.executor.kernels.quantization import dequantize_linear
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array
 
@@ -27,6 +28,7 @@ def projected_attention(
     mask_filter_value: float = -10000.0,
     past_present_share_buffer: int = 0,
     qkv_hidden_sizes: Sequence[int] = (),
+    rotary_embedding_dim: int = 0,
     scale: float | None = None,
     unidirectional: int = 0,
     output_count: int = 1,
@@ -52,6 +54,42 @@ def projected_attention(
     )
     y = y.astype(x.dtype, copy=False)
     return (y,) if output_count == 1 else (y, np.stack([k, v]).astype(x.dtype, copy=False))
+
+
+@kernel("com.microsoft.QAttention")
+def quantized_attention(
+    x: Array,
+    weights: Array,
+    bias: Array,
+    x_scale: Array,
+    weight_scale: Array,
+    mask_index: Array | None = None,
+    x_zero_point: Array | None = None,
+    weight_zero_point: Array | None = None,
+    past: Array | None = None,
+    *,
+    num_heads: int,
+    do_rotary: int = 0,
+    mask_filter_value: float = -10000.0,
+    past_present_share_buffer: int = 0,
+    scale: float | None = None,
+    unidirectional: int = 0,
+    output_count: int = 1,
+) -> tuple[Array, ...]:
+    return projected_attention(
+        dequantize_linear(x, x_scale, x_zero_point),
+        dequantize_linear(weights, weight_scale, weight_zero_point),
+        bias,
+        mask_index,
+        past,
+        num_heads=num_heads,
+        do_rotary=do_rotary,
+        mask_filter_value=mask_filter_value,
+        past_present_share_buffer=past_present_share_buffer,
+        scale=scale,
+        unidirectional=unidirectional,
+        output_count=output_count,
+    )
 
 
 @kernel("com.microsoft.MultiHeadAttention")
@@ -120,12 +158,19 @@ def group_query_attention(
     causal: int = 1,
     do_rotary: int = 0,
     local_window_size: int = -1,
+    k_quant_type: str = "NONE",
+    v_quant_type: str = "NONE",
+    qk_norm_epsilon: float = 1e-6,
+    qk_output: int = 0,
+    sliding_window_cache: int = 0,
     rotary_interleaved: int = 0,
     scale: float | None = None,
     smooth_softmax: int = -1,
     softcap: float = 0.0,
 ) -> tuple[Array, Array, Array]:
     """`seqlens_k` is each sequence's last position. The cache may be longer, and is written in the middle."""
+    if qk_output or sliding_window_cache or {k_quant_type, v_quant_type} != {"NONE"}:
+        raise UnsupportedError("qk_output, sliding_window_cache and quantised caches")
     if k is None or v is None:
         q, k, v = np.split(
             in_heads(q, num_heads + 2 * kv_num_heads), [num_heads, num_heads + kv_num_heads], axis=1

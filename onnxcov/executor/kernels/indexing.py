@@ -21,6 +21,7 @@ def gather_elements(x: Array, indices: Array, *, axis: int = 0) -> Array:
 
 
 @kernel("GatherND")
+@kernel("com.microsoft.GatherND")
 def gather_nd(x: Array, indices: Array, *, batch_dims: int = 0) -> Array:
     batches = np.indices(indices.shape[:-1], sparse=True)[:batch_dims]
     return x[(*batches, *np.moveaxis(indices, -1, 0))]

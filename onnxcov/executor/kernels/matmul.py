@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from onnxcov.executor.errors import InvalidError
+from onnxcov.executor.errors import InvalidError, UnsupportedError
 from onnxcov.executor.kernels._activations import named_activation
 from onnxcov.executor.kernels._arrays import widened
 from onnxcov.executor.registry import kernel
@@ -74,6 +74,21 @@ def det(x: Array) -> Array:
     return np.asarray(np.linalg.det(x))
 
 
+@kernel("com.microsoft.Inverse")
+@widened
+def inverse(x: Array) -> Array:
+    return np.linalg.inv(x)
+
+
+@kernel("com.microsoft.CDist")
+def pairwise_distances(a: Array, b: Array, *, metric: str = "sqeuclidean") -> Array:
+    from scipy.spatial.distance import cdist  # slow to import
+
+    if metric not in ("euclidean", "sqeuclidean"):
+        raise UnsupportedError(f"the metric {metric!r}")
+    return np.asarray(cdist(a, b, metric), a.dtype)
+
+
 @kernel("com.microsoft.FusedGemm")
 @widened
 def fused_gemm(
@@ -95,6 +110,7 @@ def fused_gemm(
 
 
 @kernel("com.microsoft.FusedMatMul")
+@kernel("com.microsoft.TransposeMatMul")
 @widened
 def fused_matmul(
     a: Array,

@@ -149,6 +149,7 @@ def reverse_sequence(x: Array, lengths: Array, *, batch_axis: int = 1, time_axis
 
 
 @kernel("Trilu")
+@kernel("com.microsoft.Trilu")
 def trilu(x: Array, k: Array | None = None, *, upper: int = 1) -> Array:
     offset = 0 if k is None else k.item()
     diagonal = np.arange(x.shape[-1]) - np.arange(x.shape[-2])[:, None]

@@ -5,6 +5,7 @@ import numpy as np
 from onnxcov.executor.errors import InvalidError
 from onnxcov.executor.kernels._arrays import widen
 from onnxcov.executor.kernels.normalization import layer_normalization, simplified_layer_normalization
+from onnxcov.executor.kernels.quantization import dequantize_linear
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array
 
@@ -57,6 +58,20 @@ def embed_layer_normalization(
     y, _, _ = layer_normalization(total, gamma, beta, epsilon=epsilon)
     lengths = np.zeros(len(input_ids)) if mask is None else (mask == 1).sum(axis=1)
     return y.astype(gamma.dtype, copy=False), lengths.astype(np.int32), total.astype(gamma.dtype, copy=False)
+
+
+@kernel("com.microsoft.QEmbedLayerNormalization")
+def quantized_embed_layer_normalization(
+    input_ids: Array, segment_ids: Array | None, *inputs: Array, epsilon: float = 1e-12
+) -> tuple[Array, Array]:
+    """After the ids come the five weights, the mask, the weights' scales and their zero points."""
+    word, position, segment, gamma, beta = (
+        weight if weight is None else dequantize_linear(weight, scale, zero_point)
+        for weight, scale, zero_point in zip(inputs[:5], inputs[6:11], inputs[11:], strict=True)
+    )
+    return embed_layer_normalization(
+        input_ids, segment_ids, word, position, segment, gamma, beta, inputs[5], epsilon=epsilon
+    )[:2]
 
 
 def _rows(table: Array, ids: Array) -> Array:

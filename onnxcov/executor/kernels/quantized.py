@@ -7,8 +7,7 @@ neighbouring integer, and such differences add up through a network.
 
 import numpy as np
 
-from onnxcov.executor.errors import UnsupportedError
-from onnxcov.executor.kernels._arrays import widen, widened
+from onnxcov.executor.kernels._arrays import widen
 from onnxcov.executor.kernels._windows import Ints, per_channel
 from onnxcov.executor.kernels.convolution import conv
 from onnxcov.executor.kernels.matmul import matmul
@@ -180,41 +179,3 @@ def dynamic_quantize_matmul(
 ) -> Array:
     a, a_scale, a_zero_point = dynamic_quantize_linear(a)
     return matmul_integer_to_float(a, b, a_scale, b_scale, a_zero_point, b_zero_point, bias)
-
-
-@kernel("com.microsoft.MatMulNBits")
-@widened
-def matmul_nbits(
-    a: Array,
-    b: Array,
-    scales: Array,
-    zero_points: Array | None = None,
-    g_idx: Array | None = None,
-    bias: Array | None = None,
-    *,
-    K: int,
-    N: int,
-    block_size: int,
-    accuracy_level: int = 0,
-    bits: int = 4,
-    weight_prepacked: int = 0,
-) -> Array:
-    """`accuracy_level` is the least accuracy allowed, so float32 always meets it."""
-    if bits not in (2, 4, 8) or weight_prepacked:
-        raise UnsupportedError(f"weights of {bits} bits with weight_prepacked={weight_prepacked}")
-    blocks = np.arange(K) // block_size if g_idx is None else g_idx[:K]
-    weights = _unpacked(b.reshape(N, -1), bits)[:, :K].astype(np.float32)
-    if zero_points is None:
-        weights -= 1 << (bits - 1)
-    else:
-        rows = zero_points.reshape(N, -1)
-        weights -= (_unpacked(rows, bits) if rows.dtype == np.uint8 else rows).take(blocks, axis=1)
-    weights *= scales.reshape(N, -1).take(blocks, axis=1)
-    y = matmul(a, weights.T)
-    return y if bias is None else y + bias
-
-
-def _unpacked(rows: Array, bits: int) -> Array:
-    """The numbers in each row of bytes, the lowest bits first."""
-    numbers = [(rows >> shift) & ((1 << bits) - 1) for shift in range(0, 8, bits)]
-    return np.stack(numbers, axis=-1).reshape(len(rows), -1)

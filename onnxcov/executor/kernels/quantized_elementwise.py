@@ -113,6 +113,22 @@ def qlinear_concat(y_scale: Array, y_zero_point: Array, *inputs: Array, axis: in
     return quantize_linear(np.concatenate(parts, axis), y_scale, y_zero_point)
 
 
+@kernel("com.microsoft.QLinearWhere")
+def qlinear_where(
+    condition: Array,
+    x: Array,
+    x_scale: Array,
+    x_zero_point: Array,
+    y: Array,
+    y_scale: Array,
+    y_zero_point: Array,
+    z_scale: Array,
+    z_zero_point: Array,
+) -> Array:
+    sides = dequantize_linear(x, x_scale, x_zero_point), dequantize_linear(y, y_scale, y_zero_point)
+    return quantize_linear(np.where(condition, *sides), z_scale, z_zero_point)
+
+
 @kernel("com.microsoft.QLinearGlobalAveragePool")
 def qlinear_global_average_pool(
     x: Array,

@@ -12,6 +12,7 @@ from onnxcov.executor.values import Array
 
 
 @kernel("GridSample")
+@kernel("com.microsoft.GridSample")
 def grid_sample(
     x: Array, grid: Array, *, align_corners: int = 0, mode: str = "linear", padding_mode: str = "zeros"
 ) -> Array:
