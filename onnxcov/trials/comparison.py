@@ -18,8 +18,15 @@ ABSOLUTE = {"float64": 1e-12} | dict.fromkeys(("float32", "float16", "bfloat16")
 MOST_OFF_BY_A_STEP = 0.1
 """A tie may round either way, but truncating instead of rounding moves a quarter of the values or more."""
 
+ROUNDING = {"float64": 1e-7, "float32": 1e-5, "float16": 1e-3, "bfloat16": 1e-2}
+"""The most that one node's rounding explains: its mean error, as a share of its mean value."""
+
+TIES = 0.01
+"""Likewise, the share of a quantiser's values that may be one step off."""
+
 _CHUNK = 1 << 20
-_MASK_MAGNITUDE = 1e30  # the lowest float stands for minus infinity in attention masks
+# Attention masks write -10,000, -1e9 or the lowest float for minus infinity, and scores are added to that.
+_MASKED, _HUGE = -9e3, 1e30
 _COMPLEX_PARTS = {"complex64": "float32", "complex128": "float64"}
 
 
@@ -49,6 +56,19 @@ def difference(actual: Value, expected: Value, tolerance: Tolerance = BY_TYPE) -
     pairs = zip(_leaves(actual), _leaves(expected), strict=True)
     found = ((place, _tensor_difference(ours, theirs, tolerance)) for (place, ours), (_, theirs) in pairs)
     return next((place + words for place, words in found if words), "")
+
+
+def beyond_rounding(actual: Value, expected: Value, tolerance: Tolerance) -> str:
+    """For values with no `difference`: how they are further apart than one node's rounding takes them."""
+    for ours, theirs in zip(tensors_in(actual), tensors_in(expected), strict=True):
+        if is_float(theirs.dtype) and theirs.size:
+            precision = narrowest([theirs.dtype.name, tolerance.precision])
+            error, size = _mean_error(ours.ravel(), theirs.ravel()), mean_magnitude(theirs.ravel())
+            if error > ABSOLUTE[precision] + ROUNDING[precision] * size:
+                return f"values of about {size:.2g} are off by {error:.2g}, which is more than rounding"
+        elif (off := np.count_nonzero(ours != theirs)) > math.ceil(TIES * theirs.size):
+            return f"{off:,} of {theirs.size:,} values are one step off, which is more than rounding"
+    return ""
 
 
 def form_difference(actual: Value, expected: Value) -> str:
@@ -127,7 +147,7 @@ def _outside(actual: Array, expected: Array, tolerance: Tolerance) -> Array:
     if is_float(expected.dtype):
         precision = narrowest([expected.dtype.name, tolerance.precision])
         relative = RELATIVE[precision]
-        absolute = ABSOLUTE[precision] + relative * _mean_magnitude(expected)
+        absolute = ABSOLUTE[precision] + relative * mean_magnitude(expected)
     wrong, far = [], []
     with np.errstate(all="ignore"):
         for ours, theirs in zip(_chunks(actual), _chunks(expected), strict=True):
@@ -139,10 +159,20 @@ def _outside(actual: Array, expected: Array, tolerance: Tolerance) -> Array:
     return np.concatenate(far if few else wrong)
 
 
-def _mean_magnitude(flat: Array) -> float:
+def mean_magnitude(flat: Array) -> float:
     """A sum's rounding error follows the size of its terms, for which the tensor's mean stands in."""
-    sizes = (np.abs(chunk) for chunk in _chunks(flat))
-    return sum(float(size.sum(where=size < _MASK_MAGNITUDE)) for size in sizes) / flat.size
+    return sum(float(np.abs(chunk).sum(where=_ordinary(chunk))) for chunk in _chunks(flat)) / flat.size
+
+
+def _mean_error(actual: Array, expected: Array) -> float:
+    pairs = zip(_chunks(actual), _chunks(expected), strict=True)
+    with np.errstate(all="ignore"):
+        return sum(float(np.abs(a - b).sum(where=_ordinary(b))) for a, b in pairs) / expected.size
+
+
+def _ordinary(values: Array) -> Array:
+    """Which are finite, and no mask's stand-in for infinity."""
+    return (values.real > _MASKED) & (np.abs(values) < _HUGE)
 
 
 def _chunks(flat: Array) -> Iterator[Array]:

@@ -6,7 +6,7 @@ another's rounding, and one that differs does so by its own arithmetic.
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from onnx import ModelProto, NodeProto
 
@@ -14,7 +14,7 @@ from onnxcov.executor.interpreter import Executor
 from onnxcov.executor.program import Observer, describe
 from onnxcov.executor.values import Value
 from onnxcov.graph.walker import subgraphs
-from onnxcov.trials.comparison import difference, form_difference, narrowest
+from onnxcov.trials.comparison import beyond_rounding, difference, form_difference, narrowest
 from onnxcov.trials.runtime import RuntimeRefusal
 from onnxcov.trials.single_node import single_node_model
 from onnxcov.trials.tolerances import holds_any, is_random, node_tolerances
@@ -30,19 +30,50 @@ class Divergence(Exception):
         self.node, self.words, self.place = node, words, describe(node)
 
 
+@dataclass(frozen=True)
+class Referee:
+    """What nodes are held to."""
+
+    opsets: Mapping[str, int]
+    run: Runner
+    """Asks ONNX Runtime about one node."""
+    strict: bool
+    """To their rounding rather than their tolerance, since their errors are to excuse the outputs'."""
+
+    def check(
+        self,
+        node: NodeProto,
+        inputs: list[Value],
+        outputs: list[Value],
+        reference: Mapping[str, Value],
+        inside: str = "",
+    ) -> None:
+        """Raises Divergence. `inside` is the narrowest type in the node's subgraphs."""
+        for name, output, own in zip(
+            node.output, outputs, node_tolerances(node, inputs, outputs), strict=True
+        ):
+            if name not in reference:
+                continue
+            tolerance = replace(own, precision=narrowest([own.precision, inside]))
+            words = difference(output, reference[name], tolerance)
+            if self.strict and not words:
+                words = beyond_rounding(output, reference[name], tolerance)
+            if words:
+                raise Divergence(node, words)
+
+
 def first_divergence(
     executor: Executor,
     feeds: Mapping[str, Value],
     reference: Mapping[str, Value],
     random: Sequence[NodeProto],
-    opsets: Mapping[str, int],
-    run: Runner,
+    referee: Referee,
 ) -> Divergence | None:
-    """`reference` has ONNX Runtime's values in the main graph; `run` asks it about nodes of subgraphs."""
-    found = _search(executor, feeds, _Follower(executor, reference, random))
+    """`reference` has ONNX Runtime's values in the main graph."""
+    found = _search(executor, feeds, _Follower(executor, reference, random, referee))
     if found and subgraphs(found.node):
-        check = _Isolator(found.node, opsets, run)
-        inner = _search(executor, feeds, _Follower(executor, reference, random, check))
+        check = _Isolator(found.node, referee)
+        inner = _search(executor, feeds, _Follower(executor, reference, random, referee, check))
         if inner and inner.node != found.node:
             inner.place += f" inside {found.place}"
             return inner
@@ -50,13 +81,13 @@ def first_divergence(
 
 
 def first_divergence_alone(
-    executor: Executor, feeds: Mapping[str, Value], opsets: Mapping[str, int], run: Runner
+    executor: Executor, feeds: Mapping[str, Value], referee: Referee
 ) -> Divergence | None:
     """In the memory of one node, as each is a model of its own. Raises RuntimeRefusal if one is refused.
 
     A node with subgraphs cannot stand alone, so only the nodes inside it are checked.
     """
-    check = _Isolator(None, opsets, run)
+    check = _Isolator(None, referee)
     found = _search(executor, feeds, check)
     if not found and check.unchecked:
         raise RuntimeRefusal(f"the model is too large to compare whole, and {check.unchecked}")
@@ -71,22 +102,11 @@ def _search(executor: Executor, feeds: Mapping[str, Value], observe: Observer) -
     return None
 
 
-def _check(
-    node: NodeProto, inputs: list[Value], outputs: list[Value], reference: Mapping[str, Value], inside: str
-) -> None:
-    for name, output, tolerance in zip(
-        node.output, outputs, node_tolerances(node, inputs, outputs), strict=True
-    ):
-        widened = replace(tolerance, precision=narrowest([tolerance.precision, inside]))
-        if name in reference and (words := difference(output, reference[name], widened)):
-            raise Divergence(node, words)
-
-
 class _Isolator:
     """Checks nodes, each as a model of its own: those in the subgraphs of `holder`, or with None all."""
 
-    def __init__(self, holder: NodeProto | None, opsets: Mapping[str, int], run: Runner) -> None:
-        self.holder, self.opsets, self.run = holder, opsets, run
+    def __init__(self, holder: NodeProto | None, referee: Referee) -> None:
+        self.holder, self.referee = holder, referee
         self.runs: Counter[int] = Counter()
         self.unchecked = ""
 
@@ -99,15 +119,15 @@ class _Isolator:
         if subgraphs(node):
             self.unchecked = f"{describe(node)} cannot run alone"
             return
-        alone = single_node_model(node, inputs, outputs, self.opsets)
+        alone = single_node_model(node, inputs, outputs, self.referee.opsets)
         for output in alone.graph.output:  # a wrong type or shape must not make ONNX Runtime refuse it
             output.ClearField("type")
         try:
-            reference = self.run(alone, {n: v for n, v in zip(node.input, inputs, strict=True) if n})
+            reference = self.referee.run(alone, {n: v for n, v in zip(node.input, inputs, strict=True) if n})
         except RuntimeRefusal as refusal:
             self.unchecked = f"at {describe(node)} {refusal}"
             return
-        _check(node, inputs, outputs, reference, "")
+        self.referee.check(node, inputs, outputs, reference)
 
 
 class _Follower:
@@ -118,10 +138,11 @@ class _Follower:
         executor: Executor,
         reference: Mapping[str, Value],
         random: Sequence[NodeProto],
+        referee: Referee,
         check_inner: _Isolator | None = None,
     ) -> None:
         self.executor, self.reference, self.random = executor, reference, random
-        self.check_inner = check_inner
+        self.referee, self.check_inner = referee, check_inner
         self.inside = ""  # the narrowest type in the subgraphs of the node under way
 
     def __call__(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> None:
@@ -134,7 +155,7 @@ class _Follower:
             return
         theirs = [self.reference.get(name, output) for name, output in zip(node.output, outputs, strict=True)]
         if not holds_any(node, self.random):
-            _check(node, inputs, outputs, self.reference, self.inside)
+            self.referee.check(node, inputs, outputs, self.reference, self.inside)
         elif not subgraphs(node) and (words := form_difference(outputs, theirs)):
             raise Divergence(node, words)
         outputs[:] = theirs

@@ -12,7 +12,7 @@ from onnxcov.executor.values import Value
 from onnxcov.graph.prepare import opsets_of
 from onnxcov.graph.walker import needed_names
 from onnxcov.trials.comparison import difference, weakness
-from onnxcov.trials.divergence import Divergence, first_divergence, first_divergence_alone
+from onnxcov.trials.divergence import Divergence, Referee, first_divergence, first_divergence_alone
 from onnxcov.trials.logbook import Logbook
 from onnxcov.trials.oracle import Oracle
 from onnxcov.trials.records import Outcome
@@ -109,7 +109,7 @@ def _without_expectation(bench: Bench, run: _Run, actual: Mapping[str, Value]) -
 def _node_by_node(bench: Bench, run: _Run, outcome: Outcome) -> Outcome:
     bench.oracle.release()
     try:
-        found, theirs = _search(bench.oracle, run)
+        found, theirs = _search(bench.oracle, run, strict=outcome.status == "mismatch")
     except RuntimeRefusal as refusal:
         return replace(outcome, reason=f"{outcome.reason}; not compared node by node, as {refusal}")
     agreed = f"each node agrees with {RUNTIME}"
@@ -127,16 +127,16 @@ def _node_by_node(bench: Bench, run: _Run, outcome: Outcome) -> Outcome:
     return _flagged(rounded, "" if coarse or weakness(run.case.expected.values()) else outcome.reason)
 
 
-def _search(oracle: Oracle, run: _Run) -> tuple[Divergence | None, Mapping[str, Value]]:
+def _search(oracle: Oracle, run: _Run, strict: bool) -> tuple[Divergence | None, Mapping[str, Value]]:
     """The first node that diverges, if any, and ONNX Runtime's outputs for the subject."""
     subject = run.subject
     ask = partial(oracle.run_other, folder=subject.folder)
-    feeds, opsets = subject.taken(run.case.feeds), opsets_of(subject.model)
+    feeds, referee = subject.taken(run.case.feeds), Referee(opsets_of(subject.model), ask, strict)
     if run.arithmetic.bytes_made > MOST_BYTES_AT_ONCE:
-        found = first_divergence_alone(subject.executor, feeds, opsets, ask)
+        found = first_divergence_alone(subject.executor, feeds, referee)
         return found, {} if found else ask(subject.model, feeds)
     theirs = ask(with_every_value_as_output(subject.model), feeds)
-    return first_divergence(subject.executor, feeds, theirs, run.arithmetic.random, opsets, ask), theirs
+    return first_divergence(subject.executor, feeds, theirs, run.arithmetic.random, referee), theirs
 
 
 def _downstream(model: ModelProto, sources: Sequence[NodeProto]) -> set[str]:

@@ -32,6 +32,8 @@ class Arithmetic:
 
     def __init__(self) -> None:
         self.precision = "float64"
+        """The narrowest type of the whole run."""
+        self._precisions: dict[str, str] = {}  # that of all that each value was computed from
         self.steps: dict[str, float] = {}
         self.random: list[NodeProto] = []
         self._sizes: dict[int, int] = {}
@@ -43,7 +45,10 @@ class Arithmetic:
 
     def __call__(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> None:
         self._sizes[id(node)] = sum(array.nbytes for value in outputs for array in tensors_in(value))
+        sources = [*node.input, *(output.name for _, graph in subgraphs(node) for output in graph.output)]
+        inherited = [self._precisions.get(name, "") for name in sources if name]
         for name, tolerance in zip(node.output, node_tolerances(node, inputs, outputs), strict=True):
+            self._precisions[name] = narrowest([*inherited, tolerance.precision])
             self.precision = narrowest([self.precision, tolerance.precision])
             if tolerance.step:
                 self.steps[name] = tolerance.step
@@ -53,7 +58,7 @@ class Arithmetic:
             self.random.append(node)
 
     def tolerance(self, output: str) -> Tolerance:
-        return Tolerance(self.precision, self.steps.get(output, 0.0))
+        return Tolerance(self._precisions.get(output, self.precision), self.steps.get(output, 0.0))
 
 
 def is_random(node: NodeProto, inputs: Sequence[Value]) -> bool:

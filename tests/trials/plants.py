@@ -30,3 +30,15 @@ def hanging(x):
 
 def dying(x):
     os.kill(os.getpid(), signal.SIGKILL)
+
+
+def add_without_first(x, y):
+    return np.broadcast_to(y, np.broadcast_shapes(x.shape, y.shape))
+
+
+def mul_a_little_high(x, y):
+    return (x.astype(np.float32) * y * 1.008).astype(x.dtype)
+
+
+def rounding_up_early(x, scale, zero_point):
+    return np.clip(np.floor(x / scale + 0.57) + zero_point, 0, 255).astype(np.uint8)

@@ -24,6 +24,7 @@ from onnxcov.trials.comparison import (
     difference,
     form_difference,
     is_float,
+    mean_magnitude,
     narrowest,
     tensors_in,
 )
@@ -179,8 +180,7 @@ def usual_tolerance(outputs: list[Value], tolerances: Sequence[Tolerance], rando
         absolute = max(absolute, tolerance.step)
         for array in (array for array in tensors_in(output) if is_float(array.dtype) and array.size):
             precision = narrowest([array.dtype.name, tolerance.precision])
-            sizes = np.abs(array.astype(complex if array.dtype.kind == "c" else float))
-            mean = float(sizes.sum(where=sizes < ANYTHING)) / array.size
+            mean = mean_magnitude(array.ravel())
             relative = max(relative, RELATIVE[precision])
             absolute = max(absolute, ABSOLUTE[precision] + RELATIVE[precision] * mean)
     return {"rtol": relative, "atol": float(f"{absolute:.3g}")}

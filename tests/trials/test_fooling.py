@@ -1,0 +1,73 @@
+"""Wrong kernels and wrong expectations that lie close to what a tolerance allows."""
+
+import numpy as np
+import pytest
+from onnx import numpy_helper
+
+from onnxcov.trials import judging
+from tests.models import chain, parse
+from tests.trials import plants
+from tests.trials.test_trial import X, store
+
+RIGHT = np.maximum(X, 0)
+ONE_STEP = """g (float[9999] x) => (float[9999] y) <float scale = {0.01}, uint8 zero = {128}> {
+    q = QuantizeLinear(x, scale, zero)  d = DequantizeLinear(q, scale, zero)  y = Sin(d) }"""
+BY_WHOLE_OR_NODE = pytest.mark.parametrize("most_bytes", [1 << 30, 0], ids=["whole", "one node at a time"])
+
+
+def stored(model, **arrays):
+    model = parse(model)
+    model.graph.initializer.extend(numpy_helper.from_array(array, name) for name, array in arrays.items())
+    return model
+
+
+@pytest.mark.parametrize("no_runtime", ["", "none here"])
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        RIGHT * np.float32(1.001),
+        RIGHT + np.float32([1e-3, 0, 0, 0]),
+        RIGHT * np.float32([1, np.nan, 1, 1]),
+        RIGHT[::-1],
+        RIGHT[None],
+        RIGHT[:0],
+        RIGHT.astype(np.float64),
+        RIGHT.astype(np.int32),
+    ],
+)
+def test_a_wrong_output_in_the_second_data_set(trial, tmp_path, wrong, no_runtime):
+    for number, output in enumerate([RIGHT, wrong, RIGHT]):
+        store(tmp_path, chain("Relu"), {"v0": X}, {"v1": output}, number)
+    outcome = trial(chain("Relu"), no_runtime)
+    assert outcome.status == "mismatch" and "test_data_set_1" in outcome.reason
+
+
+@pytest.mark.parametrize("fill", [-1e4, -65504, -1e9])
+@pytest.mark.parametrize("last", ["Softmax", "Identity"])
+def test_an_attention_mask_hides_no_fault(trial, fill, last):
+    text = f"g (float[8, 8] x) => (float[8, 8] y) {{ s = Mul(x, k)  m = Add(s, mask)  y = {last}(m) }}"
+    model = stored(text, k=np.float32(0.3), mask=np.triu(np.full((8, 8), fill, np.float32), 1))
+    assert trial(model).status == "verified"
+    assert trial(model, planted={"Add": plants.add_without_first}).node == "Add node 'm'"
+
+
+@BY_WHOLE_OR_NODE
+def test_a_fault_within_each_nodes_tolerance_is_not_taken_for_rounding(trial, monkeypatch, most_bytes):
+    monkeypatch.setattr(judging, "MOST_BYTES_AT_ONCE", most_bytes)
+    nodes = " ".join(f"v{i + 1} = Mul(v{i}, k)" for i in range(20))
+    model = stored(f"g (float16[99] v0) => (float16[99] v20) {{ {nodes} }}", k=np.float16(1.01))
+    assert trial(model).status == "verified"
+    assert trial(model, planted={"Mul": plants.mul_a_little_high}).node == "Mul node 'v1'"
+    assert trial(ONE_STEP, planted={"QuantizeLinear": plants.rounding_up_early}).node.endswith("'q'")
+
+
+def test_sixteen_bits_widen_only_the_outputs_that_they_reach(trial, tmp_path):
+    model = parse("""g (float[4] x) => (float[4] coarse, float[4] fine) <bool yes = {1}> {
+        half = Cast <to = 10> (x)
+        coarse = If (yes) <then_branch = t () => (float[4] a) { a = Cast <to = 1> (half) },
+                           else_branch = e () => (float[4] b) { b = Neg(x) }>
+        fine = Relu(x) }""")
+    store(tmp_path, model, {"x": X}, {"coarse": X * np.float32(1.003), "fine": RIGHT})
+    assert trial(model).status == "verified"
+    store(tmp_path, model, {"x": X}, {"coarse": X, "fine": RIGHT * np.float32(1.003)})
+    assert trial(model).status == "mismatch"
