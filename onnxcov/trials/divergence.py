@@ -7,12 +7,14 @@ another's rounding, and one that differs does so by its own arithmetic.
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from weakref import WeakValueDictionary
 
+import numpy as np
 from onnx import ModelProto, NodeProto
 
 from onnxcov.executor.interpreter import Executor
 from onnxcov.executor.program import Observer, describe
-from onnxcov.executor.values import Value
+from onnxcov.executor.values import Array, Value
 from onnxcov.graph.walker import subgraphs
 from onnxcov.trials.comparison import beyond_rounding, difference, form_difference, narrowest
 from onnxcov.trials.runtime import RuntimeRefusal
@@ -71,13 +73,12 @@ def first_divergence(
 ) -> Divergence | None:
     """`reference` has ONNX Runtime's values in the main graph."""
     found = _search(executor, feeds, _Follower(executor, reference, random, referee))
-    if found and subgraphs(found.node):
-        check = _Isolator(found.node, referee)
-        inner = _search(executor, feeds, _Follower(executor, reference, random, referee, check))
-        if inner and inner.node != found.node:
-            inner.place += f" inside {found.place}"
-            return inner
-    return found
+    if not found or not subgraphs(found.node):
+        return found
+    inner = _search(executor, feeds, _Follower(executor, reference, random, referee, _Isolator(referee)))
+    if inner and inner.node != found.node and holds_any(found.node, [inner.node]):
+        inner.place += f" inside {found.place}"
+    return inner
 
 
 def first_divergence_alone(
@@ -85,9 +86,9 @@ def first_divergence_alone(
 ) -> Divergence | None:
     """In the memory of one node, as each is a model of its own. Raises RuntimeRefusal if one is refused.
 
-    A node with subgraphs cannot stand alone, so only the nodes inside it are checked.
+    A Loop or Scan cannot stand alone, so only the nodes inside it are checked.
     """
-    check = _Isolator(None, referee)
+    check = _Isolator(referee)
     found = _search(executor, feeds, check)
     if not found and check.unchecked:
         raise RuntimeRefusal(f"the model is too large to compare whole, and {check.unchecked}")
@@ -103,21 +104,30 @@ def _search(executor: Executor, feeds: Mapping[str, Value], observe: Observer) -
 
 
 class _Isolator:
-    """Checks nodes, each as a model of its own: those in the subgraphs of `holder`, or with None all."""
+    """Checks nodes, each as a model of its own. `unchecked` tells of one that it could not."""
 
-    def __init__(self, holder: NodeProto | None, referee: Referee) -> None:
-        self.holder, self.referee = holder, referee
+    def __init__(self, referee: Referee) -> None:
+        self.referee = referee
         self.runs: Counter[int] = Counter()
+        self.made: WeakValueDictionary[str, Array] = WeakValueDictionary()
         self.unchecked = ""
+
+    def passes_on_its_branch(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> bool:
+        """Whether it is an If that gave the very tensors that the right branch made."""
+        if (node.domain, node.op_type) != ("", "If"):
+            return False
+        branch = dict(subgraphs(node))["then_branch" if inputs[0].item() else "else_branch"]
+        made = {name for inner in branch.node for name in inner.output}
+        pairs = [pair for pair in zip(branch.output, outputs, strict=False) if pair[0].name in made]
+        return bool(pairs) and all(self.made.get(info.name) is output for info, output in pairs)
 
     def __call__(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> None:
         self.runs[id(node)] += 1
-        if self.runs[id(node)] > RUNS_CHECKED_IN_A_LOOP or is_random(node, inputs):
-            return
-        if self.holder and not holds_any(self.holder, [node]):
-            return
-        if subgraphs(node):
+        if subgraphs(node) and not self.passes_on_its_branch(node, inputs, outputs):
             self.unchecked = f"{describe(node)} cannot run alone"
+        named = zip(node.output, outputs, strict=True)
+        self.made.update((name, output) for name, output in named if isinstance(output, np.ndarray))
+        if subgraphs(node) or self.runs[id(node)] > RUNS_CHECKED_IN_A_LOOP or is_random(node, inputs):
             return
         alone = single_node_model(node, inputs, outputs, self.referee.opsets)
         for output in alone.graph.output:  # a wrong type or shape must not make ONNX Runtime refuse it
@@ -155,8 +165,16 @@ class _Follower:
             return
         theirs = [self.reference.get(name, output) for name, output in zip(node.output, outputs, strict=True)]
         if not holds_any(node, self.random):
-            self.referee.check(node, inputs, outputs, self.reference, self.inside)
+            if not self._checked_within(node, inputs, outputs) or form_difference(outputs, theirs):
+                self.referee.check(node, inputs, outputs, self.reference, self.inside)
         elif not subgraphs(node) and (words := form_difference(outputs, theirs)):
             raise Divergence(node, words)
         outputs[:] = theirs
         self.inside = ""
+        if self.check_inner:
+            self.check_inner.unchecked = ""
+
+    def _checked_within(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> bool:
+        """A merged decoder is one If, in which rounding adds up as it does in a whole model."""
+        inner = self.check_inner
+        return inner is not None and not inner.unchecked and inner.passes_on_its_branch(node, inputs, outputs)

@@ -42,3 +42,7 @@ def mul_a_little_high(x, y):
 
 def rounding_up_early(x, scale, zero_point):
     return np.clip(np.floor(x / scale + 0.57) + zero_point, 0, 255).astype(np.uint8)
+
+
+def other_branch(condition, *, then_branch, else_branch):
+    return tuple((else_branch if condition.item() else then_branch)())

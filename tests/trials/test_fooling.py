@@ -71,3 +71,19 @@ def test_sixteen_bits_widen_only_the_outputs_that_they_reach(trial, tmp_path):
     assert trial(model).status == "verified"
     store(tmp_path, model, {"x": X}, {"coarse": X, "fine": RIGHT * np.float32(1.003)})
     assert trial(model).status == "mismatch"
+
+
+@BY_WHOLE_OR_NODE
+def test_rounding_may_add_up_inside_a_branch_but_the_branch_must_be_right(trial, monkeypatch, most_bytes):
+    monkeypatch.setattr(judging, "MOST_BYTES_AT_ONCE", most_bytes)
+    merged = """g (float[99] x, bool[1] cached) => (float[99] y) <float k = {1e6}> {
+        chosen = If (cached) <
+            then_branch = t () => (float[99] a) { e = Exp(x)  m = Mul(e, k)  a = Sin(m) },
+            else_branch = f () => (float[99] b) { b = Cos(x) }>
+        y = Relu(chosen) }"""
+    rounding = {"Exp": plants.exp_one_place_off}
+    outcome = trial(merged, planted=rounding)
+    assert (outcome.status, outcome.weak) == ("verified", True) and "rounding adds up" in outcome.reason
+    assert trial(merged, planted={"If": plants.other_branch}).status == "mismatch"
+    assert trial(merged, planted=rounding | {"Relu": plants.leaky}).node == "Relu node 'y'"
+    assert trial(merged, planted={"Sin": plants.leaky}).node.startswith("Sin node 'a'")
