@@ -1,15 +1,15 @@
 import json
-import os
 import shutil
 from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
 
+from onnxcov.base.runtimes import switch_off_telemetry
 from onnxcov.cli.main import run
 from tests.places import LIGHT, SHARED
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+switch_off_telemetry()  # before any test imports a runtime by itself
 settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("quick")
 
