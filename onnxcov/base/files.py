@@ -1,5 +1,6 @@
 """Reading the user's text files, and writing files whole or not at all."""
 
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,14 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     if "\0" in text:
         raise OnnxcovError(f"{path}: not UTF-8 text; save it as UTF-8")
     return text
+
+
+def why_unwritable(folder: Path) -> str:
+    """What keeps files from being made in a folder, which need not exist yet. Empty if nothing does."""
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        return f"{nearest} is not a folder"
+    return "" if os.access(nearest, os.W_OK | os.X_OK) else f"no permission to write in {nearest.absolute()}"
 
 
 @contextmanager

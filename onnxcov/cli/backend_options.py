@@ -55,10 +55,20 @@ def run_checks(
     return tuple(map(check, profiles))
 
 
-def _only_backend(backend: tuple[str, ...]) -> Profile | None:
-    if len(backend) > 1:
+def _only_backend(backend: str | None) -> Profile | None:
+    return load_backend(backend) if backend is not None else None
+
+
+def _once(_context: click.Context, _option: click.Parameter, backends: tuple[str, ...]) -> str | None:
+    if len(backends) > 1:
         raise click.UsageError("give --backend once; `onnxcov check` compares several")
-    return load_backend(backend[0]) if backend else None
+    return backends[0] if backends else None
+
+
+def _one(required: bool) -> Decorator:
+    return click.option(
+        "-b", "--backend", multiple=True, required=required, callback=_once, metavar="B", help=_HELP
+    )
 
 
 def _several(required: bool) -> Decorator:
@@ -68,9 +78,9 @@ def _several(required: bool) -> Decorator:
     )
 
 
-backend_option = grouped(
-    "backend", _only_backend, click.option("-b", "--backend", multiple=True, metavar="B", help=_HELP)
-)
+backend_option = grouped("backend", _only_backend, _one(required=False))
+backend_name_option = _one(required=True)
+"""Exactly one, as typed, in the argument `backend`."""
 backends_option = grouped("backends", load_backends, _several(required=False))
 backend_names_option = _several(required=True)
 """At least one, as typed, in the argument `backends`."""

@@ -10,15 +10,18 @@ import click
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.cli.backend_options import load_backend
-from onnxcov.cli.options import FILE, format_option, output_option
-from onnxcov.cli.output import emit, note
+from onnxcov.cli.corpus import Corpus
+from onnxcov.cli.numbers import whole_number
+from onnxcov.cli.options import format_option, output_option
+from onnxcov.cli.output import emit, note, suggest
+from onnxcov.cli.places import NEW_FILE, refuse_to_replace_inputs
 
 if TYPE_CHECKING:
     from onnxcov.backends.tables import Overrides, Reading
 
 _ROLES = ("operator", "domain", "status", "versions", "types", "restriction", "ignore")
 _STATUS_OF_WORD: Mapping[str, Any] = {"yes": "full", "partial": "partial", "no": "no"}
-_OPSET = click.IntRange(0, 999)
+_OPSET = whole_number(0, 999)
 
 
 @click.group("backends")
@@ -37,7 +40,7 @@ def command() -> None:
 @format_option()
 @output_option
 def list_backends(output_format: str, output: Path | None) -> None:
-    """The built-in backends, with the date of each one's facts.
+    """List the built-in backends, with the date of each one's facts.
 
     \b
     Example:
@@ -55,7 +58,7 @@ def list_backends(output_format: str, output: Path | None) -> None:
         for name in builtin_names()
     ]
     emit(render_listing(profiles, output_format), output)
-    note("Next: onnxcov backends show NAME, or onnxcov check --backend NAME")
+    suggest("onnxcov backends show tensorrt", "for one in full")
 
 
 @command.command("show")
@@ -63,7 +66,7 @@ def list_backends(output_format: str, output: Path | None) -> None:
 @format_option("text", "json", "csv", "markdown", "yaml")
 @output_option
 def show(backend: str, output_format: str, output: Path | None) -> None:
-    """What B supports, operator by operator.
+    """Show what B supports, operator by operator.
 
     B is a built-in name, a profile, a list of operators or a published table; FILE#NAME picks one of
     several in a file. With --format yaml, the result is a profile to start your own from.
@@ -76,7 +79,12 @@ def show(backend: str, output_format: str, output: Path | None) -> None:
     from onnxcov.render.backends import render_profile
 
     emit(render_profile(load_backend(backend), output_format), output)
-    note(f"Next: onnxcov check --backend {shlex.quote(backend)}")
+    _suggest_check(backend)
+
+
+def _suggest_check(backend: str) -> None:
+    check = Corpus(None, (), ()).command(f"check --backend {shlex.quote(backend)}")
+    suggest(check, "for the models that it covers")
 
 
 def _columns(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -101,7 +109,9 @@ def _marks(_context: click.Context, _option: click.Parameter, values: tuple[str,
 
 @command.command("import")
 @click.argument("file", metavar="TABLE")
-@click.option("-o", "--output", type=FILE, metavar="PROFILE", help="Write the profile to this .yaml file.")
+@click.option(
+    "-o", "--output", type=NEW_FILE, metavar="PROFILE", help="Write the profile to this .yaml file."
+)
 @click.option("--table", metavar="NAME", help="Which of several tables to read; the same as TABLE#NAME.")
 @click.option(
     "--column",
@@ -129,15 +139,16 @@ def _marks(_context: click.Context, _option: click.Parameter, values: tuple[str,
 @click.option(
     "--max-opset", type=_OPSET, metavar="N", help="The highest opset that it loads; 0 for no bound."
 )
-@click.option("--name", help="The backend's name in results.  [default: that of TABLE]")
+@click.option("--name", metavar="NAME", help="The backend's name in results.  [default: that of TABLE]")
 @click.option("--falls-back", is_flag=True, help="What the backend lacks runs on the CPU.")
 def import_table(
     file: str, output: Path | None, table: str | None, name: str | None, falls_back: bool, **stated: Any
 ) -> None:
-    """Make a profile from a table that a backend publishes, and say what was inferred.
+    """Make a profile from a table that a backend publishes.
 
     TABLE is Markdown, reStructuredText, HTML, CSV, an ONNX Runtime build config, Python dictionaries or
-    a C header of X-macros. Without -o, the profile goes to standard output.
+    a C header of X-macros. Without -o, the profile goes to standard output. What was inferred is said
+    on standard error.
 
     \b
     Example:
@@ -151,6 +162,7 @@ def import_table(
 
     if output and output.suffix.lower() not in PROFILE_SUFFIXES[:2] and not output.is_char_device():
         raise OnnxcovError(f"-o {output}: a profile is known by its ending; name it {output.stem}.yaml")
+    refuse_to_replace_inputs([output] if output else [])
     reading = _read(file, table, Overrides(**stated))
     profile = reading.profile
     profile = replace(profile, name=name or profile.name, falls_back=falls_back or profile.falls_back)
@@ -161,7 +173,9 @@ def import_table(
         note(f"warning: {line}")
     emit(profile_text(profile), output)
     if output:
-        note(f"Next: onnxcov check --backend {shlex.quote(str(output))}")
+        _suggest_check(str(output))
+    else:
+        suggest("the same command with -o ours.yaml", "to keep it")
 
 
 def _read(file: str, table: str | None, overrides: "Overrides") -> "Reading":

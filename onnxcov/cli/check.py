@@ -1,6 +1,7 @@
 """`onnxcov check`."""
 
 import shlex
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -16,18 +17,21 @@ from onnxcov.census.records import Census
 from onnxcov.cli.backend_options import backend_names_option, load_backends, run_checks
 from onnxcov.cli.corpus import Corpus, corpus_options
 from onnxcov.cli.fold_options import fold_options, note_blind_spots
-from onnxcov.cli.options import FILE, format_option, jobs_option, output_option
-from onnxcov.cli.output import emit, note, progress
+from onnxcov.cli.options import format_option, jobs_option, output_option
+from onnxcov.cli.output import emit, note, progress, suggest
+from onnxcov.cli.places import FILE
 from onnxcov.render.check import render_check
 from onnxcov.render.check_data import CheckResult
 from onnxcov.rewriting.records import Lowered, Rewriting
 from onnxcov.rewriting.verdicts import lowered_as
 
+MOST_MODELS_NAMED = 3
+
 
 @click.command("check")
 @click.argument("models", nargs=-1, metavar="[MODEL...]")
 @backend_names_option
-@click.option("--strict", is_flag=True, help="Let restrictions in words block.")
+@click.option("--strict", is_flag=True, help="Take what has a restriction in words as unsupported.")
 @click.option("--fail-under", type=parse_share, metavar="SHARE", help="Exit 1 below this share, as in 90%.")
 @click.option("--baseline", type=FILE, help="An earlier JSON result. Exit 1 if a covered model has dropped.")
 @click.option("--all", "everything", is_flag=True, help="List every blocker and model, not just the first.")
@@ -74,7 +78,7 @@ def command(
     if models and census.failed:
         failures.append(f"{counted(len(census.failed), 'file')} could not be read; mend or --skip them")
     blocked = [name for name, check in zip(dict.fromkeys(backends), checks, strict=True) if check.ranking]
-    note(_next_step(blocked, models, corpus, rewriting))
+    _suggest_next(blocked, models, corpus, rewriting, is_held=bool(baseline))
     for failure in failures:
         note(f"Failed: {failure}.")
     return 1 if failures else 0
@@ -118,9 +122,16 @@ def _lowered(census: Census, check: Check, rewriting: Rewriting) -> list[Lowered
     return sorted({lowered for use in uses if (lowered := lowered_as(use, rewriting, judge))})
 
 
-def _next_step(blocked_on: list[str], models: tuple[str, ...], corpus: Corpus, rewriting: Rewriting) -> str:
-    first = f"onnxcov scan {shlex.join(models) if len(models) < 3 else 'MODEL...'}, then " if models else ""
+def _suggest_next(
+    blocked_on: list[str], models: tuple[str, ...], corpus: Corpus, rewriting: Rewriting, *, is_held: bool
+) -> None:
     if blocked_on:
         plan = f"plan --backend {shlex.quote(blocked_on[0])} {rewriting.flags}".rstrip()
-        return f"Next: {first}{f'onnxcov {plan}' if models else corpus.command(plan)} says what to add first"
-    return "Next: keep this result with --format json -o FILE, and hold later ones to it with --baseline FILE"
+        if models:  # into a census of their own, as a scan replaces what is there
+            named = shlex.join(models) if len(models) <= MOST_MODELS_NAMED else "MODEL..."
+            apart = replace(corpus, census="checked.db")
+            suggest(f"{apart.command(f'scan {named}')} && {apart.command(plan)}", "for what to add first")
+        else:
+            suggest(corpus.command(plan), "for what to add first")
+    elif not is_held:
+        suggest("keep this result with -o main.json, and hold later ones to it with --baseline main.json")

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import click
 
-from onnxcov.base.errors import OnnxcovError, cause_of
+from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.wording import did_you_mean
-from onnxcov.cli.options import FOLDER, format_option
-from onnxcov.cli.output import emit, note, progress
+from onnxcov.cli.numbers import whole_number
+from onnxcov.cli.options import folder_option, format_option
+from onnxcov.cli.output import emit, progress, suggest
 from onnxcov.operators.types import ELEMENT_TYPES, parse_element_type
 
 
@@ -30,8 +31,13 @@ def _shape(text: str) -> tuple[int, ...]:
 @click.command("component")
 @click.argument("names", nargs=-1, metavar="OP...")
 @click.option("--all", "whole_set", is_flag=True, help="One model for every standard operator.")
-@click.option("-o", "--output", "folder", type=FOLDER, required=True, metavar="DIR", help="Where to write.")
-@click.option("--opset", type=click.IntRange(1), metavar="N", help="[default: 17, or the nearest possible]")
+@folder_option
+@click.option(
+    "--opset",
+    type=whole_number(1, 999),
+    metavar="N",
+    help="The model's opset.  [default: 17, or the nearest possible]",
+)
 @click.option("--dtype", type=_element_type, metavar="TYPE", help="The element type to work in.")
 @click.option("--attr", "attributes", multiple=True, metavar="[OP.]NAME=VALUE", help="Set an attribute.")
 @click.option("--shape", type=_shape, metavar="N,N,...", help="The shape of the first input.")
@@ -46,7 +52,9 @@ def command(
     shape: tuple[int, ...] | None,
     output_format: str,
 ) -> None:
-    """Write a small test model, with its data, for an operator or a chain of them.
+    """Write a small test model for an operator or a chain of them.
+
+    It comes with inputs and expected outputs.
 
     \b
     Example:
@@ -66,20 +74,11 @@ def command(
     ops = tuple(map(find_operator, typed))
     request = Request(ops, opset, dtype, parse_settings(attributes), shape, all("." in op for op in ops))
     requests = requests_for_all(request) if whole_set else [request]
-    if whole_set:
-        _make_folder(folder)
     with progress(2 * len(requests), "step") as advance:
         results = make_components(requests, folder, with_random=not whole_set, advance=advance)
     if not any(result.component for result in results):
         raise OnnxcovError(("nothing was written; for one, " if whole_set else "") + results[0].reason)
     emit(render_components(results, folder, output_format, whole_set=whole_set))
-    note(f"Next: onnxcov conform --cases {shlex.quote(str(folder))} --on RUNTIME")
+    suggest(f"onnxcov conform --cases {shlex.quote(str(folder))} --on RUNTIME", "to run it on yours")
     if any(result.status == "failed" for result in results):
         click.get_current_context().exit(1)
-
-
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise OnnxcovError(f"cannot write {folder}: {cause_of(error)}") from None

@@ -2,24 +2,20 @@
 
 import shlex
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.quantities import parse_share
 from onnxcov.base.wording import counted, did_you_mean, share
 from onnxcov.base.workers import Limits
-from onnxcov.census.loading import DEFAULT_CENSUS
 from onnxcov.cli.corpus import Corpus, corpus_options
 from onnxcov.cli.kit_options import case_size_option, per_use_option
 from onnxcov.cli.options import (
-    FILE,
-    FOLDER,
     dim_option,
     format_option,
     jobs_option,
@@ -27,7 +23,8 @@ from onnxcov.cli.options import (
     output_option,
     timeout_option,
 )
-from onnxcov.cli.output import emit, note, progress
+from onnxcov.cli.output import emit, note, progress, suggest
+from onnxcov.cli.places import FOLDER, NEW_FILE, NEW_FOLDER
 from onnxcov.operators.names import parse_operator
 from onnxcov.render.conform import render_conform
 from onnxcov.trials.cases.finding import find_suite
@@ -38,8 +35,6 @@ from onnxcov.trials.conformance.targets import BUILT_IN, Target, parse_targets
 
 DEFAULT_CASE_SECONDS = 20.0
 DEFAULT_FAILURES = "conform-failures"
-
-_FORMAT_OF_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".xml": "junit"}
 
 
 @click.command("conform")
@@ -58,14 +53,24 @@ _FORMAT_OF_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".xml": 
     metavar="DIR",
     help="Run the cases in this folder instead of cutting them from the census.",
 )
-@click.option("--op", "ops", multiple=True, metavar="OPS", help="Only these operators.")
+@click.option("--op", "ops", multiple=True, metavar="OPS", help="Only these operators, as in Conv,Relu.")
 @per_use_option
 @case_size_option
-@click.option("--vary/--no-vary", default=True, help="Also try an axis that is always last on the inside.")
+@click.option(
+    "--vary/--no-vary",
+    default=True,
+    help="Where the models only use the last axis, also try an inner one.  [default: vary]",
+)
 @dim_option
-@click.option("--device", default="CPU", show_default=True, help="For OpenVINO and onnx.backend modules.")
-@timeout_option(DEFAULT_CASE_SECONDS, "case")
-@memory_option("worker")
+@click.option(
+    "--device",
+    default="CPU",
+    metavar="NAME",
+    show_default=True,
+    help="For OpenVINO and onnx.backend modules.",
+)
+@timeout_option(DEFAULT_CASE_SECONDS, "one case")
+@memory_option("one worker")
 @jobs_option
 @click.option(
     "--failures",
@@ -73,11 +78,18 @@ _FORMAT_OF_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".xml": 
     default=DEFAULT_FAILURES,
     show_default=True,
     metavar="DIR",
-    help="Keep them here.",
+    help="Keep the cases that fail here.",
 )
-@click.option("--save-cases", type=FOLDER, metavar="DIR", help="Keep the cases, to run again with --cases.")
-@click.option("--save-profile", type=FILE, help="Write what passed as a profile, for check and plan.")
-@click.option("--fail-under", type=parse_share, metavar="SHARE", help="Exit 1 only below this pass rate.")
+@click.option(
+    "--save-cases", type=NEW_FOLDER, metavar="DIR", help="Keep the cases, to run again with --cases."
+)
+@click.option("--save-profile", type=NEW_FILE, help="Write what passed as a profile, for check and plan.")
+@click.option(
+    "--fail-under",
+    type=parse_share,
+    metavar="SHARE",
+    help="Exit 1 only below this share of cases passed, as in 90%.",
+)
 @click.option("--show-output", is_flag=True, help="Let what the runtimes print through to standard error.")
 @corpus_options
 @format_option("text", "json", "csv", "markdown", "junit")
@@ -104,7 +116,7 @@ def command(
     output_format: str,
     output: Path | None,
 ) -> None:
-    """Measure runtimes on single-operator cases cut from the census's models.
+    """Measure runtimes on one-operator cases cut from the models.
 
     It exits 1 if a case fails, crashes or hangs, or if a runtime passes none. An operator that a runtime
     says it lacks is skipped.
@@ -120,7 +132,7 @@ def command(
         raise OnnxcovError(
             "--cases cuts nothing, so it takes no --census, --select, --skip, --dim or --save-cases"
         )
-    _check_places(targets, failures, save_cases, {"--save-profile": save_profile, "-o": output})
+    _check_places(targets, failures, save_cases)
     from onnxcov.trials.conformance.failures import keep_failures
     from onnxcov.trials.conformance.measuring import measure, probe
     from onnxcov.trials.conformance.summing import make_column, make_matrix
@@ -155,22 +167,17 @@ def command(
                 write_profile(measured_profile(suite, measured), path)
                 note(f"Wrote {path}")
     matrix = make_matrix(suite, columns)
-    emit(render_conform(matrix, suite.cases, _format(output_format, output)), output)
+    emit(render_conform(matrix, suite.cases, output_format), output)
     _advise(matrix, targets, options, corpus, _profile_path(save_profile, targets[0], targets))
     if not _is_good(matrix, fail_under):
         click.get_current_context().exit(1)
 
 
-def _check_places(
-    targets: Sequence[Target], failures: Path, save_cases: Path | None, files: Mapping[str, Path | None]
-) -> None:
+def _check_places(targets: Sequence[Target], failures: Path, save_cases: Path | None) -> None:
     for target in targets:
         check_writable(failures / target.name, "--failures")
     if save_cases:
         check_writable(save_cases, "--save-cases")
-    for option, path in files.items():
-        if path and not path.exists():
-            check_writable(path.parent, option)
 
 
 def _found(folders: Sequence[Path], ops: Sequence[str]) -> Suite:
@@ -202,11 +209,6 @@ def _operators(given: Sequence[str], known: set[str]) -> frozenset[str]:
     return frozenset(name if name in known else by_lower[name.lower()] for name in names)
 
 
-def _format(chosen: str, output: Path | None) -> str:
-    is_default = click.get_current_context().get_parameter_source("output_format") is ParameterSource.DEFAULT
-    return _FORMAT_OF_SUFFIX.get(output.suffix.lower(), chosen) if output and is_default else chosen
-
-
 def _profile_path(path: Path | None, target: Target, targets: Sequence[Target]) -> Path | None:
     return path.with_stem(f"{path.stem}-{target.name}") if path and len(targets) > 1 else path
 
@@ -234,8 +236,8 @@ def _advise(
         elif not column.total.passed:
             note(f"{column.name} passed no case: {column.problems[0].reason}")
     if profile:
-        note(f"Next: {corpus.command(f'check --backend {shlex.quote(str(profile))}')}")
-    elif any(column.problems for column in matrix.columns) and (
-        corpus.census or Path(DEFAULT_CENSUS).exists()
-    ):
-        note("Next: add --save-profile FILE, and `onnxcov check --backend FILE` says which fix unlocks most.")
+        suggest(
+            corpus.command(f"check --backend {shlex.quote(str(profile))}"), "for the models that it covers"
+        )
+    else:
+        suggest("add --save-profile measured.yaml", "for a profile that check and plan take")

@@ -25,9 +25,10 @@ class Corpus:
         return (not self.select or matches(name, self.select)) and not matches(name, self.skip)
 
     def command(self, verb: str) -> str:
-        """A command line for a hint, on the same models."""
+        """A command line for a hint, on the same models, or on the zoo's where there are none."""
+        census = self.census or ("" if Path(DEFAULT_CENSUS).exists() else ZOO)
         given = {
-            "--census": [self.census] if self.census else [],
+            "--census": [census] if census else [],
             "--select": self.select,
             "--skip": self.skip,
         }
@@ -44,10 +45,8 @@ class Corpus:
             source = ZOO
         census = self.narrow(load_census(source, versions=versions))
         if census.failed:
-            left_out = counted(len(census.failed), "file")
-            note(
-                f"Left out: {left_out} that the scan could not read ({self.command('hist --failed')} lists them)."
-            )
+            left_out, listing = counted(len(census.failed), "file"), self.command("hist --failed")
+            note(f"Left out: {left_out} that the scan could not read ({listing} lists them).")
         return census
 
     def narrow(self, census: Census) -> Census:
@@ -68,12 +67,27 @@ class Corpus:
         return tuple(record for record in records if self.wants(record.name))
 
 
-select_option = click.option("--select", multiple=True, metavar="GLOB", help="Only models of this name.")
-skip_option = click.option("--skip", multiple=True, metavar="GLOB", help="Leave out models of this name.")
+def _named(census: str) -> str:
+    if not census:  # an unset shell variable must not turn into another census
+        raise ValueError("the name is empty")
+    return census
+
+
+select_option = click.option(
+    "--select", multiple=True, metavar="GLOB", help="Only models whose name fits this."
+)
+skip_option = click.option(
+    "--skip", multiple=True, metavar="GLOB", help="Leave out models whose name fits this."
+)
 corpus_options = grouped(
     "corpus",
     Corpus,
-    click.option("--census", metavar="PATH", help=f"A census, a CSV, or {ZOO}.  [default: {DEFAULT_CENSUS}]"),
+    click.option(
+        "--census",
+        metavar="PATH",
+        type=_named,
+        help=f"What scan wrote, a CSV of counts, or {ZOO}.  [default: {DEFAULT_CENSUS}]",
+    ),
     select_option,
     skip_option,
 )

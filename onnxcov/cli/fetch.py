@@ -9,8 +9,9 @@ from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.quantities import parse_size
 from onnxcov.base.wording import counted
 from onnxcov.cli.corpus import Corpus, select_option, skip_option
-from onnxcov.cli.options import FOLDER, format_option, jobs_option
-from onnxcov.cli.output import emit, note, progress
+from onnxcov.cli.options import format_option, jobs_option
+from onnxcov.cli.output import emit, note, progress, suggest
+from onnxcov.cli.places import NEW_FOLDER
 from onnxcov.cli.remote_options import manifest_option, require_sources, sources_argument, timeout_option
 from onnxcov.render.fetch import needs_line, render_fetch
 from onnxcov.sources.kinds import is_manifest, is_remote
@@ -18,7 +19,7 @@ from onnxcov.sources.kinds import is_manifest, is_remote
 
 @click.command("fetch")
 @sources_argument
-@click.option("--to", "folder", type=FOLDER, required=True, metavar="DIR", help="The folder to fill.")
+@click.option("--to", "folder", type=NEW_FOLDER, required=True, metavar="DIR", help="The folder to fill.")
 @manifest_option
 @click.option("--test-data", is_flag=True, help="Also bring the inputs and outputs that come with a model.")
 @click.option("--dry-run", is_flag=True, help="Only say what is needed. Exit 1 if it does not fit.")
@@ -38,12 +39,13 @@ def command(
     select: tuple[str, ...],
     skip: tuple[str, ...],
     jobs: int | None,
-    timeout: float | None,
+    timeout: float,
     output_format: str,
 ) -> int:
-    """Download models, checked and resumably, with their external data.
+    """Download models, with their external data.
 
-    A SOURCE is zoo:GLOB, hf:OWNER/REPO[@REV][:GLOB], hf:OWNER, a URL or a manifest.
+    A SOURCE is zoo:GLOB, hf:OWNER/REPO[@REV][:GLOB], hf:OWNER, a URL or a manifest. Downloads are checked,
+    and go on where they stopped.
     To count operators, nothing need be downloaded: `onnxcov scan` takes the same sources.
 
     \b
@@ -85,12 +87,13 @@ def command(
     if len(failed) == len(outcomes):
         raise OnnxcovError(f"all {len(failed):,} models failed, each for the reason given")
     if dry_run:
-        note("Next: the same command without --dry-run" if needs.spare >= 0 else "Next: choose fewer models")
+        suggest("the same command without --dry-run" if needs.spare >= 0 else "choose fewer models")
     else:
         if without := sum(test_data and not o.test_data and not o.reason for o in outcomes):
             note(f"No test data comes with {counted(without, 'model')}.")
-        again = "Run this again to retry what failed. " if failed else ""
-        note(f"{again}Next: onnxcov scan {shlex.quote(str(folder))}")
+        if failed:
+            note("Run this again to retry what failed.")
+        suggest(f"onnxcov scan {shlex.quote(str(folder))}", "to count their operators")
     return 1 if failed or needs.spare < 0 else 0
 
 

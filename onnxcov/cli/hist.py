@@ -11,7 +11,7 @@ from onnxcov.census.histogram import Measure, histogram
 from onnxcov.cli.corpus import Corpus, corpus_options
 from onnxcov.cli.fold_options import fold_option, note_blind_spots
 from onnxcov.cli.options import format_option, output_option, plot_option
-from onnxcov.cli.output import emit, note
+from onnxcov.cli.output import emit, note, suggest
 from onnxcov.render.hist import render_hist
 from onnxcov.render.scan import render_failures
 from onnxcov.rewriting.records import Rewriting
@@ -57,8 +57,12 @@ def command(
 
         save(hist_chart(bars, total, by), plot)
         note(f"Wrote {plot}")
-    emit(render_hist(bars, total, by, output_format, shutil.get_terminal_size((100, 24)).columns), output)
+    width = 100 if output else shutil.get_terminal_size((100, 24)).columns
+    emit(render_hist(bars, total, by, output_format, width), output)
     if census.caveat:
         note(census.caveat)
-    next_step = corpus.command(f"plan --target 90% {Rewriting(fold).flags}".rstrip())
-    note(f"{counted(len(bars), 'operator')} in {counted(total, 'model')}. Next: {next_step}")
+    note(f"{counted(len(bars), 'operator')} in {counted(total, 'model')}.")
+    suggest(
+        corpus.command(f"plan --target 90% {Rewriting(fold).flags}".rstrip()),
+        "for the order to write them in",
+    )

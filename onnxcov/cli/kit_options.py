@@ -11,8 +11,10 @@ import click
 
 from onnxcov.base.quantities import parse_size
 from onnxcov.base.wording import counted, some_of
-from onnxcov.cli.options import FOLDER, dim_option, grouped, jobs_option, timeout_option
+from onnxcov.cli.numbers import whole_number
+from onnxcov.cli.options import dim_option, grouped, jobs_option, memory_option, timeout_option
 from onnxcov.cli.output import note, progress
+from onnxcov.cli.places import NEW_FOLDER
 from onnxcov.trials.cases.records import DEFAULT_CASE_BYTES, DEFAULT_MODEL_SECONDS, DEFAULT_PER_USE, Cutting
 
 if TYPE_CHECKING:
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 
 per_use_option = click.option(
     "--per-use",
-    type=click.IntRange(1, 1_000_000),
+    type=whole_number(1, 1_000_000),
     default=DEFAULT_PER_USE,
     metavar="N",
     help=f"The most cases for one version, type and set of attributes.  [default: {DEFAULT_PER_USE}]",
@@ -42,17 +44,21 @@ class KitOptions:
     case_size: int
     dims: dict[str, int]
     timeout: float
+    memory: int | None
     jobs: int | None
 
 
 kit_options = grouped(
     "kit",
     KitOptions,
-    click.option("--kit", "folder", type=FOLDER, metavar="DIR", help="Also write test cases, by milestone."),
+    click.option(
+        "--kit", "folder", type=NEW_FOLDER, metavar="DIR", help="Also write test cases, by milestone."
+    ),
     per_use_option,
     case_size_option,
     dim_option,
-    timeout_option(DEFAULT_MODEL_SECONDS, "model that cases are cut from"),
+    timeout_option(DEFAULT_MODEL_SECONDS, "one model that cases are cut from"),
+    memory_option("one model that cases are cut from"),
     jobs_option,
 )
 
@@ -70,7 +76,7 @@ def write_kit(options: KitOptions, roadmap: "Roadmap") -> None:
         return
     models = [model for model in roadmap.work.covered_models if ops & model.ops.keys()]
     cutting = Cutting(
-        options.per_use, options.case_size, options.dims, ops, options.timeout, None, options.jobs
+        options.per_use, options.case_size, options.dims, ops, options.timeout, options.memory, options.jobs
     )
     with tempfile.TemporaryDirectory(prefix="onnxcov-") as scratch:
         suite = cut_suite(roadmap.work.census.title, models, cutting, Path(scratch), progress)

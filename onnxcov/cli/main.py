@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -32,7 +33,8 @@ class Verbs(click.Group):
         try:
             return super().invoke(ctx)
         except BrokenPipeError:  # caught here, as click would exit 1, which means a failed gate
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            for stream in (sys.stdout, sys.stderr):  # so that nothing is flushed into it at exit
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
             ctx.exit(141)
 
 
@@ -46,6 +48,8 @@ def cli() -> None:
       onnxcov scan models/
       onnxcov plan --target 90%
       onnxcov verify --target 90%
+
+    Exit 0: done. 1: a gate or a verification failed. 2: it could not run.
     """
 
 
@@ -60,6 +64,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
         note(f"error: {message} (see {error.ctx.command_path if error.ctx else 'onnxcov'} --help)")
     except OnnxcovError as error:
         note(f"error: {error}")
+    except MemoryError:
+        note("error: out of memory; take fewer models with --select or --skip")
     except OSError as error:
         note(f"error: {f'{error.filename}: ' if error.filename else ''}{cause_of(error)}")
     except (click.Abort, KeyboardInterrupt):
@@ -68,4 +74,27 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> None:
-    sys.exit(run())
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    def unraisable(failure: "sys.UnraisableHookArgs") -> None:
+        if isinstance(failure.exc_value, KeyboardInterrupt):  # in a finalizer, where Python would drop it
+            os._exit(130)
+        sys.__unraisablehook__(failure)
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
+    sys.unraisablehook = unraisable
+    try:
+        code = run()
+    except Exception:
+        if not interrupted:  # an extension that is being imported turns Ctrl-C into an error of its own
+            sys.excepthook(*sys.exc_info())
+            note("error: this is a fault in onnxcov; please report it, with the lines above")
+        code = 2  # Python's own 1 would read as a failed gate
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    sys.exit(130 if interrupted else code)

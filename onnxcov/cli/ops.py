@@ -13,8 +13,9 @@ from onnxcov.base.wording import counted
 from onnxcov.census.loading import DEFAULT_CENSUS
 from onnxcov.cli.backend_options import backends_option, load_backend
 from onnxcov.cli.corpus import Corpus, corpus_options
+from onnxcov.cli.numbers import whole_number
 from onnxcov.cli.options import format_option, output_option
-from onnxcov.cli.output import emit, note
+from onnxcov.cli.output import emit, note, suggest
 from onnxcov.operators.names import split_operator
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 @click.command("ops")
 @click.argument("name", required=False, metavar="[OP]")
-@click.option("--opset", type=click.IntRange(1), metavar="N", help="Only what is in force at this opset.")
+@click.option("--opset", type=whole_number(1, 999), metavar="N", help="Only what is in force at this opset.")
 @backends_option
 @corpus_options
 @format_option()
@@ -54,7 +55,8 @@ def command(
         entries = [entry for op in ops if (entry := _entry(op, opset)).versions]
         emit(render_catalogue(entries, backends, output_format), output)
         versions = counted(sum(len(entry.versions) for entry in entries), "version")
-        note(f"{counted(len(entries), 'operator')} in {versions}. Next: onnxcov ops Conv")
+        note(f"{counted(len(entries), 'operator')} in {versions}.")
+        suggest("onnxcov ops Conv", "for one in full")
         return
     has_census = corpus.census or corpus.select or corpus.skip or Path(DEFAULT_CENSUS).exists()
     census = corpus.load() if has_census else None
@@ -75,7 +77,7 @@ def command(
     elif census.caveat:
         note(census.caveat)
     if op in all_schemas():
-        note(f"Next: onnxcov component {op}{f' --opset {opset}' if opset else ''} -o cases")
+        suggest(f"onnxcov component {op}{f' --opset {opset}' if opset else ''} -o cases", "for a test model")
 
 
 def _entry(op: str, opset: int | None) -> "Entry":

@@ -6,14 +6,25 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
-from onnxcov.base.quantities import parse_dims, parse_size
+from onnxcov.base.quantities import parse_dims
+from onnxcov.cli import numbers
+from onnxcov.cli.places import NEW_FILE, NEW_FILE_OR_DASH, NEW_FOLDER, refuse_to_replace_inputs
 
 Verb = Callable[..., Any]
 Decorator = Callable[[Verb], Verb]
 
-FILE = click.Path(dir_okay=False, path_type=Path)
-FOLDER = click.Path(file_okay=False, path_type=Path)
+_FORMAT_OF_SUFFIX = {
+    ".json": "json",
+    ".csv": "csv",
+    ".md": "markdown",
+    ".xml": "junit",
+    ".yaml": "yaml",
+    ".yml": "yaml",
+    ".h": "c",
+    ".config": "ort",
+}
 
 
 def _merged(
@@ -52,21 +63,47 @@ def format_option(*formats: str) -> Decorator:
 
 
 def timeout_option(default: float, what: str) -> Decorator:
-    seconds = click.FloatRange(0, 1e6, min_open=True)
-    words = f"The limit for one {what}.  [default: {default:g}]"
-    return click.option("--timeout", type=seconds, default=default, metavar="SECONDS", help=words)
+    words = f"The limit for {what}.  [default: {default:g}]"
+    return click.option("--timeout", type=numbers.seconds, default=default, metavar="SECONDS", help=words)
 
 
 def memory_option(what: str) -> Decorator:
-    words = f"The limit for one {what}.  [default: half of all]"
-    return click.option("--memory", type=parse_size, metavar="SIZE", help=words)
+    words = f"The limit for {what}.  [default: half of all memory]"
+    return click.option("--memory", type=numbers.memory, metavar="SIZE", help=words)
 
 
-output_option = click.option("-o", "--output", type=FILE, help="Write the result to this file.")
-jobs_option = click.option(
-    "-j", "--jobs", type=click.IntRange(1, 256), metavar="N", help="How many to work on at once."
+def output_option(verb: Verb) -> Verb:
+    """`-o FILE`, as the argument `output`. Without `--format`, the file's ending picks the format."""
+
+    @functools.wraps(verb)
+    def with_output(*arguments: Any, output: Path | None, output_format: str, **values: Any) -> Any:
+        if output == Path("-"):
+            output = None
+        if output:
+            refuse_to_replace_inputs([output])
+            output_format = _format_of(output) or output_format
+        return verb(*arguments, output=output, output_format=output_format, **values)
+
+    words = "Write the result to this file, by default in the format that its ending names."
+    return click.option("-o", "--output", type=NEW_FILE_OR_DASH, help=words)(with_output)
+
+
+def _format_of(output: Path) -> str | None:
+    context = click.get_current_context()
+    if context.get_parameter_source("output_format") is not ParameterSource.DEFAULT:
+        return None
+    offered: Any = next(option.type for option in context.command.params if option.name == "output_format")
+    named = _FORMAT_OF_SUFFIX.get(output.suffix.lower())
+    return named if named in offered.choices else None
+
+
+folder_option = click.option(
+    "-o", "--output", "folder", type=NEW_FOLDER, required=True, metavar="DIR", help="The folder to write to."
 )
-plot_option = click.option("--plot", type=FILE, help="Also draw it, as .png, .svg or .pdf.")
+jobs_option = click.option(
+    "-j", "--jobs", type=numbers.whole_number(1, 256), metavar="N", help="How many to work on at once."
+)
+plot_option = click.option("--plot", type=NEW_FILE, help="Also draw it, as .png, .svg or .pdf.")
 dim_option = click.option(
     "--dim",
     "dims",

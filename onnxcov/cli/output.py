@@ -1,5 +1,6 @@
 """Results go to standard output or a file; notes and progress go to standard error."""
 
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,19 +10,28 @@ import click
 
 from onnxcov.base.files import write_file
 from onnxcov.base.wording import printable
+from onnxcov.cli.places import followed
+from onnxcov.render.wrapping import wrapped
 
 
 def emit(result: str, output: Path | None = None) -> None:
     """Print a rendered result, or write it to the file that `-o` named."""
     if output:
-        write_file(output, result)
+        write_file(followed(output), result)
         note(f"Wrote {output}")
-    else:
-        click.echo(result.encode(), nl=False)
+        return
+    if sys.stdout.isatty() and click.get_current_context().params.get("output_format") == "text":
+        result = wrapped(result, shutil.get_terminal_size().columns)
+    click.echo(result.encode(), nl=False)
 
 
 def note(message: str) -> None:
     click.echo(printable(message), err=True)
+
+
+def suggest(command: str, purpose: str = "") -> None:
+    """The next step. The command runs to the end of the line, so that it is easy to copy."""
+    note(f"Next{f', {purpose}' if purpose else ''}: {command}")
 
 
 @contextmanager

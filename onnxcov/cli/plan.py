@@ -6,7 +6,7 @@ import click
 
 from onnxcov.cli.corpus import Corpus, corpus_options
 from onnxcov.cli.options import format_option, output_option, plot_option
-from onnxcov.cli.output import emit, note
+from onnxcov.cli.output import emit, note, suggest
 from onnxcov.cli.plan_hints import PlanningCommand, with_same_plan
 from onnxcov.cli.plan_options import PlanOptions, plan_options
 from onnxcov.render.plan import render_plan
@@ -53,4 +53,4 @@ def command(
         note("The order had a brief search; --time-limit 30 gives it a longer one.")
     if work.request.goal is None and order and work.plan.steps:
         note("One order cannot be the best at every share; --target finds the least work for one share.")
-    note(f"Next, for what each kernel must handle: {with_same_plan('roadmap')}")
+    suggest(with_same_plan("roadmap"), "for what each kernel must handle")

@@ -16,8 +16,9 @@ from onnxcov.census.folding import FoldMode
 from onnxcov.census.records import Census
 from onnxcov.cli.backend_options import backend_option
 from onnxcov.cli.fold_options import fold_option, lower_option, note_blind_spots
-from onnxcov.cli.options import FILE, grouped
+from onnxcov.cli.options import grouped
 from onnxcov.cli.output import note
+from onnxcov.cli.places import FILE
 from onnxcov.planning.records import DEFAULT_TIME_LIMIT, STRATEGIES, Strategy
 from onnxcov.rewriting.records import Rewriting
 from onnxcov.workplan.costs import read_costs
@@ -124,8 +125,15 @@ def _one_of(*words: str) -> click.Choice[str]:
 
 
 _OPTIONS = (
-    click.option("--target", type=parse_share, metavar="SHARE", help="The least work that covers, say, 90%."),
-    click.option("--budget", type=_amount, metavar="N", help="The most models for N operators, or cost N."),
+    click.option(
+        "--target",
+        type=parse_share,
+        metavar="SHARE",
+        help="Cover this share, as in 90%, with the least work.",
+    ),
+    click.option(
+        "--budget", type=_amount, metavar="N", help="Cover the most models with N operators, or at cost N."
+    ),
     click.option("--strategy", type=_one_of(*STRATEGIES), help="How to choose.  [default: optimal]"),
     click.option(
         "--time-limit",

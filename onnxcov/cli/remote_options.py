@@ -2,18 +2,14 @@
 
 import click
 
-from onnxcov.cli.options import FILE
+from onnxcov.cli import options
+from onnxcov.cli.places import FILE
 
 sources_argument = click.argument("sources", nargs=-1, metavar="SOURCE...")
 manifest_option = click.option(
     "--manifest", type=FILE, help="A list of models: all of them, or those that zoo:GLOB picks from it."
 )
-timeout_option = click.option(
-    "--timeout",
-    type=click.FloatRange(0, 86_400, min_open=True),
-    metavar="SECONDS",
-    help="Try again when a server sends nothing for this long.  [default: 20]",
-)
+timeout_option = options.timeout_option(20, "a server's silence, after which it is asked again")
 
 
 def require_sources(sources: tuple[str, ...], manifest: object) -> None:

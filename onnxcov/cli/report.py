@@ -1,20 +1,18 @@
 """`onnxcov report`."""
 
-import os
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from onnxcov.backends.profile import Profile
-from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import write_file
 from onnxcov.base.wording import counted, some_of
 from onnxcov.cli.backend_options import backends_option, run_checks
 from onnxcov.cli.corpus import Corpus, corpus_options
-from onnxcov.cli.options import FILE, FOLDER
-from onnxcov.cli.output import emit, note
+from onnxcov.cli.options import folder_option
+from onnxcov.cli.output import emit, note, suggest
+from onnxcov.cli.places import FILE, NEW_FILE, refuse_to_replace_inputs
 from onnxcov.cli.plan_options import PlanOptions, plan_options_without_backend
 from onnxcov.render.report.contents import Report
 from onnxcov.render.report.files import FILES, FORMATS
@@ -22,16 +20,14 @@ from onnxcov.render.report.history import now, read_history, record
 from onnxcov.render.tables import as_lines
 from onnxcov.trials.conformance.results_file import read_matrix
 
-_INPUTS = ("census", "backends", "have", "never", "costs", "weights", "history", "conformance")
-
 
 @click.command("report")
-@click.option("-o", "--output", type=FOLDER, required=True, metavar="DIR", help="The folder to write to.")
+@folder_option
 @plan_options_without_backend
 @backends_option
 @click.option("--from-scratch", is_flag=True, help="Only compare the backends; plan from none of them.")
 @click.option("--conformance", type=FILE, help="Show this result of `conform --format json`.")
-@click.option("--history", type=FILE, help="Add this run to the file, and draw the trend.")
+@click.option("--history", type=NEW_FILE, help="Add this run to the file, and draw the trend.")
 @click.option("--label", default="", metavar="TEXT", help="The name of this run, such as its commit.")
 @corpus_options
 @click.option(
@@ -42,7 +38,7 @@ _INPUTS = ("census", "backends", "have", "never", "costs", "weights", "history",
     help="Write only these files. Repeat it for several.  [default: all]",
 )
 def command(
-    output: Path,
+    folder: Path,
     planning: PlanOptions,
     backends: tuple[Profile, ...],
     from_scratch: bool,
@@ -52,9 +48,10 @@ def command(
     corpus: Corpus,
     formats: tuple[str, ...],
 ) -> None:
-    """Write a page to pin up, with its summary, data, charts, badge and JUnit XML.
+    """Write a page to pin up, with its data, charts and badge.
 
-    The plan starts from the first --backend, and all of them are compared.
+    It comes with a summary in Markdown and JUnit XML. The plan starts from the first --backend, and all
+    of them are compared.
 
     \b
     Example:
@@ -62,7 +59,7 @@ def command(
       onnxcov report -o report --backend ours.yaml --backend tensorrt --history history.json
     """
     chosen = [file for file in FILES if not formats or file.format in formats]
-    _refuse_to_replace_inputs(output / file.name for file in chosen)
+    refuse_to_replace_inputs(folder / file.name for file in chosen)
     earlier = read_history(history) if history else ()
     matrix = read_matrix(conformance) if conformance else None
     planning = replace(planning, backend=backends[0] if backends and not from_scratch else None)
@@ -75,7 +72,7 @@ def command(
 
     contents = {file.name: file.render(report) for file in chosen if file.applies(report)}
     for name, content in contents.items():
-        write_file(output / name, content)
+        write_file(folder / name, content)
     if history:
         record(history, report.history[-1])
 
@@ -84,20 +81,8 @@ def command(
         note(
             f"The plan starts from {planning.backend.name}, the first --backend (--from-scratch: from none)."
         )
-    if stale := [file.name for file in FILES if file.name not in contents and (output / file.name).exists()]:
+    if stale := [file.name for file in FILES if file.name not in contents and (folder / file.name).exists()]:
         note(f"Not part of this report, and left as they were: {some_of(stale)}")
-    page = f" Next: open {output / 'index.html'}" if "index.html" in contents else ""
-    note(f"Wrote {counted(len(contents), 'file')} to {output}.{page}")
-
-
-def _refuse_to_replace_inputs(outputs: Iterable[Path]) -> None:
-    """A census may well be called models.csv, and a table backends.md."""
-    written = {os.path.realpath(path): path for path in outputs}
-    given = click.get_current_context().params
-    for key in _INPUTS:
-        for value in given[key] if isinstance(given[key], tuple) else filter(None, [given[key]]):
-            for name in (str(value), str(value).rpartition("#")[0]):
-                if path := written.get(os.path.realpath(name)):
-                    raise OnnxcovError(
-                        f"the report would replace its own input {path}; give -o another folder"
-                    )
+    note(f"Wrote {counted(len(contents), 'file')} to {folder}")
+    if "index.html" in contents:
+        suggest(f"open {folder / 'index.html'}")

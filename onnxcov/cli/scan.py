@@ -1,6 +1,5 @@
 """`onnxcov scan`."""
 
-import shlex
 from pathlib import Path
 
 import click
@@ -10,15 +9,23 @@ from onnxcov.base.wording import counted
 from onnxcov.census.loading import DEFAULT_CENSUS
 from onnxcov.census.records import Failure
 from onnxcov.cli.corpus import Corpus, select_option, skip_option
-from onnxcov.cli.options import FILE, format_option, jobs_option
-from onnxcov.cli.output import emit, note, progress
+from onnxcov.cli.options import format_option, jobs_option
+from onnxcov.cli.output import emit, note, progress, suggest
+from onnxcov.cli.places import NEW_FILE
 from onnxcov.cli.remote_options import manifest_option, require_sources, sources_argument, timeout_option
 from onnxcov.render.scan import remote_notes, render_failures, render_scan
 
 
 @click.command("scan")
 @sources_argument
-@click.option("--census", type=FILE, default=DEFAULT_CENSUS, show_default=True, help="The census to write.")
+@click.option(
+    "--census",
+    type=NEW_FILE,
+    default=DEFAULT_CENSUS,
+    show_default=True,
+    metavar="PATH",
+    help="The census to write.",
+)
 @click.option("--append", is_flag=True, help="Add to the census instead of replacing its content.")
 @click.option("--strict", is_flag=True, help="Exit 1 if any file cannot be read.")
 @click.option("--deep", is_flag=True, help="Read remote models' types too, with more requests.")
@@ -38,10 +45,10 @@ def command(
     select: tuple[str, ...],
     skip: tuple[str, ...],
     jobs: int | None,
-    timeout: float | None,
+    timeout: float,
     output_format: str,
 ) -> int:
-    """Count the operators of models without loading their weights.
+    """Count models' operators without loading their weights.
 
     A SOURCE is a folder, a model or a .tar.gz archive; or, read without a download, zoo:GLOB,
     hf:OWNER/REPO[@REV][:GLOB], hf:OWNER, a URL or a manifest.
@@ -69,8 +76,9 @@ def command(
         note(f"Counted once: {counted(result.twins, 'model')} found both in an archive and beside it.")
     for line in remote_notes(result.census, result.traffic):
         note(line)
-    where = "" if str(census) == DEFAULT_CENSUS else f" --census {shlex.quote(str(census))}"
-    note(f"Wrote {census}. Next: onnxcov hist{where}, or onnxcov plan{where} --target 90%")
+    note(f"Wrote {census}")
+    written = Corpus(None if str(census) == DEFAULT_CENSUS else str(census), (), ())
+    suggest(written.command("hist"), "to see the operators")
     return 1 if strict and result.failed else 0
 
 

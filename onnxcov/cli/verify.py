@@ -22,7 +22,7 @@ from onnxcov.cli.options import (
     output_option,
     timeout_option,
 )
-from onnxcov.cli.output import emit, note, progress
+from onnxcov.cli.output import emit, note, progress, suggest
 from onnxcov.cli.plan_hints import PlanningCommand, with_same_plan
 from onnxcov.cli.plan_options import PlanOptions, plan_options
 from onnxcov.render.verify import render_verify
@@ -37,8 +37,8 @@ MOST_SOURCES_NAMED = 3
 @dim_option
 @inputs_option
 @click.option("--each-node", is_flag=True, help="Compare every node, even where the outputs agree.")
-@timeout_option(DEFAULT_SECONDS, "model")
-@memory_option("model")
+@timeout_option(DEFAULT_SECONDS, "one model")
+@memory_option("one model")
 @jobs_option
 @corpus_options
 @format_option()
@@ -55,8 +55,9 @@ def command(
     output_format: str,
     output: Path | None,
 ) -> None:
-    """Run the models that a plan covers with only its kernels, and check their outputs.
+    """Run the models that a plan covers, with only its kernels.
 
+    Their outputs are held to their test data, or else to ONNX Runtime's.
     With no plan options, it runs every model. It exits 1 on a mismatch, an error or a crash, and if no
     model ran. With --fold or --lower, the rewritten model must give the original's outputs.
 
@@ -82,7 +83,7 @@ def command(
     if not each_node and any(outcome.weak and outcome.status == "verified" for outcome in outcomes.values()):
         note("Where the outputs say little, --each-node compares the values of every node.")
     if all_is_well(outcomes):
-        note(f"Next, for covered and verified side by side: {with_same_plan('roadmap')}")
+        suggest(with_same_plan("roadmap"), "for covered and verified side by side")
     else:
         click.get_current_context().exit(1)
 

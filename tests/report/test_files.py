@@ -173,7 +173,7 @@ def test_files_of_an_earlier_report_are_named_and_kept(cli):
 def test_it_never_replaces_an_input(cli):
     census = write_census(name="models.csv")
     before = Path("models.csv").read_text()
-    assert cli("report", "-o", ".", *census).refused("models.csv", "another folder")
+    assert cli("report", "-o", ".", *census).refused("models.csv", "another name")
     assert Path("models.csv").read_text() == before
     assert cli("report", "-o", "out", *census, "--history", "out/report.json").refused("report.json")
 

@@ -195,7 +195,7 @@ def test_mistakes_on_the_command_line(cli, hub, light_models):
     assert cli(*FETCH, "models").refused("onnxcov scan models")
     assert cli(*FETCH, "a/b").refused("hf:OWNER/REPO")
     assert cli(*FETCH, "hf:a/b", "--select", "x").refused("names look like a/b/m.onnx")
-    assert cli("fetch", "hf:a/b", "--to", write("file", "") + "/out").refused("not a directory")
+    assert cli("fetch", "hf:a/b", "--to", write("file", "") + "/out").refused("not a folder")
 
 
 @pytest.mark.parametrize(("name", "value"), [("HF_ENDPOINT", "mirror"), ("HF_TOKEN", "two words")])
