@@ -15,7 +15,7 @@ from onnxcov.base.wording import counted, some_of
 from onnxcov.census.records import Failure
 
 RESULT_FORMAT = 1
-MAX_BASELINE_BYTES = 256 << 20
+MAX_BASELINE_BYTES = 1 << 30
 
 _MEND = "write one with `onnxcov check --backend B --format json -o FILE`"
 
@@ -46,7 +46,7 @@ def read_baseline(path: Path) -> Baseline:
 
 def parse_baseline(path: Path, text: str) -> Baseline:
     try:
-        data = json.loads(text)
+        data = json.loads(text, object_hook=_without_details)
     except (ValueError, RecursionError):
         raise OnnxcovError(f"--baseline {path}: not JSON; {_MEND}") from None
     if isinstance(data, dict) and data.get("format", RESULT_FORMAT) != RESULT_FORMAT:
@@ -101,6 +101,11 @@ def failed_gates(checks: Sequence[Check], least: Fraction | None, changes: Mappi
         for name, change in changes.items()
         if change.dropped
     ]
+
+
+def _without_details(entry: dict[str, Any]) -> dict[str, Any]:
+    """Dropped as they are read: the blockers are most of a large result."""
+    return {key: value for key, value in entry.items() if key != "blockers" or not isinstance(value, list)}
 
 
 def _covered(models: Any) -> dict[str, dict[str, bool]]:

@@ -28,6 +28,8 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 
 def byte_size(size: float) -> str:
+    if size > 1e18:  # what a shape claims can be too large even for a float
+        return "more than a million TB"
     for unit in ("B", "kB", "MB", "GB"):
         if size < 999.95:
             return f"{size:.0f} B" if unit == "B" else f"{size:.1f} {unit}"

@@ -37,7 +37,7 @@ class Surroundings:
         return Setting(
             not self._pinned.isdisjoint(outputs[:1]) if op in MAY_PASS_ON else None,
             tuple(place for place, name in later if name and name not in self._read) or None,
-            self._scalar(deciding[0]) if deciding else None,
+            self.scalar(deciding[0]) if deciding else None,
         )
 
     @cached_property
@@ -70,10 +70,10 @@ class Surroundings:
         made = {name: node for node in graph.node for name in node.output[:1]}
         return {**made, **stored, **dict.fromkeys(value.name for value in graph.input)}
 
-    def _scalar(self, name: str) -> float | None:
+    def scalar(self, name: str) -> float | None:
         """The value of a stored tensor of one element."""
         if name not in self._sources:
-            return self._outer._scalar(name) if self._outer else None
+            return self._outer.scalar(name) if self._outer else None
         source = self._sources[name]
         if isinstance(source, NodeProto) and source.op_type == "Constant" and source.attribute:
             attribute = source.attribute[0]

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from onnx import GraphProto, NodeProto
 
+NodeKey = tuple[str, ...]
+
 
 class Scope(NamedTuple):
     """A graph with the way to it."""
@@ -37,6 +39,11 @@ def _walk(scope: Scope) -> Iterator[Site]:
         yield site
         for name, graph in subgraphs(node):
             yield from _walk(Scope(graph, scope, f"{site.place}/{name}/"))
+
+
+def node_key(node: NodeProto) -> NodeKey:
+    """The same for a node and its copies. Sibling subgraphs may use the same names for their values."""
+    return node.op_type, node.name, *node.output, *node.input
 
 
 def subgraphs(node: NodeProto) -> list[tuple[str, GraphProto]]:

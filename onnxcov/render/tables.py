@@ -17,7 +17,10 @@ _MARKDOWN_MARKS = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//
 
 
 def as_json(data: object) -> str:
-    return json.dumps(data, indent=2, allow_nan=False) + "\n"
+    text = io.StringIO()  # `dumps` would hold every token at once, in ten times the memory
+    json.dump(data, text, indent=2, allow_nan=False)
+    text.write("\n")
+    return text.getvalue()
 
 
 def as_lines(lines: Iterable[str]) -> str:

@@ -5,7 +5,7 @@ another's rounding, and one that differs does so by its own arithmetic.
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
 
@@ -15,7 +15,7 @@ from onnx import ModelProto, NodeProto
 from onnxcov.executor.interpreter import Executor
 from onnxcov.executor.program import Observer, describe
 from onnxcov.executor.values import Array, Value
-from onnxcov.graph.walker import subgraphs
+from onnxcov.graph.walker import NodeKey, node_key, subgraphs
 from onnxcov.trials.comparison import beyond_rounding, difference, form_difference, narrowest
 from onnxcov.trials.runtime import RuntimeRefusal
 from onnxcov.trials.single_node import single_node_model
@@ -68,7 +68,7 @@ def first_divergence(
     executor: Executor,
     feeds: Mapping[str, Value],
     reference: Mapping[str, Value],
-    random: Sequence[NodeProto],
+    random: Collection[NodeKey],
     referee: Referee,
 ) -> Divergence | None:
     """`reference` has ONNX Runtime's values in the main graph."""
@@ -76,7 +76,7 @@ def first_divergence(
     if not found or not subgraphs(found.node):
         return found
     inner = _search(executor, feeds, _Follower(executor, reference, random, referee, _Isolator(referee)))
-    if inner and inner.node != found.node and holds_any(found.node, [inner.node]):
+    if inner and inner.node != found.node and holds_any(found.node, [node_key(inner.node)]):
         inner.place += f" inside {found.place}"
     return inner
 
@@ -147,7 +147,7 @@ class _Follower:
         self,
         executor: Executor,
         reference: Mapping[str, Value],
-        random: Sequence[NodeProto],
+        random: Collection[NodeKey],
         referee: Referee,
         check_inner: _Isolator | None = None,
     ) -> None:

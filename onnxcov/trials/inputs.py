@@ -20,6 +20,7 @@ from onnxcov.trials.testdata import required_inputs
 from onnxcov.trials.usage import Usage, Usages
 
 MAX_INPUT_BYTES = 2 << 30
+MAX_RANK = 64
 SAMPLE_RATE = 16_000
 SEQUENCE_ITEMS = 3
 
@@ -75,6 +76,9 @@ def attempts(
             if axis < len(shape := getattr(given.get(info.name), "shape", ())):
                 fixed.update(dict.fromkeys(names, shape[axis]))
     missing = [info for info in inputs if info.name not in given]
+    for info in missing:
+        if (rank := len(tensor_type(info.type).shape.dim)) > MAX_RANK:
+            raise NoInputsError(f"input {info.name!r} has {rank:,} dimensions; NumPy allows {MAX_RANK}")
     seen, least = [], math.inf
     for sizes in SIZES:
         shapes, sizes = choose_shapes(inputs, usages, fixed, sizes)

@@ -1,16 +1,16 @@
 """Running a model on one set of inputs, and judging its outputs."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Collection, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import partial
 
-from onnx import ModelProto, NodeProto
+from onnx import ModelProto
 
 from onnxcov.executor.errors import ExecutorError
 from onnxcov.executor.program import describe
 from onnxcov.executor.values import Value
 from onnxcov.graph.prepare import opsets_of
-from onnxcov.graph.walker import needed_names
+from onnxcov.graph.walker import NodeKey, needed_names
 from onnxcov.trials.comparison import difference, weakness
 from onnxcov.trials.divergence import Divergence, Referee, first_divergence, first_divergence_alone
 from onnxcov.trials.logbook import Logbook
@@ -78,7 +78,7 @@ def judge(bench: Bench, case: Case) -> Outcome:
     if unequal := run.differences(actual, run.drawn):
         outcome = Outcome("mismatch", f"differs from {case.source} in {unequal}")
     elif run.drawn and run.differences(actual, set()):
-        node = describe(arithmetic.random[0])
+        node = describe(next(iter(arithmetic.random.values())))
         outcome = Outcome("ran", f"nothing to compare with: {node} draws random values")
     else:
         outcome = Outcome("verified", f"matches {case.source}")
@@ -139,7 +139,7 @@ def _search(oracle: Oracle, run: _Run, strict: bool) -> tuple[Divergence | None,
     return first_divergence(subject.executor, feeds, theirs, run.arithmetic.random, referee), theirs
 
 
-def _downstream(model: ModelProto, sources: Sequence[NodeProto]) -> set[str]:
+def _downstream(model: ModelProto, sources: Collection[NodeKey]) -> set[str]:
     """The main graph's values that depend on these nodes."""
     reached: set[str] = set()
     for node in model.graph.node if sources else ():

@@ -1,6 +1,7 @@
 """ONNX's test data: `test_data_set_N/input_N.pb` and `output_N.pb`, and NumPy's `.npz`."""
 
 import glob
+import os
 import re
 import zipfile
 import zlib
@@ -64,8 +65,8 @@ def find_data_sets(model: Path) -> list[tuple[Path, str]]:
     """The folder and file name prefix of each of a model's own data sets."""
     folder = model.parent
     found = _numbered(folder / model.stem, "test_data_set_")
-    if not found and (found := _numbered(folder, "test_data_set_")) and _has_sibling(model):
-        found = []
+    if not found and not _has_sibling(model):
+        found = _numbered(folder, "test_data_set_")
     if not found and (folder / f"{model.stem}_input_0.pb").is_file():
         return [(folder, f"{model.stem}_")]
     return [(path, "") for path in found if path.is_dir()]
@@ -154,10 +155,9 @@ def _numbered(folder: Path, prefix: str, suffix: str = "") -> list[Path]:
 
 
 def _has_sibling(model: Path) -> bool:
-    return any(
-        path != model and path.suffix.lower() in _MODEL_SUFFIXES and not path.name.startswith(".")
-        for path in model.parent.iterdir()
-    )
+    with os.scandir(model.parent) as entries:  # lazily, as every model of a large folder asks
+        names = (entry.name for entry in entries if entry.name != model.name)
+        return any(name.lower().endswith(_MODEL_SUFFIXES) and not name.startswith(".") for name in names)
 
 
 def _read_side(

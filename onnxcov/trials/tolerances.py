@@ -1,12 +1,12 @@
 """What a node's arithmetic allows its outputs to differ by."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from onnx import NodeProto
 
 from onnxcov.executor.values import Value
-from onnxcov.graph.walker import subgraphs, walk
+from onnxcov.graph.walker import NodeKey, node_key, subgraphs, walk
 from onnxcov.operators.families import family_of
 from onnxcov.trials.comparison import Tolerance, is_float, narrowest, tensors_in
 
@@ -35,7 +35,7 @@ class Arithmetic:
         """The narrowest type of the whole run."""
         self._precisions: dict[str, str] = {}  # that of all that each value was computed from
         self.steps: dict[str, float] = {}
-        self.random: list[NodeProto] = []
+        self.random: dict[NodeKey, NodeProto] = {}
         self._sizes: dict[int, int] = {}
 
     @property
@@ -54,8 +54,8 @@ class Arithmetic:
                 self.steps[name] = tolerance.step
         if node.op_type == "DequantizeLinear" and node.input[0] in self.steps and inputs[1].size:
             self.steps[node.output[0]] = float(np.abs(inputs[1]).max())
-        if is_random(node, inputs) and node not in self.random:
-            self.random.append(node)
+        if is_random(node, inputs):
+            self.random[node_key(node)] = node
 
     def tolerance(self, output: str) -> Tolerance:
         return Tolerance(self._precisions.get(output, self.precision), self.steps.get(output, 0.0))
@@ -69,10 +69,10 @@ def is_random(node: NodeProto, inputs: Sequence[Value]) -> bool:
     return family_of(node.op_type) == "random"
 
 
-def holds_any(node: NodeProto, wanted: Sequence[NodeProto]) -> bool:
+def holds_any(node: NodeProto, wanted: Collection[NodeKey]) -> bool:
     """Whether the node is one of these, or has one in a subgraph."""
     inner = (site.node for _, graph in subgraphs(node) for site in walk(graph))
-    return bool(wanted) and (node in wanted or any(other in wanted for other in inner))
+    return bool(wanted) and any(node_key(each) in wanted for each in (node, *inner))
 
 
 def _inner_precision(node: NodeProto) -> str:

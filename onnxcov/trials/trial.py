@@ -16,6 +16,7 @@ from onnxcov.executor.errors import (
 from onnxcov.executor.values import Value
 from onnxcov.graph.formats import text_format
 from onnxcov.graph.loading import load_model
+from onnxcov.graph.loops import refuse_endless_loops
 from onnxcov.graph.prepare import prepare
 from onnxcov.graph.values import type_name
 from onnxcov.trials.comparison import form_of, weakness
@@ -59,6 +60,7 @@ def verify_file(path: Path, settings: Settings, logbook: Logbook, no_runtime: st
     subjects = None
     try:
         prepare(model)
+        refuse_endless_loops(model.graph)
         subjects = Subjects(model, path, settings)
         settings = replace(settings, dims={**settings.dims, **subjects.fixed_dims()})
         # ONNX Runtime gets the model as it was saved, so that a fault in preparing it shows too.

@@ -14,9 +14,9 @@ from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.base.runtimes import is_installed
 from onnxcov.base.workers import Limits, Lost, default_workers, half_the_memory, run_isolated, usable_cores
 from onnxcov.census.records import Model
-from onnxcov.sources.archives import unpack
 from onnxcov.trials.logbook import Logbook
 from onnxcov.trials.records import DEFAULT_SECONDS, Outcome, Settings
+from onnxcov.trials.unpacking import Sweeper, unpacked
 
 NOT_INSTALLED = "ONNX Runtime is not installed"
 
@@ -61,11 +61,12 @@ def verify_models(
                 yield model.name, Outcome("unavailable", _whereabouts(model))
         while jobs:  # twice at most: the second time without ONNX Runtime
             results = run_isolated(_work, jobs, workers=workers, limits=limits, prepare=_import_all)
-            jobs = []
+            sweeper, jobs = Sweeper(job.path for job in jobs), []
             with closing(results):
                 for job, result in results:
                     outcome = _after_loss(job, result, seconds) if isinstance(result, Lost) else result
                     shutil.rmtree(job.scratch, ignore_errors=True)
+                    sweeper.done(job.path, Path(scratch))
                     if isinstance(outcome, _Job):
                         jobs.append(outcome)
                         continue
@@ -131,8 +132,7 @@ def _work(job: _Job) -> Outcome:
     path = job.path
     if job.member:
         try:
-            unpack(job.path, job.scratch / "archive")
+            path = unpacked(job.path, job.scratch.parent) / job.member
         except ModelError as error:
             return Outcome("unavailable", cause_of(error))
-        path = job.scratch / "archive" / job.member
     return verify_file(path, job.settings, Logbook(job.logbook_path), job.no_runtime)

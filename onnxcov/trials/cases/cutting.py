@@ -2,9 +2,8 @@
 
 import json
 import re
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +17,6 @@ from onnxcov.census.uses import node_uses
 from onnxcov.executor.errors import ExecutorError
 from onnxcov.graph.inference import with_inferred_types
 from onnxcov.graph.walker import subgraphs
-from onnxcov.sources.archives import unpack
 from onnxcov.trials.cases.building import Context, Draft, as_seen, executed
 from onnxcov.trials.cases.choosing import Group, groups_of
 from onnxcov.trials.cases.contents import Contents, usual_tolerance
@@ -30,6 +28,7 @@ from onnxcov.trials.cases.shrinking import shrunk, size_of
 from onnxcov.trials.cases.varying import varied
 from onnxcov.trials.runtime import RuntimeRefusal, Session
 from onnxcov.trials.testdata import encode_value
+from onnxcov.trials.unpacking import unpacked
 
 
 @dataclass(frozen=True)
@@ -63,8 +62,8 @@ class _Done(Exception):
 
 
 def survey(job: Job) -> Surveyed:
-    with _donor(job) as donor:
-        route, forms, problem = donor.survey(job.cutting.use_runtime)
+    donor = _donor(job)
+    route, forms, problem = donor.survey(job.cutting.use_runtime)
     ops = job.cutting.ops
     forms = {number: form for number, form in forms.items() if ops is None or form.use.op in ops}
     return Surveyed(route, groups_of(job.name, forms, len(donor.layout.sites)), problem)
@@ -74,22 +73,22 @@ def cut(job: Job) -> tuple[list[Cut], str]:
     """The wanted nodes' cases, written to their folders, and why the first that is missing could not be."""
     waiting = {group.number: group.form for group in job.wanted}
     cuts, problems = list[Cut](), list[str]()
-    with _donor(job) as donor:
-        context = Context(donor.opsets, donor.model.ir_version, donor.layout.containers, donor.layout.folder)
+    donor = _donor(job)
+    context = Context(donor.opsets, donor.model.ir_version, donor.layout.containers, donor.layout.folder)
 
-        def take(sample: Sample) -> None:
-            if sample.number in waiting and waiting[sample.number].forced == sample.forced:
-                place = donor.layout.sites[sample.number].place[-300:]
-                try:
-                    cuts.extend(_cuts(job, waiting.pop(sample.number), sample, context, place))
-                except (ModelError, ValueError, TypeError) as error:
-                    problems.append(f"node {place} cannot be a case: {cause_of(error)}")
-            if not waiting:
-                raise _Done
+    def take(sample: Sample) -> None:
+        if sample.number in waiting and waiting[sample.number].forced == sample.forced:
+            place = donor.layout.sites[sample.number].place[-300:]
+            try:
+                cuts.extend(_cuts(job, waiting.pop(sample.number), sample, context, place))
+            except (ModelError, ValueError, TypeError) as error:
+                problems.append(f"node {place} cannot be a case: {cause_of(error)}")
+        if not waiting:
+            raise _Done
 
-        assert job.route
-        with suppress(_Done):
-            donor.replay(job.route, take)
+    assert job.route
+    with suppress(_Done):
+        donor.replay(job.route, take)
     return cuts, next(iter(problems), "")
 
 
@@ -120,14 +119,8 @@ def case_name(use: Use, digest: str) -> str:
     return re.sub(r"[^a-z0-9]+", "_", "_".join(["test", *(str(part) for part in parts if part)]).lower())
 
 
-@contextmanager
-def _donor(job: Job) -> Iterator[Donor]:
-    if not job.member:
-        yield Donor(job.path, job.cutting.dims)
-        return
-    with tempfile.TemporaryDirectory(dir=job.folder) as scratch:
-        unpack(job.path, Path(scratch))
-        yield Donor(Path(scratch, job.member), job.cutting.dims)
+def _donor(job: Job) -> Donor:
+    return Donor(unpacked(job.path, job.folder) / job.member if job.member else job.path, job.cutting.dims)
 
 
 def _cuts(job: Job, form: Form, sample: Sample, context: Context, place: str) -> Iterator[Cut]:

@@ -14,6 +14,7 @@ from onnxcov.executor.interpreter import Executor, run_node
 from onnxcov.executor.values import Array, Subgraph, Value
 from onnxcov.executor.weights import locate
 from onnxcov.graph.loading import load_model
+from onnxcov.graph.loops import refuse_endless_loops
 from onnxcov.graph.prepare import opsets_of, prepare
 from onnxcov.graph.walker import needed_names
 from onnxcov.trials.cases.contents import external_tensors
@@ -49,6 +50,7 @@ class Donor:
         self._path, self._dims = path, dims
         self.model = load_model(path)
         prepare(self.model)
+        refuse_endless_loops(self.model.graph)
         self.opsets = opsets_of(self.model)
         self.layout = Layout(self.model, path.parent)
 

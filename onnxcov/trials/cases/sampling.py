@@ -14,9 +14,7 @@ from onnxcov.executor.weights import read_sparse, read_tensor
 from onnxcov.graph.folding import node_folds
 from onnxcov.graph.inference import with_inferred_types
 from onnxcov.graph.values import type_name
-from onnxcov.graph.walker import Site, all_graphs, free_names, walk
-
-NodeKey = tuple[str, ...]
+from onnxcov.graph.walker import Site, all_graphs, free_names, node_key, walk
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class Layout:
     def __init__(self, model: ModelProto, folder: Path) -> None:
         self.model, self.folder = model, folder
         self.sites: list[Site] = list(walk(model.graph))
-        self.numbers = {_key(site.node): number for number, site in enumerate(self.sites)}
+        self.numbers = {node_key(site.node): number for number, site in enumerate(self.sites)}
         self.captures = [sorted(free_names(site.node) - {""}) for site in self.sites]
         self.captured = frozenset(name for names in self.captures for name in names)
         graphs = list(all_graphs(model.graph))
@@ -92,7 +90,7 @@ class Sampler:
         if layout.captured:
             named = zip((*node.input, *node.output), (*inputs, *outputs), strict=True)
             self._outer.update(pair for pair in named if pair[0] in layout.captured)
-        number = layout.numbers.get(_key(node))
+        number = layout.numbers.get(node_key(node))
         # A real run takes the place of a forced one.
         if number is None or self._forced_by_number.get(number) in (False, self._forcing):
             return
@@ -121,8 +119,3 @@ class Sampler:
                 yield name, self._outer[name]
             elif name in self._layout.stored:
                 yield name, self._layout.weight(name)
-
-
-def _key(node: NodeProto) -> NodeKey:
-    """The executor runs copies of the nodes. Sibling subgraphs may use the same names for their values."""
-    return node.op_type, node.name, *node.output, *node.input

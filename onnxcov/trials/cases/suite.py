@@ -23,6 +23,7 @@ from onnxcov.trials.cases.cutting import Cut, Job, confirm, cut, survey
 from onnxcov.trials.cases.forms import Form
 from onnxcov.trials.cases.records import MAX_CASE_BYTES, Case, Count, Cutting, Suite
 from onnxcov.trials.cases.varying import lacks_inner_axis
+from onnxcov.trials.unpacking import Sweeper
 from onnxcov.trials.verification import few_threads
 
 Item = TypeVar("Item")
@@ -94,6 +95,14 @@ class _Crew:
                 advance(1)
                 yield result
 
+    def run_models(
+        self, work: Callable[[Job], Result], jobs: Sequence[Job]
+    ) -> Iterator[tuple[Job, Result | Lost]]:
+        sweeper = Sweeper(job.path for job in jobs)
+        for job, result in self.run(work, jobs, "model"):
+            sweeper.done(job.path, job.folder)
+            yield job, result
+
 
 def _import_kernels() -> None:
     importlib.import_module("onnxcov.executor.registry").all_kernels()
@@ -103,7 +112,7 @@ def _surveyed(jobs: dict[str, Job], crew: _Crew, left_out: dict[str, str]) -> li
     """Also notes in each job how its model ran."""
     groups, waiting = [], list(jobs.values())
     while waiting:  # twice at most, the second time without ONNX Runtime, in case that was what died
-        results, waiting = crew.run(survey, waiting, "model"), []
+        results, waiting = crew.run_models(survey, waiting), []
         for job, surveyed in results:
             if not isinstance(surveyed, Lost):
                 jobs[job.name] = replace(job, route=surveyed.route)
@@ -157,7 +166,7 @@ def _cut_all(
         varying[group.model].add(group.number)
     todo = [replace(jobs[n], wanted=tuple(wanted[n]), to_vary=frozenset(varying[n])) for n in sorted(wanted)]
     cuts = []
-    for job, result in crew.run(cut, todo, "model"):
+    for job, result in crew.run_models(cut, todo):
         made, problem = ([], result.reason) if isinstance(result, Lost) else result
         cuts += made
         if problem:

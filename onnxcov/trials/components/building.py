@@ -14,14 +14,14 @@ from onnxcov.operators.catalogue import element_types, type_order, working_param
 from onnxcov.operators.types import from_specification
 from onnxcov.trials.comparison import form_of, is_float, tensors_in, weakness
 from onnxcov.trials.components.chain import Chain, extended
-from onnxcov.trials.components.drawing import converted, draw, element_of, type_code
+from onnxcov.trials.components.drawing import MAX_VALUES, converted, draw, element_of, too_many, type_code
 from onnxcov.trials.components.onnx_cases import case_operands, cases_of
 from onnxcov.trials.components.opsets import Opsets, possible_opsets, schema_of
 from onnxcov.trials.components.placing import formal_at, place
 from onnxcov.trials.components.recipes.book import Link, Slot, all_recipes
 from onnxcov.trials.components.records import Component, Impossible, Operands, Request, Unfit
 from onnxcov.trials.components.settings import given_values
-from onnxcov.trials.components.starts import MAX_VALUES, Start, Step, starts, working_type
+from onnxcov.trials.components.starts import Start, Step, starts, working_type
 from onnxcov.trials.testdata import DataSet
 
 MAX_CHAIN = 32
@@ -185,15 +185,16 @@ def _with_node(chain: Chain, slot: Slot, operands: Operands, element: str | None
         raise Unfit(f"its first input is {slot.schema.inputs[0].name}, of {takes}; put it first")
     chain = extended(chain, slot.op, slot.schema, inputs, attributes, operands.outputs, operands.known)
     largest = max((array.size for value in chain.values.values() for array in tensors_in(value)), default=0)
-    if largest > MAX_VALUES:
-        raise Unfit(f"a tensor would hold {largest:,} values, and the limit is {MAX_VALUES:,}")
+    if excess := too_many(largest):
+        raise Unfit(excess)
     return chain
 
 
 def _component(chain: Chain, dtype: str) -> Component:
     outputs = {name: chain.values[name] for name in chain.output_names}
     is_random = any(
-        node.op_type != "Bernoulli" or node.input[0] not in chain.feeds for node in chain.arithmetic.random
+        node.op_type != "Bernoulli" or node.input[0] not in chain.feeds
+        for node in chain.arithmetic.random.values()
     )
     is_unordered = any(
         node.op_type == "TopK" and attribute.name == "sorted" and not attribute.i

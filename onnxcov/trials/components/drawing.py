@@ -1,6 +1,7 @@
 """Test data of any element type."""
 
 from collections.abc import Sequence
+from math import prod
 from typing import Any
 
 import ml_dtypes
@@ -9,6 +10,10 @@ from onnx import helper
 
 from onnxcov.executor.values import Array, Value
 from onnxcov.operators.types import ELEMENT_TYPES
+from onnxcov.trials.components.records import Impossible
+
+MAX_VALUES = 1 << 24
+"""In one tensor."""
 
 Spread = tuple[float, float]
 SPREADS: tuple[Spread, ...] = (
@@ -42,7 +47,14 @@ def element_of(value: Value) -> str:
     return ELEMENT_TYPES[helper.np_dtype_to_tensor_dtype(value.dtype) - 1]
 
 
+def too_many(values: int) -> str:
+    """Why a tensor is too large, if it is."""
+    return f"a tensor would hold {values:,} values, and the limit is {MAX_VALUES:,}" * (values > MAX_VALUES)
+
+
 def draw(source: np.random.RandomState, shape: Sequence[int], element: str, spread: Spread) -> Array:
+    if excess := too_many(prod(shape)):
+        raise Impossible(f"{excess}; give a smaller --shape or --attr")
     low, high = spread
     values = np.asarray(np.round(source.uniform(low, high, tuple(shape)) * _GRID) / _GRID)
     if element == "bool":

@@ -10,14 +10,11 @@ from onnx.defs import OpSchema
 
 from onnxcov.operators.catalogue import element_types, working_parameter
 from onnxcov.operators.families import family_of
-from onnxcov.trials.components.drawing import SPREADS, Spread, element_of
+from onnxcov.trials.components.drawing import MAX_VALUES, SPREADS, Spread, element_of
 from onnxcov.trials.components.onnx_cases import case_operands
 from onnxcov.trials.components.opsets import head_types
 from onnxcov.trials.components.recipes.book import all_recipes
 from onnxcov.trials.components.records import Impossible, Operands, Request
-
-MAX_VALUES = 1 << 24
-"""In one tensor."""
 
 # By rank. Sides differ, so that a kernel which confuses two axes fails.
 _SHAPES = {1: (24,), 2: (6, 8), 3: (2, 4, 8), 4: (2, 4, 8, 6), 5: (2, 4, 4, 6, 5), 6: (2, 2, 3, 2, 4, 3)}

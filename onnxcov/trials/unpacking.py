@@ -1,0 +1,44 @@
+"""An archive is unpacked once for all its models, and removed after the last of them."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from onnxcov.sources.archives import unpack
+
+
+def unpacked(archive: Path, scratch: Path) -> Path:
+    """The folder with its content. This runs in workers, several of which may ask at once."""
+    whole = _home(archive, scratch) / "whole"
+    if not whole.is_dir():
+        whole.parent.mkdir(parents=True, exist_ok=True)
+        partial = Path(tempfile.mkdtemp(dir=whole.parent))
+        try:
+            unpack(archive, partial)
+            partial.rename(whole)
+        except OSError:
+            if not whole.is_dir():
+                raise
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
+    return whole
+
+
+class Sweeper:
+    """Given each job's file, and told as each job ends."""
+
+    def __init__(self, files: Iterable[Path]) -> None:
+        self._waiting = Counter(files)
+
+    def done(self, file: Path, scratch: Path) -> None:
+        self._waiting[file] -= 1
+        if not self._waiting[file]:
+            shutil.rmtree(_home(file, scratch), ignore_errors=True)
+
+
+def _home(archive: Path, scratch: Path) -> Path:
+    return scratch / f"archive-{hashlib.sha256(os.fsencode(archive)).hexdigest()[:16]}"
