@@ -171,6 +171,68 @@ def test_task_list():
     }
 
 
+def test_a_task_may_name_several_operators_or_a_restriction():
+    text = "- [x] Conv (2-D only)\n- [x] Add, Sub\n- [x] Relu by the kernel team\n- [ ] Loop / If"
+    assert entries(table(text)) == {
+        **dict.fromkeys(["Add", "Relu", "Sub"], "full"),
+        **dict.fromkeys(["If", "Loop"], "no"),
+        "Conv": {"restriction": "2-D only"},
+    }
+
+
+def test_macros_under_if_0_do_not_count():
+    text = (
+        "OP(Abs)\n#if 0 // later\nOP(Det)\n#ifdef A\nOP(If)\n#else\n#endif\nOP(Loop)\n#else\nOP(Relu)\n#endif"
+    )
+    assert entries(table(text, file="ops.def")) == {"Abs": "full", "Relu": "full"}
+
+
+LISTS = {
+    "bullets": "- Det\n- Loop",
+    "markdown": "| Operator | Kind |\n|--|--|\n| Det | algebra |\n| Loop | control |",
+    "with opsets": "| Operator | Opset |\n|--|--|\n| Det | 11+ |\n| Loop | 1-13 |",
+    "html": "<table><tr><th>Operator<tr><td>Det<tr><td>Loop</table>",
+    "rst": "==== =======\nOp   Kind\n==== =======\nDet  algebra\nLoop control\n==== =======",
+}
+
+
+@pytest.mark.parametrize("listed", LISTS.values(), ids=LISTS)
+@pytest.mark.parametrize(
+    ("above", "status"),
+    [
+        ("We try hard. The following operators are not supported:", "no"),
+        ("We do not yet support these ops.", "no"),
+        ("Unsupported operators:", "no"),
+        ("Operators that are not in this list are not supported:", "full"),
+        ("Training is not supported.", "full"),
+        ("A dash means not implemented.", "full"),
+    ],
+)
+def test_the_sentence_above_a_list_can_turn_it_round(listed, above, status):
+    read = table(f"{above}\n\n{listed}\n")
+    assert {op: support.status for op, support in read.profile.ops.items()} == {"Det": status, "Loop": status}
+    assert says(read.warnings, "despite the sentence") == (status == "full")
+
+
+def test_so_can_its_heading_though_it_gives_opsets():
+    assert entries(table(f"## Unsupported operators\n\n{LISTS['with opsets']}")) == {
+        "Det": "no",
+        "Loop": "no",
+    }
+
+
+def test_what_is_struck_out_does_not_count():
+    read = table("""
+        | Operator | Supported  | Types          |
+        |----------|------------|----------------|
+        | Conv     | yes        | FP32, ~~FP16~~ |
+        | ~~Det~~  | yes        | INT8           |
+        | Relu     | ~~yes~~ no | FP32           |
+        | Tanh     | ~~yes~~    | FP32           |
+    """)
+    assert entries(read) == {"Conv": {"types": ["float"]}, "Relu": "no", "Tanh": "no"}
+
+
 def test_lists_in_running_text():
     read = table("""
         # Our runtime

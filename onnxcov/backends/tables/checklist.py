@@ -3,21 +3,24 @@
 import re
 
 from onnxcov.backends.tables.claims import Claim, Log, Table
-from onnxcov.backends.tables.names import is_known, read_names
+from onnxcov.backends.tables.names import is_known, parse_names
+from onnxcov.backends.tables.prose_lists import Item, item_claims, parse_item
 from onnxcov.backends.tables.source import Source
 
-_ITEM = re.compile(r"^ *(?:[-*+]|\d+[.)]) \[([ xX])\] +(?:\d+\. )?[*`\[]*([\w.:-]*\w)", re.MULTILINE)
+_TASK = re.compile(r"^ *(?:[-*+]|\d+[.)]) \[([ xX])\] +(?:\d+\. )?(.+)", re.MULTILINE)
 
 
 def find_checklist(source: Source) -> list[Table]:
-    items = _ITEM.findall(source.text)
+    tasks = [(tick, _item(text)) for tick, text in _TASK.findall(source.text)]
 
     def read(log: Log) -> list[Claim]:
-        return [
-            Claim(name.op, "no" if tick == " " else "full", name.spans)
-            for tick, text in items
-            for name in read_names(text, "", log)
-        ]
+        return [claim for tick, item in tasks for claim in item_claims(item, tick == " ", log)]
 
-    is_of_operators = 2 * sum(is_known(text) for _, text in items) > len(items)
+    is_of_operators = 2 * sum(is_known(item.names) for _, item in tasks) > len(tasks)
     return [Table("", "a task list", read)] if is_of_operators and not source.is_document else []
+
+
+def _item(text: str) -> Item:
+    """A name may be followed by any words, such as who took the task."""
+    item = parse_item(text)
+    return item if parse_names(item.names) else Item(item.names.partition(" ")[0].rstrip(",."))

@@ -43,6 +43,7 @@ class Layout:
     under a type's name) and `opset` (marks under an opset's number)."""
     rows: tuple[Row, ...]
     is_catalogue: bool = False
+    lead: str = ""
 
     def columns(self, *roles: str) -> list[int]:
         return [column for column, role in enumerate(self.roles) if role in roles]
@@ -79,7 +80,7 @@ def find_layout(grid: Grid, overrides: Overrides) -> Layout | None:
         return None
     if period := _period(rows, operator):
         stacked = [row[start : start + period] for start in range(0, len(above), period) for row in rows]
-        return find_layout(make_grid(grid.title, [above[:period], *stacked]), overrides)
+        return find_layout(make_grid(grid.title, [above[:period], *stacked], grid.lead), overrides)
     sample = [row for row in rows[:_SAMPLE_ROWS] if parse_names(row[operator])]
     roles = [
         "operator"
@@ -91,7 +92,7 @@ def find_layout(grid: Grid, overrides: Overrides) -> Layout | None:
     taken = set(stated) - {"ignore"}  # a role that the user gives to one column, no other has
     inferred = ("ignore" if role in taken else role for role in _settled(roles, is_catalogue))
     roles = [role or guess for role, guess in zip(stated, inferred, strict=True)]
-    return Layout(grid.title, headings, tuple(roles), rows, is_catalogue)
+    return Layout(grid.title, headings, tuple(roles), rows, is_catalogue, grid.lead)
 
 
 def stated_role(overrides: Overrides, heading: str, column: int) -> str:

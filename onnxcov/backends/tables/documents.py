@@ -1,7 +1,9 @@
 """A file as grids of plain text and the prose around them, whatever its markup."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
 
 from onnxcov.base.errors import OnnxcovError
 
@@ -19,6 +21,8 @@ class Grid:
     """The heading of the section that it stands in."""
     rows: tuple[Row, ...]
     """All of one width, header included. A line break in a cell is `\\n`."""
+    lead: str = ""
+    """The sentence right above it."""
 
 
 @dataclass(frozen=True)
@@ -28,13 +32,37 @@ class Document:
     prose: tuple[str, ...]
 
 
-def make_grid(title: str, rows: Sequence[Sequence[str]]) -> Grid:
+class MergedCell(NamedTuple):
+    text: str
+    columns: int
+    rows: int
+
+
+def make_grid(title: str, rows: Sequence[Sequence[str]], above: str = "") -> Grid:
     """A grid of the rows that hold something, without the empty columns at its right."""
     filled = [cells for row in rows if any(cells := [cell.strip() for cell in row])]
     width = max((index + 1 for row in filled for index, cell in enumerate(row) if cell), default=0)
     check_size(width, width * len(filled))
     padded = tuple((*row[:width], *[""] * (width - len(row))) for row in filled)
-    return Grid(one_line(title)[:100], padded)
+    return Grid(one_line(title)[:100], padded, last_sentence(above))
+
+
+def unmerged(rows: Iterable[Iterable[MergedCell]]) -> Iterator[list[str]]:
+    """Each row's cells. A cell that spans rows stands in each; one that spans columns, in the first."""
+    hanging: dict[int, tuple[int, list[str]]] = {}
+    total = 0
+    for number, row in enumerate(rows):
+        cells: list[str] = []
+        for cell in chain(row, [None]):
+            while len(cells) in hanging and hanging[len(cells)][0] > number:
+                cells += hanging[len(cells)][1]
+            if cell:
+                spread = [cell.text, *[""] * (cell.columns - 1)]
+                hanging[len(cells)] = (number + cell.rows, spread)
+                cells += spread
+            check_size(len(cells), total)
+        total += len(cells)
+        yield cells
 
 
 def check_size(columns: int, cells: int) -> None:
@@ -46,3 +74,7 @@ def check_size(columns: int, cells: int) -> None:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def last_sentence(paragraph: str) -> str:
+    return one_line(paragraph[-400:]).rpartition(". ")[2]

@@ -18,7 +18,7 @@ from onnxcov.backends.tables.columns import Layout, heading_types
 from onnxcov.backends.tables.documents import Row, one_line
 from onnxcov.backends.tables.marks import Mark, parse_mark, read_marks
 from onnxcov.backends.tables.names import Name, known_operators, read_names
-from onnxcov.backends.tables.prose import speaks_of_lack
+from onnxcov.backends.tables.prose import lists_lack, speaks_of_lack
 
 _DOMAIN = re.compile(r"\b(?:ai\.onnx|com|org)(?:\.[a-z]\w*)+")
 _DOMAIN_BANNER = re.compile(r"(?:operator )?domain:? *([\w.]*)", re.IGNORECASE)
@@ -109,10 +109,10 @@ def _unmarked(layout: Layout, log: Log) -> Mark:
     """What it means to be listed, where no column gives the status."""
     if layout.is_catalogue:
         log.warn("this is a catalogue of operator schemas, with no word on support; all count as supported")
+    elif not layout.columns("status", "type") and lists_lack(layout.subject, layout.lead, log):
+        log.note(f"operators listed under {layout.lead or layout.subject!r} count as not supported")
+        return Mark("no")
     elif not layout.columns(*_DECIDING):
-        if speaks_of_lack(layout.subject):
-            log.note(f"operators listed under {layout.subject!r} count as not supported")
-            return Mark("no")
         log.note("no column gives a status: to be listed is to be supported")
     return Mark("full")
 

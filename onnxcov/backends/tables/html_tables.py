@@ -4,13 +4,14 @@ import html
 import re
 from collections.abc import Iterator
 
-from onnxcov.backends.tables.documents import Document, Grid, check_size, make_grid, one_line
+from onnxcov.backends.tables.documents import Document, Grid, MergedCell, make_grid, one_line, unmerged
 
 # html.parser takes quadratic time on unclosed tags, and no more than a flat run of tags is needed.
 _TAG = re.compile(r"<(/?)([a-zA-Z]\w*+)([^<>]*+)>")
 _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
 _TABLE = re.compile(r"<table\b[^<>]*+>(.*?)(?:</table>|\Z)", re.DOTALL | re.IGNORECASE)
 _HEADING = re.compile(r"^#+ (.*)|<h[1-6][^<>]*+>(.{,200}?)</h", re.MULTILINE | re.IGNORECASE)
+_PARAGRAPH = re.compile(r"\n\n|<p\b[^<>]*+>|</h[1-6]>", re.IGNORECASE)
 _ROW = re.compile(r"<tr\b[^<>]*+>", re.IGNORECASE)
 _CELL = re.compile(r"<t[dh]\b([^<>]*+)>", re.IGNORECASE)
 _TAG_TEXT = {"br": "\n", "li": "\n", "p": "\n", "sup": "^"}
@@ -29,7 +30,8 @@ def parse_html(text: str) -> Document | None:
     for before, table in zip(pieces[::2], pieces[1::2], strict=False):
         for found in _HEADING.finditer(before):
             title = _plain(found[1] or found[2] or "")
-        grids.append(make_grid(title, list(_rows(table))))
+        above = _plain(_PARAGRAPH.split(before.rstrip()[-1000:])[-1])
+        grids.append(make_grid(title, list(unmerged(map(_cells, _ROW.split(table)[1:]))), above))
     prose = (_plain(paragraph) for piece in pieces[::2] for paragraph in piece.split("\n\n"))
     return Document("HTML", tuple(grids), tuple(prose))
 
@@ -44,23 +46,10 @@ def _plain(markup: str) -> str:
     return html.unescape(re.sub(r"&#\d{9,}", "", text))  # int() refuses very long numbers
 
 
-def _rows(table: str) -> Iterator[list[str]]:
-    """Each row's cells. A cell that spans rows stands in each; one that spans columns, in the first."""
-    hanging: dict[int, tuple[int, list[str]]] = {}
-    total = 0
-    for number, row in enumerate(_ROW.split(table)[1:]):
-        parts = _CELL.split(row)[1:]
-        cells: list[str] = []
-        for entry in [*zip(parts[::2], parts[1::2], strict=True), None]:
-            while len(cells) in hanging and hanging[len(cells)][0] > number:
-                cells += hanging[len(cells)][1]
-            if entry:
-                spread = [_plain(entry[1]), *[""] * (_span("colspan", entry[0]) - 1)]
-                hanging[len(cells)] = (number + _span("rowspan", entry[0]), spread)
-                cells += spread
-            check_size(len(cells), total)
-        total += len(cells)
-        yield cells
+def _cells(row: str) -> Iterator[MergedCell]:
+    parts = _CELL.split(row)[1:]
+    for attributes, markup in zip(parts[::2], parts[1::2], strict=True):
+        yield MergedCell(_plain(markup), _span("colspan", attributes), _span("rowspan", attributes))
 
 
 def _span(name: str, attributes: str) -> int:

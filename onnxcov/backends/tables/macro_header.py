@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from onnxcov.backends.tables.claims import Claim, Log, Table
@@ -10,6 +10,7 @@ from onnxcov.backends.tables.names import is_known, parse_names, read_names
 from onnxcov.backends.tables.source import Source
 
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|/\*.*?(?:\*/|\Z)|//[^\n]*', re.DOTALL)
+_CONDITIONAL = re.compile(r"[ \t]*+#[ \t]*+(if|el|endif)([ \t]++0[ \t]*+$)?")
 _DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(?:\(([^()\n]*)\))?(.*)", re.MULTILINE)
 _CALL = re.compile(r"\b(\w+) *\(([^()]*)\)")
 _LONE_CALL = re.compile(r"^[ \t]*+([A-Z][A-Z\d_]*+ ?\([^()\n]*+\))", re.MULTILINE)
@@ -20,9 +21,23 @@ def find_macro_lists(source: Source) -> list[Table]:
     if not (_DEFINE.search(source.text) or _LONE_CALL.search(source.text)) or source.is_document:
         return []
     code = _STRING_OR_COMMENT.sub(lambda found: found[1] or " ", source.text.replace("\\\n", " "))
+    code = "\n".join(_live_lines(code))
     # The list stands in a macro's body, or in a file of its own that is included for each use.
     listed = _listed(_DEFINE.findall(code)) or _listed([("", "", call) for call in _LONE_CALL.findall(code)])
     return [Table("", "X-macros in a C header", partial(_read, listed))] if listed else []
+
+
+def _live_lines(code: str) -> Iterator[str]:
+    """Without those under `#if 0`. Any other condition may hold in some build."""
+    depth = 0
+    for line in code.split("\n"):
+        found = _CONDITIONAL.match(line)
+        if found and found[1] == "if" and (depth or found[2]):
+            depth += 1
+        elif found and depth and (found[1] == "endif" or depth == 1):
+            depth -= 1
+        elif not depth:
+            yield line
 
 
 def _listed(definitions: Iterable[tuple[str, str, str]]) -> list[tuple[str, str]]:

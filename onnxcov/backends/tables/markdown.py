@@ -14,6 +14,7 @@ from onnxcov.backends.tables.html_tables import tag_text
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _RULE_CELL = re.compile(r"\s*:?-+:?\s*")
 _PIPE = re.compile(r"(?<!\\)\|")
+_STRUCK = re.compile(r"~~[^~]++~~")
 _MARKUP = re.compile(r"[*_`\[<&\\]")
 
 
@@ -40,19 +41,25 @@ def parse_markdown(text: str) -> Document | None:
     grids: list[Grid] = []
     prose: list[str] = []
     rows: list[list[str]] = []
-    title = ""
+    title = above = ""
     for token, following in zip(tokens, tokens[1:] + tokens[-1:], strict=True):
         if token.type == "tr_open":
             rows.append([])
         elif token.type in ("th_open", "td_open"):
-            rows[-1].append(plain(following.content))
+            rows[-1].append(plain(_without_struck(following.content)))
         elif token.type == "table_close":
-            grids.append(make_grid(title, rows))
-            rows = []
+            grids.append(make_grid(title, rows, above))
+            rows, above = [], ""
         elif token.type in ("heading_open", "paragraph_open"):
             prose.append(plain(following.content))
-            title = prose[-1][:200] if token.type == "heading_open" else title
+            title, above = (prose[-1][:200], "") if token.type == "heading_open" else (title, prose[-1])
     return Document("Markdown", tuple(grids), tuple(prose))
+
+
+def _without_struck(cell: str) -> str:
+    """A cell that is struck out whole says no. Left empty, it would continue the row above."""
+    rest, struck = _STRUCK.subn("", cell)
+    return rest.strip(" ,") or "-" if struck else cell
 
 
 def _cells(line: str) -> list[str]:

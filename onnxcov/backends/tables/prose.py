@@ -31,6 +31,14 @@ _FOOTNOTE = re.compile(r"\s*+(?:\[?\^?(\d{1,3})[.)\]]:?|\^(\d{1,3})|\[\^([\w-]{1
 _OTHER_FRAMEWORK = re.compile(r"caffe|torch|tensorflow|tflite|litert|darknet|keras|paddle|mxnet")
 _DONE = "(?:supported|implemented)"
 _LACK = re.compile(rf"un{_DONE}|(?:not|n't) (?:yet |currently )?{_DONE}|missing")
+_OPERATORS = r"(?:onnx )?(?:op(?:erator|eration)?s|layers|nodes|ones)"
+_THESE = rf"(?:(?:the following|these)(?: {_OPERATORS})?|the {_OPERATORS} (?:listed )?below)"
+_LACKING = rf"(?:currently |still )?(?:{_LACK.pattern})"
+_ANNOUNCEMENT = re.compile(
+    rf"{_THESE} (?:are |are(?=n't)|remain ){_LACKING}"
+    rf"|(?:not|n't) (?:yet |currently )?(?:support|implement)(?:ed)? {_THESE}(?: yet)?\W*$"
+    rf"|^(?:{_OPERATORS} (?:that are )?)?{_LACKING}(?: yet)?(?: {_OPERATORS})?(?: are| include)?\W*$"
+)
 
 
 def is_side_matter(heading: str) -> bool:
@@ -42,9 +50,18 @@ def is_side_matter(heading: str) -> bool:
 
 
 def speaks_of_lack(words: str) -> bool:
-    """Whether a heading, or the sentence before a list, announces what is not supported and nothing else."""
+    """Whether the words tell of what is not supported, and of nothing that is."""
     rest, lacks = _LACK.subn("", words[:400].lower())
     return bool(lacks) and not re.search(_DONE, rest)
+
+
+def lists_lack(heading: str, lead: str, log: Log) -> bool:
+    """Whether the heading, or the sentence right above a list, says that its operators are not supported."""
+    if speaks_of_lack(heading) or _ANNOUNCEMENT.search(lead.lower()):
+        return True
+    if speaks_of_lack(lead):  # as a rule, of the operators that are not listed
+        log.warn("listed operators count as supported, despite the sentence above them", lead)
+    return False
 
 
 def footnotes(prose: Iterable[str]) -> dict[str, str]:

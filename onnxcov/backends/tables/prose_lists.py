@@ -6,11 +6,11 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
-from onnxcov.backends.tables.claims import Claim, Log, Table
-from onnxcov.backends.tables.documents import MAX_MARKUP_CHARACTERS, check_size, one_line
+from onnxcov.backends.tables.claims import Claim, Log, Status, Table
+from onnxcov.backends.tables.documents import MAX_MARKUP_CHARACTERS, check_size, last_sentence
 from onnxcov.backends.tables.marks import parse_mark
 from onnxcov.backends.tables.names import is_known, parse_names, read_names
-from onnxcov.backends.tables.prose import is_side_matter, speaks_of_lack
+from onnxcov.backends.tables.prose import is_side_matter, lists_lack
 from onnxcov.backends.tables.source import Source
 
 _SUFFIXES = (".md", ".markdown", ".mdx", ".rst")
@@ -27,7 +27,8 @@ class Item(NamedTuple):
 
 class Listing(NamedTuple):
     items: list[Item]
-    lacking: bool
+    title: str
+    lead: str
 
 
 def find_prose_lists(source: Source) -> list[Table]:
@@ -40,10 +41,10 @@ def find_prose_lists(source: Source) -> list[Table]:
             title, lead = lines[0], ""
         elif items := _bullets(lines) if kind == "bullets" else _names(lines):
             if not is_side_matter(title):
-                listings.append(Listing(items, speaks_of_lack(title) or speaks_of_lack(lead)))
+                listings.append(Listing(items, title, lead))
         else:
             prose.append("\n".join(lines))
-            lead = one_line(prose[-1]).rpartition(". ")[2]
+            lead = last_sentence(prose[-1])
     return [Table("", "lists in running text", partial(_read, listings), prose=prose)] if listings else []
 
 
@@ -60,14 +61,28 @@ def _blocks(text: str) -> Iterator[tuple[str, list[str]]]:
             yield "bullets" if is_bullet else "paragraph", list(lines)
 
 
-def _bullets(lines: list[str]) -> list[Item]:
+def parse_item(line: str) -> Item:
     """`Pad`, `Pad (constant mode)`, `Pad: constant mode` or `Activations: Relu, Tanh`."""
-    items = []
-    for line in lines:
-        text = _MARKUP.sub("", _BULLET.sub("", line[:MAX_MARKUP_CHARACTERS], count=1)).strip()
-        head, *rest = _REMARK.split(text, maxsplit=1)
-        tail = rest[0].removesuffix(")") if rest else ""
-        items.append(Item(tail) if not is_known(head) and is_known(tail) else Item(head, tail))
+    text = _MARKUP.sub("", line[:MAX_MARKUP_CHARACTERS]).strip()
+    head, *rest = _REMARK.split(text, maxsplit=1)
+    tail = rest[0].removesuffix(")") if rest else ""
+    return Item(tail) if not is_known(head) and is_known(tail) else Item(head, tail)
+
+
+def item_claims(item: Item, lacking: bool, log: Log) -> list[Claim]:
+    if not (names := read_names(item.names, "", log)):
+        log.warn("items skipped, as they name no operator", item.names)
+    mark = parse_mark(item.remark)
+    if lacking or (mark and mark.status == "no"):
+        for name in names:
+            log.note("listed as not supported", name.op)
+        return [Claim(name.op, "no") for name in names]
+    status: Status = "partial" if item.remark else "full"
+    return [Claim(name.op, status, name.spans, restriction=item.remark) for name in names]
+
+
+def _bullets(lines: list[str]) -> list[Item]:
+    items = [parse_item(_BULLET.sub("", line, count=1)) for line in lines]
     return items if 2 * sum(is_known(item.names) for item in items) > len(items) else []
 
 
@@ -81,17 +96,7 @@ def _names(lines: list[str]) -> list[Item]:
 
 def _read(listings: list[Listing], log: Log) -> list[Claim]:
     claims = []
-    for items, lacking in listings:
-        for text, remark in items:
-            if not (names := read_names(text, "", log)):
-                log.warn("items skipped, as they name no operator", text)
-            mark = parse_mark(remark)
-            for name in names:
-                if lacking or (mark and mark.status == "no"):
-                    log.note("listed as not supported", name.op)
-                    claims.append(Claim(name.op, "no"))
-                else:
-                    claims.append(
-                        Claim(name.op, "partial" if remark else "full", name.spans, restriction=remark)
-                    )
+    for items, title, lead in listings:
+        lacking = lists_lack(title, lead, log)
+        claims += [claim for item in items for claim in item_claims(item, lacking, log)]
     return claims

@@ -7,7 +7,14 @@ from typing import Any
 from docutils import frontend, nodes, utils
 from docutils.parsers.rst import Parser, states
 
-from onnxcov.backends.tables.documents import MAX_MARKUP_CHARACTERS, Document, check_size, make_grid
+from onnxcov.backends.tables.documents import (
+    MAX_MARKUP_CHARACTERS,
+    Document,
+    MergedCell,
+    check_size,
+    make_grid,
+    unmerged,
+)
 from onnxcov.base.errors import OnnxcovError, cause_of
 
 MAX_LINES = 10_000
@@ -27,7 +34,7 @@ def has_rst_table(text: str) -> bool:
 def parse_rst(text: str) -> Document | None:
     if not has_rst_table(text):
         return None
-    tables: list[tuple[str, list[list[str]]]] = []
+    tables: list[tuple[str, list[list[str]], str]] = []
     prose: list[str] = []
     title = ""
     above = None
@@ -37,7 +44,8 @@ def parse_rst(text: str) -> Document | None:
             if isinstance(above, nodes.table) and not node.next_node(nodes.thead):
                 tables[-1][1].extend(rows)
             else:
-                tables.append((node[0].astext() if isinstance(node[0], nodes.title) else title, rows))
+                caption = node[0].astext() if isinstance(node[0], nodes.title) else title
+                tables.append((caption, rows, prose[-1] if isinstance(above, nodes.paragraph) else ""))
         elif isinstance(node, nodes.system_message):
             if re.match(r'Malformed table|Error .* "(list|csv)-table"', fault := node[0].astext()):
                 raise OnnxcovError(f"reStructuredText: {' '.join(fault.split())[:200]}")
@@ -98,21 +106,16 @@ def _blocks(parent: nodes.Element) -> Iterator[nodes.Element]:
 
 
 def _rows(table: nodes.table) -> Iterator[list[str]]:
-    """Each row's cells. A cell that spans rows stands in each; one that spans columns, in the first."""
-    hanging: dict[int, tuple[int, list[str]]] = {}
-    sections = (
-        part for group in table.children if isinstance(group, nodes.tgroup) for part in group.children
+    groups = (group for group in table.children if isinstance(group, nodes.tgroup))
+    rows = (row for group in groups for section in group.children for row in section.children)
+    return unmerged(
+        [
+            MergedCell(_entry_text(entry), 1 + entry.get("morecols", 0), 1 + entry.get("morerows", 0))
+            for entry in row.children
+            if isinstance(entry, nodes.entry)
+        ]
+        for row in rows
     )
-    for number, row in enumerate(row for section in sections for row in section.children):
-        cells: list[str] = []
-        for entry in [*row.children, None]:
-            while len(cells) in hanging and hanging[len(cells)][0] >= number:
-                cells += hanging[len(cells)][1]
-            if isinstance(entry, nodes.entry):
-                spread = [_entry_text(entry), *[""] * entry.get("morecols", 0)]
-                hanging[len(cells)] = (number + entry.get("morerows", 0), spread)
-                cells += spread
-        yield cells
 
 
 def _entry_text(entry: nodes.entry) -> str:
