@@ -81,6 +81,17 @@ def first_divergence(
     return inner
 
 
+def follow(
+    executor: Executor,
+    feeds: Mapping[str, Value],
+    reference: Mapping[str, Value],
+    random: Collection[NodeKey],
+    referee: Referee,
+) -> Mapping[str, Value]:
+    """The outputs, where each value that `reference` has is checked and replaced. Raises Divergence."""
+    return executor.run(feeds, _Follower(executor, reference, random, referee))
+
+
 def first_divergence_alone(
     executor: Executor, feeds: Mapping[str, Value], referee: Referee
 ) -> Divergence | None:

@@ -12,7 +12,7 @@ from onnxcov.executor.values import Value
 from onnxcov.graph.prepare import opsets_of
 from onnxcov.graph.walker import NodeKey, needed_names
 from onnxcov.trials.comparison import difference, weakness
-from onnxcov.trials.divergence import Divergence, Referee, first_divergence, first_divergence_alone
+from onnxcov.trials.divergence import Divergence, Referee, first_divergence, first_divergence_alone, follow
 from onnxcov.trials.logbook import Logbook
 from onnxcov.trials.oracle import Oracle
 from onnxcov.trials.records import Outcome
@@ -21,6 +21,7 @@ from onnxcov.trials.subject import Subject, Subjects
 from onnxcov.trials.tolerances import Arithmetic, holds_any
 
 RUNTIME = "ONNX Runtime"
+WRONG_EXPECTATION = "the expected outputs may be wrong"
 
 MOST_BYTES_AT_ONCE = 1 << 30
 """Where a run's values take more, ONNX Runtime is asked for them one node at a time, which is slower."""
@@ -120,11 +121,34 @@ def _node_by_node(bench: Bench, run: _Run, outcome: Outcome) -> Outcome:
     if outcome.status == "verified":
         return replace(outcome, reason=f"{outcome.reason}, and {agreed}")
     if run.differences(theirs, run.drawn):
-        blame = "the rewrite is at fault" if run.subject.rewritten else "the expected outputs may be wrong"
-        return replace(outcome, reason=f"{outcome.reason}; {agreed}, which differs too, so {blame}")
+        if blame := _fault_of_rewrite(bench, run) if run.subject.rewritten else WRONG_EXPECTATION:
+            return replace(outcome, reason=f"{outcome.reason}; {agreed}, which differs too, so {blame}")
+        agreed += ", and each replacement with the node that it replaces"
     coarse = run.arithmetic.steps or run.arithmetic.precision in ("float16", "bfloat16")
     rounded = Outcome("verified", f"{agreed}; their rounding adds up in the outputs")
     return _flagged(rounded, "" if coarse or weakness(run.case.expected.values()) else outcome.reason)
+
+
+def _fault_of_rewrite(bench: Bench, run: _Run) -> str:
+    """Empty if the rewrite only rounds differently, which a quantiser after it makes large.
+
+    Values that survive a rewrite keep their names, so each replacement can be given the original's.
+    """
+    blame, subject = "the rewrite is at fault", run.subject
+    if run.arithmetic.bytes_made > MOST_BYTES_AT_ONCE:
+        return blame
+    referee = Referee(opsets_of(subject.model), bench.oracle.run_other, strict=True)
+    try:
+        original = bench.oracle.run_other(with_every_value_as_output(bench.model), run.case.feeds)
+        if run.differences(original, run.drawn):
+            return WRONG_EXPECTATION
+        feeds = subject.taken(run.case.feeds)
+        outputs = follow(subject.executor, feeds, original, run.arithmetic.random, referee)
+    except Divergence as found:
+        return f"{blame}, first at {found.place}"
+    except (RuntimeRefusal, ExecutorError):
+        return blame
+    return blame if run.differences(outputs, run.drawn) else ""
 
 
 def _search(oracle: Oracle, run: _Run, strict: bool) -> tuple[Divergence | None, Mapping[str, Value]]:

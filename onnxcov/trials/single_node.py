@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto, TypeProto, helper
+from onnx import ModelProto, NodeProto, OperatorSetIdProto, TensorProto, TypeProto, helper
 
 from onnxcov.executor.values import Value
 from onnxcov.graph.inlining import opset_of
@@ -25,10 +25,14 @@ def single_node_model(
     versions = {"": opsets.get(""), node.domain: opset_of(node, opsets)}
     imports = [helper.make_opsetid(domain, version) for domain, version in versions.items() if version]
     return ModelProto(
-        ir_version=max(_OLDEST_IR, helper.find_min_ir_version_for(imports, ignore_unknown=True)),
+        ir_version=lowest_ir_version(imports),
         opset_import=imports,
         graph=helper.make_graph([node], node.op_type, taken, given),
     )
+
+
+def lowest_ir_version(imports: Sequence[OperatorSetIdProto]) -> int:
+    return max(_OLDEST_IR, helper.find_min_ir_version_for(imports, ignore_unknown=True))
 
 
 def type_of(value: Value) -> TypeProto:

@@ -121,14 +121,14 @@ def test_each_source_of_expected_values_is_marked(cut):
             "{ y, i = TopK<sorted = 0>(x, k) }"
         ),
         contrib=parse(
-            "g (float[3, 3] x) => (float[3, 3] y) { y = com.microsoft.Inverse(x) }", **{"com.microsoft": 1}
+            "g (float[3, 3] x) => (float[3, 3] y) { y = com.microsoft.SampleOp(x) }", **{"com.microsoft": 1}
         ),
     )
     assert {op: case.expected for op, case in by_op(suite).items()} == {
         "Add": "executor",
         "RandomUniformLike": "random",
         "TopK": "disputed",
-        "com.microsoft.Inverse": "onnxruntime",
+        "com.microsoft.SampleOp": "onnxruntime",
     }
 
 

@@ -5,7 +5,7 @@ import pytest
 from onnx import numpy_helper
 
 from onnxcov.trials import judging
-from tests.models import chain, parse
+from tests.models import chain, parse, save
 from tests.trials import plants
 from tests.trials.test_trial import X, store
 
@@ -87,3 +87,18 @@ def test_rounding_may_add_up_inside_a_branch_but_the_branch_must_be_right(trial,
     assert trial(merged, planted={"If": plants.other_branch}).status == "mismatch"
     assert trial(merged, planted=rounding | {"Relu": plants.leaky}).node == "Relu node 'y'"
     assert trial(merged, planted={"Sin": plants.leaky}).node.startswith("Sin node 'a'")
+
+
+def test_a_rewrite_may_round_differently_but_not_be_wrong(trial, tmp_path):
+    text = """g (float[99] x) => (float[99] y, float[2] w)
+        <float c = {%s}, float k = {1e6}, float[2] w = {1, %d}> { d = %s(x, c)  m = Mul(d, k)  y = Sin(m) }"""
+
+    def rewritten(factor, stored_output=2):
+        other = save(parse(text % (factor, stored_output, "Mul")), tmp_path / "out/other.onnx")
+        return trial(text % (3, 2, "Div"), substitute=other)
+
+    outcome = rewritten(0.33333334)
+    assert (outcome.status, outcome.weak) == ("verified", True) and "each replacement" in outcome.reason
+    outcome = rewritten(0.33335)
+    assert outcome.status == "mismatch" and outcome.reason.endswith("at fault, first at Mul node 'd'")
+    assert rewritten(0.33333334, stored_output=3).status == "mismatch"

@@ -61,6 +61,8 @@ def slice_tensor(
 
 @kernel("Expand")
 def expand(x: Array, shape: Array) -> Array:
+    if x.size:
+        check_size(ints(shape), x.dtype)  # before NumPy's own sums overflow
     full = np.broadcast_shapes(x.shape, tuple(ints(shape)))
     check_size(full, x.dtype)
     return np.broadcast_to(x, full)
