@@ -32,17 +32,20 @@ def is_archive(name: str) -> bool:
 
 
 @contextmanager
-def open_archive(file: Any, size: int, *, strict: bool = False) -> Iterator[Iterator[Member]]:
+def open_archive(
+    file: Any, size: int, *, strict: bool = False, always_allowed: int | None = None
+) -> Iterator[Iterator[Member]]:
     """The regular files in order, each readable until the next.
 
     Links and devices are passed over, or with `strict` refused.
     """
+    limit = max(always_allowed or ALWAYS_ALLOWED_BYTES, MAX_GROWTH * size)
     try:
         with (
             _Unzipped(mode="rb", fileobj=file) as unzipped,
             tarfile.open(fileobj=unzipped, mode="r:") as archive,
         ):
-            yield _members(archive, unzipped, max(ALWAYS_ALLOWED_BYTES, MAX_GROWTH * size), strict)
+            yield _members(archive, unzipped, limit, strict)
     except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise ModelError(f"a truncated or damaged archive ({error}); download it again") from None
 

@@ -37,6 +37,8 @@ def beside(model: RemoteModel, location: str) -> RemoteFile:
     name = _folder(model.name) + relative
     if name == model.name:
         raise ModelError("it is the model's own file")
+    if any(part.startswith(".") for part in relative.split("/")):  # such as .git/config
+        raise ModelError("hidden files and folders are not fetched")
     if model.file.local:
         return RemoteFile(name, (), local=path_below(model.file.local.parent, relative))
     urls = tuple(urljoin(url, quote(relative)) for url in model.file.urls)

@@ -56,13 +56,8 @@ class _Transfer:
     def __init__(
         self, client: Client, file: RemoteFile, url: str, content: IO[bytes], advance: Advance
     ) -> None:
-        self._client, self._file, self._url, self._content, self._advance = (
-            client,
-            file,
-            url,
-            content,
-            advance,
-        )
+        self._client, self._file, self._url = client, file, url
+        self._content, self._advance = content, advance
         self._validator = file.validator
 
     def attempt(self) -> None:

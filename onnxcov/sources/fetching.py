@@ -85,7 +85,7 @@ class _Run:
     def model(self, model: RemoteModel) -> bool:
         """Whether anything had to be brought."""
         file, target = model.file, self._target
-        brought = self._bring(file, lambda path: _accept_model(path, file))
+        brought = self._bring(file, partial(_accept_model, file=file), mends=bool(file.checksum))
         locations = target.receipt(file).get("data")
         if locations is None:
             locations = _locations_if_readable(target.path(file.name))
@@ -120,7 +120,10 @@ class _Run:
                 content.truncate(0)
             self._target.write_receipt(archive, folder=folder, unpacked=unpacked)
 
-    def _bring(self, file: RemoteFile, accept: Callable[[Path], object] = lambda _path: None) -> bool:
+    def _bring(
+        self, file: RemoteFile, accept: Callable[[Path], object] = lambda _path: None, *, mends: bool = False
+    ) -> bool:
+        """With `mends`, whatever has the file's name is taken for a damaged copy of it."""
         if self._target.has(file):
             self._target.keep_receipt(file)
             return False
@@ -128,6 +131,8 @@ class _Run:
             if self._target.has(file):  # another model or run needed it too
                 return False
             self._download(file, content, accept)
+            if not mends:
+                self._target.refuse_to_replace(file, content)
             self._target.finish(file, content)
         return True
 

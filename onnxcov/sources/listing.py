@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.base.wording import some_of
 from onnxcov.sources.checks import check_content
 from onnxcov.sources.files import Listing, ModelFile
 from onnxcov.sources.kinds import is_manifest, is_remote
-from onnxcov.sources.local import describe, find_local
+from onnxcov.sources.local import describe, family_and_group, find_local
 from onnxcov.sources.records import Access, Listed, Unlisted
 
 
@@ -32,7 +32,7 @@ def find_models(
 def _model_file(model: Listed) -> ModelFile:
     if isinstance(model, Unlisted):
         return ModelFile(model.name, model.location, problem=model.reason)
-    file, folder = model.file, model.name.rpartition("/")[0]
+    file = model.file
     if file.local:
         found = describe(Path(model.location), model.name, "")
         try:
@@ -43,5 +43,5 @@ def _model_file(model: Listed) -> ModelFile:
             found = replace(found, problem=cause_of(error))
     else:
         found = ModelFile(model.name, model.location, file.size, file.stamp, remote=file)
-    family = model.family or folder or PurePosixPath(model.name).stem
-    return replace(found, family=family, group=model.group or folder.partition("/")[0], weight=model.weight)
+    family, group = family_and_group(model.name)
+    return replace(found, family=model.family or family, group=model.group or group, weight=model.weight)

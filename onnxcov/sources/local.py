@@ -5,7 +5,7 @@ import re
 import stat
 from collections import deque
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.sources.files import Listing, ModelFile
@@ -90,15 +90,14 @@ def describe(path: Path, name: str, problem: str) -> ModelFile:
         return ModelFile(name, location, problem=cause)
     if not stat.S_ISREG(status.st_mode):
         return ModelFile(name, location, problem=problem or "not a regular file")
+    stamp = f"{status.st_size}:{status.st_mtime_ns}"
+    return ModelFile(name, location, status.st_size, stamp, *family_and_group(name))
+
+
+def family_and_group(name: str) -> tuple[str, str]:
+    """The folder that holds a model, or else its own stem; and the topmost folder."""
     folder = name.rpartition("/")[0]
-    return ModelFile(
-        name,
-        location,
-        status.st_size,
-        stamp=f"{status.st_size}:{status.st_mtime_ns}",
-        family=folder or path.stem,
-        group=folder.partition("/")[0],
-    )
+    return folder or PurePosixPath(name).stem, folder.partition("/")[0]
 
 
 def _as_text(path: str) -> str:

@@ -1,6 +1,5 @@
 """Reading a manifest: YAML, a spreadsheet's CSV or a plain list. Asks no server."""
 
-import math
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -136,13 +135,7 @@ def _text(fields: Mapping[str, Node], key: str) -> str:
 
 
 def _weight(node: Node) -> float:
-    try:
-        weight = float(node.text("weight"))
-    except ValueError:
-        weight = math.nan
-    if not 0 <= weight < math.inf:
-        raise node.error(f"weight must be a plain number of zero or more, not {node.value!r}")
-    return weight
+    return Row(node.path, node.line, {"weight": node.text("weight")}).amount("weight")
 
 
 def _from_sheet(path: Path) -> Manifest:

@@ -6,14 +6,13 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from onnxcov.base.errors import ModelError
-from onnxcov.base.wording import byte_size
-from onnxcov.sources.archives import MAX_GROWTH, open_archive
+from onnxcov.sources.archives import open_archive
 from onnxcov.sources.checks import check_room
 from onnxcov.sources.records import RemoteModel
 from onnxcov.sources.target import Target
 
 ALWAYS_ALLOWED_BYTES = 128 << 20
-"""Test data may take this much, or MAX_GROWTH times the size of its archive."""
+"""Test data may take this much, however small its archive is."""
 
 _TEST_FILE = re.compile(r"(?:.*/)?(test_data_set_\d{1,9}/[\w.-]+\.pb)", re.ASCII)
 
@@ -29,16 +28,13 @@ def unpack_test_data(archive: IO[bytes], target: Target, folder: str) -> list[st
     """The names of the files written. Nothing is written unless the whole archive is sound."""
     size = archive.seek(0, 2)
     archive.seek(0)
-    limit, total = max(ALWAYS_ALLOWED_BYTES, MAX_GROWTH * size), 0
     scratch = Path(archive.name).with_suffix(".unpacked")
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()
     staged: dict[str, Path] = {}
     try:
-        with open_archive(archive, size, strict=True) as members:
+        with open_archive(archive, size, strict=True, always_allowed=ALWAYS_ALLOWED_BYTES) as members:
             for member in members:
-                if (total := total + member.size) > limit:
-                    raise ModelError(f"the archive unpacks to more than its limit of {byte_size(limit)}")
                 if found := _TEST_FILE.fullmatch(member.name):
                     check_room(scratch, member.size)
                     if (name := folder + found[1]) in staged:

@@ -1,5 +1,6 @@
 """The folder that `fetch` fills: what it has, and what it has begun."""
 
+import filecmp
 import hashlib
 import json
 import os
@@ -73,6 +74,16 @@ class Target:
                     self._state_file(file, ".begun").unlink(missing_ok=True)
                     _release_on_windows(content)
                     part.unlink()
+
+    def refuse_to_replace(self, file: RemoteFile, content: IO[bytes]) -> None:
+        """Raise, and drop the download, if another file has its name and no fetch has a receipt for that."""
+        path = self.path(file.name)
+        content.flush()
+        if path.exists() and not self.receipt(file) and not filecmp.cmp(path, content.name, shallow=False):
+            content.truncate(0)
+            raise ModelError(
+                f"{path} differs, and fetch did not write it; move it or fetch to another folder"
+            )
 
     def finish(self, file: RemoteFile, content: IO[bytes]) -> None:
         """Give a checked download its name."""

@@ -93,6 +93,31 @@ def test_a_file_from_another_address_is_not_replaced(cli, hub):
     assert held() == {"m.onnx": light("Abs")}
 
 
+def test_nor_is_a_file_that_fetch_did_not_write(cli, hub):
+    write("out/m.onnx", light("Abs"))
+    assert cli(*FETCH, url := hub.put("m.onnx", light("Neg"))).refused("out/m.onnx", "did not write")
+    assert held() == {"m.onnx": light("Abs")}
+    write("out/m.onnx", light("Neg"))
+    assert cli(*FETCH, url).code == 0
+
+
+def test_but_a_model_that_fails_its_checksum_is(cli, hub):
+    hub.publish("a/b", {"m.onnx": MODEL})
+    write("out/a/b/m.onnx", MODEL[:1000])
+    assert cli(*FETCH, "hf:a/b").code == 0
+    assert held() == {"a/b/m.onnx": MODEL}
+
+
+@pytest.mark.parametrize(("name", "cause"), [("Makefile", "did not write"), (".git/config", "hidden")])
+def test_external_data_cannot_claim_the_name_of_a_user_s_file(cli, hub, name, cause):
+    hub.publish("a/b", {"m.onnx": with_external_data(name), name: WEIGHT})
+    write("list.yaml", "- {hf: a/b, name: m.onnx}")
+    write("out/Makefile", b"all:")
+    assert cli(*FETCH, "list.yaml").refused(cause)
+    assert Path("out/Makefile").read_bytes() == b"all:"
+    assert not Path("out/.git").exists()
+
+
 def test_external_data_comes_along_once(cli, hub):
     model = with_external_data("weights/all.bin")
     files = {"x/m.onnx": model, "x/n.onnx": model, "x/weights/all.bin": WEIGHT}
