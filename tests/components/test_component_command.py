@@ -44,6 +44,17 @@ def test_the_folder_has_onnxs_layout_and_runs_with_onnx_alone(cli):
     assert record(folder)["nodes"] == [{"op": "Gemm", "opset": 17, "version": 13}]
 
 
+@needs_runtime
+@pytest.mark.parametrize(
+    "request_", ["TopK --attr sorted=0", "Dropout --attr training_mode=1", "RandomNormal"]
+)
+def test_values_that_are_left_open_fail_no_runtime(cli, request_):
+    folder = Path(cli("component", *request_.split(), "-o", "out").out.splitlines()[0])
+    assert json.loads((folder / "data.json").read_text())["atol"] > 1e20
+    (runtime,) = cli("conform", "--on", "onnxruntime", "--cases", "out", "--format", "json").json["runtimes"]
+    assert (runtime["passed"], runtime["failed"]) == (1, 0)
+
+
 def test_scan_and_verify_take_the_folder(cli):
     for ops in (
         "Conv BatchNormalization Relu",

@@ -15,25 +15,15 @@ from onnx import GraphProto, ModelProto, TensorProto, helper, numpy_helper
 from onnxcov.executor.values import Value
 from onnxcov.executor.weights import read_tensor
 from onnxcov.graph.loading import load_model
-from onnxcov.graph.walker import all_graphs
-from onnxcov.trials.cases.records import MODEL_FILE, Case
-from onnxcov.trials.comparison import (
-    ABSOLUTE,
-    RELATIVE,
-    Tolerance,
-    difference,
-    form_difference,
-    is_float,
-    mean_magnitude,
-    narrowest,
-    tensors_in,
-)
+from onnxcov.graph.tensors import all_tensors
+from onnxcov.trials.cases.records import MODEL_FILE, TOLERANCE_FILE, Case
+from onnxcov.trials.cases.standard_layout import ANYTHING
+from onnxcov.trials.comparison import RELATIVE, Tolerance, difference, form_difference, is_float, tensors_in
 from onnxcov.trials.testdata import DataError, read_data_set, required_inputs
 from onnxcov.trials.tolerances import node_tolerances
 
 USUAL_RTOL, USUAL_ATOL = 1e-3, 1e-7
 """What onnx's own runner allows where `data.json` says nothing."""
-ANYTHING = 1e30
 
 _SMALL_BYTES = 64 << 20
 _CACHED_BYTES = 1 << 20
@@ -110,7 +100,7 @@ class Contents:
 
     @cached_property
     def _usual(self) -> tuple[float, float]:
-        path = self.case.folder / "data.json"
+        path = self.case.folder / TOLERANCE_FILE
         try:
             stated = json.loads(path.read_bytes()) if path.is_file() else {}
             return float(stated.get("rtol", USUAL_RTOL)), float(stated.get("atol", USUAL_ATOL))
@@ -168,22 +158,7 @@ def inline_external_data(model: ModelProto, folder: Path) -> None:
 
 
 def external_tensors(model: ModelProto) -> list[TensorProto]:
-    return [tensor for tensor in _stored_tensors(model) if tensor.data_location == TensorProto.EXTERNAL]
-
-
-def usual_tolerance(outputs: list[Value], tolerances: Sequence[Tolerance], random: bool) -> dict[str, float]:
-    """The tolerance as the `rtol` and `atol` of `data.json`, for other people's runners."""
-    if random:
-        return {"rtol": 0.0, "atol": ANYTHING}
-    relative = absolute = 0.0
-    for output, tolerance in zip(outputs, tolerances, strict=True):
-        absolute = max(absolute, tolerance.step)
-        for array in (array for array in tensors_in(output) if is_float(array.dtype) and array.size):
-            precision = narrowest([array.dtype.name, tolerance.precision])
-            mean = mean_magnitude(array.ravel())
-            relative = max(relative, RELATIVE[precision])
-            absolute = max(absolute, ABSOLUTE[precision] + RELATIVE[precision] * mean)
-    return {"rtol": relative, "atol": float(f"{absolute:.3g}")}
+    return [tensor for tensor in all_tensors(model) if tensor.data_location == TensorProto.EXTERNAL]
 
 
 def _plainly_equal(actual: Value, expected: Value) -> bool:
@@ -201,12 +176,3 @@ def _plainly_equal(actual: Value, expected: Value) -> bool:
         error = np.abs(work, out=work).max()
         total = np.abs(expected, out=work).sum()
         return bool(total < ANYTHING and error <= RELATIVE["float32"] / 2 * total / work.size)
-
-
-def _stored_tensors(model: ModelProto) -> Iterator[TensorProto]:
-    for graph in all_graphs(model.graph):
-        attributes = [attribute for node in graph.node for attribute in node.attribute]
-        sparse = [*graph.sparse_initializer, *(attribute.sparse_tensor for attribute in attributes)]
-        yield from graph.initializer
-        yield from (tensor for attribute in attributes for tensor in (attribute.t, *attribute.tensors))
-        yield from (tensor for each in sparse for tensor in (each.values, each.indices))

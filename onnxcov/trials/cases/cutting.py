@@ -1,6 +1,5 @@
 """The jobs that workers do for a suite: survey a model, cut its chosen nodes, and confirm a case."""
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,15 +18,16 @@ from onnxcov.graph.inference import with_inferred_types
 from onnxcov.graph.walker import subgraphs
 from onnxcov.trials.cases.building import Context, Draft, as_seen, executed
 from onnxcov.trials.cases.choosing import Group, groups_of
-from onnxcov.trials.cases.contents import Contents, usual_tolerance
+from onnxcov.trials.cases.contents import Contents
 from onnxcov.trials.cases.forms import Form, is_weak
-from onnxcov.trials.cases.records import DATA_SET, MAX_CASE_BYTES, MODEL_FILE, Case, Cutting, Source
+from onnxcov.trials.cases.records import DATA_SET, MAX_CASE_BYTES, Case, Cutting, Source, as_tested
 from onnxcov.trials.cases.running import Donor, Route
 from onnxcov.trials.cases.sampling import Sample
 from onnxcov.trials.cases.shrinking import shrunk, size_of
+from onnxcov.trials.cases.standard_layout import standard_files
 from onnxcov.trials.cases.varying import varied
 from onnxcov.trials.runtime import RuntimeRefusal, Session
-from onnxcov.trials.testdata import encode_value
+from onnxcov.trials.testdata import DataSet
 from onnxcov.trials.unpacking import unpacked
 
 
@@ -148,7 +148,7 @@ def _cuts(job: Job, form: Form, sample: Sample, context: Context, place: str) ->
         origin=f"{job.name}, node {place}",
         shrunk=bool(smaller),
         weak=is_weak(draft.sample),
-        inner=tuple(dict.fromkeys(Use(*use[:7]) for site, use in inner if site.scope.parent)),
+        inner=tuple(dict.fromkeys(as_tested(use) for site, use in inner if site.scope.parent)),
     )
     _write(case.folder, draft)
     yield Cut(form, case, size)
@@ -173,14 +173,8 @@ def _without_undefined_outputs(sample: Sample, use: Use) -> Sample:
 
 
 def _write(folder: Path, draft: Draft) -> None:
-    graph = draft.model.graph
-    files: dict[str, bytes] = {MODEL_FILE: draft.model.SerializeToString()}
-    sides = {"input": (graph.input, draft.feeds), "output": (graph.output, draft.outputs)}
-    for side, (declared, values) in sides.items():
-        for index, info in enumerate(declared):
-            files[f"{DATA_SET}/{side}_{index}.pb"] = encode_value(values[info.name], info)
-    usual = usual_tolerance(list(draft.outputs.values()), draft.tolerances, draft.random)
-    files["data.json"] = json.dumps(usual).encode() + b"\n"
+    data = DataSet(DATA_SET, draft.feeds, draft.outputs)
+    files = standard_files(draft.model, data, draft.tolerances, random=draft.random)
     (folder / DATA_SET).mkdir(parents=True)
     for name, content in files.items():
         (folder / name).write_bytes(content)

@@ -1,13 +1,14 @@
 """The cases in a folder: a kit, a failure, or any tests in ONNX's standard layout."""
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from onnxcov.base.errors import ModelError, OnnxcovError, cause_of
-from onnxcov.census.records import Use
+from onnxcov.base.files import read_text
 from onnxcov.trials.cases.case_file import CASE_FILE, read_case_file
-from onnxcov.trials.cases.records import DATA_SET, MODEL_FILE, Case, Suite
+from onnxcov.trials.cases.records import COMPONENT_FILE, DATA_SET, MODEL_FILE, Case, Suite, as_tested
 
 MAX_CASES = 500_000
 
@@ -61,10 +62,18 @@ def _foreign_case(name: str, folder: Path) -> Case:
     model = load_model(folder / MODEL_FILE)
     prepare(model)
     sites = list(node_uses(with_inferred_types(model)))
-    uses = [Use(*use[:7]) for _, use in sites]
+    uses = [as_tested(use) for _, use in sites]
     top = [index for index, (site, _) in enumerate(sites) if not site.scope.parent]
     if not top:
         raise ModelError("its model has no nodes")
     use = uses.pop(top[-1])
-    is_random = any(family_of(each.op) == "random" for each in (use, *uses))
+    is_random = _is_marked_random(folder) or any(family_of(each.op) == "random" for each in (use, *uses))
     return Case(name, folder, use, "random" if is_random else "stored", inner=tuple(dict.fromkeys(uses)))
+
+
+def _is_marked_random(folder: Path) -> bool:
+    """`component` also marks what no operator's name shows, such as a TopK that need not sort."""
+    try:
+        return json.loads(read_text(folder / COMPONENT_FILE))["random"] is True
+    except (OnnxcovError, ValueError, KeyError, TypeError, RecursionError):  # absent, or someone else's
+        return False

@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from onnxcov.base.errors import OnnxcovError, cause_of
-from onnxcov.base.files import read_text, write_file
+from onnxcov.base.files import read_text, why_unwritable, write_file
 
 LEDGER = ".onnxcov-written.json"
 FORMAT = 1
@@ -26,9 +26,8 @@ def files_in(folder: Path) -> dict[str, Path]:
 
 def check_writable(root: Path, option: str) -> None:
     """Before the work, so that none is lost."""
-    nearest = next(path for path in (root, *root.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
-        raise OnnxcovError(f"{option} {root}: cannot write there, as {nearest} is not a writable folder")
+    if cause := why_unwritable(root):
+        raise OnnxcovError(f"{option} {root}: cannot write there: {cause}")
     _read_ledger(root)
 
 

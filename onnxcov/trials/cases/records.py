@@ -16,6 +16,8 @@ objects. `random`: only their types and shapes count. `stored`: they came with s
 
 MODEL_FILE = "model.onnx"
 DATA_SET = "test_data_set_0"
+TOLERANCE_FILE = "data.json"
+COMPONENT_FILE = "component.json"
 
 DEFAULT_PER_USE = 4
 DEFAULT_CASE_BYTES = 256_000
@@ -63,6 +65,11 @@ class Case:
     """Its outputs are all equal, empty or not finite, so that agreeing on them says little."""
     inner: tuple[Use, ...] = ()
     """What else the model holds: the nodes of its subgraphs, or the rest of a chain."""
+
+
+def as_tested(use: Use) -> Use:
+    """Without what it says of ranks and of the model around the node, which a case does not keep."""
+    return Use(use.op, use.opset, use.version, use.dtype, use.inputs, use.outputs, use.attributes)
 
 
 class Count(NamedTuple):

@@ -4,7 +4,6 @@ Models run twice. The first run notes only the form of each node, so that memory
 corpus's tensors. The second is of the models that hold a chosen node, as far as the last of these.
 """
 
-import importlib
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,6 +16,7 @@ from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.runtimes import can_fork, import_onnxruntime, is_installed
 from onnxcov.base.workers import Limits, Lost, default_workers, half_the_memory, run_isolated
 from onnxcov.census.records import Model, Use
+from onnxcov.executor.registry import all_kernels
 from onnxcov.trials.cases.case_file import write_case_file
 from onnxcov.trials.cases.choosing import Group, by_combination, choose, weighted
 from onnxcov.trials.cases.cutting import Cut, Job, confirm, cut, survey
@@ -53,7 +53,7 @@ def cut_suite(
         raise OnnxcovError(
             f"cases are cut from model files, and none is here: {next(iter(left_out.values()), 'no models')}"
         )
-    _import_kernels()
+    all_kernels()  # loaded once, for the workers to share
     crew = _Crew(cutting, progress)
     combinations = by_combination(_surveyed(jobs, crew, left_out))
     chosen = [choose(members, cutting.per_use) for members in combinations.values()]
@@ -88,7 +88,7 @@ class _Crew:
         workers = self.cutting.workers or default_workers()
         limits = Limits(seconds or self.cutting.seconds, self.cutting.memory_bytes or half_the_memory())
         results = run_isolated(
-            work, items, workers=workers, limits=limits, prepare=prepare or _import_kernels, fork=can_fork()
+            work, items, workers=workers, limits=limits, prepare=prepare or all_kernels, fork=can_fork()
         )
         with few_threads(workers), closing(results), self.progress(len(items), unit) as advance:
             for result in results:
@@ -102,10 +102,6 @@ class _Crew:
         for job, result in self.run(work, jobs, "model"):
             sweeper.done(job.path, job.folder)
             yield job, result
-
-
-def _import_kernels() -> None:
-    importlib.import_module("onnxcov.executor.registry").all_kernels()
 
 
 def _surveyed(jobs: dict[str, Job], crew: _Crew, left_out: dict[str, str]) -> list[Group]:

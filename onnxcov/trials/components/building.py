@@ -12,6 +12,7 @@ from onnxcov.base.wording import some_of
 from onnxcov.executor.values import Value
 from onnxcov.operators.catalogue import element_types, type_order, working_parameter
 from onnxcov.operators.types import from_specification
+from onnxcov.trials.cases.records import DATA_SET
 from onnxcov.trials.comparison import form_of, is_float, tensors_in, weakness
 from onnxcov.trials.components.chain import Chain, extended
 from onnxcov.trials.components.drawing import MAX_VALUES, converted, draw, element_of, too_many, type_code
@@ -203,7 +204,7 @@ def _component(chain: Chain, dtype: str) -> Component:
     )
     return Component(
         chain.model(),
-        DataSet("test_data_set_0", chain.feeds, outputs),
+        DataSet(DATA_SET, chain.feeds, outputs),
         dtype,
         chain.source,
         {name: chain.arithmetic.tolerance(name) for name in outputs},

@@ -8,18 +8,17 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
 import onnx
 
 from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.base.files import read_text
 from onnxcov.operators.names import operator_name, split_operator
 from onnxcov.operators.schemas import schema_version
-from onnxcov.trials.comparison import ABSOLUTE, RELATIVE, is_float, narrowest, tensors_in
+from onnxcov.trials.cases.records import COMPONENT_FILE
+from onnxcov.trials.cases.standard_layout import standard_files
+from onnxcov.trials.comparison import Tolerance
 from onnxcov.trials.components.records import Component, CrossCheck, Request
-from onnxcov.trials.testdata import encode_value
 
-RECORD = "component.json"
 FORMAT = 1
 _LONGEST_NAME = 100
 
@@ -56,7 +55,7 @@ def write_component(folder: Path, component: Component, check: CrossCheck) -> No
     files = _files(component)
     digests = {name: _digest(content) for name, content in files.items()}
     record = {"format": FORMAT, "onnx": onnx.__version__, **describe(component, check), "files": digests}
-    files[RECORD] = _json(record)
+    files[COMPONENT_FILE] = (json.dumps(record, indent=2) + "\n").encode()
     token = secrets.token_hex(6)
     new, old = (folder.with_name(f".onnxcov-{token}.{age}") for age in ("new", "old"))
     try:
@@ -79,28 +78,9 @@ def write_component(folder: Path, component: Component, check: CrossCheck) -> No
 
 
 def _files(component: Component) -> dict[str, bytes]:
-    graph, data = component.model.graph, component.data
-    files = {"model.onnx": component.model.SerializeToString(deterministic=True)}
-    for side, declared, values in (
-        ("input", graph.input, data.inputs),
-        ("output", graph.output, data.outputs),
-    ):
-        for index, info in enumerate(declared):
-            files[f"{data.name}/{side}_{index}.pb"] = encode_value(values[info.name], info)
-    return files | {"data.json": _json(_tolerances(component))}
-
-
-def _tolerances(component: Component) -> dict[str, float]:
-    """The tolerance of `verify`, in the form that onnx's test runner reads."""
-    floats = [a for value in component.data.outputs.values() for a in tensors_in(value) if is_float(a.dtype)]
-    inside = (tolerance.precision for tolerance in component.tolerances.values())
-    precision = narrowest([*inside, *(array.dtype.name for array in floats)])
-    sizes = [np.abs(array.astype(np.complex128)) for array in floats if array.size]
-    mean = max((float(size.sum(where=np.isfinite(size))) / size.size for size in sizes), default=0.0)
-    return {
-        "rtol": RELATIVE[precision],
-        "atol": float(f"{ABSOLUTE[precision] + RELATIVE[precision] * mean:.2g}"),
-    }
+    # Other runners would allow a quantiser's step on every value, and so pass one that truncates.
+    tolerances = [Tolerance(tolerance.precision) for tolerance in component.tolerances.values()]
+    return standard_files(component.model, component.data, tolerances, random=component.random)
 
 
 def _holds(folder: Path, files: Mapping[str, bytes]) -> bool:
@@ -120,7 +100,7 @@ def _refuse_if_foreign(folder: Path) -> None:
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder).as_posix()
         if path.is_symlink() or not (
-            path.is_dir() or (path.is_file() and (name in ours or (ours and name == RECORD)))
+            path.is_dir() or (path.is_file() and (name in ours or (ours and name == COMPONENT_FILE)))
         ):
             raise OnnxcovError(f"{path} was not written by onnxcov; {mend}")
         if name in ours and _digest(path.read_bytes()) != ours[name]:
@@ -129,7 +109,7 @@ def _refuse_if_foreign(folder: Path) -> None:
 
 def _recorded_digests(folder: Path) -> dict[str, str]:
     try:
-        record = json.loads(read_text(folder / RECORD)) if (folder / RECORD).is_file() else {}
+        record = json.loads(read_text(folder / COMPONENT_FILE)) if (folder / COMPONENT_FILE).is_file() else {}
         return dict(record["files"]) if record["format"] == FORMAT else {}
     except (OnnxcovError, ValueError, KeyError, TypeError, RecursionError):
         return {}
@@ -137,7 +117,3 @@ def _recorded_digests(folder: Path) -> dict[str, str]:
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
-
-
-def _json(data: object) -> bytes:
-    return (json.dumps(data, indent=2) + "\n").encode()
