@@ -32,7 +32,7 @@ class Sizes:
 
 # Small and unequal first, which is quick and shows swapped axes; then what particular kinds of model need:
 # a single sample, a first prompt, one decoding step, audio frames, large images, a second of sound,
-# time along the first axis.
+# time along the first axis, Whisper's thirty seconds, and the other sizes that position tables are made for.
 SIZES = (
     Sizes(batch=2, length=8, past=3, image=64, other=8),
     Sizes(batch=1, length=32, past=3, image=32, other=32),
@@ -43,6 +43,8 @@ SIZES = (
     Sizes(batch=1, length=128, past=0, image=640, other=128),
     Sizes(batch=1, length=16_000, past=0, image=28, other=1),
     Sizes(batch=32, length=32, past=3, image=32, other=32),
+    Sizes(batch=1, length=3000, past=0, image=384, other=1),
+    Sizes(batch=1, length=77, past=0, image=512, other=77),
 )
 
 _KINDS = {

@@ -25,7 +25,6 @@ from onnx import (
 )
 
 from onnxcov.base.errors import ModelError, cause_of
-from onnxcov.base.files import write_file
 from onnxcov.base.wording import byte_size, counted, some_of
 from onnxcov.executor.values import Value
 from onnxcov.executor.weights import read_tensor
@@ -84,15 +83,6 @@ def read_data_set(folder: Path, graph: GraphProto, prefix: str = "") -> DataSet:
         _read_side(inputs, by_position, graph.input),
         _read_side(outputs, graph.output, graph.output),
     )
-
-
-def write_data_set(folder: Path, graph: GraphProto, data: DataSet) -> None:
-    for side, declared, values in (
-        ("input", graph.input, data.inputs),
-        ("output", graph.output, data.outputs),
-    ):
-        for index, info in enumerate(info for info in declared if info.name in values):
-            write_file(folder / f"{side}_{index}.pb", encode_value(values[info.name], info))
 
 
 def read_npz(path: Path, graph: GraphProto) -> DataSet:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.executor.running import agrees_with_runtime, floats, versions, whole
+from tests.executor.running import agrees_with_runtime, floats, run_op, versions, whole
 
 SCALE, OUT_SCALE = np.float32(0.023), np.float32(0.037)
 BYTES = pytest.mark.parametrize("dtype", [np.uint8, np.int8])
@@ -142,3 +142,11 @@ def test_matmul_nbits(bits, has_zero_points):
         floats(5),
     )
     assert agrees_with_runtime("com.microsoft.MatMulNBits", *inputs, K=40, N=5, bits=bits, block_size=16)
+
+
+@BYTES
+def test_nan_is_quantised_to_the_lowest_number(dtype):
+    """Calibrating on an attention mask of minus infinity gives such values."""
+    x = np.tile(np.float32([np.nan, np.inf, -np.inf, 1]), 9)
+    assert run_op("QuantizeLinear", x, SCALE, dtype(7))[0] == np.iinfo(dtype).min
+    assert agrees_with_runtime("QuantizeLinear", x[1:4], SCALE, dtype(7))

@@ -7,8 +7,9 @@ from onnx import GraphProto, helper
 from onnxcov.trials.comparison import difference
 from onnxcov.trials.inputs import attempts
 from onnxcov.trials.single_node import type_of
-from onnxcov.trials.testdata import DataError, DataSet, read_data_set, read_npz, write_data_set
+from onnxcov.trials.testdata import DataError, DataSet, read_data_set, read_npz
 from tests.models import chain, parse
+from tests.trials.data_sets import write_data_set
 
 
 def first_feeds(text, dims=None):

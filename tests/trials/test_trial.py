@@ -6,9 +6,10 @@ import pytest
 from onnx import TensorProto
 
 from onnxcov.trials import judging
-from onnxcov.trials.testdata import DataSet, write_data_set
+from onnxcov.trials.testdata import DataSet
 from tests.models import chain, parse, save
 from tests.trials import plants
+from tests.trials.data_sets import write_data_set
 
 BRANCH = """g (float[8] x) => (float[8] y) {
     yes = Constant <value = bool {1}> ()
@@ -122,9 +123,10 @@ def test_dims_and_inputs_override(trial, tmp_path):
 def test_sizes_are_tried_until_one_suits(trial):
     model = "g (float[n] x) => (float[a, b] y) <int64[2] shape = {%d, -1}> { y = Reshape(x, shape) }"
     assert trial(model % 32).inputs == {"x": "float32[32]"}
-    outcome = trial(model % 77)
+    assert trial(model.replace("[n]", "[frames]") % 3000).inputs == {"x": "float32[3000]"}
+    outcome = trial(model % 79)
     assert outcome.status == "no-inputs" and "give --dim or --inputs" in outcome.reason
-    assert trial(model % 77, dims={"n": 154}).status == "verified"
+    assert trial(model % 79, dims={"n": 158}).status == "verified"
 
 
 def test_a_model_that_both_refuse_is_an_error_at_its_node(trial):

@@ -11,9 +11,10 @@ from onnxcov.executor.interpreter import Executor
 from onnxcov.graph.loading import load_model
 from onnxcov.trials.logbook import Logbook
 from onnxcov.trials.records import Settings
-from onnxcov.trials.testdata import DataSet, write_data_set
+from onnxcov.trials.testdata import DataSet
 from onnxcov.trials.trial import verify_file
 from tests.models import chain, save
+from tests.trials.data_sets import write_data_set
 
 X = np.float32([-1, 2, -3, 4])
 LARGEST_QUICK_BYTES = 300_000

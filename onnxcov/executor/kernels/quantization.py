@@ -41,8 +41,9 @@ def quantize_linear(
 
 
 def saturated(whole_numbers: Array, dtype: np.dtype[Any]) -> Array:
+    """NaN becomes the lowest number, as in ONNX Runtime; the specification is silent."""
     limits = ml_dtypes.iinfo(dtype)  # type: ignore[no-untyped-call]
-    return np.asarray(np.clip(whole_numbers, limits.min, limits.max)).astype(dtype)
+    return np.asarray(np.minimum(np.fmax(whole_numbers, limits.min), limits.max)).astype(dtype)
 
 
 @kernel("DequantizeLinear")
