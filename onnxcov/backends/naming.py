@@ -33,6 +33,10 @@ def resolve_operator(text: str) -> tuple[str, str]:
     return written, ""
 
 
+MARKS = ("y", "n", "yes", "no", "true", "false", "full", "partial", "unsupported", "todo", "done")
+"""Words beside a name that say whether it is supported."""
+
+
 def is_known(text: str) -> bool:
     return parse_operator(text).lower() in _BY_LOWER_CASE
 

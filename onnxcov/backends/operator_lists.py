@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from onnxcov.backends.naming import is_known, is_name, resolve_operator, split_version
+from onnxcov.backends.naming import MARKS, is_known, is_name, resolve_operator, split_version
 from onnxcov.backends.profile import FULL, Profile, Span, Support, Variant
 from onnxcov.base.errors import OnnxcovError
 
@@ -16,7 +16,6 @@ MAX_ENTRIES = 20_000
 MAX_UNKNOWN_NAMES = 1_000
 
 _HEADING = re.compile(r"(op|operator|operation|kernel|name|optype|op_type|op_name|supported|onnx)s?", re.I)
-_MARKS = ("y", "n", "yes", "no", "true", "false", "full", "partial", "unsupported", "todo", "done")
 
 
 class Entry(NamedTuple):
@@ -87,7 +86,7 @@ def _entries(path: Path, text: str, warn: Warn) -> Iterator[Entry]:
             continue
         started = True
         if operators and (
-            marks := [word for word in words if word.lower() in _MARKS or not word[0].isalpha()]
+            marks := [word for word in words if word.lower() in MARKS or not word[0].isalpha()]
         ):
             raise OnnxcovError(
                 f"{path}, line {line}: cannot tell what {marks[0][:40]!r} means; list only the supported "

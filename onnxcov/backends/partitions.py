@@ -10,11 +10,9 @@ from onnxcov.base.workers import Lost, run_isolated
 from onnxcov.census.records import Model, Use
 from onnxcov.census.scanning import FILE_LIMITS
 from onnxcov.census.uses import node_uses
-from onnxcov.graph.formats import text_format
 from onnxcov.graph.inference import with_inferred_types
-from onnxcov.graph.loading import load_model
+from onnxcov.graph.loading import load_structure
 from onnxcov.graph.prepare import prepare
-from onnxcov.graph.reader import read_structure
 from onnxcov.graph.walker import needed_names, subgraphs
 
 
@@ -89,10 +87,7 @@ def _partitions(outline: Outline, supported: Test, vanishes: Test) -> tuple[int,
 
 
 def _read(path: Path) -> Outline:
-    if text_format(path.name):
-        return outline_of(load_model(path))
-    with path.open("rb", buffering=0) as file:
-        return outline_of(read_structure(file, path.stat().st_size))
+    return outline_of(load_structure(path))
 
 
 def _uses(outline: Outline) -> set[Use]:

@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -18,11 +19,17 @@ Columns = Mapping[str, Collection[str]]
 """Each column's name, with the other headings that mean it."""
 
 
+class OpenQuoteError(OnnxcovError):
+    """The file ends inside a quoted cell, which may only mean that the separator is another."""
+
+
 @dataclass(frozen=True, slots=True)
 class Row:
     path: Path
     line: int
     cells: Mapping[str, str]
+    others: tuple[str, ...] = ()
+    """The cells under headings that were not asked for."""
 
     def text(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -58,14 +65,30 @@ class Row:
 
 def split_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     """The rows that hold something, trimmed, each with its line number."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=False)
+    ended, last = False, 0
+
+    def lines() -> Iterator[str]:
+        nonlocal ended
+        yield from io.StringIO(text)
+        ended = True
+
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=False)
     try:
         for cells in reader:
+            if ended:  # only a quoted cell reads on past the last line
+                raise OpenQuoteError(f"{path}, line {last + 1}: a quote is left open; close it")
+            last = reader.line_num
             trimmed = [cell.strip() for cell in cells]
             if any(trimmed):
                 yield reader.line_num, trimmed
     except csv.Error as error:
         raise OnnxcovError(f"{path}, line {reader.line_num}: {error}; is a quote left open?") from None
+
+
+def first_rows(rows: Iterator[tuple[int, list[str]]], most: int) -> Iterator[tuple[int, list[str]]]:
+    """For trying a separator, under which the quotes need not pair up."""
+    with suppress(OpenQuoteError):
+        yield from islice(rows, most)
 
 
 def read_sheet(
@@ -82,7 +105,7 @@ def read_sheet(
     }
     for separator in SEPARATORS:
         rows = split_rows(path, text, separator)
-        for line, cells in islice(rows, HEADER_WITHIN_ROWS):
+        for line, cells in first_rows(rows, HEADER_WITHIN_ROWS):
             header = [headings.get(_heading(cell), "") for cell in cells]
             if set(required) <= set(header):
                 if twice := [column for column in header if column and header.count(column) > 1]:
@@ -103,7 +126,8 @@ def _named_rows(path: Path, header: list[str], rows: Iterator[tuple[int, list[st
     for line, cells in rows:
         if cells[0].startswith("#") and not any(cells[1:]):
             continue
-        row = Row(path, line, dict(zip(header, cells, strict=False)))
+        named = list(zip(header, cells, strict=False))
+        row = Row(path, line, dict(named), tuple(cell for column, cell in named if not column))
         if any(cells[len(header) :]):
             raise row.error(f"more than {len(header)} cells; quote a value that holds the separator")
         yield row

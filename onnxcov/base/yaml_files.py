@@ -118,13 +118,6 @@ def parse_yaml(path: Path, text: str) -> Node:
     return documents[0] if documents else Node(path, 1, None)
 
 
-def dump_yaml(data: object) -> str:
-    """Keys in their order, and the innermost lists and mappings on one line."""
-    return yaml.dump(
-        data, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True, width=110
-    )
-
-
 def inline_yaml(data: object) -> str:
     """One value on one line, to stand after a key or a dash."""
     text = yaml.dump(

@@ -6,6 +6,7 @@ from onnx import ModelProto
 
 from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.graph.formats import HEAD_BYTES, parse_binary, parse_text, refuse_impostor, text_format
+from onnxcov.graph.reader import read_structure
 
 MAX_MODEL_BYTES = 2 << 30
 """Protobuf's own limit; larger models keep their weights in external files."""
@@ -23,3 +24,11 @@ def load_model(path: Path) -> ModelProto:
         return parse_text(content, format_name)
     refuse_impostor(content[:HEAD_BYTES])
     return parse_binary(content)
+
+
+def load_structure(path: Path) -> ModelProto:
+    """The model as a scan reads it."""
+    if text_format(path.name):
+        return load_model(path)
+    with path.open("rb", buffering=0) as file:
+        return read_structure(file, path.stat().st_size)

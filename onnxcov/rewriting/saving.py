@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import BinaryIO
 
-from onnx import ModelProto, TensorProto
+from onnx import ModelProto, TensorProto, numpy_helper
 
-from onnxcov.executor.weights import extent
+from onnxcov.executor.weights import extent, read_tensor
 from onnxcov.graph.reader import SMALL_BYTES
 from onnxcov.graph.tensors import all_tensors
 
@@ -36,16 +36,26 @@ def save(model: ModelProto, folder: Path, path: Path) -> None:
                 tensor.raw_data = file.read(size)
             tensor.ClearField("data_location")
             tensor.ClearField("external_data")
-    if any(map(_is_external, tensors)) or sum(len(t.raw_data) for t in tensors) > MOST_INLINE_BYTES:
+    if any(map(_is_external, tensors)) or sum(t.ByteSize() for t in tensors) > MOST_INLINE_BYTES:
         with data_file(path).open("wb") as data:
             for tensor in tensors:
-                if _is_external(tensor) or len(tensor.raw_data) > SMALL_BYTES:
-                    _move(tensor, folder, data, data_file(path).name)
+                stored = _as_raw(tensor)
+                if _is_external(tensor) or len(stored.raw_data) > SMALL_BYTES:
+                    _move(stored, folder, data, data_file(path).name)
+                    if stored is not tensor:
+                        tensor.CopyFrom(stored)
     path.write_bytes(model.SerializeToString())
 
 
 def _is_external(tensor: TensorProto) -> bool:
     return tensor.data_location == TensorProto.EXTERNAL
+
+
+def _as_raw(tensor: TensorProto) -> TensorProto:
+    """Numbers in a typed field, such as `float_data`, are given as bytes in a new tensor."""
+    if _is_external(tensor) or tensor.HasField("raw_data") or tensor.data_type == TensorProto.STRING:
+        return tensor
+    return numpy_helper.from_array(read_tensor(tensor), tensor.name)
 
 
 def _move(tensor: TensorProto, folder: Path, data: BinaryIO, location: str) -> None:

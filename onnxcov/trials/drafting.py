@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from onnx import GraphProto, ModelProto, TensorShapeProto, ValueInfoProto
+from onnx import GraphProto, TensorShapeProto, ValueInfoProto
 
 from onnxcov.backends.checking import supports
 from onnxcov.base.errors import ModelError
@@ -13,12 +13,12 @@ from onnxcov.base.wording import some_of
 from onnxcov.census.records import Occurrence
 from onnxcov.census.uses import count_uses
 from onnxcov.executor.weights import check_stored
-from onnxcov.graph.loading import load_model
+from onnxcov.graph.loading import load_model, load_structure
 from onnxcov.graph.tensors import all_tensors
 from onnxcov.rewriting.lowering import Chooser
 from onnxcov.rewriting.opsets import drop_unused_domains, require_one_opset
 from onnxcov.rewriting.records import Rewriting, Supports
-from onnxcov.rewriting.rewriter import rewrite, without_weights
+from onnxcov.rewriting.rewriter import rewrite
 from onnxcov.rewriting.saving import data_file, external_files, save
 from onnxcov.trials.lowering import Draft, Order
 from onnxcov.trials.runtime import RuntimeRefusal, Session
@@ -28,7 +28,7 @@ from onnxcov.trials.testdata import required_inputs
 
 def write_draft(order: Order, staged: Path) -> Draft:
     model, folder = load_model(order.source), order.source.parent
-    before = _occurrences(model)
+    before = count_uses(load_structure(order.source))
     for tensor in all_tensors(model):
         check_stored(tensor, folder)
     _spare_originals(order, {order.source, *external_files(model, folder)})
@@ -41,7 +41,7 @@ def write_draft(order: Order, staged: Path) -> Draft:
     save(model, folder, staged)
     del model
     refusal = _new_refusal(order.source, staged) if order.compare and is_installed("onnxruntime") else ""
-    after = _occurrences(load_model(staged))
+    after = count_uses(load_structure(staged))
     return Draft(before, after, changes, dimensions, _static_helps(order, after, has_kernel), refusal)
 
 
@@ -64,10 +64,6 @@ def _refusal(path: Path) -> RuntimeRefusal | None:
     except RuntimeRefusal as refusal:
         return refusal
     return None
-
-
-def _occurrences(model: ModelProto) -> tuple[Occurrence, ...]:
-    return count_uses(without_weights(model))
 
 
 def _spare_originals(order: Order, originals: set[Path]) -> None:

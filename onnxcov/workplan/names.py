@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from onnxcov.backends.naming import is_name
+from onnxcov.backends.naming import MARKS, is_name
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text
 from onnxcov.base.sheets import HEADER_WITHIN_ROWS, read_sheet
@@ -140,7 +140,7 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
         yield from enumerate((re.split("#|//", line)[0] for line in text.split("\n")), 1)
         return
     for row in read_sheet(path, text, OP_COLUMN, _STATUS_COLUMN):
-        if "status" in row.cells:
+        if "status" in row.cells or any(cell.lower() in MARKS for cell in row.others):
             raise row.error("this table says which operators are supported; pass it as --backend")
         yield row.line, row.text("op").partition("#")[0]
 

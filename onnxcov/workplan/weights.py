@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
+from unicodedata import normalize
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.globs import matches
@@ -24,7 +25,7 @@ _COLUMNS = {
 
 def read_weights(path: Path, census: Census, note: Note) -> dict[str, Fraction]:
     """Weights by model name. A model takes the row with its full name, or else the last that matches."""
-    rows = read_amounts(path, _COLUMNS, lambda text, _row: text.replace("\\", "/"))
+    rows = read_amounts(path, _COLUMNS, lambda text, _row: normalize("NFC", text.replace("\\", "/")))
     places = {pattern: place for place, pattern in enumerate(rows)}
     globs = [pattern for pattern in reversed(rows) if set(pattern) & set("*?[")]
     if len(globs) > MAX_GLOBS:
@@ -38,7 +39,7 @@ def read_weights(path: Path, census: Census, note: Note) -> dict[str, Fraction]:
             fitting.append(glob)
         return max(fitting, key=places.__getitem__, default=None)
 
-    taken = {model.name: row for model in census.models if (row := row_of(model.name))}
+    taken = {model.name: row for model in census.models if (row := row_of(normalize("NFC", model.name)))}
     if not taken:
         raise OnnxcovError(f"{path}: no row matches a model; names look like {census.models[0].name}")
     if idle := sorted(rows.keys() - taken.values(), key=places.__getitem__):

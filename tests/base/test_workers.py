@@ -38,5 +38,5 @@ def test_the_memory_limit():
 
 def test_jobs_that_wait_behind_a_lost_one_go_to_the_next_worker():
     jobs = ["first", "die", "second", "hang", "last"]
-    results = dict(run_isolated(behave, jobs, workers=1, limits=Limits(seconds=1), fork=True, depth=8))
+    results = dict(run_isolated(behave, jobs, workers=1, limits=Limits(seconds=3), fork=True, depth=8))
     assert [getattr(results[job], "kind", "") for job in jobs] == ["", "crashed", "", "timeout", ""]

@@ -101,12 +101,13 @@ def test_alternatives_save_operators_with_proof(zoo):
 
 def test_the_order_of_the_models_does_not_matter(zoo):
     shuffled = replace(zoo, models=tuple(random.Random(0).sample(zoo.models, len(zoo.models))))
-    assert plan(shuffled, Target(Fraction(4, 5))) == plan(zoo, Target(Fraction(4, 5)))
+    goal = Target(Fraction(4, 5))
+    assert plan(shuffled, goal, time_limit=120) == plan(zoo, goal, time_limit=120)
 
 
 def test_each_process_prints_the_same():
     command = [sys.executable, "-m", "onnxcov", "plan", "--census", "zoo", "--format", "json"]
-    command += ["--target", "60%", "--costs", "families", "--weight-by", "family"]
+    command += ["--target", "60%", "--costs", "families", "--weight-by", "family", "--time-limit", "120"]
     first, second = (
         subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": seed}, capture_output=True, check=True)
         for seed in "12"

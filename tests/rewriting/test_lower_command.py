@@ -118,9 +118,15 @@ def test_external_data_is_copied_so_that_the_result_stands_alone(lower):
     np.testing.assert_allclose(run_on_runtime(Path("new/out.onnx"), FEEDS)["y"], expected, atol=1e-4)
 
 
-def test_weights_too_many_for_one_file_go_beside_it(lower, monkeypatch):
+@pytest.mark.parametrize("typed", [False, True])
+def test_weights_too_many_for_one_file_go_beside_it(lower, monkeypatch, typed):
     monkeypatch.setattr(saving, "MOST_INLINE_BYTES", 2000)
-    save(dense(), "in.onnx")
+    model = dense()
+    for tensor in model.graph.initializer if typed else ():
+        if tensor.data_type == tensor.FLOAT:
+            tensor.float_data.extend(np.frombuffer(tensor.raw_data, np.float32).tolist())
+            tensor.ClearField("raw_data")
+    save(model, "in.onnx")
     assert lower("in.onnx", "-o", "out.onnx", "--no-compare").code == 0
     assert Path("out.onnx").stat().st_size < 1000 and Path("out.onnx.data").stat().st_size >= 3200
     np.testing.assert_allclose(

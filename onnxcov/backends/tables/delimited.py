@@ -1,12 +1,11 @@
 """A spreadsheet saved as delimited text."""
 
-from itertools import islice
 from pathlib import Path
 
 from onnxcov.backends.tables.documents import Document, make_grid
 from onnxcov.backends.tables.names import is_known
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.base.sheets import SEPARATORS, split_rows
+from onnxcov.base.sheets import SEPARATORS, first_rows, split_rows
 
 DELIMITED = "delimited text"
 _SAMPLE_ROWS = 200
@@ -27,7 +26,7 @@ def parse_delimited(path: Path, text: str) -> Document | None:
 
 def _score(path: Path, text: str, separator: str) -> int:
     try:
-        sample = [cells for _, cells in islice(split_rows(path, text, separator), _SAMPLE_ROWS)]
+        sample = [cells for _, cells in first_rows(split_rows(path, text, separator), _SAMPLE_ROWS)]
     except OnnxcovError:  # a quote that only this separator leaves open
         return 0
     split = [cells for cells in sample if len(cells) > 1]

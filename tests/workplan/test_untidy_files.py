@@ -1,0 +1,33 @@
+from pathlib import Path
+from unicodedata import normalize
+
+import pytest
+
+NAME = "café.onnx"
+
+
+@pytest.fixture
+def plan(cli):
+    Path("counts.csv").write_text(f"model,op\n{normalize('NFD', NAME)},Conv\nb,Relu\n", encoding="utf-8")
+    return lambda *options: cli("plan", "--census", "counts.csv", *options)
+
+
+def test_a_quote_left_open_does_not_swallow_the_rows_after_it(cli):
+    Path("counts.csv").write_text('model,op,group\na,Conv,"vision\nb,Relu,text\n')
+    assert cli("hist", "--census", "counts.csv").refused("line 2", "quote is left open")
+
+
+def test_a_quote_that_is_open_only_under_another_separator_is_read(cli):
+    Path("counts.csv").write_text('model;group;op\na;"x,";Conv\nb;y;Relu')
+    assert "Relu" in cli("hist", "--census", "counts.csv").out
+
+
+def test_marks_under_any_heading_are_not_taken_for_a_list_of_what_is_had(plan):
+    Path("have.csv").write_text("Operator,Ready\nConv,yes\nRelu,no\n")
+    assert plan("--have", "have.csv").refused("pass it as --backend")
+
+
+def test_a_weight_finds_a_name_as_macos_spells_it(plan):
+    Path("weights.csv").write_text(f"model,weight\n{normalize('NFC', NAME)},0\n", encoding="utf-8")
+    result = plan("--weights", "weights.csv", "--budget", 1)
+    assert result.code == 0 and "adding Relu" in result.out
