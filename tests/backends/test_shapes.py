@@ -214,11 +214,44 @@ def test_the_sentence_above_a_list_can_turn_it_round(listed, above, status):
     assert says(read.warnings, "despite the sentence") == (status == "full")
 
 
-def test_so_can_its_heading_though_it_gives_opsets():
-    assert entries(table(f"## Unsupported operators\n\n{LISTS['with opsets']}")) == {
-        "Det": "no",
-        "Loop": "no",
-    }
+@pytest.mark.parametrize("listed", LISTS.values(), ids=LISTS)
+@pytest.mark.parametrize(
+    ("outer", "inner", "status"),
+    [
+        ("Unsupported operators", "Control flow", "no"),
+        ("Operators", "Planned", "no"),
+        ("Unsupported operators", "Supported since", "full"),
+        ("Supported and unsupported operators", "Control flow", "full"),
+    ],
+)
+def test_so_can_a_heading_at_any_level(listed, outer, inner, status):
+    headings = f"{outer}\n{'=' * 40}\n\n{inner}\n{'-' * 40}"
+    read = table(
+        f"<h1>{outer}</h1><h2>{inner}</h2>{listed}" if "<" in listed else f"{headings}\n\n{listed}\n"
+    )
+    assert {support.status for support in read.profile.ops.values()} == {status}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Unsupported\n### Control\n- Loop\n- If\n## Kernels\n### Math\n- Add\n- Mul",
+        "| Supported ops | Unsupported ops |\n|--|--|\n| Add | Loop |\n| Mul | If |",
+        "| Unsupported ops | Supported ops |\n|--|--|\n| Loop | Add |\n| If | Mul |",
+        "|Op|Opset|\n|-|-|\n|Add|all|\n|Not supported|\n|If|1+|\n|Loop|1+|\n|Supported|\n|Mul|all|",
+    ],
+    ids=["sections", "side by side", "the other way round", "labels"],
+)
+def test_both_kinds_in_one_file(text):
+    assert entries(table(text)) == {"Add": "full", "Mul": "full", "If": "no", "Loop": "no"}
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"), [("Unsupported types", "INT64"), ("Unsupported opsets", "1-10")]
+)
+def test_a_column_of_what_is_lacking_is_a_restriction(heading, cell):
+    read = table(f"| Operator | {heading} |\n|--|--|\n| Conv | {cell} |\n| Relu | - |")
+    assert entries(read) == {"Conv": {"restriction": f"{heading}: {cell}"}, "Relu": "full"}
 
 
 def test_what_is_struck_out_does_not_count():

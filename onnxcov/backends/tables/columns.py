@@ -9,6 +9,7 @@ from onnxcov.backends.tables.claims import Overrides
 from onnxcov.backends.tables.documents import Grid, Row, make_grid, one_line
 from onnxcov.backends.tables.marks import could_be_marks, parse_mark
 from onnxcov.backends.tables.names import is_known, known_operators, parse_names
+from onnxcov.backends.tables.prose import speaks_of_lack
 from onnxcov.base.sheets import HEADER_WITHIN_ROWS
 from onnxcov.base.wording import some_of
 
@@ -79,8 +80,7 @@ def find_layout(grid: Grid, overrides: Overrides) -> Layout | None:
     if operator is None or not rows:
         return None
     if period := _period(rows, operator):
-        stacked = [row[start : start + period] for start in range(0, len(above), period) for row in rows]
-        return find_layout(make_grid(grid.title, [above[:period], *stacked], grid.lead), overrides)
+        return find_layout(make_grid(grid.title, _stacked(headings, rows, period), grid.lead), overrides)
     sample = [row for row in rows[:_SAMPLE_ROWS] if parse_names(row[operator])]
     roles = [
         "operator"
@@ -186,6 +186,19 @@ def _period(rows: Sequence[Row], operator: int) -> int:
     )
 
 
+def _stacked(headings: Row, rows: Sequence[Row], period: int) -> list[Row]:
+    """The lists one below the other. If only some are headed "Unsupported", a new column says which."""
+    starts = range(0, len(headings), period)
+    lacking = {start: speaks_of_lack(" ".join(headings[start : start + period])) for start in starts}
+    differ = len(set(lacking.values())) > 1
+    stacked = [(*headings[:period], *["Status"] * differ)]
+    for start in starts:
+        parts = (row[start : start + period] for row in rows)
+        mark = ["no" if lacking[start] else "yes"] * differ
+        stacked += [(*part, *[""] * (period - len(part)), *mark) for part in parts if any(part)]
+    return stacked
+
+
 def _role(heading: str, cells: Sequence[str], overrides: Overrides) -> str:
     role = hint(heading)
     filled = [cell for cell in cells if not says_nothing(cell)]
@@ -195,6 +208,8 @@ def _role(heading: str, cells: Sequence[str], overrides: Overrides) -> str:
         return role
     if heading_types(heading) and (could_be_marks(cells, overrides.marks) or not filled):
         return "type"
+    if speaks_of_lack(heading) and not could_be_marks(cells, overrides.marks) and filled:
+        return "restriction"  # the types or versions that it does not have
     versions = [cell for cell in filled if parse_versions(cell)]
     if role in ("lowest", "highest", "versions") and _are_releases(heading, filled):
         return "ignore"

@@ -18,7 +18,7 @@ from onnxcov.backends.tables.columns import Layout, heading_types
 from onnxcov.backends.tables.documents import Row, one_line
 from onnxcov.backends.tables.marks import Mark, parse_mark, read_marks
 from onnxcov.backends.tables.names import Name, known_operators, read_names
-from onnxcov.backends.tables.prose import lists_lack, speaks_of_lack
+from onnxcov.backends.tables.prose import announces_lack, lists_lack, speaks_of_lack
 
 _DOMAIN = re.compile(r"\b(?:ai\.onnx|com|org)(?:\.[a-z]\w*)+")
 _DOMAIN_BANNER = re.compile(r"(?:operator )?domain:? *([\w.]*)", re.IGNORECASE)
@@ -44,6 +44,12 @@ def read_rows(layout: Layout, overrides: Overrides, notes: Mapping[str, str], lo
         _with_versions(_claim(name, row, layout, marks, unmarked, log), name, domain, row, layout, log)
         for name, domain, row in rows
     ]
+    if "status" not in layout.roles and (lacking := _rows_labelled_lacking(layout)):
+        log.note("rows below a label such as 'Not supported' count as not supported")
+        claims = [
+            Claim(claim.op, "no") if row in lacking else claim
+            for claim, (_, _, row) in zip(claims, rows, strict=True)
+        ]
     meaning = overrides.versions or _meaning(claims, rows, layout, log)
     return [replace(claim, meaning=meaning) for claim in claims]
 
@@ -103,6 +109,18 @@ def _joined(layout: Layout) -> list[Row]:
         )
         for group in groups
     ]
+
+
+def _rows_labelled_lacking(layout: Layout) -> set[Row]:
+    """Those from a row that only says "Not supported" to the next that only says "Supported"."""
+    found, is_lacking = set(), False
+    for row in _joined(layout):
+        filled = [cell for cell in row if cell]
+        if len(filled) == 1 and re.search("support|implement", filled[0], re.IGNORECASE):
+            is_lacking = announces_lack(filled[0])
+        elif is_lacking:
+            found.add(row)
+    return found
 
 
 def _unmarked(layout: Layout, log: Log) -> Mark:

@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator
 
 from onnxcov.backends.tables.documents import Document, Grid, MergedCell, make_grid, one_line, unmerged
+from onnxcov.backends.tables.prose import Outline
 
 # html.parser takes quadratic time on unclosed tags, and no more than a flat run of tags is needed.
 _TAG = re.compile(r"<(/?)([a-zA-Z]\w*+)([^<>]*+)>")
 _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
 _TABLE = re.compile(r"<table\b[^<>]*+>(.*?)(?:</table>|\Z)", re.DOTALL | re.IGNORECASE)
-_HEADING = re.compile(r"^#+ (.*)|<h[1-6][^<>]*+>(.{,200}?)</h", re.MULTILINE | re.IGNORECASE)
+_HEADING = re.compile(r"^(#+) (.*)|<h([1-6])[^<>]*+>(.{,200}?)</h", re.MULTILINE | re.IGNORECASE)
 _PARAGRAPH = re.compile(r"\n\n|<p\b[^<>]*+>|</h[1-6]>", re.IGNORECASE)
 _ROW = re.compile(r"<tr\b[^<>]*+>", re.IGNORECASE)
 _CELL = re.compile(r"<t[dh]\b([^<>]*+)>", re.IGNORECASE)
@@ -26,10 +27,11 @@ def parse_html(text: str) -> Document | None:
         return None
     pieces = _TABLE.split(_HIDDEN.sub("", text))
     grids: list[Grid] = []
-    title = ""
+    title, outline = "", Outline()
     for before, table in zip(pieces[::2], pieces[1::2], strict=False):
         for found in _HEADING.finditer(before):
-            title = _plain(found[1] or found[2] or "")
+            level = len(found[1]) if found[1] else int(found[3])
+            title = outline.title(level, _plain(found[2] or found[4] or ""))
         above = _plain(_PARAGRAPH.split(before.rstrip()[-1000:])[-1])
         grids.append(make_grid(title, list(unmerged(map(_cells, _ROW.split(table)[1:]))), above))
     prose = (_plain(paragraph) for piece in pieces[::2] for paragraph in piece.split("\n\n"))

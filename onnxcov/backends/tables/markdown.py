@@ -10,6 +10,7 @@ from markdown_it.token import Token
 
 from onnxcov.backends.tables.documents import MAX_MARKUP_CHARACTERS, Document, Grid, check_size, make_grid
 from onnxcov.backends.tables.html_tables import tag_text
+from onnxcov.backends.tables.prose import Outline
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _RULE_CELL = re.compile(r"\s*:?-+:?\s*")
@@ -42,6 +43,7 @@ def parse_markdown(text: str) -> Document | None:
     prose: list[str] = []
     rows: list[list[str]] = []
     title = above = ""
+    outline = Outline()
     for token, following in zip(tokens, tokens[1:] + tokens[-1:], strict=True):
         if token.type == "tr_open":
             rows.append([])
@@ -50,9 +52,11 @@ def parse_markdown(text: str) -> Document | None:
         elif token.type == "table_close":
             grids.append(make_grid(title, rows, above))
             rows, above = [], ""
-        elif token.type in ("heading_open", "paragraph_open"):
+        elif token.type == "heading_open":
             prose.append(plain(following.content))
-            title, above = (prose[-1][:200], "") if token.type == "heading_open" else (title, prose[-1])
+            title, above = outline.title(int(token.tag[1]), prose[-1][:200]), ""
+        elif token.type == "paragraph_open":
+            prose.append(above := plain(following.content))
     return Document("Markdown", tuple(grids), tuple(prose))
 
 

@@ -32,6 +32,7 @@ _OTHER_FRAMEWORK = re.compile(r"caffe|torch|tensorflow|tflite|litert|darknet|ker
 _DONE = "(?:supported|implemented)"
 _LACK = re.compile(rf"un{_DONE}|(?:not|n't) (?:yet |currently )?{_DONE}|missing")
 _OPERATORS = r"(?:onnx )?(?:op(?:erator|eration)?s|layers|nodes|ones)"
+_STILL_TO_COME = re.compile(r"\W*(?:planned|to[ -]?do|upcoming|future|coming soon|in progress)\b")
 _THESE = rf"(?:(?:the following|these)(?: {_OPERATORS})?|the {_OPERATORS} (?:listed )?below)"
 _LACKING = rf"(?:currently |still )?(?:{_LACK.pattern})"
 _ANNOUNCEMENT = re.compile(
@@ -55,9 +56,28 @@ def speaks_of_lack(words: str) -> bool:
     return bool(lacks) and not re.search(_DONE, rest)
 
 
+def announces_lack(words: str) -> bool:
+    """Whether the words plainly say that the operators below them are not supported."""
+    return bool(_ANNOUNCEMENT.search(words[:400].lower()))
+
+
+class Outline:
+    """Follows a document's headings, since "Unsupported" also holds for the sections within its own."""
+
+    def __init__(self) -> None:
+        self._lacking: tuple[int, str] | None = None
+
+    def title(self, level: int, heading: str) -> str:
+        if self._lacking and level > self._lacking[0]:
+            return heading if re.search(_DONE, heading.lower()) else f"{self._lacking[1]}: {heading}"
+        is_lacking = announces_lack(heading) or _STILL_TO_COME.match(heading.lower())
+        self._lacking = (level, heading) if is_lacking else None
+        return heading
+
+
 def lists_lack(heading: str, lead: str, log: Log) -> bool:
     """Whether the heading, or the sentence right above a list, says that its operators are not supported."""
-    if speaks_of_lack(heading) or _ANNOUNCEMENT.search(lead.lower()):
+    if speaks_of_lack(heading) or _STILL_TO_COME.match(heading.lower()) or announces_lack(lead):
         return True
     if speaks_of_lack(lead):  # as a rule, of the operators that are not listed
         log.warn("listed operators count as supported, despite the sentence above them", lead)

@@ -10,12 +10,12 @@ from onnxcov.backends.tables.claims import Claim, Log, Status, Table
 from onnxcov.backends.tables.documents import MAX_MARKUP_CHARACTERS, check_size, last_sentence
 from onnxcov.backends.tables.marks import parse_mark
 from onnxcov.backends.tables.names import is_known, parse_names, read_names
-from onnxcov.backends.tables.prose import is_side_matter, lists_lack
+from onnxcov.backends.tables.prose import Outline, is_side_matter, lists_lack
 from onnxcov.backends.tables.source import Source
 
 _SUFFIXES = (".md", ".markdown", ".mdx", ".rst")
 _BULLET = re.compile(r"\s*+(?:[-*+]|\d++[.)])\s++")
-_HEADING = re.compile(r"#++ (.*)|(.+)\n(?:===|---|\*\*\*|~~~|\^\^\^)[-=*~^]*+ *+$")
+_HEADING = re.compile(r"(#++) (.*)|(.+)\n(===|---|\*\*\*|~~~|\^\^\^)[-=*~^]*+ *+$")
 _MARKUP = re.compile(r"\]\([^()]*+\)| <[^<>]*+>`_*+|[*`\[\]]")
 _REMARK = re.compile(r" ?\(|: | [-\N{EN DASH}\N{EM DASH}] ")
 
@@ -49,13 +49,16 @@ def find_prose_lists(source: Source) -> list[Table]:
 
 
 def _blocks(text: str) -> Iterator[tuple[str, list[str]]]:
+    outline = Outline()
     check_size(1, text.count("\n") + text.count(","))
     # A heading stands apart even with no blank line below it.
     for paragraph in re.split(r"\n[ \t]*+\n|^(#++ .*)", text, flags=re.MULTILINE):
         if not (paragraph := (paragraph or "").strip("\n")):
             continue
         if heading := _HEADING.search(paragraph[:400]) if paragraph.count("\n") < 3 else None:
-            yield "heading", [heading[1] or heading[2] or ""]
+            # Which underline means which level is the author's choice; `=` is nearly always the highest.
+            level = len(heading[1]) if heading[1] else 1 + (heading[4] != "===")
+            yield "heading", [outline.title(level, heading[2] or heading[3] or "")]
             continue
         for is_bullet, lines in groupby(paragraph.split("\n"), key=lambda line: bool(_BULLET.match(line))):
             yield "bullets" if is_bullet else "paragraph", list(lines)

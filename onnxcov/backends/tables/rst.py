@@ -15,6 +15,7 @@ from onnxcov.backends.tables.documents import (
     make_grid,
     unmerged,
 )
+from onnxcov.backends.tables.prose import Outline
 from onnxcov.base.errors import OnnxcovError, cause_of
 
 MAX_LINES = 10_000
@@ -36,7 +37,7 @@ def parse_rst(text: str) -> Document | None:
         return None
     tables: list[tuple[str, list[list[str]], str]] = []
     prose: list[str] = []
-    title = ""
+    title, outline = "", Outline()
     above = None
     for node in _blocks(_doctree("\n".join(_in_pieces(text.split("\n"))))):
         if isinstance(node, nodes.table):
@@ -52,7 +53,8 @@ def parse_rst(text: str) -> Document | None:
             continue
         else:
             prose.append(node.astext())
-            title = prose[-1][:200] if isinstance(node, nodes.title) else title
+            if isinstance(node, nodes.title):
+                title = outline.title(_depth(node), prose[-1][:200])
         above = node
     return Document("reStructuredText", tuple(make_grid(*table) for table in tables), tuple(prose))
 
@@ -103,6 +105,10 @@ def _blocks(parent: nodes.Element) -> Iterator[nodes.Element]:
             yield node
         elif isinstance(node, nodes.Element):
             yield from _blocks(node)
+
+
+def _depth(node: nodes.Element) -> int:
+    return 0 if node.parent is None else 1 + _depth(node.parent)
 
 
 def _rows(table: nodes.table) -> Iterator[list[str]]:
