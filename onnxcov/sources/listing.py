@@ -8,7 +8,7 @@ from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.base.wording import some_of
 from onnxcov.sources.checks import check_content
 from onnxcov.sources.files import Listing, ModelFile
-from onnxcov.sources.kinds import is_manifest, is_remote
+from onnxcov.sources.kinds import is_manifest, is_remote, without_secrets
 from onnxcov.sources.local import describe, family_and_group, find_local
 from onnxcov.sources.records import Access, Listed, Unlisted
 
@@ -24,7 +24,7 @@ def find_models(
         from onnxcov.sources.http import Client
 
         models = list_models(Client(access.timeout, access.note), listed, manifest, wants)
-        title = some_of([*listed, *([str(manifest)] if manifest else [])], 3)
+        title = some_of([*map(without_secrets, listed), *([str(manifest)] if manifest else [])], 3)
         listings.append(Listing(title, tuple(map(_model_file, models))))
     return listings
 
