@@ -109,6 +109,7 @@ class _Inliner:
         if any(_key(node) in self.functions for node in graph.node):
             del graph.node[:]
             graph.node.extend(nodes)
+            tell_nodes_apart(graph.node)
 
     def _inlined(self, nodes: Iterable[NodeProto], depth: int) -> Iterator[NodeProto]:
         if depth > MAX_CALL_DEPTH:
@@ -171,6 +172,17 @@ def _key(node: NodeProto) -> _FunctionKey:
 
 def _nodes_in(graph: GraphProto) -> Iterator[NodeProto]:
     return (site.node for site in walk(graph))
+
+
+def tell_nodes_apart(nodes: Iterable[NodeProto]) -> None:
+    """ONNX Runtime refuses two nodes of one name, which inlining easily makes."""
+    taken, serials = set[str](), Counter[str]()
+    for node in nodes:
+        name = stem = node.name
+        while name and name in taken:
+            serials[stem] += 1
+            node.name = name = f"{stem}_{serials[stem]}"
+        taken.add(name)
 
 
 def rename_values(graph: GraphProto, rename: Callable[[str], str]) -> None:

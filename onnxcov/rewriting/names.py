@@ -3,7 +3,7 @@
 from collections import ChainMap, Counter
 from collections.abc import Iterable, Mapping
 
-from onnx import GraphProto, NodeProto
+from onnx import GraphProto
 
 from onnxcov.graph.inlining import rename_values as rename_values
 from onnxcov.graph.walker import all_graphs, given_names, made_names, subgraphs, walk
@@ -52,14 +52,6 @@ def rename(graph: GraphProto, new: Mapping[str, str]) -> None:
     """In the graph and those inside it."""
     for each in all_graphs(graph) if new else ():
         rename_values(each, lambda name: new.get(name, name))
-
-
-def tell_nodes_apart(nodes: Iterable[NodeProto]) -> None:
-    """ONNX Runtime refuses two nodes of one name, which inlining easily makes."""
-    names = Names(())
-    for node in nodes:
-        if node.name:
-            node.name = names.fresh(node.name)
 
 
 def _ends(graph: GraphProto) -> set[str]:

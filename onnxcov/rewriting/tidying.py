@@ -9,10 +9,11 @@ from onnx import GraphProto, NodeProto, TensorProto, numpy_helper
 
 from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.executor.program import describe
+from onnxcov.graph.inlining import tell_nodes_apart
 from onnxcov.graph.walker import given_names, made_names, needed_names
 from onnxcov.operators.names import operator_name
 from onnxcov.rewriting.evaluation import Evaluator
-from onnxcov.rewriting.names import rename, tell_nodes_apart
+from onnxcov.rewriting.names import rename
 from onnxcov.rewriting.records import Changes, Lowered
 
 
