@@ -13,7 +13,8 @@ _MEASURE = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
 done = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, done.returncode)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, usage.ru_maxrss, usage.ru_utime + usage.ru_stime, done.returncode)
 """
 
 
@@ -21,13 +22,15 @@ class Cost(NamedTuple):
     seconds: float
     megabytes: float
     """The peak of the largest process, workers included."""
+    cpu_seconds: float = 0.0
+    """Of all its processes."""
 
 
 def measure(command: Sequence[str | Path], folder: Path | None = None, exit_code: int = 0) -> Cost:
     done = subprocess.run(
         [sys.executable, "-c", _MEASURE, *command], cwd=folder, capture_output=True, text=True
     )
-    seconds, peak, code = done.stdout.split()
+    seconds, peak, cpu_seconds, code = done.stdout.split()
     if int(code) != exit_code:
         raise SystemExit(f"{' '.join(map(str, command))} exited {code}:\n{done.stderr}")
-    return Cost(float(seconds), int(peak) / (1e6 if sys.platform == "darwin" else 1e3))
+    return Cost(float(seconds), int(peak) / (1e6 if sys.platform == "darwin" else 1e3), float(cpu_seconds))
