@@ -95,6 +95,7 @@ def extent(tensor: TensorProto, folder: Path | None) -> tuple[Path, int, int]:
     """The file that holds an external tensor, with the offset and the size."""
     entries = {entry.key: entry.value for entry in tensor.external_data}
     location, start, length = (entries.get(key, "").strip() for key in ("location", "offset", "length"))
+    check_size(tensor.dims, dtype_of(tensor.data_type))
     size = _stored_size(tensor.data_type, dtype_of(tensor.data_type), tensor.dims)
     if not re.fullmatch(r"\d{0,20}", start) or length not in ("", "0", str(size)):
         raise InvalidError(f"the offset or length of tensor {tensor.name!r} does not fit its shape")
