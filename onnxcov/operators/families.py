@@ -6,7 +6,7 @@ _MEMBERS = {
     "unary": """Abs Acos Acosh Asin Asinh Atan Atanh BitwiseNot Ceil Cos Cosh Erf Exp Expm1 Floor IsInf
         IsNaN Log Log1p Neg Not Reciprocal Round Sign Sin Sinh Sqrt Tan Tanh""",
     "activation": """Affine Celu Clip Elu GeGLU Gelu HardSigmoid HardSwish ImageScaler LeakyRelu Mish
-        ParametricSoftplus Relu ScaledTanh Selu Shrink Sigmoid Softplus Softsign SwiGLU Swish
+        ParametricSoftplus Relu Scale ScaledTanh Selu Shrink Sigmoid Softplus Softsign SwiGLU Swish
         ThresholdedRelu com.microsoft.BiasGelu com.microsoft.FastGelu com.microsoft.Gelu
         com.microsoft.QuickGelu""",
     "binary": "Add And BitShift BitwiseAnd BitwiseOr BitwiseXor Div Mod Mul Or Pow PRelu Sub Xor",
@@ -18,8 +18,8 @@ _MEMBERS = {
     "cast": "BitCast Cast CastLike",
     "constant": "Constant ConstantOfShape EyeLike OneHot Range",
     "shape": "Dropout Flatten Identity Reshape Shape Size Squeeze Unsqueeze",
-    "movement": """CenterCropPad Concat Crop DepthToSpace Expand Pad ReverseSequence Slice SpaceToDepth
-        Split Tile Transpose Trilu com.microsoft.Trilu""",
+    "movement": """CenterCropPad Concat Crop DepthToSpace DynamicSlice Expand Pad ReverseSequence Slice
+        SpaceToDepth Split Tile Transpose Trilu com.microsoft.Trilu""",
     "indexing": """Compress Gather GatherElements GatherND NonZero Scatter ScatterElements ScatterND
         TensorScatter TopK Unique com.microsoft.GatherND""",
     "control": "If Loop Scan",

@@ -15,7 +15,15 @@ from onnxcov.base.wording import byte_size
 from onnxcov.executor.values import Array, Value
 from onnxcov.graph.values import type_name
 from onnxcov.trials.comparison import is_float
-from onnxcov.trials.sizes import SIZES, Shape, Sizes, choose_shapes, free_dimensions, tensor_type
+from onnxcov.trials.sizes import (
+    SIZES,
+    Shape,
+    Sizes,
+    choose_shapes,
+    free_dimensions,
+    sizes_for_table,
+    tensor_type,
+)
 from onnxcov.trials.testdata import required_inputs
 from onnxcov.trials.usage import Usage, Usages
 
@@ -80,7 +88,8 @@ def attempts(
         if (rank := len(tensor_type(info.type).shape.dim)) > MAX_RANK:
             raise NoInputsError(f"input {info.name!r} has {rank:,} dimensions; NumPy allows {MAX_RANK}")
     seen, least = [], math.inf
-    for sizes in SIZES:
+    table = lookup.position_table(model.graph)
+    for sizes in (*SIZES, sizes_for_table(*table)) if table else SIZES:
         shapes, sizes = choose_shapes(inputs, usages, fixed, sizes)
         size = sum(math.prod(shapes[info.name]) * _item_bytes(info.type) for info in missing)
         least = min(least, size)

@@ -1,5 +1,6 @@
 """Sizes for the dimensions that a model leaves free."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -32,7 +33,7 @@ class Sizes:
 
 # Small and unequal first, which is quick and shows swapped axes; then what particular kinds of model need:
 # a single sample, a first prompt, one decoding step, audio frames, large images, a second of sound,
-# time along the first axis, Whisper's thirty seconds, and the other sizes that position tables are made for.
+# time along the first axis, Whisper's thirty seconds of sound.
 SIZES = (
     Sizes(batch=2, length=8, past=3, image=64, other=8),
     Sizes(batch=1, length=32, past=3, image=32, other=32),
@@ -43,8 +44,7 @@ SIZES = (
     Sizes(batch=1, length=128, past=0, image=640, other=128),
     Sizes(batch=1, length=16_000, past=0, image=28, other=1),
     Sizes(batch=32, length=32, past=3, image=32, other=32),
-    Sizes(batch=1, length=3000, past=0, image=384, other=1),
-    Sizes(batch=1, length=77, past=0, image=512, other=77),
+    Sizes(batch=1, length=3000, past=0, image=512, other=1),
 )
 
 _KINDS = {
@@ -56,6 +56,12 @@ _KINDS = {
     "length": r"seq|len|time|frame|sample|token",
 }
 _CHANNELS = 3
+
+
+def sizes_for_table(table: Shape, stride: int) -> Sizes:
+    """Those that give a position for each of the table's rows, but for a class token or two in an image."""
+    side = table[-2] if len(table) > 3 else math.isqrt(table[-2])
+    return Sizes(batch=1, length=table[-2] * stride, past=0, image=side * stride, other=1)
 
 
 def tensor_type(declared: TypeProto) -> TypeProto.Tensor:

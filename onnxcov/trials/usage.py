@@ -100,7 +100,21 @@ class Usages:
             self._note_choices(usage, node, position, attributes)
             if position == 0 and in_place:
                 self._note_layout(usage, node, attributes)
+            if node.op_type == "GroupQueryAttention" and position in (3, 4):
+                self._note_head_size(usage, node, attributes)
         return usage
+
+    def position_table(self, graph: GraphProto) -> tuple[tuple[int, ...], int] | None:
+        """The shape of the first table of positions that is added, and the convolutions' stride before it."""
+        stride = 1
+        for node in graph.node:
+            if node.op_type in ("Conv", "FusedConv", "ConvInteger", "QLinearConv"):
+                stride *= next((a.ints[0] for a in node.attribute if a.name == "strides" and a.ints), 1)
+            for name in node.input if node.op_type == "Add" else ():
+                table = self._tensors.get(self._origin(name))
+                if table and len(table.dims) > 1 and table.dims[-2] > 1 and stride > 0:
+                    return tuple(table.dims), stride
+        return None
 
     def _index(self, graph: GraphProto) -> None:
         for value in (*graph.value_info, *graph.input):
@@ -137,6 +151,28 @@ class Usages:
         """Of one of the node's inputs; empty or with zeros where unknown."""
         name = self._origin(node.input[position]) if position < len(node.input) else ""
         return tuple(self._tensors[name].dims) if name in self._tensors else self._shapes.get(name, ())
+
+    def _width(self, name: str) -> int:
+        """The last size of a projection's result, perhaps after its bias and rotation; 0 if unknown."""
+        for _ in range(4):
+            maker = self._makers.get(name)
+            if (declared := self._shapes.get(name)) and declared[-1] > 0:
+                return declared[-1]
+            if not maker or not maker.input:
+                break
+            if maker.op_type == "MatMulNBits":
+                return next((a.i for a in maker.attribute if a.name == "N"), 0)
+            if maker.op_type == "MatMul":
+                return (0, *self._shape(maker, 1))[-1]
+            name = maker.input[0]
+        return 0
+
+    def _note_head_size(self, usage: Usage, node: NodeProto, attributes: dict[str, AttributeProto]) -> None:
+        """ONNX Runtime's model builder leaves the last size of a cache free."""
+        heads, shared = (attributes.get(key, AttributeProto()).i for key in ("num_heads", "kv_num_heads"))
+        heads += 0 if node.input[1] else 2 * shared  # the keys and values are packed with the queries
+        if heads > 0:
+            usage.sizes[-1] = self._width(node.input[0]) // heads
 
     def _note_table(self, usage: Usage, node: NodeProto, position: int, attributes: dict[str, Any]) -> None:
         if (node.op_type, position) not in _INDEXES:

@@ -103,3 +103,8 @@ def test_qlinear_where(dtype):
 )
 def test_operators_that_exporters_borrow(op, inputs, attributes):
     assert agrees_with_runtime(f"com.microsoft.{op}", *inputs, **attributes)
+
+
+def test_experimental_operators_of_early_exporters():
+    assert agrees_with_runtime("Scale", floats(2, 3), opset=9, scale=1.5)
+    assert agrees_with_runtime("DynamicSlice", floats(4, 5), *np.int64([[1], [-1], [1]]), opset=9)

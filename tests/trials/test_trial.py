@@ -203,3 +203,34 @@ def test_a_substitute_is_held_to_the_original(trial, tmp_path, no_runtime):
     save(parse(other % -2), settings["substitute"])
     outcome = trial(original, **settings)
     assert outcome.status == "mismatch" and "the rewrite" in outcome.reason
+
+
+@pytest.mark.parametrize(("width", "keys"), [(64, "k, k"), (128, '"", ""')], ids=["apart", "packed"])
+def test_a_free_head_size_follows_from_the_projection(trial, width, keys):
+    cache = "float[batch_size, 2, past_sequence_length, kv_cache_dim]"
+    model = parse(
+        f"""g (float[1, 1, 32] k, float[32, {width}] w, {cache} past_key, {cache} past_value,
+               int32[1] last, int32 total) => (float[1, 1, 64] y) {{
+            q = MatMul(k, w)
+            y, a, b = com.microsoft.GroupQueryAttention <num_heads = 4, kv_num_heads = 2>
+                (q, {keys}, past_key, past_value, last, total) }}""",
+        **{"com.microsoft": 1},
+    )
+    outcome = trial(model)
+    assert outcome.status == "verified" and outcome.inputs["past_key"].endswith(", 16]")
+
+
+@pytest.mark.parametrize(
+    ("free", "kernel", "rows", "found"),
+    [("frames", "11", 21, "231"), ("height, width", "3, 3", 49, "21, 21")],
+    ids=["sound", "image"],
+)
+def test_sizes_follow_from_a_table_of_positions(trial, free, kernel, rows, found):
+    model = parse(f"""g (float[1, 1, {free}] x, float[4, 1, {kernel}] w) => (float[1, n, 4] y)
+        <int64[3] flat = {{1, 4, -1}}> {{
+        c = Conv <strides = [{kernel}]> (x, w)  r = Reshape(c, flat)  t = Transpose <perm = [0, 2, 1]> (r)
+        y = Add(t, positions) }}""")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.eye(rows, 4, dtype="f"), "positions"))
+    outcome = trial(model)
+    assert outcome.status == "verified"
+    assert outcome.inputs["x"] == f"float32[1, 1, {found}]"

@@ -144,6 +144,12 @@ def quick_gelu(x: Array, *, alpha: float = 1.702) -> Array:
 # The rest were experimental operators. ONNX has dropped their schemas, but old models still hold them.
 
 
+@kernel("Scale")
+@widened
+def scaled(x: Array, *, scale: float = 1.0) -> Array:
+    return scale * x
+
+
 @kernel("Affine")
 @widened
 def affine(x: Array, *, alpha: float = 1.0, beta: float = 0.0) -> Array:

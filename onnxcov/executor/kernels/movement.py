@@ -46,6 +46,7 @@ def pieces(x: Array, lengths: Sequence[int], axis: int) -> list[Array]:
 
 
 @kernel("Slice")
+@kernel("DynamicSlice")
 def slice_tensor(
     x: Array, starts: Ints, ends: Ints, axes: Ints | None = None, steps: Ints | None = None
 ) -> Array:
