@@ -127,6 +127,7 @@ def test_openvino_runs_at_full_precision(cli):
     ],
 )
 def test_a_runtime_that_cannot_start_is_one_line(cli, runtime, words):
+    scan(cli, net=chain("Relu"))
     Path("broken.py").write_text("1 / 0")
     Path("notes.txt").write_text("")
     assert cli("conform", "--on", runtime).refused("--on", words)

@@ -14,10 +14,8 @@ from onnxcov.graph.walker import subgraphs, walk
 from onnxcov.trials.cases.contents import inline_external_data
 from onnxcov.trials.cases.sampling import Sample
 from onnxcov.trials.comparison import Tolerance
-from onnxcov.trials.single_node import type_of
+from onnxcov.trials.single_node import lowest_ir_version, type_of
 from onnxcov.trials.tolerances import Arithmetic, node_tolerances
-
-_OLDEST_IR = 4  # the first in which initializers need not be inputs
 
 
 @dataclass(frozen=True)
@@ -82,8 +80,10 @@ def _model(sample: Sample, context: Context) -> ModelProto:
         site.node.ClearField("doc_string")
     inline_external_data(model, context.folder)
     model.opset_import.extend(helper.make_opsetid(domain, v) for domain, v in versions.items() if v)
-    needed = helper.find_min_ir_version_for(list(model.opset_import), ignore_unknown=True)
-    model.ir_version = max(_OLDEST_IR, min(needed, context.ir_version))
+    # A model may be older than its opsets call for, but a case needs initializers that are not inputs.
+    model.ir_version = min(
+        lowest_ir_version(model.opset_import), max(context.ir_version, lowest_ir_version([]))
+    )
     return model
 
 

@@ -29,10 +29,9 @@ from onnxcov.trials.components.opsets import Opsets
 from onnxcov.trials.components.placing import formal_at
 from onnxcov.trials.components.recipes.book import Link
 from onnxcov.trials.components.records import Source, Unfit
-from onnxcov.trials.single_node import type_of
+from onnxcov.trials.single_node import lowest_ir_version, type_of
 from onnxcov.trials.tolerances import Arithmetic
 
-_OLDEST_IR = 4  # the first in which initializers need not be inputs
 _CHECKER_NOISE = re.compile(r"\[\w+Error\] |Inference error\(s\): |\(op_type:[^)]*\): |==> Context.*")
 
 
@@ -69,7 +68,7 @@ class Chain:
             [helper.make_empty_tensor_value_info(name) for name in self.output_names],
             [numpy_helper.from_array(self.values[name], name) for name in self.stored],
         )
-        ir_version = max(_OLDEST_IR, helper.find_min_ir_version_for(imports, ignore_unknown=True))
+        ir_version = lowest_ir_version(imports)
         model = ModelProto(ir_version=ir_version, opset_import=imports, graph=graph, producer_name="onnxcov")
         if typed:
             inferred = _inferred(model).graph.output
