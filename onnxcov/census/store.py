@@ -1,6 +1,8 @@
 """The census file: SQLite, changed only in whole transactions."""
 
 import json
+import os
+import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
@@ -67,9 +69,26 @@ def _transaction(path: Path, begin: str) -> Iterator[sqlite3.Connection]:
             db.execute(begin)
             yield db
     except sqlite3.Error as error:
-        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
-            raise _not_a_census(path) from None
-        raise OnnxcovError(f"{path}: cannot use the census: {error}") from None
+        raise _explained(path, error) from None
+
+
+def _explained(path: Path, error: sqlite3.Error) -> OnnxcovError:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code == sqlite3.SQLITE_NOTADB:
+        return _not_a_census(path)
+    if code == sqlite3.SQLITE_CORRUPT:
+        return _damaged(path, str(error))
+    if code == sqlite3.SQLITE_READONLY:
+        return OnnxcovError(
+            f"{path}: the census is read-only; make it writable, or name another with --census"
+        )
+    if code == sqlite3.SQLITE_CANTOPEN and path.exists() and not os.access(path, os.R_OK):
+        return OnnxcovError(f"{path}: no permission to read the census")
+    return OnnxcovError(f"{path}: cannot use the census: {error}")
+
+
+def _damaged(path: Path, how: str) -> OnnxcovError:
+    return OnnxcovError(f"{path}: the census is damaged ({how}); delete it and scan again")
 
 
 def _not_a_census(path: Path) -> OnnxcovError:
@@ -85,9 +104,19 @@ def _read(db: sqlite3.Connection, path: Path) -> Census:
     if (version := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
         raise OnnxcovError(f"{path}: census format {version} is from a newer onnxcov; upgrade onnxcov")
     try:
+        _check_types(db)
         return _read_tables(db, path)
     except (ValueError, TypeError, KeyError) as error:
-        raise OnnxcovError(f"{path}: the census is damaged ({error!r}); delete it and scan again") from None
+        raise _damaged(path, repr(error)) from None
+
+
+def _check_types(db: sqlite3.Connection) -> None:
+    """SQLite lets any column hold any value."""
+    for table, definition in _TABLES.items():
+        columns = re.findall(r'([\w"]+) (TEXT|INTEGER|REAL)', definition)
+        wrong = " OR ".join(f"typeof({name}) NOT IN ('{kind.lower()}', 'null')" for name, kind in columns)
+        if db.execute(f"SELECT 1 FROM {table} WHERE {wrong}").fetchone():
+            raise TypeError(f"a value in {table}")
 
 
 def _read_tables(db: sqlite3.Connection, path: Path) -> Census:
