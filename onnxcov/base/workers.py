@@ -8,9 +8,10 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, Literal, TypeVar
 
@@ -102,7 +103,8 @@ class _Worker(Generic[Job]):
         context: Any = multiprocessing.get_context(method)
         self.pipe, far_end = context.Pipe()
         self.process = context.Process(target=_serve, args=(far_end, work, prepare, limits), daemon=True)
-        self.process.start()
+        with _holding_back_ctrl_c(method):
+            self.process.start()
         far_end.close()
         self.jobs: deque[Job] = deque()
         self.seconds = limits.seconds or float("inf")
@@ -151,6 +153,21 @@ class _Worker(Generic[Job]):
         self.pipe.close()
 
 
+@contextlib.contextmanager
+def _holding_back_ctrl_c(method: str) -> Iterator[None]:
+    """A worker inherits the mask, or it would print a traceback for a Ctrl-C while it starts."""
+    if sys.platform == "win32":
+        yield
+        return
+    if method == "spawn":
+        resource_tracker.ensure_running()  # which would clear the mask later
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def ending(exit_code: int) -> str:
     """How a process ended, in words."""
     if exit_code < 0:
@@ -163,6 +180,10 @@ def _serve(
 ) -> None:
     if sys.platform != "win32":
         os.setpgrp()  # so that Ctrl-C reaches the parent alone, and what a job starts dies with it
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # drops one that waits
+        for number in (signal.SIGINT, signal.SIGTERM):  # a forked worker has the parent's handlers
+            signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # standard output is for results
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with contextlib.suppress(EOFError, OSError, KeyboardInterrupt):

@@ -13,6 +13,7 @@ from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.quantities import parse_share
 from onnxcov.base.wording import counted, did_you_mean, share
 from onnxcov.base.workers import Limits
+from onnxcov.census.records import Census
 from onnxcov.cli.corpus import Corpus, corpus_options
 from onnxcov.cli.kit_options import case_size_option, per_use_option
 from onnxcov.cli.options import (
@@ -133,6 +134,7 @@ def command(
             "--cases cuts nothing, so it takes no --census, --select, --skip, --dim or --save-cases"
         )
     _check_places(targets, failures, save_cases)
+    census = None if cases else corpus.load()
     from onnxcov.trials.conformance.failures import keep_failures
     from onnxcov.trials.conformance.measuring import measure, probe
     from onnxcov.trials.conformance.summing import make_column, make_matrix
@@ -149,7 +151,7 @@ def command(
     with tempfile.TemporaryDirectory(prefix="onnxcov-") as name:
         scratch = Path(name)
         versions = [probe(target, scratch) for target in targets]
-        suite = _found(cases, ops) if cases else _cut(corpus, ops, cutting, scratch)
+        suite = _cut(census, ops, cutting, scratch) if census else _found(cases, ops)
         if save_cases:
             copy_folders(save_cases, {case.name: case.folder for case in suite.cases})
             note(f"Wrote {save_cases}")
@@ -187,10 +189,9 @@ def _found(folders: Sequence[Path], ops: Sequence[str]) -> Suite:
     return suite
 
 
-def _cut(corpus: Corpus, ops: Sequence[str], cutting: Cutting, scratch: Path) -> Suite:
+def _cut(census: Census, ops: Sequence[str], cutting: Cutting, scratch: Path) -> Suite:
     from onnxcov.trials.cases.suite import cut_suite
 
-    census = corpus.load()
     wanted = _operators(ops, {found.use.op for model in census.models for found in model.occurrences})
     models = [model for model in census.models if not wanted or wanted & model.ops.keys()]
     suite = cut_suite(census.title, models, replace(cutting, ops=wanted or None), scratch, progress)

@@ -1,5 +1,6 @@
 """`onnxcov lower`."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -61,6 +62,9 @@ def command(
 
     if text_format(output.name) or output.suffix.lower() == ".ort":
         raise OnnxcovError(f"-o {output}: the result is a binary model; end the name in .onnx")
+    for path in (model.absolute(), output.absolute()):
+        if re.search("[\udc80-\udcff]", str(path)):  # which neither onnx nor ONNX Runtime opens
+            raise OnnxcovError(f"{path}: the path is not UTF-8; choose another name")
     refuse_to_replace_inputs([output])
     rewriting, profile = Rewriting(fold, lower=True), load_backend(backend)
     order = Order(model, output, profile, strict, rewriting, fold is None, dims, inputs, not no_compare)

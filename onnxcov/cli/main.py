@@ -74,20 +74,24 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> None:
-    interrupted = False
+    """SIGTERM is treated as Ctrl-C is, so that a cancelled CI job leaves no scratch files either."""
+    interrupted = 0
 
-    def interrupt(*_: object) -> None:
+    def interrupt(number: int, _frame: object) -> None:
         nonlocal interrupted
-        interrupted = True
+        interrupted = 128 + number
         raise KeyboardInterrupt
 
     def unraisable(failure: "sys.UnraisableHookArgs") -> None:
-        if isinstance(failure.exc_value, KeyboardInterrupt):  # in a finalizer, where Python would drop it
-            os._exit(130)
+        if interrupted and failure.exc_type is KeyboardInterrupt:  # Python drops it in a finalizer
+            os._exit(interrupted)
         sys.__unraisablehook__(failure)
 
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, interrupt)
+    heard = [
+        number for number in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(number) != signal.SIG_IGN
+    ]
+    for number in heard:
+        signal.signal(number, interrupt)
     sys.unraisablehook = unraisable
     try:
         code = run()
@@ -96,5 +100,6 @@ def main() -> None:
             sys.excepthook(*sys.exc_info())
             note("error: this is a fault in onnxcov; please report it, with the lines above")
         code = 2  # Python's own 1 would read as a failed gate
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    sys.exit(130 if interrupted else code)
+    for number in heard:
+        signal.signal(number, signal.SIG_DFL)
+    sys.exit(interrupted or code)

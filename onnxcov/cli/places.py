@@ -20,6 +20,8 @@ class _Destination(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if value == "":  # an unset shell variable, as a rule
             self.fail("the name is empty", param, ctx)
+        if not self.dir_okay and Path(value).is_dir():
+            self.fail(f"{value} is a folder; name a file", param, ctx)
         path: Any = super().convert(value, param, ctx)
         if path.is_char_device() or path.is_fifo() or (self.allow_dash and value == "-"):
             return path

@@ -28,7 +28,7 @@ from onnxcov.trials.conformance.results_file import read_matrix
 @click.option("--from-scratch", is_flag=True, help="Only compare the backends; plan from none of them.")
 @click.option("--conformance", type=FILE, help="Show this result of `conform --format json`.")
 @click.option("--history", type=NEW_FILE, help="Add this run to the file, and draw the trend.")
-@click.option("--label", default="", metavar="TEXT", help="The name of this run, such as its commit.")
+@click.option("--label", default="", metavar="NAME", help="The name of this run, such as its commit.")
 @corpus_options
 @click.option(
     "--format",

@@ -29,7 +29,7 @@ from onnxcov.render.verify import render_verify
 from onnxcov.trials.records import COMPLETED, DEFAULT_SECONDS, Outcome, Settings, all_is_well
 from onnxcov.trials.verification import NOT_INSTALLED, verify_models
 
-MOST_SOURCES_NAMED = 3
+MOST_NAMED = 3
 
 
 @click.command("verify", cls=PlanningCommand)
@@ -85,6 +85,8 @@ def command(
     if all_is_well(outcomes):
         suggest(with_same_plan("roadmap"), "for covered and verified side by side")
     else:
+        if failed := sorted(name for name, outcome in outcomes.items() if outcome.failed):
+            suggest(f"mend or --skip {some_of(failed, MOST_NAMED)}")
         click.get_current_context().exit(1)
 
 
@@ -120,10 +122,10 @@ def _advise(models: Sequence[Model], outcomes: Mapping[str, Outcome]) -> None:
         )
     if remote := [model.location for model in models if model.location and not model.path]:
         sources = sorted(set(remote))
-        some = f" for the first {MOST_SOURCES_NAMED}" if len(sources) > MOST_SOURCES_NAMED else ""
+        some = f" for the first {MOST_NAMED}" if len(sources) > MOST_NAMED else ""
         note(
             f"Not on this machine: {counted(len(remote), 'model')}. "
-            f"Run `onnxcov fetch {shlex.join(sources[:MOST_SOURCES_NAMED])} --to DIR`{some}, "
+            f"Run `onnxcov fetch {shlex.join(sources[:MOST_NAMED])} --to DIR`{some}, "
             "then `onnxcov scan DIR` and verify again."
         )
     if any(NOT_INSTALLED in outcome.reason for outcome in outcomes.values()):
