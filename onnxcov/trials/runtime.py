@@ -104,6 +104,7 @@ def _refusing() -> Iterator[None]:
     except Exception as error:  # its C++ errors arrive as many Python types
         message = " ".join(str(error).split())
         words = _NOISE.sub("", message[:2000]).strip()[:300] or type(error).__name__
+        words += "; raise --memory" * ("bad_alloc" in words)
         lacking = re.search("NOT_IMPLEMENTED|not a registered function/op|No Op registered", message)
         raise RuntimeRefusal(words, bool(lacking)) from None
 
