@@ -14,6 +14,9 @@ Shape = tuple[int, ...]
 LARGE_SAMPLE = 100_000
 """Elements in one sample from which a batch of one is enough."""
 
+MOST_DECODED = 32
+"""A decoder's tokens need not be as many as the frames that its encoder must have."""
+
 
 @dataclass(frozen=True)
 class Sizes:
@@ -98,13 +101,17 @@ def choose_shapes(
         if kinds.get(name) in ("batch", "length", "past"):
             sizes = replace(sizes, **{kinds[name]: size})
     known = dict(_sizes_from_weights(inputs, usages)) | dict(fixed)
+    decoders = (info for info in inputs if info.name.startswith("decoder_"))
+    decoded = {names[-1] for info in decoders for _, names in free_dimensions(info)}
+    decoded &= {name for name, kind in kinds.items() if kind == "length"}
 
     def size_of(names: list[str]) -> int:
         if given := [known[name] for name in names if name in known]:
             return given[0]
         if terms := _terms(names[-1]):
             return sum(int(term) if term.isdecimal() else size_of([term]) for term in terms)
-        return int(getattr(sizes, kinds[names[-1]], _CHANNELS))
+        size = int(getattr(sizes, kinds[names[-1]], _CHANNELS))
+        return min(size, MOST_DECODED) if names[-1] in decoded else size
 
     shapes = {}
     for info in inputs:

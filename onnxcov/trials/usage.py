@@ -14,7 +14,11 @@ MAX_FOLLOWED_VALUES = 300
 _SMALL_CONSTANT = 16
 
 # Operators whose result holds the values of their first input, and those where each keeps its place.
-_IN_PLACE = {"Cast", "CastLike", "Identity", "Dropout", "QuantizeLinear", "DequantizeLinear", "Imputer"}
+_IN_PLACE = {
+    *("Cast", "CastLike", "Identity", "Dropout", "Imputer"),
+    *("QuantizeLinear", "DynamicQuantizeLinear", "DequantizeLinear"),
+}
+_CONVOLUTIONS = ("Conv", "FusedConv", "ConvInteger", "QLinearConv")
 _MOVING = {
     *("Reshape", "Squeeze", "Unsqueeze", "Flatten", "Transpose", "Slice", "Expand", "Tile", "Split", "Pad"),
     *("Gather", "GatherElements", "GatherND", "Compress", "ArrayFeatureExtractor", "ReverseSequence"),
@@ -108,7 +112,7 @@ class Usages:
         """The shape of the first table of positions that is added, and the convolutions' stride before it."""
         stride = 1
         for node in graph.node:
-            if node.op_type in ("Conv", "FusedConv", "ConvInteger", "QLinearConv"):
+            if node.op_type in _CONVOLUTIONS:
                 stride *= next((a.ints[0] for a in node.attribute if a.name == "strides" and a.ints), 1)
             for name in node.input if node.op_type == "Add" else ():
                 table = self._tensors.get(self._origin(name))
@@ -136,7 +140,8 @@ class Usages:
                 op = node.op_type
                 carries = op in _MERGING or (position == 0 and (op in _IN_PLACE or op in _MOVING))
                 if carries and len(queue) < MAX_FOLLOWED_VALUES:
-                    queue += [(out, in_place and op in _IN_PLACE) for out in node.output if out not in seen]
+                    outputs = node.output[:1] if op in _IN_PLACE else node.output
+                    queue += [(out, in_place and op in _IN_PLACE) for out in outputs if out not in seen]
                     seen.update(node.output)
 
     def _origin(self, name: str) -> str:
@@ -207,11 +212,13 @@ class Usages:
             """To be read by field, since the oldest exporters leave its type out."""
             return attributes.get(name, AttributeProto())
 
-        weight = self._shape(node, 1)
-        if node.op_type in ("Conv", "FusedConv") and len(weight) > 2:
+        weight = self._shape(node, 3 if node.op_type.startswith("QLinear") else 1)
+        if node.op_type in _CONVOLUTIONS and len(weight) > 2:
             usage.sizes[1] = weight[1] * (attribute("group").i or 1)
-        elif node.op_type == "MatMul" and len(weight) > 1:
+        elif node.op_type in ("MatMul", "MatMulInteger", "QLinearMatMul") and len(weight) > 1:
             usage.sizes[-1] = weight[-2]
+        elif node.op_type in ("MatMulNBits", "MatMulBnb4"):
+            usage.sizes[-1] = attribute("K").i
         elif node.op_type == "Gemm" and len(weight) == 2 and not attribute("transA").i:
             usage.sizes[-1] = weight[1 if attribute("transB").i else 0]
         elif node.op_type in ("LSTM", "GRU", "RNN") and weight:

@@ -123,7 +123,8 @@ def test_dims_and_inputs_override(trial, tmp_path):
 def test_sizes_are_tried_until_one_suits(trial):
     model = "g (float[n] x) => (float[a, b] y) <int64[2] shape = {%d, -1}> { y = Reshape(x, shape) }"
     assert trial(model % 32).inputs == {"x": "float32[32]"}
-    assert trial(model.replace("[n]", "[frames]") % 3000).inputs == {"x": "float32[3000]"}
+    both = model.replace("[n] x", "[frames] x, int64[1, tokens] decoder_input_ids") % 3000
+    assert trial(both).inputs == {"x": "float32[3000]", "decoder_input_ids": "int64[1, 32]"}
     outcome = trial(model % 79)
     assert outcome.status == "no-inputs" and "give --dim or --inputs" in outcome.reason
     assert trial(model % 79, dims={"n": 158}).status == "verified"
@@ -234,3 +235,9 @@ def test_sizes_follow_from_a_table_of_positions(trial, free, kernel, rows, found
     outcome = trial(model)
     assert outcome.status == "verified"
     assert outcome.inputs["x"] == f"float32[1, 1, {found}]"
+
+
+def test_quantised_weights_fix_sizes_too(trial):
+    model = """g (float[1, features, 4] x) => (int32[1, 1, 4] y) <uint8[1, 5, 1] w = {1, 2, 3, 4, 5}> {
+        q, scale, zero = DynamicQuantizeLinear(x)  y = ConvInteger(q, w, zero) }"""
+    assert trial(model).inputs == {"x": "float32[1, 5, 4]"}
