@@ -312,6 +312,7 @@ def test_text_is_wrapped_on_a_terminal_alone(cli, project, monkeypatch):
 def test_a_wrapped_cell_stays_in_its_column():
     lines = wrapped(f"Conv  partial  {'word ' * 9}end\n\nshort\n", 50).splitlines()
     assert lines == [f"Conv  partial  {'word ' * 6}word", f"{' ' * 15}word word end", "", "short"]
+    assert wrapped(path := f"try on  {'folder/' * 9} (1 kB)\n", 50) == path
 
 
 ALL_IN_ONE_PROCESS = """
