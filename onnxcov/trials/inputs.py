@@ -89,7 +89,8 @@ def attempts(
             raise NoInputsError(f"input {info.name!r} has {rank:,} dimensions; NumPy allows {MAX_RANK}")
     seen, least = [], math.inf
     table = lookup.position_table(model.graph)
-    for sizes in (*SIZES, sizes_for_table(*table)) if table else SIZES:
+    # The table's sizes come before those of 1, which broadcast against it and so test little.
+    for sizes in (*SIZES[:3], sizes_for_table(*table), *SIZES[3:]) if table else SIZES:
         shapes, sizes = choose_shapes(inputs, usages, fixed, sizes)
         size = sum(math.prod(shapes[info.name]) * _item_bytes(info.type) for info in missing)
         least = min(least, size)

@@ -12,6 +12,7 @@ from onnxcov.graph.walker import all_graphs
 
 MAX_FOLLOWED_VALUES = 300
 _SMALL_CONSTANT = 16
+_LARGEST_PATCH = 32
 
 # Operators whose result holds the values of their first input, and those where each keeps its place.
 _IN_PLACE = {
@@ -116,7 +117,7 @@ class Usages:
                 stride *= next((a.ints[0] for a in node.attribute if a.name == "strides" and a.ints), 1)
             for name in node.input if node.op_type == "Add" else ():
                 table = self._tensors.get(self._origin(name))
-                if table and len(table.dims) > 1 and table.dims[-2] > 1 and stride > 0:
+                if table and len(table.dims) > 1 and table.dims[-2] > 1 and 0 < stride <= _LARGEST_PATCH:
                     return tuple(table.dims), stride
         return None
 

@@ -223,7 +223,7 @@ def test_a_free_head_size_follows_from_the_projection(trial, width, keys):
 
 @pytest.mark.parametrize(
     ("free", "kernel", "rows", "found"),
-    [("frames", "11", 21, "231"), ("height, width", "3, 3", 49, "21, 21")],
+    [("frames", "2", 21, "42"), ("height, width", "3, 3", 49, "21, 21")],
     ids=["sound", "image"],
 )
 def test_sizes_follow_from_a_table_of_positions(trial, free, kernel, rows, found):
