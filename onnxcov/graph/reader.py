@@ -79,7 +79,7 @@ def _without_weights(wire: Wire, message: str, start: int, end: int, depth: int)
             if seen_bytes[number] < LIST_BYTES:
                 kept += _start_of_list(wire, field)
                 seen_bytes[number] += last - first
-        elif rule in _RULES and wire_type == LENGTH_DELIMITED and last - inside > SMALL_BYTES:
+        elif rule and rule in _RULES and wire_type == LENGTH_DELIMITED and last - inside > SMALL_BYTES:
             kept += delimited(number, _without_weights(wire, rule, inside, last, depth + 1))
         elif rule != _DROP:
             if len(kept) + last - first > MAX_STRUCTURE_BYTES:
