@@ -46,6 +46,7 @@ class Session:
         options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.log_severity_level = _FATAL_ONLY
         options.enable_cpu_mem_arena = False  # an arena would keep memory that the executor needs next
+        options.enable_mem_pattern = False  # planning one takes quadratic time in a wide graph
         threads = os.environ.get("OMP_NUM_THREADS", "")
         options.intra_op_num_threads = int(threads) if threads.isdecimal() else 1
         if folder:
