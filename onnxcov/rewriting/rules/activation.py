@@ -64,6 +64,18 @@ def softplus(g: Sketch, x: Value) -> Value:
 def softmax(g: Sketch, x: Value, *, axis: int) -> Value:
     """Before version 13, it works over all the axes from `axis` on."""
     axes = [axis] if (g.use.opset or 0) >= 13 else axes_from(g, x, axis)
+    return _softmax_over(g, x, axes)
+
+
+@rule("Softmax", "LogSoftmax")
+def softmax_of_any_rank(g: Sketch, x: Value, *, axis: int) -> Value:
+    """Transformers of opset 11 count the axis from the front, after shapes that hide the rank."""
+    require(x.known_rank is None and 0 <= axis < 64 and 5 <= (g.use.opset or 0) < 13)
+    rows = g.op("Reshape", x, g.ints(*[0] * axis, -1))
+    return g.op("Reshape", _softmax_over(g, rows, [axis]), g.op("Shape", x))
+
+
+def _softmax_over(g: Sketch, x: Value, axes: list[int]) -> Value:
     shifted = g.op("Sub", x, g.reduce("ReduceMax", x, axes))
     powers = g.op("Exp", shifted)
     total = g.reduce("ReduceSum", powers, axes)
