@@ -58,13 +58,18 @@ def difference(actual: Value, expected: Value, tolerance: Tolerance = BY_TYPE) -
     return next((place + words for place, words in found if words), "")
 
 
-def beyond_rounding(actual: Value, expected: Value, tolerance: Tolerance) -> str:
-    """For values with no `difference`: how they are further apart than one node's rounding takes them."""
+def beyond_rounding(actual: Value, expected: Value, tolerance: Tolerance, terms: Iterable[Value] = ()) -> str:
+    """For values with no `difference`: how they are further apart than one node's rounding takes them.
+
+    `terms` are what the node added up. They may cancel, but their rounding does not.
+    """
+    floats = (array for term in terms for array in tensors_in(term) if is_float(array.dtype) and array.size)
+    least = max((mean_magnitude(array.ravel()) for array in floats), default=0.0)
     for ours, theirs in zip(tensors_in(actual), tensors_in(expected), strict=True):
         if is_float(theirs.dtype) and theirs.size:
             precision = narrowest([theirs.dtype.name, tolerance.precision])
             error, size = _mean_error(ours.ravel(), theirs.ravel()), mean_magnitude(theirs.ravel())
-            if error > ABSOLUTE[precision] + ROUNDING[precision] * size:
+            if error > ABSOLUTE[precision] + ROUNDING[precision] * max(size, least):
                 return f"values of about {size:.2g} are off by {error:.2g}, which is more than rounding"
         elif (off := np.count_nonzero(ours != theirs)) > math.ceil(TIES * theirs.size):
             return f"{off:,} of {theirs.size:,} values are one step off, which is more than rounding"

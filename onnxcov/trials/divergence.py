@@ -19,7 +19,7 @@ from onnxcov.graph.walker import NodeKey, node_key, subgraphs
 from onnxcov.trials.comparison import beyond_rounding, difference, form_difference, narrowest
 from onnxcov.trials.runtime import RuntimeRefusal
 from onnxcov.trials.single_node import single_node_model
-from onnxcov.trials.tolerances import holds_any, is_random, node_tolerances
+from onnxcov.trials.tolerances import adds_up, holds_any, is_random, node_tolerances
 
 RUNS_CHECKED_IN_A_LOOP = 4
 
@@ -37,8 +37,8 @@ class Referee:
     """What nodes are held to."""
 
     opsets: Mapping[str, int]
-    run: Runner
-    """Asks ONNX Runtime about one node."""
+    run: Runner | None
+    """Asks ONNX Runtime about one node; None where the reference is another model's."""
     strict: bool
     """To their rounding rather than their tolerance, since their errors are to excuse the outputs'."""
 
@@ -59,7 +59,7 @@ class Referee:
             tolerance = replace(own, precision=narrowest([own.precision, inside]))
             words = difference(output, reference[name], tolerance)
             if self.strict and not words:
-                words = beyond_rounding(output, reference[name], tolerance)
+                words = beyond_rounding(output, reference[name], tolerance, inputs if adds_up(node) else ())
             if words:
                 raise Divergence(node, words)
 
@@ -140,6 +140,9 @@ class _Isolator:
         self.made.update((name, output) for name, output in named if isinstance(output, np.ndarray))
         if subgraphs(node) or self.runs[id(node)] > RUNS_CHECKED_IN_A_LOOP or is_random(node, inputs):
             return
+        if not self.referee.run:
+            self.unchecked = f"{describe(node)} has no reference of its own"
+            return
         alone = single_node_model(node, inputs, outputs, self.referee.opsets)
         for output in alone.graph.output:  # a wrong type or shape must not make ONNX Runtime refuse it
             output.ClearField("type")
@@ -177,13 +180,26 @@ class _Follower:
         theirs = [self.reference.get(name, output) for name, output in zip(node.output, outputs, strict=True)]
         if not holds_any(node, self.random):
             if not self._checked_within(node, inputs, outputs) or form_difference(outputs, theirs):
-                self.referee.check(node, inputs, outputs, self.reference, self.inside)
+                self._check(node, inputs, outputs)
         elif not subgraphs(node) and (words := form_difference(outputs, theirs)):
             raise Divergence(node, words)
         outputs[:] = theirs
         self.inside = ""
         if self.check_inner:
             self.check_inner.unchecked = ""
+
+    def _check(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> None:
+        """Between two 16-bit nodes ONNX Runtime may keep float32, so that its inputs were not quite ours."""
+        try:
+            self.referee.check(node, inputs, outputs, self.reference, self.inside)
+        except Divergence:
+            if any(name and name not in self.reference for name in node.input):
+                # Alone, it would be given our reading of its weights, which only this can show to be wrong.
+                replace(self.referee, strict=False).check(node, inputs, outputs, self.reference, self.inside)
+            alone = _Isolator(self.referee)
+            alone(node, inputs, outputs)
+            if alone.unchecked:
+                raise
 
     def _checked_within(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> bool:
         """A merged decoder is one If, in which rounding adds up as it does in a whole model."""

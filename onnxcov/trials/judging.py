@@ -137,7 +137,8 @@ def _fault_of_rewrite(bench: Bench, run: _Run) -> str:
     blame, subject = "the rewrite is at fault", run.subject
     if run.arithmetic.bytes_made > MOST_BYTES_AT_ONCE:
         return blame
-    referee = Referee(opsets_of(subject.model), bench.oracle.run_other, strict=True)
+    # In float16, several steps round more often than the one node that they replace.
+    referee = Referee(opsets_of(subject.model), None, strict=run.arithmetic.precision != "float16")
     try:
         original = bench.oracle.run_other(with_every_value_as_output(bench.model), run.case.feeds)
         if run.differences(original, run.drawn):

@@ -61,6 +61,10 @@ class Arithmetic:
         return Tolerance(self._precisions.get(output, self.precision), self.steps.get(output, 0.0))
 
 
+def adds_up(node: NodeProto) -> bool:
+    return node.op_type in ("Add", "Sub") or family_of(node.op_type) in ("reduction", "pooling", "variadic")
+
+
 def is_random(node: NodeProto, inputs: Sequence[Value]) -> bool:
     """Whether the node draws random values. ONNX names no generator, so runtimes need not agree on them."""
     if node.op_type == "Dropout":

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from onnxcov.trials.comparison import RELATIVE, Tolerance, difference, weakness
+from onnxcov.trials.comparison import RELATIVE, Tolerance, beyond_rounding, difference, weakness
 
 RAMP = np.linspace(1, 2, 20)
 
@@ -51,3 +51,9 @@ def test_sequences_and_maps_are_compared_item_by_item():
 def test_one_telling_output_is_enough():
     assert weakness([np.ones(3), np.full(2, np.nan)]) == "the outputs are all NaN or all equal"
     assert weakness([np.ones(3), RAMP]) == ""
+
+
+def test_terms_that_cancel_keep_their_rounding():
+    ours, theirs = np.float32([0.010005]), np.float32([0.01])
+    assert beyond_rounding(ours, theirs, Tolerance())
+    assert not beyond_rounding(ours, theirs, Tolerance(), [np.float32([50, -49.99])])

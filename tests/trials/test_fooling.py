@@ -102,3 +102,11 @@ def test_a_rewrite_may_round_differently_but_not_be_wrong(trial, tmp_path):
     outcome = rewritten(0.33335)
     assert outcome.status == "mismatch" and outcome.reason.endswith("at fault, first at Mul node 'd'")
     assert rewritten(0.33333334, stored_output=3).status == "mismatch"
+
+
+@pytest.mark.parametrize("last", ["Sin", "Softmax"])
+def test_precision_that_the_runtime_keeps_between_nodes_is_no_fault_of_ours(trial, last):
+    text = f"g (float16[999] x) => (float16[999] y) {{ m = Mul(x, k)  y = {last}(m) }}"
+    model = stored(text, k=np.float16(389))
+    assert trial(model, each_node=True).status == "verified"
+    assert trial(model, planted={last: plants.leaky}).node == f"{last} node 'y'"
