@@ -1,6 +1,6 @@
 """Each verb on a job and on ten times that job: more files, more nodes, more weights.
 
-`--full` takes the largest sizes, which need half an hour, 10 GB of memory and 6 GB of disk.
+`--full` takes the largest sizes, which need about an hour, 12 GB of memory and 5 GB of disk.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from benchmarks import made_up
 from benchmarks.processes import ONNXCOV, Cost, measure
 
 PARTS = ("files", "nodes", "megabytes")
-USUAL = {"files": 25_000, "nodes": 15_000, "megabytes": 200}
+USUAL = {"files": 25_000, "nodes": 10_000, "megabytes": 120}
 FULL = {"files": 25_000, "nodes": 500_000, "megabytes": 1_920}
 BACKEND = "Abs Sigmoid Mul MatMul Concat If"
 
