@@ -250,6 +250,16 @@ def test_the_hint_for_named_models_leaves_the_census_alone(cli, project):
     assert cli("hist", "--format", "json").json["total"] == 3
 
 
+def test_lower_suggests_a_second_pass_where_the_first_revealed_types(cli, project):
+    text = "g (float[2] x) => (float[2] y) { t = com.microsoft.Gelu(x)  y = Gelu(t) }"
+    save(parse(text, 20, **{"com.microsoft": 1}), "gelus.onnx")
+    Path("ours.txt").write_text("Add, Div, Erf, Mul")
+    first = cli("lower", "gelus.onnx", "-b", "ours.txt", "-o", "once.onnx")
+    assert first.code == 1
+    assert first.err.endswith(f": onnxcov {(hint := 'lower once.onnx --backend ours.txt -o once-2.onnx')}\n")
+    assert cli(*hint.split()).code == 0
+
+
 def test_hints_do_not_lead_in_a_circle(cli, project):
     cli("verify")
     assert cli("roadmap").err.endswith(": onnxcov report -o report\n")

@@ -84,6 +84,9 @@ def _next_step(result: Result, backend: str) -> tuple[str, str]:
         return "scan and verify the original", "to tell whether the kernels or the rewrite are at fault"
     on_result = f"{shlex.quote(str(result.written[0]))} --backend {shlex.quote(backend)}"
     if not result.check.covered:
+        if result.draft.again_helps:
+            again = shlex.quote(str(result.written[0].with_stem(f"{result.written[0].stem}-2")))
+            return f"onnxcov lower {on_result} -o {again}", "as more types are now known"
         if result.draft.static_helps:
             return "add --fold static with --dim NAME=N", "to remove more by fixing the sizes of the inputs"
         return f"onnxcov check {on_result}", "to count the partitions"

@@ -42,7 +42,10 @@ def write_draft(order: Order, staged: Path) -> Draft:
     del model
     refusal = _new_refusal(order.source, staged) if order.compare and is_installed("onnxruntime") else ""
     after = count_uses(load_structure(staged))
-    return Draft(before, after, changes, dimensions, _static_helps(order, after, has_kernel), refusal)
+    again = Chooser(order.rewriting, has_kernel)
+    again_helps = any(again.lowering(use) for use, _, _ in after if not has_kernel(use))
+    static_helps = _static_helps(order, after, has_kernel)
+    return Draft(before, after, changes, dimensions, again_helps, static_helps, refusal)
 
 
 def _static_helps(order: Order, after: tuple[Occurrence, ...], has_kernel: Supports) -> bool:

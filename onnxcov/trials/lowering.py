@@ -37,6 +37,8 @@ class Draft:
     changes: Changes
     dimensions: frozenset[str]
     """The names that `--dim` can set."""
+    again_helps: bool
+    """Whether the rewrite revealed types that let more be lowered."""
     static_helps: bool
     """Whether fixing the sizes of the inputs would remove some of what remains."""
     refusal: str
