@@ -1,6 +1,7 @@
 """What holds for every verb."""
 
 import ctypes
+import gc
 import importlib
 import json
 import multiprocessing
@@ -120,6 +121,7 @@ def hub(request, monkeypatch):
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.delenv("HF_TOKEN", raising=False)
         yield
+    gc.collect()  # closes the connections that were kept alive, and so ends their threads
 
 
 def fork_workers(set_attribute):
