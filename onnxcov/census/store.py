@@ -133,12 +133,19 @@ def _read_tables(db: sqlite3.Connection, path: Path) -> Census:
         for name, status, reason, kernels, weak in db.execute("SELECT * FROM verifications")
     }
     models = tuple(
-        Model(name, tuple(occurrences[key]), *(*columns, verifications.get(name)))
-        for key, name, *columns in db.execute("SELECT * FROM models ORDER BY name")
+        _model(tuple(occurrences[key]), verifications.get(row[0]), row)
+        for key, *row in db.execute("SELECT * FROM models ORDER BY name")
     )
     failed = tuple(Failure(*row) for row in db.execute("SELECT * FROM failures ORDER BY name"))
     title, caveat = db.execute("SELECT * FROM about").fetchone()
     return Census(models, failed, title, caveat, path)
+
+
+def _model(occurrences: tuple[Occurrence, ...], verification: Verification | None, row: list[Any]) -> Model:
+    name, detail, location, member, size, stamp, family, group, weight = row
+    return Model(
+        name, occurrences, detail, location, member, size, stamp, family, group, weight, verification
+    )
 
 
 def _write(db: sqlite3.Connection, census: Census) -> None:

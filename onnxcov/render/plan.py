@@ -152,9 +152,12 @@ def _listing(work: WorkPlan, output_format: str) -> str:
             for number, step in enumerate(plan.steps, 1)
         )
     rows: list[dict[str, Cell]] = [
-        {"step": number, "add": step.unit}
-        | ({} if work.request.costs is None else {"cost so far": figure(step.spent)})
-        | _coverage(work, step.covered, step.weight)
+        {
+            "step": number,
+            "add": step.unit,
+            **({} if work.request.costs is None else {"cost so far": figure(step.spent)}),
+            **_coverage(work, step.covered, step.weight),
+        }
         for number, step in enumerate(plan.steps, 1)
     ]
     return _table_of(output_format, rows)

@@ -77,7 +77,7 @@ def _changes(trend: Trend | None) -> Iterator[str]:
 
 
 def _backends(checks: Sequence[Check], most: int) -> str:
-    rows = [
+    rows: list[list[Cell]] = [
         [
             *(check.profile.name, check.covered, share(check.covered, check.total), check.with_caveats),
             ", ".join(f"{ranked.blocker.label} ({ranked.alone:,})" for ranked in check.ranking[:3]),
