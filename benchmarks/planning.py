@@ -26,7 +26,7 @@ def write_counts(path: Path, models: Iterable[Iterable[str]], header: str = "") 
 def planned(folder: Path, *options: str | Path) -> tuple[float, float, dict]:
     """Seconds, megabytes and the plan."""
     cost = measure([*ONNXCOV, "plan", *options, "--format", "json", "-o", folder / "plan.json"])
-    return *cost, json.loads((folder / "plan.json").read_text())
+    return cost.seconds, cost.megabytes, json.loads((folder / "plan.json").read_text())
 
 
 def plainly(*arguments: str | Path) -> tuple[float, list[int]]:

@@ -123,8 +123,10 @@ def _type_by_attribute(op: str, attributes: dict[str, AttributeValue]) -> str | 
 
 
 def _attributes(node: NodeProto, op: str, opset: int | None) -> Attributes:
+    if not (attributes := node.attribute[:]):
+        return ()
     found = []
-    for attribute in node.attribute:
+    for attribute in attributes:
         # Most nodes repeat a few short attributes, and bytes compare faster than they decode.
         if attribute.type in (AttributeProto.INTS, AttributeProto.INT, AttributeProto.FLOAT):
             serialized = attribute.SerializeToString()

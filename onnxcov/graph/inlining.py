@@ -30,7 +30,7 @@ def opsets_from(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
 
 def opset_of(node: NodeProto, opsets: Mapping[str, int]) -> int | None:
     """The model's opset for the node's domain, unless it came from a function that imports another."""
-    for entry in node.metadata_props:
+    for entry in node.metadata_props or ():
         if entry.key == _OWN_OPSET and entry.value.isdecimal():
             return int(entry.value[:9])
     return opsets.get(node.domain)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from onnx import GraphProto, NodeProto, TensorProto, numpy_helper
 
-from onnxcov.graph.walker import made_names, needed_names
+from onnxcov.graph.walker import made_names, read_names
 
 MAY_PASS_ON = frozenset({"Identity", "Dropout", "Cast", "CastLike", "Sum"})
 """Operators whose first output can be their first input, unchanged."""
@@ -42,7 +42,7 @@ class Surroundings:
 
     @cached_property
     def _read(self) -> set[str]:
-        return {value.name for value in self._graph.output}.union(*map(needed_names, self._graph.node))
+        return read_names(self._graph)
 
     @cached_property
     def _pinned(self) -> set[str]:

@@ -49,7 +49,7 @@ def node_key(node: NodeProto) -> NodeKey:
 def subgraphs(node: NodeProto) -> list[tuple[str, GraphProto]]:
     """The graphs among a node's attributes, each with the attribute's name."""
     found = []
-    for attribute in node.attribute:
+    for attribute in node.attribute[:]:  # protobuf slices a field faster than it iterates over it
         # Old exporters leave the attribute's type unset.
         if (kind := attribute.type) in (0, 5, 10):
             if kind != 10 and attribute.HasField("g"):
@@ -79,9 +79,16 @@ def free_names(node: NodeProto) -> set[str]:
     """The values that a node's subgraphs take from the graphs around them."""
     free: set[str] = set()
     for _, graph in subgraphs(node):
-        used = {value.name for value in graph.output}.union(*map(needed_names, graph.node))
-        free |= used - given_names(graph) - made_names(graph.node)
+        free |= read_names(graph) - given_names(graph) - made_names(graph.node)
     return free
+
+
+def read_names(graph: GraphProto) -> set[str]:
+    """The values that a graph gives out, or that its nodes and their subgraphs take."""
+    read: set[str] = set()
+    for node in graph.node:
+        read.update(node.input[:], free_names(node) if node.attribute else ())
+    return read - {""} | {value.name for value in graph.output}
 
 
 def needed_names(node: NodeProto) -> set[str]:
@@ -90,4 +97,4 @@ def needed_names(node: NodeProto) -> set[str]:
 
 
 def made_names(nodes: Iterable[NodeProto]) -> set[str]:
-    return {name for node in nodes for name in node.output}
+    return {name for node in nodes for name in node.output[:]}
