@@ -39,7 +39,7 @@ def answer() -> None:
         for model, op in csv.reader(file):
             ops[model].add(op)
     sets = Counter(map(frozenset, ops.values()))
-    print(*(solve(sets, goal, int(amount)) for amount in amounts))
+    print(*(solve(sets, goal, int(amount)) for amount in amounts), file=sys.stderr)  # HiGHS writes to stdout
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ def plainly(*arguments: str | Path) -> tuple[float, list[int]]:
     """Seconds and the answers."""
     start = time.perf_counter()
     done = subprocess.run([*PLAIN, *arguments], capture_output=True, check=True)
-    return time.perf_counter() - start, list(map(int, done.stdout.split()))
+    return time.perf_counter() - start, list(map(int, done.stderr.split()))
 
 
 def targets(folder: Path, counts: Path) -> None:

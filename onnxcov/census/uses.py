@@ -9,14 +9,13 @@ from onnx import AttributeProto, ModelProto, NodeProto
 from onnxcov.census.attributes import attribute_value, is_default
 from onnxcov.census.records import OMITTED, AttributeValue, Occurrence, Use
 from onnxcov.census.signatures import completed_outputs, working_type
-from onnxcov.graph.folding import Given, NodeFold, node_folds
+from onnxcov.graph.folding import Given, NodeFold, walk_with_folds
 from onnxcov.graph.inference import with_inferred_types
 from onnxcov.graph.inlining import opset_of
 from onnxcov.graph.prepare import opsets_of, prepare
 from onnxcov.graph.surroundings import Setting, Surroundings
 from onnxcov.graph.values import UNKNOWN, ValueType, declared_types, element_name
-from onnxcov.graph.walker import Scope, Site, walk
-from onnxcov.operators.names import operator_name
+from onnxcov.graph.walker import Scope, Site
 from onnxcov.operators.schemas import schema_version
 
 Attributes = tuple[tuple[str, AttributeValue], ...]
@@ -36,7 +35,7 @@ def count_uses(model: ModelProto, *, infer: bool = True, typed: bool = True) -> 
         if not typed:
             use = Use(use.op, use.opset, use.version, attributes=use.attributes)
         nodes[use] += 1
-        if use not in places:
+        if len(places) < len(nodes):
             places[use] = site.place[-300:]
     return tuple(Occurrence(use, nodes[use], places[use]) for use in sorted(nodes, key=lambda use: use.op))
 
@@ -45,15 +44,14 @@ def node_uses(model: ModelProto, given: Given | None = None) -> Iterator[tuple[S
     """Each node of a prepared model with its use. Pass it through `with_inferred_types` for more types."""
     opsets = opsets_of(model)
     tables: dict[int, _TypeTable] = {}
-    for site, fold in zip(walk(model.graph), node_folds(model, given), strict=True):
+    for site, op, input_names, output_names, fold in walk_with_folds(model, given):
         node = site.node
         types = tables.get(id(site.scope)) or _TypeTable.of(site.scope, tables)
-        op, opset = operator_name(node.domain, node.op_type), opset_of(node, opsets)
-        output_names = node.output[:]
-        inputs = tuple([types[name] for name in node.input[:]])
+        opset = opset_of(node, opsets)
+        inputs = tuple([types[name] for name in input_names])
         outputs = tuple([types.get(name, UNKNOWN) for name in output_names])
         model_opset = opsets.get("") if node.domain or opset != opsets.get("") else None
-        setting = types.surroundings.of(node)
+        setting = types.surroundings.of(node, output_names)
         use = _use(op, opset, inputs, outputs, _attributes(node, op, opset), fold, setting, model_opset)
         if UNKNOWN in outputs:
             for name, found in zip(output_names, use.outputs or (), strict=True):

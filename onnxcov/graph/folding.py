@@ -5,13 +5,13 @@ inputs and `operators.dependence` alone. Declared shapes of inner values are ign
 """
 
 from collections import ChainMap
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Iterator, Mapping, MutableMapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from onnx import GraphProto, ModelProto, NodeProto, ValueInfoProto
+from onnx import GraphProto, ModelProto, ValueInfoProto
 
-from onnxcov.graph.walker import subgraphs
+from onnxcov.graph.walker import Scope, Site, subgraphs
 from onnxcov.operators.dependence import dependence_of
 from onnxcov.operators.names import operator_name
 from onnxcov.operators.types import Fold
@@ -37,16 +37,23 @@ class NodeFold(NamedTuple):
     """When each input's shape is known."""
 
 
-def node_folds(model: ModelProto, given: Given | None = None) -> list[NodeFold]:
+Visit = tuple[Site, str, list[str], list[str], NodeFold]
+"""A node with its operator, inputs and outputs, which are slow to ask protobuf for again, and its fold."""
+
+
+def node_folds(model: ModelProto) -> list[NodeFold]:
     """One for each node of a prepared model, in the order of `walk`."""
-    graph, folds = model.graph, list[NodeFold]()
+    return [fold for *_, fold in walk_with_folds(model)]
+
+
+def walk_with_folds(model: ModelProto, given: Given | None = None) -> Iterator[Visit]:
+    graph = model.graph
     times = {value.name: (_NEVER, _shape_time(value)) for value in graph.input}
     overridable = set(times) if model.ir_version >= FIRST_IR_WITH_OVERRIDES else set()
     times.update(dict.fromkeys({"", *_stored_names(graph)} - overridable, _KNOWN))
     for name, (content, shape) in (given or {}).items():
         times[name] = (_FOLDS.index(content), _FOLDS.index(shape))
-    _visit(graph, times, _CONSTANT, folds)
-    return folds
+    return _visit(Scope(graph), times, _CONSTANT)
 
 
 def _shape_time(value: ValueInfoProto) -> int:
@@ -61,37 +68,30 @@ def _stored_names(graph: GraphProto) -> set[str]:
     return sparse.union(tensor.name for tensor in graph.initializer)
 
 
-def _visit(
-    graph: GraphProto, times: MutableMapping[str, _Times], entered: int, folds: list[NodeFold]
-) -> None:
+def _visit(scope: Scope, times: MutableMapping[str, _Times], entered: int) -> Iterator[Visit]:
     """`entered` is when it is known that the graph runs exactly once."""
-    for node in graph.node:
-        op = operator_name(node.domain, node.op_type)
-        inputs = tuple([times.get(name, _UNKNOWN) for name in node.input[:]])
-        fold, outputs = _step(op, inputs, entered)
-        folds.append(fold)
-        for name in node.output[:]:
+    for position, node in enumerate(scope.graph.node):
+        site, op = Site(node, scope, position), operator_name(node.domain, node.op_type)
+        inputs, outputs = node.input[:], node.output[:]
+        fold, output_times = _step(op, tuple([times.get(name, _UNKNOWN) for name in inputs]), entered)
+        yield site, op, inputs, outputs, fold
+        for name in outputs:
             if name:
-                times[name] = outputs
-        if inner := subgraphs(node):
-            _visit_inner(node, op, [graph for _, graph in inner], times, entered, folds)
+                times[name] = output_times
+        if subgraphs(node):
+            yield from _visit_inner(site, times, entered, _FOLDS.index(fold.fold) if op == "If" else _NEVER)
 
 
 def _visit_inner(
-    node: NodeProto,
-    op: str,
-    graphs: list[GraphProto],
-    times: MutableMapping[str, _Times],
-    entered: int,
-    folds: list[NodeFold],
-) -> None:
-    decided = _FOLDS.index(folds[-1].fold) if op == "If" else _NEVER
-    results = []
-    for graph in graphs:
+    site: Site, times: MutableMapping[str, _Times], entered: int, decided: int
+) -> Iterator[Visit]:
+    """`decided` is when it is known which of the node's subgraphs runs."""
+    node, results = site.node, []
+    for attribute, graph in subgraphs(node):
         own = dict.fromkeys(_stored_names(graph), _KNOWN) | {value.name: _UNKNOWN for value in graph.input}
-        scope = ChainMap(own, times)
-        _visit(graph, scope, max(entered, decided), folds)
-        results.append(_times_of_outputs(graph, scope))
+        inner_times = ChainMap(own, times)
+        yield from _visit(site.enter(attribute, graph), inner_times, max(entered, decided))
+        results.append(_times_of_outputs(graph, inner_times))
     if decided != _NEVER:
         for name, *in_branches in zip(node.output, *results, strict=False):
             if name:

@@ -28,8 +28,8 @@ class Surroundings:
     def __init__(self, graph: GraphProto, outer: "Surroundings | None" = None) -> None:
         self._graph, self._outer = graph, outer
 
-    def of(self, node: NodeProto) -> Setting:
-        op, outputs = node.op_type, node.output
+    def of(self, node: NodeProto, outputs: list[str]) -> Setting:
+        op = node.op_type
         if len(outputs) < 2 and op not in MAY_PASS_ON and op not in DECIDING_INPUTS:
             return _PLAIN
         later = enumerate(outputs[1:], 1)

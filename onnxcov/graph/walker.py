@@ -27,6 +27,10 @@ class Site(NamedTuple):
         """Where the node stands, in words."""
         return f"{self.scope.path}{self.node.name or f'{self.node.op_type}#{self.position}'}"
 
+    def enter(self, attribute: str, graph: GraphProto) -> Scope:
+        """The scope of one of the node's subgraphs."""
+        return Scope(graph, self.scope, f"{self.place}/{attribute}/")
+
 
 def walk(graph: GraphProto) -> Iterator[Site]:
     """Every node in order, each followed by those of its subgraphs. One graph's sites share a scope."""
@@ -38,7 +42,7 @@ def _walk(scope: Scope) -> Iterator[Site]:
         site = Site(node, scope, position)
         yield site
         for name, graph in subgraphs(node):
-            yield from _walk(Scope(graph, scope, f"{site.place}/{name}/"))
+            yield from _walk(site.enter(name, graph))
 
 
 def node_key(node: NodeProto) -> NodeKey:
