@@ -1,7 +1,7 @@
 """From a model's nodes to its uses."""
 
-from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 
 from onnx import AttributeProto, ModelProto, NodeProto
@@ -29,15 +29,22 @@ def count_uses(model: ModelProto, *, infer: bool = True, typed: bool = True) -> 
     Without `infer`, onnx's shape inference is not run. Without `typed`, no types are recorded at all.
     """
     prepare(model)
-    nodes: Counter[Use] = Counter()
-    places: dict[Use, str] = {}
+    tallies: dict[Use, _Tally] = {}
     for site, use in node_uses(with_inferred_types(model) if infer and typed else model):
         if not typed:
             use = Use(use.op, use.opset, use.version, attributes=use.attributes)
-        nodes[use] += 1
-        if len(places) < len(nodes):
-            places[use] = site.place[-300:]
-    return tuple(Occurrence(use, nodes[use], places[use]) for use in sorted(nodes, key=lambda use: use.op))
+        if tally := tallies.get(use):
+            tally.nodes += 1
+        else:
+            tallies[use] = _Tally(site.place[-300:])
+    found = (Occurrence(use, tally.nodes, tally.first_place) for use, tally in tallies.items())
+    return tuple(sorted(found, key=lambda occurrence: occurrence.use.op))
+
+
+@dataclass(slots=True)
+class _Tally:
+    first_place: str
+    nodes: int = 1
 
 
 def node_uses(model: ModelProto, given: Given | None = None) -> Iterator[tuple[Site, Use]]:

@@ -1,5 +1,6 @@
 """The `onnxcov` command: finds the verb, and turns errors into one line and an exit code."""
 
+import gc
 import importlib
 import os
 import signal
@@ -93,6 +94,7 @@ def main() -> None:
     for number in heard:
         signal.signal(number, interrupt)
     sys.unraisablehook = unraisable
+    gc.set_threshold(50_000)  # a census is many small tuples, which the default searches again and again
     try:
         code = run()
     except Exception:

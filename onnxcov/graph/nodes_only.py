@@ -41,10 +41,12 @@ class _LeapingWire(Wire):
     nodes_end = 0
     leapt = False
 
-    def fields(self, position: int, end: int) -> Iterator[Field]:
+    def fields(self, position: int, end: int, short: int = 0) -> Iterator[Field]:
         if self.graph and (position, end) == (self.graph.payload, self.graph.end):
             return self._first_nodes(position, end)
-        return self._model_fields() if (position, end) == (0, self.size) else super().fields(position, end)
+        if (position, end) == (0, self.size):
+            return self._model_fields()
+        return super().fields(position, end, short)
 
     def _model_fields(self) -> Iterator[Field]:
         for field in super().fields(0, self.size):

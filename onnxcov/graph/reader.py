@@ -68,7 +68,7 @@ def _without_weights(wire: Wire, message: str, start: int, end: int, depth: int)
     rules = _RULES[message]
     kept, payload = bytearray(), bytearray()
     seen_bytes: Counter[object] = Counter()
-    for field in wire.fields(start, end):
+    for field in wire.fields(start, end, SMALL_BYTES if message == "graph" else 0):
         number, wire_type, first, inside, last = field
         rule = rules.get(number)
         if rule == _PAYLOAD:

@@ -6,6 +6,8 @@ from functools import cache
 from typing import NamedTuple, Protocol
 
 VARINT, FIXED64, LENGTH_DELIMITED, FIXED32 = 0, 1, 2, 5
+SHORT_FIELDS = -1
+"""In place of a wire type: several short delimited fields of one number."""
 WINDOW_BYTES = 16 << 10
 _LONGEST_HEADER = 20  # a key and a length, as varints
 _SCALAR_PATTERNS = {VARINT: rb"[\x80-\xff]{0,9}[\x00-\x7f]", FIXED64: rb".{8}", FIXED32: rb".{4}"}
@@ -43,8 +45,8 @@ class Wire:
         self._window = b""
         self._base = 0
 
-    def fields(self, position: int, end: int) -> Iterator[Field]:
-        """The fields of the message that lies between two offsets."""
+    def fields(self, position: int, end: int, short: int = 0) -> Iterator[Field]:
+        """The fields of the message between two offsets. Those under `short` bytes may come in runs."""
         while position < end:
             offset = position - self._base
             if not 0 <= offset <= len(self._window) - _LONGEST_HEADER:
@@ -57,6 +59,8 @@ class Wire:
             if wire_type == LENGTH_DELIMITED:
                 length, payload = _varint(window, payload)
                 stop = payload + length
+                if length < short and key < 0x80:
+                    wire_type, stop = SHORT_FIELDS, _after_short_fields(window, stop, end - base, key, short)
             elif wire_type not in _SCALAR_PATTERNS:
                 raise WireError(f"wire type {wire_type} at byte {position:,}")
             elif run := _scalar_run(window[offset]).match(window, offset, end - base):
@@ -115,6 +119,19 @@ def _varint(window: bytes, offset: int) -> tuple[int, int]:
     except IndexError:
         raise TruncatedError("it ends in the middle of a number") from None
     return value | byte << shift, offset + 1
+
+
+def _after_short_fields(window: bytes, offset: int, end: int, key: int, short: int) -> int:
+    """A graph has many thousands of nodes, which this steps over far faster than `fields` does."""
+    end = min(end, len(window))
+    while offset < end - 2 and window[offset] == key:
+        length, payload = window[offset + 1], offset + 2
+        if length > 0x7F:  # with a third byte, this comes to 16,384 or more
+            length, payload = length - 0x80 + (window[payload] << 7), payload + 1
+        if length >= short or payload + length > end:
+            break
+        offset = payload + length
+    return offset
 
 
 @cache

@@ -101,6 +101,17 @@ def test_reader_equals_a_full_load_with_fields_in_any_order(graph, seed):
     assert count_uses(read(content)) == count_uses(loaded)
 
 
+def test_long_runs_of_nodes_and_tensors_of_every_size_are_read_field_by_field():
+    sizes = [*range(90, 140), *range(990, 1040), 5, 16_300, 16_400, 20_000, 5] * 3
+    model = chain(*["Relu"] * len(sizes))
+    for node, size in zip(model.graph.node, sizes, strict=True):
+        node.name = "n" * size
+        model.graph.initializer.append(numpy_helper.from_array(np.ones(size, np.uint8), f"w{node.output[0]}"))
+    graph = read(model.SerializeToString()).graph
+    assert graph.node == model.graph.node
+    assert [len(tensor.raw_data) for tensor in graph.initializer] == [n if n <= 1024 else 0 for n in sizes]
+
+
 def heavy_models():
     raw = numpy_helper.from_array(np.ones(1 << 20, np.float32), "w")
     typed = helper.make_tensor("w", TensorProto.INT64, [1 << 20], np.full(1 << 20, 1 << 30))
