@@ -8,7 +8,7 @@ from onnx import ModelProto
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.executor.values import Value
 from onnxcov.trials.logbook import Logbook
-from onnxcov.trials.runtime import RuntimeRefusal, Session
+from onnxcov.trials.runtime import RuntimeRefusal, Session, exact_session
 
 
 class Oracle:
@@ -26,7 +26,7 @@ class Oracle:
         if not self.absence and not self._session:
             try:
                 with self._logbook.in_runtime():
-                    self._session = Session(
+                    self._session = exact_session(
                         self._model, None if isinstance(self._model, Path) else self._folder
                     )
             except OnnxcovError as refusal:  # also an installed runtime that cannot be imported

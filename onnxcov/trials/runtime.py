@@ -8,16 +8,19 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, TensorProto, helper, numpy_helper
+from onnx import ModelProto, TensorProto, helper, numpy_helper, parser
 
 from onnxcov.base.errors import ModelError
 from onnxcov.base.runtimes import import_onnxruntime
 from onnxcov.executor.values import Array, Value
+from onnxcov.graph.loading import load_model, load_structure
 from onnxcov.graph.walker import needed_names
+from onnxcov.trials.unsigned_factors import multiplies_bytes, with_unsigned_factors
 
 _FATAL_ONLY = 4
 _UNKNOWN_TO_NUMPY = re.compile(r"tensor\((bfloat16|float[468]e\w+|u?int[24])\)")
@@ -82,10 +85,28 @@ class Session:
         return value
 
 
+def exact_session(model: Path | ModelProto, folder: Path | None = None) -> Session:
+    """A session for expected values, which must not depend on the processor."""
+    if _saturates() and multiplies_bytes(load_structure(model) if isinstance(model, Path) else model):
+        if isinstance(model, Path):
+            folder, model = model.parent, load_model(model)
+        model = with_unsigned_factors(model)
+    return Session(model, folder)
+
+
+@cache
+def _saturates() -> bool:
+    """Whether sums of uint8 times int8 come out wrong here; see `unsigned_factors`."""
+    model = parser.parse_model("""<ir_version: 7, opset_import: ["" : 13]>
+        probe (uint8[4, 16] a, int8[16, 16] b) => (int32[4, 16] y) { y = MatMulInteger(a, b) }""")
+    feeds = {"a": np.full((4, 16), 255, np.uint8), "b": np.full((16, 16), 127, np.int8)}
+    return bool(np.any(Session(model).run(feeds)["y"] != 16 * 255 * 127))
+
+
 def run_on_runtime(
     model: Path | ModelProto, feeds: Mapping[str, Value], folder: Path | None = None
 ) -> dict[str, Value]:
-    return Session(model, folder).run(feeds)
+    return exact_session(model, folder).run(feeds)
 
 
 def with_every_value_as_output(model: ModelProto) -> ModelProto:

@@ -26,7 +26,7 @@ from onnxcov.trials.cases.sampling import Sample
 from onnxcov.trials.cases.shrinking import shrunk, size_of
 from onnxcov.trials.cases.standard_layout import standard_files
 from onnxcov.trials.cases.varying import varied
-from onnxcov.trials.runtime import RuntimeRefusal, Session
+from onnxcov.trials.runtime import RuntimeRefusal, exact_session
 from onnxcov.trials.testdata import DataSet
 from onnxcov.trials.unpacking import unpacked
 
@@ -96,7 +96,7 @@ def confirm(case: Case) -> Case | None:
     """The case with ONNX Runtime's word on it; None if it is not valid ONNX."""
     contents = Contents(case)
     try:
-        session = Session(contents.path)
+        session = exact_session(contents.path)
     except RuntimeRefusal as refusal:
         if not refusal.not_implemented and not _is_valid(contents):
             return None

@@ -21,7 +21,7 @@ from onnxcov.trials.cases.contents import external_tensors
 from onnxcov.trials.cases.forms import Form, form_of_sample
 from onnxcov.trials.cases.sampling import Layout, Sample, Sampler
 from onnxcov.trials.inputs import attempts
-from onnxcov.trials.runtime import RuntimeRefusal, Session
+from onnxcov.trials.runtime import RuntimeRefusal, Session, exact_session
 from onnxcov.trials.sizes import dimension_names
 from onnxcov.trials.testdata import DataError, check_fit, find_data_sets, read_data_set, required_inputs
 
@@ -166,7 +166,7 @@ class Donor:
             locate(
                 next((e.value for e in tensor.external_data if e.key == "location"), ""), self._path.parent
             )
-        return Session(model, self._path.parent)
+        return exact_session(model, self._path.parent)
 
 
 def _with_all_outputs(model: ModelProto) -> ModelProto:
