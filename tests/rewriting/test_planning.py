@@ -123,7 +123,7 @@ def test_bare_counts_fold_nothing_and_lower_only_without_preconditions(cli, tmp_
 
 def test_lowering_saves_a_quarter_of_the_operators_for_half_of_the_real_models(cli, shared):
     cli("scan", shared / "models")
-    options = "--select", "*.onnx", "--target", "50", "--time-limit", "3"
+    options = "--select", "*.onnx", "--target", "50"
     assert len(planned(cli, *options, "--lower")) <= 0.75 * len(planned(cli, *options))
 
 
