@@ -22,6 +22,7 @@ from onnxcov.trials.tolerances import Arithmetic, holds_any
 
 RUNTIME = "ONNX Runtime"
 WRONG_EXPECTATION = "the expected outputs may be wrong"
+FAULT_OR_ROUNDING = "the rewrite is wrong or rounds differently"
 
 MOST_BYTES_AT_ONCE = 1 << 30
 """Where a run's values take more, ONNX Runtime is asked for them one node at a time, which is slower."""
@@ -136,7 +137,7 @@ def _fault_of_rewrite(bench: Bench, run: _Run) -> str:
     """
     blame, subject = "the rewrite is at fault", run.subject
     if run.arithmetic.bytes_made > MOST_BYTES_AT_ONCE:
-        return blame
+        return f"{FAULT_OR_ROUNDING}; the model is too large to tell which"
     # In float16, several steps round more often than the one node that they replace.
     referee = Referee(opsets_of(subject.model), None, strict=run.arithmetic.precision != "float16")
     try:
@@ -147,8 +148,8 @@ def _fault_of_rewrite(bench: Bench, run: _Run) -> str:
         outputs = follow(subject.executor, feeds, original, run.arithmetic.random, referee)
     except Divergence as found:
         return f"{blame}, first at {found.place}"
-    except (RuntimeRefusal, ExecutorError):
-        return blame
+    except (RuntimeRefusal, ExecutorError) as error:
+        return f"{FAULT_OR_ROUNDING}; its replacements were not compared: {error}"
     return blame if run.differences(outputs, run.drawn) else ""
 
 
