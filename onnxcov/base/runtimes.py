@@ -19,6 +19,12 @@ def can_fork(for_openvino: bool = False) -> bool:
     return threading.active_count() == 1 and not (for_openvino and "openvino" in sys.modules)
 
 
+def threads_allowed() -> int | None:
+    """A worker's share of the cores, or what the user has set."""
+    threads = os.environ.get("OMP_NUM_THREADS", "")
+    return int(threads) if threads.isdecimal() else None
+
+
 def switch_off_telemetry() -> None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # makes its import fail

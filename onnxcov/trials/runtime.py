@@ -4,7 +4,6 @@ It can crash or hang, so call it only in a worker process.
 """
 
 import ctypes
-import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -42,7 +41,7 @@ class RuntimeRefusal(ModelError):
 class Session:
     """A loaded model. `folder` holds the external data of one that is given as a proto."""
 
-    def __init__(self, model: Path | ModelProto, folder: Path | None = None) -> None:
+    def __init__(self, model: Path | ModelProto, folder: Path | None = None, threads: int = 1) -> None:
         self._ort = ort = import_onnxruntime()
         ort.set_default_logger_severity(_FATAL_ONLY)
         options = ort.SessionOptions()
@@ -50,8 +49,7 @@ class Session:
         options.log_severity_level = _FATAL_ONLY
         options.enable_cpu_mem_arena = False  # an arena would keep memory that the executor needs next
         options.enable_mem_pattern = False  # planning one takes quadratic time in a wide graph
-        threads = os.environ.get("OMP_NUM_THREADS", "")
-        options.intra_op_num_threads = int(threads) if threads.isdecimal() else 1
+        options.intra_op_num_threads = threads
         if folder:
             options.add_session_config_entry(
                 "session.model_external_initializers_file_folder_path", str(folder)
@@ -86,7 +84,10 @@ class Session:
 
 
 def exact_session(model: Path | ModelProto, folder: Path | None = None) -> Session:
-    """A session for expected values, which must not depend on the processor."""
+    """A session for expected values, which must not depend on the processor.
+
+    It has one thread: with more, ScatterND loses updates at repeated indices.
+    """
     if _saturates() and multiplies_bytes(load_structure(model) if isinstance(model, Path) else model):
         if isinstance(model, Path):
             folder, model = model.parent, load_model(model)

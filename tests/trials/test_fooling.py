@@ -89,7 +89,7 @@ def test_rounding_may_add_up_inside_a_branch_but_the_branch_must_be_right(trial,
     assert trial(merged, planted={"Sin": plants.leaky}).node.startswith("Sin node 'a'")
 
 
-def test_a_rewrite_may_round_differently_but_not_be_wrong(trial, tmp_path):
+def test_a_rewrite_may_round_differently_but_not_be_wrong(trial, tmp_path, monkeypatch):
     text = """g (float[99] x) => (float[99] y, float[2] w)
         <float c = {%s}, float k = {1e6}, float[2] w = {1, %d}> { d = %s(x, c)  m = Mul(d, k)  y = Sin(m) }"""
 
@@ -102,6 +102,9 @@ def test_a_rewrite_may_round_differently_but_not_be_wrong(trial, tmp_path):
     outcome = rewritten(0.33335)
     assert outcome.status == "mismatch" and outcome.reason.endswith("at fault, first at Mul node 'd'")
     assert rewritten(0.33333334, stored_output=3).status == "mismatch"
+    monkeypatch.setattr(judging, "MOST_BYTES_AT_ONCE", 0)
+    outcome = rewritten(0.33333334)
+    assert outcome.status == "mismatch" and outcome.reason.endswith("too large to tell which")
 
 
 @pytest.mark.parametrize("last", ["Sin", "Softmax"])
@@ -110,3 +113,10 @@ def test_precision_that_the_runtime_keeps_between_nodes_is_no_fault_of_ours(tria
     model = stored(text, k=np.float16(389))
     assert trial(model, each_node=True).status == "verified"
     assert trial(model, planted={last: plants.leaky}).node == f"{last} node 'y'"
+
+
+def test_the_runtime_loses_no_update_where_it_could_have_threads(trial, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "4")
+    text = """g (float[2048, 1024] x) => (float[2, 1024] y) { y = ScatterND <reduction = "add"> (d, i, x) }"""
+    model = stored(text, d=np.zeros((2, 1024), np.float32), i=np.arange(2048).reshape(-1, 1) % 2)
+    assert [trial(model).reason for _ in range(3)] == ["matches ONNX Runtime"] * 3

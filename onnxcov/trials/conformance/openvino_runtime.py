@@ -1,6 +1,5 @@
 """OpenVINO as a runtime."""
 
-import os
 import re
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 import onnx
 
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.base.runtimes import import_openvino
+from onnxcov.base.runtimes import import_openvino, threads_allowed
 from onnxcov.executor.values import Value
 from onnxcov.trials.cases.contents import Contents, Data
 from onnxcov.trials.conformance.interface import SAYS_LACKING, Refusal, Runtime
@@ -34,8 +33,8 @@ def open_openvino(target: Target) -> Runtime:
     if target.device.partition(".")[0] not in {name.partition(".")[0] for name in core.available_devices}:
         raise OnnxcovError(f"it has no device {target.device}, only {', '.join(core.available_devices)}")
     wishes: dict[str, object] = {"INFERENCE_PRECISION_HINT": "f32", "EXECUTION_MODE_HINT": "ACCURACY"}
-    if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
-        wishes |= {"INFERENCE_NUM_THREADS": int(threads), "ENABLE_CPU_PINNING": False}
+    if threads := threads_allowed():
+        wishes |= {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
     takes = core.get_property(target.device, "SUPPORTED_PROPERTIES")
     config = {key: value for key, value in wishes.items() if key in takes}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from onnxcov.base.runtimes import import_onnxruntime
+from onnxcov.base.runtimes import import_onnxruntime, threads_allowed
 from onnxcov.executor.values import Value
 from onnxcov.trials.cases.contents import Contents, Data
 from onnxcov.trials.conformance.command_runtime import open_command
@@ -28,7 +28,7 @@ def open_runtime(target: Target, scratch: Path) -> Runtime:
 
 def _onnxruntime(_target: Target) -> Runtime:
     def run(contents: Contents, data: Data) -> list[Value]:
-        return list(Session(contents.path).run(data.inputs).values())
+        return list(Session(contents.path, threads=threads_allowed() or 1).run(data.inputs).values())
 
     return Runtime(run, import_onnxruntime().__version__)
 
