@@ -46,6 +46,8 @@ class Use(NamedTuple):
     """The exponent of `Pow` or the training mode of `Dropout`, where it is one stored number."""
     model_opset: int | None = None
     """The model's opset for the default domain, where `opset` is another domain's or a function's own."""
+    implied: tuple[tuple[str, AttributeValue], ...] | None = None
+    """Attributes that the node leaves out, with the value that follows from its operands' shapes."""
 
 
 class Occurrence(NamedTuple):
