@@ -13,6 +13,9 @@ AttributeValue = int | float | str | tuple[int | float | str, ...]
 Detail = Literal["full", "nodes", "counts"]
 """How much is known of a model: everything, its nodes but no types, or operator counts alone."""
 
+ExternalData = tuple[tuple[str, str], ...]
+"""Each file that holds a local model's weights: its path from the model's folder, and its stamp."""
+
 OMITTED = ""
 """The type of an optional input or output that a node leaves out."""
 
@@ -65,6 +68,7 @@ class Reading(NamedTuple):
     occurrences: tuple[Occurrence, ...] = ()
     detail: Detail = "full"
     problem: str = ""
+    external: ExternalData = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,11 +92,17 @@ class Model:
     """The model's path inside the archive at `location`."""
     size: int | None = None
     stamp: str = ""
-    """Changes whenever the file does."""
+    """Changes whenever the file does, or (after a space) what a scan records."""
     family: str = ""
     group: str = ""
     weight: float | None = None
     verification: Verification | None = None
+    external: ExternalData = ()
+
+    @property
+    def file_stamp(self) -> str:
+        """The part of the stamp that depends on the file alone."""
+        return self.stamp.rsplit(" ", 1)[0]
 
     @property
     def ops(self) -> Counter[str]:

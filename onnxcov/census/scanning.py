@@ -177,13 +177,13 @@ def _assemble(
 ) -> Scan:
     models, failed = [], []
     for file in files:
-        for member, size, occurrences, detail, problem in readings[file]:
+        for member, size, occurrences, detail, problem, external in readings[file]:
             name = f"{file.name}/{member}" if member else file.name
             if problem:
                 failed.append(Failure(name, problem, file.location))
             else:
                 facts = (member, size, _key(file)[1], file.family, file.group, file.weight)
-                models.append(Model(name, occurrences, detail, file.location, *facts))
+                models.append(Model(name, occurrences, detail, file.location, *facts, external=external))
     distinct = _without_twins(models)
     title = some_of([listing.source for listing in listings], 3)
     census = Census(_by_name(distinct), _by_name(failed), title)
