@@ -18,6 +18,8 @@ inputs:
     description: Fail if your backend covers less than this share, as in 90%.
   baseline:
     description: The check.json of an earlier run. Fail if a model that it covered has dropped.
+  allow-missing:
+    description: true, to trust a census whose models' files are not in this job.
   target:
     description: Plan the least work that reaches this share. By default, all that is missing is ranked.
   history:
@@ -40,7 +42,7 @@ outputs:
     description: The number of models that your backend covers.
     value: ${{ steps.check.outputs.covered }}
   total:
-    description: The number of models.
+    description: The number of models, with the files that could not be read.
     value: ${{ steps.check.outputs.total }}
   passed:
     description: true, or false if a gate failed.
@@ -78,6 +80,7 @@ runs:
         BACKEND: ${{ inputs.backend }}
         FAIL_UNDER: ${{ inputs.fail-under }}
         BASELINE: ${{ inputs.baseline }}
+        ALLOW_MISSING: ${{ inputs.allow-missing }}
         OPTIONS: ${{ inputs.options }}
         OUTPUT: ${{ inputs.output }}
       run: bash "$GITHUB_ACTION_PATH/scripts/action.sh" check

@@ -66,10 +66,12 @@ def check(census: Census, backend: StrPath, *, strict: bool = False) -> dict[str
     """The backend's verdict on each model, as `onnxcov check --format json` gives it."""
     from onnxcov.backends.checking import check_census
     from onnxcov.backends.resolving import resolve_backend
+    from onnxcov.census.rereading import stale_models
     from onnxcov.render.check_data import CheckResult, check_data
 
     profile = resolve_backend(fspath(backend), warnings.warn)
-    return check_data(CheckResult(census, (check_census(_with_models(census), profile, strict),)))
+    checks = (check_census(_with_models(census), profile, strict),)
+    return check_data(CheckResult(census, checks, stale=stale_models(census)))
 
 
 def _with_models(census: Census) -> Census:

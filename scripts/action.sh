@@ -41,11 +41,12 @@ step_scan() {
 
 # A gate that fails must not stop the report, so its verdict waits for the last step.
 step_check() {
-  local status=0
+  local argument status=0 kept="$OUTPUT/check.json"
   add_lines --backend= "$BACKEND"
   ((${#arguments[@]} == 1)) || refuse "Give the input backend one value; others go in compare."
   add_lines --fail-under= "$FAIL_UNDER"
   add_lines --baseline= "$BASELINE"
+  if [[ $ALLOW_MISSING == true ]]; then arguments+=(--allow-missing); fi
   add_lines "" "$OPTIONS"
   rm -f "$scratch/check.json"
   "$bin/onnxcov" check --census="$census" "${arguments[@]}" --format=json --output="$scratch/check.json" \
@@ -53,7 +54,13 @@ step_check() {
   cat "$scratch/check.log"
   if ((status > 1)) || [[ ! -f $scratch/check.json ]]; then exit "$status"; fi
   mkdir -p -- "$OUTPUT"
-  cp -- "$scratch/check.json" "$OUTPUT/check.json"
+  # A failed gate must not replace its own baseline, or the next run would pass.
+  for argument in "${arguments[@]}"; do
+    if ((status)) && [[ $argument == --baseline=* && ${argument#*=} -ef $kept ]]; then
+      kept="$OUTPUT/check-failed.json"
+    fi
+  done
+  cp -- "$scratch/check.json" "$kept"
   "$bin/python" -I "$GITHUB_ACTION_PATH/scripts/action_verdict.py" "$status" "$scratch" >>"$GITHUB_OUTPUT"
 }
 

@@ -17,7 +17,8 @@ def main(status: str, scratch: Path) -> None:
         rows = [(drop["name"], drop["reason"]) for drop in dropped[:MOST_DROPS]]
         blocks.append(markdown_table(["dropped", "why"], rows))
     (scratch / "verdict.md").write_text("".join(f"{block}\n" for block in blocks), encoding="utf-8")
-    print(f"covered={result['covered']}\ntotal={result['total']}\npassed={json.dumps(status == '0')}")
+    gate = result["gate"]
+    print(f"covered={gate['covered']}\ntotal={gate['total']}\npassed={json.dumps(status == '0')}")
 
 
 if __name__ == "__main__":

@@ -145,6 +145,8 @@ def rehearse_gates(temp: Path) -> None:
     (workspace / "ours.yaml").write_text(json.dumps(OPERATORS[:-1]))
     job = Job(workspace, temp).use_ours(inputs | {"baseline": "onnxcov-report/check.json", "artifact": ""})
     job.expect(job.code == 1 and "blocked by LRN" in job.summary.read_text(), "a drop fails, and is named")
+    kept = json.loads((workspace / "onnxcov-report/check.json").read_text())
+    job.expect(kept["covered"] == 3, "a failed gate leaves its baseline")
     job.expect(not job.artifacts, "an empty artifact name uploads nothing")
     job.expect((workspace / "runs.json").read_text().count("0123456") == 2, "both runs are in the history")
 

@@ -12,12 +12,12 @@ from onnxcov.backends.checking import Check
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text
 from onnxcov.base.wording import counted, some_of
-from onnxcov.census.records import Failure
+from onnxcov.census.records import Failure, Stale
 
 RESULT_FORMAT = 1
 MAX_BASELINE_BYTES = 1 << 30
 
-_MEND = "write one with `onnxcov check --backend B --format json -o FILE`"
+_FIX = "write one with `onnxcov check --backend B --format json -o FILE`"
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,24 @@ class Change:
     dropped: tuple[Drop, ...]
 
 
+@dataclass(frozen=True)
+class Unseen:
+    """What counts against every gate: files that were not read, and models that are not what was read."""
+
+    failed: Sequence[Failure] = ()
+    stale: Sequence[Stale] = ()
+
+    def tally(self, covered: Mapping[str, bool]) -> tuple[int, int]:
+        """From each model's verdict: how many are known to be covered, and out of how many."""
+        lost = sum(covered[model.name] for model in self.stale)
+        return sum(covered.values()) - lost, len(covered) + len(self.failed)
+
+    def __str__(self) -> str:
+        gone = sum(model.gone for model in self.stale)
+        counts = {"unreadable": len(self.failed), "changed": len(self.stale) - gone, "gone": gone}
+        return ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
+
+
 def read_baseline(path: Path) -> Baseline:
     return parse_baseline(path, read_text(path, MAX_BASELINE_BYTES))
 
@@ -48,26 +66,27 @@ def parse_baseline(path: Path, text: str) -> Baseline:
     try:
         data = json.loads(text, object_hook=_without_details)
     except (ValueError, RecursionError):
-        raise OnnxcovError(f"--baseline {path}: not JSON; {_MEND}") from None
+        raise OnnxcovError(f"--baseline {path}: not JSON; {_FIX}") from None
     if isinstance(data, dict) and data.get("format", RESULT_FORMAT) != RESULT_FORMAT:
         raise OnnxcovError(
             f"--baseline {path}: its format is not the one that this onnxcov reads ({RESULT_FORMAT}); "
-            f"upgrade onnxcov, or {_MEND}"
+            f"upgrade onnxcov, or {_FIX}"
         )
     try:
         return Baseline(path, _covered(data["models"]))
     except (KeyError, TypeError, AttributeError):
-        raise OnnxcovError(f"--baseline {path}: not a result of `check` with models in it; {_MEND}") from None
+        raise OnnxcovError(f"--baseline {path}: not a result of `check` with models in it; {_FIX}") from None
 
 
 def compare(
     checks: Sequence[Check],
     baseline: Baseline,
-    failed: Sequence[Failure] = (),
+    unseen: Unseen,
     wants: Callable[[str], bool] = lambda _name: True,
 ) -> dict[str, Change]:
-    """By backend. A covered model that is now missing or unreadable has dropped, unless it is not wanted."""
-    unreadable = {failure.name: f"cannot be read: {failure.reason}" for failure in failed}
+    """By backend. A covered model that is now missing or unseen has dropped, unless it is not wanted."""
+    unreadable = {failure.name: f"cannot be read: {failure.reason}" for failure in unseen.failed}
+    stale = {model.name: model.reason for model in unseen.stale}
     changes = {}
     for check in checks:
         before = _earlier(baseline, check.profile.name, is_only=len(checks) == 1)
@@ -79,23 +98,32 @@ def compare(
             )
         dropped = []
         for name in sorted(name for name, covered in before.items() if covered):
-            if name in now and not now[name].covered:
+            if name in stale:
+                dropped.append(Drop(name, stale[name]))
+            elif name in now and not now[name].covered:
                 dropped.append(Drop(name, f"blocked by {some_of(now[name].labels)}"))
             elif name not in now and wants(name):
                 dropped.append(Drop(name, unreadable.get(name, "no longer among the models")))
-        entered = tuple(name for name, model in now.items() if model.covered and not before.get(name))
+        entered = tuple(
+            n for n, model in now.items() if model.covered and not before.get(n) and n not in stale
+        )
         changes[check.profile.name] = Change(entered, tuple(dropped))
     return changes
 
 
-def failed_gates(checks: Sequence[Check], least: Fraction | None, changes: Mapping[str, Change]) -> list[str]:
+def failed_gates(
+    checks: Sequence[Check], least: Fraction | None, changes: Mapping[str, Change], unseen: Unseen
+) -> list[str]:
     """Each in words."""
-    failures = [
-        f"{check.profile.name} covers {check.covered:,} of {counted(check.total, 'model')}, "
-        f"and --fail-under {float(least * 100):g}% needs {ceil(least * check.total):,}"
-        for check in checks
-        if least is not None and check.covered < least * check.total
-    ]
+    failures = []
+    for check in checks:
+        covered, total = unseen.tally({model.name: model.covered for model in check.models})
+        if least is not None and covered < least * total:
+            among = f" ({unseen})" if unseen.failed or unseen.stale else ""
+            failures.append(
+                f"{check.profile.name} covers {covered:,} of {counted(total, 'model')}{among}, "
+                f"and --fail-under {float(least * 100):g}% needs {ceil(least * total):,}"
+            )
     return failures + [
         f"{name} has dropped {counted(len(change.dropped), 'model')} since the baseline"
         for name, change in changes.items()
@@ -127,5 +155,5 @@ def _earlier(baseline: Baseline, backend: str, is_only: bool) -> Mapping[str, bo
         return next(iter(baseline.covered.values()))
     raise OnnxcovError(
         f"--baseline {baseline.path}: it has no result for {backend}, only for "
-        f"{some_of(list(baseline.covered))}; {_MEND}"
+        f"{some_of(list(baseline.covered))}; {_FIX}"
     )

@@ -1,8 +1,9 @@
 """Whether the files on this machine are still those that a census was made from."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from onnxcov.census.records import ExternalData, Model
+from onnxcov.census.records import Census, ExternalData, Model
 from onnxcov.sources.local import describe
 
 
@@ -12,6 +13,21 @@ def has_changed(model: Model) -> bool:
         return False
     stamp = stamp_of(path)
     return not stamp or model.file_stamp not in ("", stamp) or weights_changed(path, model.external)
+
+
+def is_gone(model: Model) -> bool:
+    return model.path is not None and not stamp_of(model.path)
+
+
+def without_outdated_results(census: Census) -> Census:
+    """A result stands where its file is not at hand, as on a machine that has only the census."""
+    models = (
+        replace(model, verification=None)
+        if model.verification and has_changed(model) and not is_gone(model)
+        else model
+        for model in census.models
+    )
+    return replace(census, models=tuple(models))
 
 
 def weights_changed(path: Path, external: ExternalData) -> bool:

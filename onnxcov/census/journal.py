@@ -5,9 +5,9 @@ import json
 from pathlib import Path
 
 from onnxcov.census.records import Occurrence, Reading
-from onnxcov.census.store import use_from_fields
+from onnxcov.census.store import external_from_json, use_from_fields
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Key = tuple[str, str]
 """A file's location and stamp."""
@@ -20,12 +20,13 @@ class Journal:
         self.path = census.with_name(census.name + ".partial")
 
     def read(self) -> dict[Key, list[Reading]]:
-        found = {}
+        found, is_outdated = {}, False
         with contextlib.suppress(FileNotFoundError), self.path.open("rb") as lines:
             for line in lines:
                 with contextlib.suppress(ValueError, TypeError, AttributeError):
                     version, location, stamp, readings = json.loads(line)
                     if version != FORMAT_VERSION:
+                        is_outdated = True
                         continue
                     found[location, stamp] = [
                         Reading(
@@ -33,14 +34,17 @@ class Journal:
                             size,
                             tuple(Occurrence(use_from_fields(use), *rest) for use, *rest in uses),
                             detail,
+                            external=external_from_json(external),
                         )
-                        for member, size, uses, detail in readings
+                        for member, size, uses, detail, external in readings
                     ]
+        if is_outdated:  # the first release's may hold passwords
+            self.discard()
         return found
 
     def add(self, key: Key, readings: list[Reading]) -> None:
         plain = [
-            (r.member, r.size, [(use._asdict(), *rest) for use, *rest in r.occurrences], r.detail)
+            (r.member, r.size, [(use._asdict(), *rest) for use, *rest in r.occurrences], r.detail, r.external)
             for r in readings
         ]
         self.path.parent.mkdir(parents=True, exist_ok=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.census import store
 from onnxcov.census.counts import read_counts
+from onnxcov.census.freshness import without_outdated_results
 from onnxcov.census.records import Census
 
 DEFAULT_CENSUS = "onnxcov.db"
@@ -29,4 +30,4 @@ def load_census(source: str | Path = DEFAULT_CENSUS, *, versions: bool = True) -
     census = read_counts(path, versions=versions) if is_sheet else store.read(path)
     if not census.models:
         raise OnnxcovError(f"{path}: the census holds no models; fill it with `onnxcov scan DIR`")
-    return census
+    return without_outdated_results(census)

@@ -3,12 +3,16 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from onnx import ModelProto
+
 from onnxcov.base.errors import ModelError, cause_of
-from onnxcov.census.records import Reading
+from onnxcov.census.freshness import stamp_of
+from onnxcov.census.records import ExternalData, Reading
 from onnxcov.census.uses import count_uses
 from onnxcov.graph.formats import HEAD_BYTES, MAX_TEXT_BYTES, parse_text, refuse_impostor, text_format
 from onnxcov.graph.nodes_only import read_nodes
 from onnxcov.graph.reader import read_structure
+from onnxcov.graph.tensors import external_files
 from onnxcov.graph.wire import Seekable
 from onnxcov.sources.archives import is_archive, open_archive
 from onnxcov.sources.files import ModelFile
@@ -57,7 +61,13 @@ def _read_open(file: Seekable, size: int, job: Job, typed: bool) -> list[Reading
         model = parse_text(file.read(min(size, MAX_TEXT_BYTES + 1)), format_name)
     else:
         model = read_structure(file, size) if typed else read_nodes(file, size)
-    return [Reading("", size, count_uses(model, infer=job.infer, typed=typed), "full" if typed else "nodes")]
+    external = () if job.file.remote else _external_data(model, Path(job.file.location).parent)
+    uses = count_uses(model, infer=job.infer, typed=typed)
+    return [Reading("", size, uses, "full" if typed else "nodes", external=external)]
+
+
+def _external_data(model: ModelProto, folder: Path) -> ExternalData:
+    return tuple((name, stamp_of(folder / name)) for name in external_files(model))
 
 
 def _read_archive(file: Seekable, size: int, infer: bool) -> list[Reading]:

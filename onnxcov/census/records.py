@@ -128,6 +128,17 @@ class Failure:
     location: str = ""
 
 
+class Stale(NamedTuple):
+    """A model whose counts no longer stand for a file."""
+
+    name: str
+    gone: bool
+
+    @property
+    def reason(self) -> str:
+        return "its file is gone" if self.gone else "changed since the scan"
+
+
 Named = TypeVar("Named", Model, Failure)
 
 
@@ -142,3 +153,5 @@ class Census:
     """The limits of the corpus's figures, if it has any."""
     path: Path | None = None
     """The census file that can take results; None for the zoo's and for a CSV."""
+    set_aside: tuple[Model, ...] = ()
+    """Models that a narrower scan left out, with no name or uses: their results wait for a wider one."""

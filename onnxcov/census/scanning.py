@@ -1,5 +1,6 @@
 """A scan: from the files that sources list to a census."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -11,22 +12,26 @@ import onnx
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.wording import byte_size, counted, some_of
-from onnxcov.base.workers import Limits, Lost, run_isolated, usable_cores
+from onnxcov.base.workers import Limits, Lost, memory_at_hand, run_isolated, usable_cores
 from onnxcov.census import store
+from onnxcov.census.freshness import has_changed, is_gone, weights_changed
 from onnxcov.census.journal import Journal, Key
 from onnxcov.census.loading import SHEET_SUFFIXES, ZOO
+from onnxcov.census.privacy import public_census
 from onnxcov.census.reading import Job, Traffic, read_file
 from onnxcov.census.records import Census, Failure, Model, Named, Occurrence, Reading, Use
 from onnxcov.sources.archives import is_archive
 from onnxcov.sources.files import Listing, ModelFile, with_distinct_names
+from onnxcov.sources.kinds import without_secrets
 from onnxcov.sources.records import Access
 from onnxcov.sources.threads import DEFAULT_CONNECTIONS
 
-READER = f"1/{onnx.__version__}"
+READER = f"2/{onnx.__version__}"
 """Part of every stamp. Raise the number when a scan records more, so that files are read again."""
-FILE_LIMITS = Limits(seconds=1800, memory_bytes=8 << 30)
+FILE_LIMITS = Limits(seconds=1800, memory_bytes=min(8 << 30, memory_at_hand() or 8 << 30))
 REMOTE_FILE_LIMITS = replace(FILE_LIMITS, seconds=4 * 3600)
 NOTABLE_ARCHIVE_BYTES = 100_000_000
+GONE = "gone since an earlier scan; a scan without --append forgets it"
 
 Progress = Callable[[int, str], AbstractContextManager[Callable[[int], object]]]
 
@@ -54,10 +59,11 @@ class Scan:
 
 def scan(listings: Sequence[Listing], options: ScanOptions) -> Scan:
     """Count the files in memory, without a census file."""
+    listings = _without_secrets(listings)
     files = _chosen(listings, {}, options)
     traffic: list[Traffic] = []
-    result = _assemble(listings, files, dict(_read(files, options, traffic)), unchanged=0)
-    return replace(result, traffic=tuple(traffic))
+    result = _assemble(listings, files, dict(read_files(files, options, traffic)), unchanged=0)
+    return _public(result, traffic)
 
 
 def scan_into(path: Path, listings: Sequence[Listing], options: ScanOptions, *, append: bool = False) -> Scan:
@@ -65,15 +71,16 @@ def scan_into(path: Path, listings: Sequence[Listing], options: ScanOptions, *, 
     if str(path) == ZOO or path.suffix.lower() in SHEET_SUFFIXES:
         raise OnnxcovError(f"--census {path} can only be read; give a scan a name such as models.db")
     earlier = store.read(path) if path.exists() else Census(())
+    listings = _without_secrets(listings)
     files = _chosen(listings, _file_names(earlier) if append else {}, options)
     journal = Journal(path)
     known = {**_reusable(earlier), **journal.read()}
     if options.access.deep:
         known = {key: found for key, found in known.items() if all(r.detail == "full" for r in found)}
-    readings = {file: known[_key(file)] for file in files if file.stamp and _key(file) in known}
+    readings = {file: known[_key(file)] for file in files if _still_holds(file, known.get(_key(file)))}
     unchanged = len(readings)
     traffic: list[Traffic] = []
-    for file, found in _read([file for file in files if file not in readings], options, traffic):
+    for file, found in read_files([file for file in files if file not in readings], options, traffic):
         readings[file] = found
         if file.stamp and not any(reading.problem for reading in found):
             journal.add(_key(file), found)
@@ -84,13 +91,28 @@ def scan_into(path: Path, listings: Sequence[Listing], options: ScanOptions, *, 
         named = with_distinct_names(listings, _file_names(current) if append else {})
         named = [file for file in named if file.location in by_location]
         fresh = _assemble(listings, named, {file: by_location[file.location] for file in named}, 0).census
-        return _merged(current, fresh, append)
+        fresh = replace(fresh, title=result.census.title)
+        merged = _appended(current, fresh, _folders(listings)) if append and current.models else fresh
+        return _with_results(replace(merged, path=current.path), current)
 
-    result = replace(_assemble(listings, files, readings, unchanged), traffic=tuple(traffic))
+    result = _public(_assemble(listings, files, readings, unchanged), traffic)
     if result.census.models:
         result = replace(result, census=store.update(path, merge))
         journal.discard()
     return result
+
+
+def _without_secrets(listings: Sequence[Listing]) -> list[Listing]:
+    """A remote file is read from its mirrors, so its location need only tell it from the others."""
+    return [
+        replace(listing, files=tuple(replace(f, location=without_secrets(f.location)) for f in listing.files))
+        for listing in listings
+    ]
+
+
+def _public(result: Scan, traffic: list[Traffic]) -> Scan:
+    census = public_census(result.census)
+    return replace(result, census=census, failed=census.failed, traffic=tuple(traffic))
 
 
 def _chosen(listings: Sequence[Listing], taken: Mapping[str, str], options: ScanOptions) -> list[ModelFile]:
@@ -105,7 +127,7 @@ def _chosen(listings: Sequence[Listing], taken: Mapping[str, str], options: Scan
     return chosen
 
 
-def _read(
+def read_files(
     files: Sequence[ModelFile], options: ScanOptions, traffic: list[Traffic]
 ) -> Iterator[tuple[ModelFile, list[Reading]]]:
     yield from ((file, [Reading(problem=file.problem)]) for file in files if file.problem)
@@ -153,13 +175,19 @@ def _key(file: ModelFile) -> Key:
     return file.location, f"{file.stamp} {READER}"
 
 
+def _still_holds(file: ModelFile, known: list[Reading] | None) -> bool:
+    if not file.stamp or not known:
+        return False
+    return not any(r.external and weights_changed(Path(file.location), r.external) for r in known)
+
+
 def _reusable(census: Census) -> dict[Key, list[Reading]]:
     """A file with any failure is read again."""
     failed = {failure.location for failure in census.failed}
     readings = defaultdict(list)
     for model in census.models:
         if model.location not in failed:
-            reading = Reading(model.member, model.size, model.occurrences, model.detail)
+            reading = Reading(model.member, model.size, model.occurrences, model.detail, "", model.external)
             readings[model.location, model.stamp].append(reading)
     return readings
 
@@ -202,17 +230,43 @@ def _without_twins(models: list[Model]) -> list[Model]:
     return [model for model in models if not is_twin(model)]
 
 
-def _merged(current: Census, fresh: Census, append: bool) -> Census:
-    results = {(m.location, m.member, m.stamp): m.verification for m in current.models}
-    models = [replace(m, verification=results.get((m.location, m.member, m.stamp))) for m in fresh.models]
-    if not append or not current.models:
-        return replace(fresh, models=tuple(models), path=current.path)
+def _folders(listings: Sequence[Listing]) -> list[Path]:
+    given = [Path(listing.source).expanduser() for listing in listings if listing.above]
+    return [path.resolve() for path in given if path.is_dir()]
+
+
+def _appended(current: Census, fresh: Census, folders: Sequence[Path]) -> Census:
+    """What has gone from a scanned folder stays as a failure, so that gates count it."""
+
+    def has_left(location: str) -> bool:
+        return any(map(Path(location).is_relative_to, folders)) and not os.path.lexists(location)
+
     scanned = {model.location for model in fresh.models} | {failure.location for failure in fresh.failed}
-    models += [model for model in current.models if model.location not in scanned]
-    failed = [*fresh.failed, *(failure for failure in current.failed if failure.location not in scanned)]
+    models, failed = list(fresh.models), list(fresh.failed)
+    earlier: list[Model | Failure] = [*current.models, *current.failed]
+    for record in (record for record in earlier if record.location not in scanned):
+        if has_left(record.location):
+            failed.append(Failure(record.name, GONE, record.location))
+        elif isinstance(record, Model):
+            models.append(record)
+        else:
+            failed.append(record)
     titles = current.title.split(" + ")
     title = " + ".join(dict.fromkeys([*titles, fresh.title] if len(titles) < 3 else [*titles[:3], "more"]))
     return replace(current, models=_by_name(models), failed=_by_name(failed), title=title)
+
+
+def _with_results(census: Census, earlier: Census) -> Census:
+    """Each result stays with its file while that is unchanged, in the census or set aside."""
+    results = {(m.location, m.member): m for m in (*earlier.set_aside, *earlier.models) if m.verification}
+    models = []
+    for model in census.models:
+        old = results.pop((model.location, model.member), None)
+        is_same = old and (old.file_stamp, old.external) == (model.file_stamp, model.external)
+        models.append(replace(model, verification=old.verification) if old and is_same else model)
+    waiting = (model for model in results.values() if is_gone(model) or not has_changed(model))
+    set_aside = tuple(replace(model, name="", occurrences=()) for model in waiting)
+    return replace(census, models=tuple(models), set_aside=set_aside)
 
 
 def _by_name(records: Sequence[Named]) -> tuple[Named, ...]:

@@ -7,14 +7,15 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Any
 
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.census.records import Census, Failure, Model, Occurrence, Use, Verification
+from onnxcov.census.privacy import public_census, public_reason
+from onnxcov.census.records import Census, ExternalData, Failure, Model, Occurrence, Use, Verification
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"oxcv")
 LOCK_WAIT_SECONDS = 120
 
@@ -30,6 +31,12 @@ _TABLES = {
     "verifications": """(model TEXT PRIMARY KEY, status TEXT NOT NULL, reason TEXT NOT NULL,
         kernels TEXT NOT NULL, weak INTEGER NOT NULL)""",
 }
+_TABLES_SINCE_2 = {
+    "external_data": "(model INTEGER NOT NULL, path TEXT NOT NULL, stamp TEXT NOT NULL)",
+    "set_aside": """(location TEXT NOT NULL, member TEXT NOT NULL, stamp TEXT NOT NULL,
+        external_data TEXT NOT NULL, status TEXT NOT NULL, reason TEXT NOT NULL, kernels TEXT NOT NULL,
+        weak INTEGER NOT NULL)""",
+}
 
 
 def read(path: Path) -> Census:
@@ -41,20 +48,39 @@ def update(path: Path, change: Callable[[Census], Census]) -> Census:
     """Replace the census by `change` of it, with no other writer in between. Makes the file if need be."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with _transaction(path, "BEGIN IMMEDIATE") as db:
-        census = change(_read(db, path))
+        census = public_census(change(_read(db, path)))
+        is_upgrade = _version(db) == 1
         _write(db, census)
+        if is_upgrade:  # its free pages may hold passwords
+            db.commit()
+            db.execute("VACUUM")
     return census
 
 
 def save_verifications(path: Path, results: Mapping[str, Verification]) -> None:
-    """Keep each named model's result. It lasts until a scan finds the file changed."""
+    """Keep each named model's result. It lasts until the file or its weights change."""
+    with _transaction(path, "BEGIN") as db:
+        is_old = _version(db) == 1
+    if is_old:
+        update(path, lambda census: census)
     with _transaction(path, "BEGIN IMMEDIATE") as db:
-        _write_verifications(db, results)
+        for name, result in results.items():
+            for (location,) in db.execute("SELECT location FROM models WHERE name = ?", (name,)).fetchall():
+                reason = public_reason(result.reason, location)
+                _write_verifications(db, {name: replace(result, reason=reason)})
 
 
 def use_from_fields(fields: Mapping[str, Any]) -> Use:
     """The use whose fields went through JSON."""
     return Use(**{name: _as_tuples(value) for name, value in fields.items() if name in Use._fields})
+
+
+def external_from_json(pairs: Any) -> ExternalData:
+    return tuple((str(name), str(stamp)) for name, stamp in pairs)
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
 def _as_tuples(value: Any) -> Any:
@@ -66,6 +92,7 @@ def _transaction(path: Path, begin: str) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(path.absolute(), LOCK_WAIT_SECONDS, isolation_level=None)) as db, db:
             db.execute("PRAGMA trusted_schema = OFF")
+            db.execute("PRAGMA secure_delete = ON")
             db.execute(begin)
             yield db
     except sqlite3.Error as error:
@@ -101,25 +128,25 @@ def _read(db: sqlite3.Connection, path: Path) -> Census:
         return Census((), path=path)
     if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
         raise _not_a_census(path)
-    if (version := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
+    if (version := _version(db)) > FORMAT_VERSION:
         raise OnnxcovError(f"{path}: census format {version} is from a newer onnxcov; upgrade onnxcov")
     try:
-        _check_types(db)
-        return _read_tables(db, path)
+        _check_types(db, _TABLES | _TABLES_SINCE_2 if version > 1 else _TABLES)
+        return public_census(_read_tables(db, path, version))
     except (ValueError, TypeError, KeyError) as error:
         raise _damaged(path, repr(error)) from None
 
 
-def _check_types(db: sqlite3.Connection) -> None:
+def _check_types(db: sqlite3.Connection, tables: Mapping[str, str]) -> None:
     """SQLite lets any column hold any value."""
-    for table, definition in _TABLES.items():
+    for table, definition in tables.items():
         columns = re.findall(r'([\w"]+) (TEXT|INTEGER|REAL)', definition)
         wrong = " OR ".join(f"typeof({name}) NOT IN ('{kind.lower()}', 'null')" for name, kind in columns)
         if db.execute(f"SELECT 1 FROM {table} WHERE {wrong}").fetchone():
             raise TypeError(f"a value in {table}")
 
 
-def _read_tables(db: sqlite3.Connection, path: Path) -> Census:
+def _read_tables(db: sqlite3.Connection, path: Path, format_version: int) -> Census:
     uses = {
         key: use_from_fields({"op": op, "opset": opset, "version": version, **json.loads(facts)})
         for key, op, opset, version, facts in db.execute("SELECT * FROM uses")
@@ -128,32 +155,47 @@ def _read_tables(db: sqlite3.Connection, path: Path) -> Census:
     places: dict[str, str] = {}  # exports of one family repeat their node names
     for model, use, nodes, place in db.execute("SELECT * FROM occurrences ORDER BY rowid"):
         occurrences[model].append(Occurrence(uses[use], nodes, places.setdefault(place, place)))
-    verifications = {
-        name: Verification(status, reason, tuple(json.loads(kernels)), bool(weak))
-        for name, status, reason, kernels, weak in db.execute("SELECT * FROM verifications")
-    }
+    verifications = {name: _result(*row) for name, *row in db.execute("SELECT * FROM verifications")}
+    external = defaultdict(list)
+    for model, name, stamp in db.execute("SELECT * FROM external_data") if format_version > 1 else ():
+        external[model].append((name, stamp))
     models = tuple(
-        _model(tuple(occurrences[key]), verifications.get(row[0]), row)
+        _model(tuple(occurrences[key]), verifications.get(row[0]), tuple(external.get(key, ())), row)
         for key, *row in db.execute("SELECT * FROM models ORDER BY name")
     )
     failed = tuple(Failure(*row) for row in db.execute("SELECT * FROM failures ORDER BY name"))
     title, caveat = db.execute("SELECT * FROM about").fetchone()
-    return Census(models, failed, title, caveat, path)
+    set_aside = db.execute("SELECT * FROM set_aside") if format_version > 1 else ()
+    return Census(models, failed, title, caveat, path, tuple(_set_aside(*row) for row in set_aside))
 
 
-def _model(occurrences: tuple[Occurrence, ...], verification: Verification | None, row: list[Any]) -> Model:
+def _model(
+    occurrences: tuple[Occurrence, ...], result: Verification | None, external: ExternalData, row: list[Any]
+) -> Model:
     name, detail, location, member, size, stamp, family, group, weight = row
     return Model(
-        name, occurrences, detail, location, member, size, stamp, family, group, weight, verification
+        name, occurrences, detail, location, member, size, stamp, family, group, weight, result, external
     )
+
+
+def _set_aside(location: str, member: str, stamp: str, files: str, *row: Any) -> Model:
+    external, result = external_from_json(json.loads(files)), _result(*row)
+    return Model(
+        "", (), location=location, member=member, stamp=stamp, verification=result, external=external
+    )
+
+
+def _result(status: str, reason: str, kernels: str, weak: int) -> Verification:
+    return Verification(status, reason, tuple(json.loads(kernels)), bool(weak))
 
 
 def _write(db: sqlite3.Connection, census: Census) -> None:
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-    for table, columns in _TABLES.items():
+    for table, columns in (_TABLES | _TABLES_SINCE_2).items():
         db.execute(f"DROP TABLE IF EXISTS {table}")
         db.execute(f"CREATE TABLE {table} {columns}")
+    db.execute("CREATE INDEX model_names ON models (name)")
     db.execute("INSERT INTO about VALUES (?, ?)", (census.title, census.caveat))
     db.executemany("INSERT INTO failures VALUES (?, ?, ?)", map(astuple, census.failed))
     db.executemany(
@@ -176,6 +218,18 @@ def _write(db: sqlite3.Connection, census: Census) -> None:
         "INSERT INTO uses VALUES (?, ?, ?, ?, ?)",
         ((key, use.op, use.opset, use.version, _facts(use)) for use, key in use_keys.items()),
     )
+    db.executemany(
+        "INSERT INTO external_data VALUES (?, ?, ?)",
+        ((key, *file) for key, model in enumerate(census.models) for file in model.external),
+    )
+    db.executemany(
+        "INSERT INTO set_aside VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            (m.location, m.member, m.stamp, json.dumps(m.external), *_result_row(m.verification))
+            for m in census.set_aside
+            if m.verification
+        ),
+    )
     _write_verifications(db, {m.name: m.verification for m in census.models if m.verification})
 
 
@@ -187,5 +241,9 @@ def _facts(use: Use) -> str:
 def _write_verifications(db: sqlite3.Connection, results: Mapping[str, Verification]) -> None:
     db.executemany(
         "INSERT OR REPLACE INTO verifications VALUES (?, ?, ?, ?, ?)",
-        ((name, v.status, v.reason, json.dumps(v.kernels), v.weak) for name, v in results.items()),
+        ((name, *_result_row(result)) for name, result in results.items()),
     )
+
+
+def _result_row(result: Verification) -> tuple[str, str, str, bool]:
+    return result.status, result.reason, json.dumps(result.kernels), result.weak

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import click
 
@@ -35,9 +36,19 @@ def load_backends(backends: tuple[str, ...]) -> tuple[Profile, ...]:
     profiles = {backend: load_backend(backend) for backend in dict.fromkeys(backends)}
     names = Counter(profile.name for profile in profiles.values())
     return tuple(
-        profile if names[profile.name] == 1 else replace(profile, name=backend)
+        profile if names[profile.name] == 1 else replace(profile, name=_told_apart(backend, backends))
         for backend, profile in profiles.items()
     )
+
+
+def _told_apart(backend: str, backends: tuple[str, ...]) -> str:
+    """Of an absolute path, only as much of the end as no other has."""
+    parts = Path(backend).parts
+    others = [Path(other).parts for other in backends if other != backend]
+    for count in range(1, len(parts)) if Path(backend).is_absolute() else ():
+        if count == len(parts) - 1 or all(other[-count:] != parts[-count:] for other in others):
+            return "/".join(parts[-count:])
+    return backend
 
 
 def run_checks(

@@ -9,11 +9,12 @@ from pathlib import Path
 import click
 
 from onnxcov.backends.checking import Check, verdict_on
-from onnxcov.backends.gates import compare, failed_gates, read_baseline
+from onnxcov.backends.gates import Unseen, compare, failed_gates, read_baseline
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.quantities import parse_share
-from onnxcov.base.wording import counted
-from onnxcov.census.records import Census
+from onnxcov.base.wording import counted, some_of
+from onnxcov.census.records import Census, Stale
+from onnxcov.census.rereading import stale_models
 from onnxcov.cli.backend_options import backend_names_option, load_backends, run_checks
 from onnxcov.cli.corpus import Corpus, corpus_options
 from onnxcov.cli.fold_options import fold_options, note_blind_spots
@@ -34,6 +35,7 @@ MOST_MODELS_NAMED = 3
 @click.option("--strict", is_flag=True, help="Take what has a restriction in words as unsupported.")
 @click.option("--fail-under", type=parse_share, metavar="SHARE", help="Exit 1 below this share, as in 90%.")
 @click.option("--baseline", type=FILE, help="An earlier JSON result. Exit 1 if a covered model has dropped.")
+@click.option("--allow-missing", is_flag=True, help="Trust the census where a model's file is not here.")
 @click.option("--all", "everything", is_flag=True, help="List every blocker and model, not just the first.")
 @fold_options
 @corpus_options
@@ -46,6 +48,7 @@ def command(
     strict: bool,
     fail_under: Fraction | None,
     baseline: Path | None,
+    allow_missing: bool,
     everything: bool,
     rewriting: Rewriting,
     corpus: Corpus,
@@ -56,7 +59,8 @@ def command(
     """Say which models a backend covers, and what blocks the rest.
 
     A MODEL is a file or a folder; without any, the census is checked. It exits 1 if a gate fails or a
-    MODEL cannot be read. To fail on any blocked model, pass --fail-under 100%.
+    MODEL cannot be read. To fail on any blocked model, pass --fail-under 100%. Models that are
+    unreadable, changed since the scan or gone count against a gate.
 
     \b
     Example:
@@ -67,21 +71,39 @@ def command(
     profiles = load_backends(backends)
     earlier = read_baseline(baseline) if baseline else None
     census = _read_models(models, corpus, jobs) if models else corpus.load()
+    stale = () if models else _stale(census, allow_missing, jobs)
+    unseen = Unseen(census.failed, stale)
     note_blind_spots(census, rewriting)
     checks = run_checks(census, profiles, rewriting, strict)
-    changes = compare(checks, earlier, census.failed, corpus.wants) if earlier else {}
+    changes = compare(checks, earlier, unseen, corpus.wants) if earlier else {}
     lowered = {check.profile.name: _lowered(census, check, rewriting) for check in checks if rewriting.lower}
-    result = CheckResult(census, checks, _partitions(census, checks, rewriting), changes, rewriting, lowered)
+    partitions = _partitions(census, checks, rewriting)
+    result = CheckResult(census, checks, partitions, changes, rewriting, lowered, stale)
+    failures = failed_gates(checks, fail_under, changes, unseen)
+    if models and census.failed:
+        failures.append(f"{counted(len(census.failed), 'file')} could not be read; fix or --skip them")
+    if failures and baseline and output and output.exists() and output.samefile(baseline):
+        note(f"{output} is left as it was, since it is the baseline of a gate that failed.")
+        output = None
     emit(render_check(result, output_format, everything=everything), output)
 
-    failures = failed_gates(checks, fail_under, changes)
-    if models and census.failed:
-        failures.append(f"{counted(len(census.failed), 'file')} could not be read; mend or --skip them")
     blocked = [name for name, check in zip(dict.fromkeys(backends), checks, strict=True) if check.ranking]
     _suggest_next(blocked, models, corpus, rewriting, is_held=bool(baseline))
     for failure in failures:
         note(f"Failed: {failure}.")
     return 1 if failures else 0
+
+
+def _stale(census: Census, allow_missing: bool, jobs: int | None) -> tuple[Stale, ...]:
+    stale = stale_models(census, jobs)
+    if changed := [model.name for model in stale if not model.gone]:
+        note(f"Changed since the scan: {some_of(changed, MOST_MODELS_NAMED)}. Scan again.")
+    if gone := [model.name for model in stale if model.gone]:
+        advice = (
+            "Taken as scanned" if allow_missing else "Scan again, or trust the census with --allow-missing"
+        )
+        note(f"No file here for {some_of(gone, MOST_MODELS_NAMED)}. {advice}.")
+    return tuple(model for model in stale if not (model.gone and allow_missing))
 
 
 def _read_models(models: tuple[str, ...], corpus: Corpus, jobs: int | None) -> Census:

@@ -5,6 +5,7 @@ import importlib
 import os
 import signal
 import sys
+from collections import Counter
 from collections.abc import Sequence
 
 import click
@@ -19,6 +20,9 @@ VERBS = (
     *("backends", "check", "conform", "lower", "ops", "component", "report"),
 )
 
+# These change no result, so a later one may override that of an alias or a script.
+_LAST_WINS = ("output_format", "jobs", "timeout", "memory")
+
 
 class Verbs(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -30,6 +34,14 @@ class Verbs(click.Group):
         command: click.Command = importlib.import_module(f"onnxcov.cli.{cmd_name}").command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command:
+            _refuse_repeats(click.Context(command, ctx, name, resilient_parsing=True), rest)
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
@@ -37,6 +49,17 @@ class Verbs(click.Group):
             for stream in (sys.stdout, sys.stderr):  # so that nothing is flushed into it at exit
                 os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
             ctx.exit(141)
+
+
+def _refuse_repeats(ctx: click.Context, arguments: list[str]) -> None:
+    """click would silently take the last, and so drop a census or loosen a gate."""
+    _, rest, given = ctx.command.make_parser(ctx).parse_args(list(arguments))
+    for option, times in Counter(given).items():
+        takes_one = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+        if times > 1 and takes_one and option.name not in _LAST_WINS:
+            raise click.UsageError(f"{max(option.opts, key=len)} takes one value; give it once", ctx)
+    if rest and isinstance(ctx.command, click.Group) and (inner := ctx.command.get_command(ctx, rest[0])):
+        _refuse_repeats(click.Context(inner, ctx, rest[0], resilient_parsing=True), rest[1:])
 
 
 @click.group(cls=Verbs, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

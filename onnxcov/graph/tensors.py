@@ -1,6 +1,7 @@
 """Every tensor of a model, wherever it stands."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import PureWindowsPath
 
 from onnx import AttributeProto, GraphProto, ModelProto, SparseTensorProto, TensorProto
 
@@ -12,6 +13,16 @@ def all_tensors(model: ModelProto) -> Iterator[TensorProto]:
         yield from _of_attributes(function.attribute_proto)
         for node in function.node:
             yield from _of_attributes(node.attribute)
+
+
+def external_files(model: ModelProto) -> list[str]:
+    """The files in or below the model's folder that hold its weights. No other may be read."""
+    if b"location" not in model.SerializeToString():  # far quicker than the walk
+        return []
+    entries = (entry for tensor in all_tensors(model) for entry in tensor.external_data)
+    # protobuf gives bytes for text that is not UTF-8.
+    names = {entry.value for entry in entries if entry.key == "location" and isinstance(entry.value, str)}
+    return sorted(n for n in names if not (path := PureWindowsPath(n)).anchor and ".." not in path.parts)
 
 
 def _of_graph(graph: GraphProto) -> Iterator[TensorProto]:

@@ -42,7 +42,12 @@ def render_check(result: CheckResult, output_format: str, *, everything: bool = 
         blocks = list(_one_model(result.checks[0], result.partitions.get(result.checks[0].profile.name)))
     else:
         blocks = list(_many_models(result.checks[0], result.census.title, most))
-    blocks += [*_rewrites(result, most), *small_print(result), *_changes(result, most)]
+    blocks += [
+        *_rewrites(result, most),
+        *small_print(result),
+        *_unseen(result, most),
+        *_changes(result, most),
+    ]
     return "\n".join(_rendered(block, output_format) for block in blocks)
 
 
@@ -185,6 +190,14 @@ def _limits_of(check: Check, with_counts: bool) -> Iterator[str]:
         yield f"Constant is taken as data, though the profile lacks it; otherwise it would block {blocked}."
     if check.profile.falls_back:
         yield "What is missing falls back to the CPU, so covered means fully offloaded."
+
+
+def _unseen(result: CheckResult, most: int | None) -> Iterator[Block]:
+    rows = [(failure.name, failure.reason) for failure in result.census.failed]
+    rows += [(model.name, model.reason) for model in result.stale]
+    if rows:
+        yield f"A gate takes these as not covered: {result.unseen}."
+        yield from _cut(Table(("model", "why"), rows), most)
 
 
 def _changes(result: CheckResult, most: int | None) -> Iterator[Block]:

@@ -6,8 +6,8 @@ from typing import Any
 
 from onnxcov.backends.checking import Check, ModelCheck
 from onnxcov.backends.findings import Blocker
-from onnxcov.backends.gates import RESULT_FORMAT, Change
-from onnxcov.census.records import Census
+from onnxcov.backends.gates import RESULT_FORMAT, Change, Unseen
+from onnxcov.census.records import Census, Stale
 from onnxcov.render.tables import Cell, csv_table
 from onnxcov.rewriting.records import AS_IT_IS, Lowered, Rewriting
 
@@ -23,6 +23,11 @@ class CheckResult:
     rewriting: Rewriting = AS_IT_IS
     lowered: Mapping[str, Sequence[Lowered]] = field(default_factory=dict)
     """By backend, with `--lower`."""
+    stale: Sequence[Stale] = ()
+
+    @property
+    def unseen(self) -> Unseen:
+        return Unseen(self.census.failed, self.stale)
 
     def by_model(self) -> Iterator[dict[str, ModelCheck]]:
         """Each model's verdicts, by backend."""
@@ -34,6 +39,7 @@ class CheckResult:
 def check_data(result: CheckResult) -> dict[str, Any]:
     """One shape for any number of backends: outside `backends`, covered means by all of them."""
     models = [_model(verdicts, result.partitions) for verdicts in result.by_model()]
+    covered, total = result.unseen.tally({model["name"]: model["covered"] for model in models})
     return {
         "format": RESULT_FORMAT,
         "corpus": result.census.title,
@@ -42,9 +48,11 @@ def check_data(result: CheckResult) -> dict[str, Any]:
         "lower": result.rewriting.lower,
         "total": len(models),
         "covered": sum(model["covered"] for model in models),
+        "gate": {"covered": covered, "total": total},
         "backends": [_backend(check, result) for check in result.checks],
         "models": models,
         "failed": [{"name": failure.name, "reason": failure.reason} for failure in result.census.failed],
+        "stale": [model._asdict() for model in result.stale],
     }
 
 
