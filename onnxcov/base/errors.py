@@ -2,7 +2,7 @@
 
 
 class OnnxcovError(Exception):
-    """Something the user can mend. The message names the file or option, the cause and the mend."""
+    """Something the user can fix. The message names the file or option, the cause and the fix."""
 
 
 class ModelError(OnnxcovError):

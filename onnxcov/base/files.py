@@ -2,13 +2,16 @@
 
 import os
 import secrets
+import stat
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from onnxcov.base.errors import OnnxcovError, cause_of
 
 MAX_TEXT_BYTES = 16 << 20
+STALE_LOCK_SECONDS = 120
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
@@ -25,6 +28,11 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     if "\0" in text:
         raise OnnxcovError(f"{path}: not UTF-8 text; save it as UTF-8")
     return text
+
+
+def followed(path: Path) -> Path:
+    """A link that the user names is written through, and stays a link."""
+    return path.resolve() if path.is_symlink() and path.is_file() else path
 
 
 def why_unwritable(folder: Path) -> str:
@@ -46,11 +54,45 @@ def replacing(path: Path) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
+            if path.is_file():
+                keep_permissions(scratch, path.stat())
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise OnnxcovError(f"cannot write {path}: {cause_of(error)}") from None
+
+
+def keep_permissions(path: Path, old: os.stat_result) -> None:
+    """Gives a file the group and mode of the one that it replaces, as far as the system allows."""
+    if hasattr(os, "chown"):
+        with suppress(OSError):
+            os.chown(path, -1, old.st_gid)
+    with suppress(OSError):
+        path.chmod(stat.S_IMODE(old.st_mode) & 0o777)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """One process at a time, for a brief change to a file. Making a folder is atomic on any file system."""
+    lock = path.with_name(f".{path.name[:60]}.lock")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        while True:
+            with suppress(FileExistsError):
+                lock.mkdir()
+                break
+            with suppress(FileNotFoundError):
+                if abs(time.time() - lock.lstat().st_mtime) > STALE_LOCK_SECONDS:  # its holder was killed
+                    lock.rmdir()
+            time.sleep(0.02)
+    except OSError as error:
+        raise OnnxcovError(f"cannot write {path}: {lock.name}: {cause_of(error)}") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            lock.rmdir()
 
 
 def write_file(path: Path, content: str | bytes) -> None:

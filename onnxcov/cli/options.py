@@ -10,7 +10,7 @@ from click.core import ParameterSource
 
 from onnxcov.base.quantities import parse_dims
 from onnxcov.cli import numbers
-from onnxcov.cli.places import NEW_FILE, NEW_FILE_OR_DASH, NEW_FOLDER, refuse_to_replace_inputs
+from onnxcov.cli.places import NEW_FILE, NEW_FILE_OR_DASH, NEW_FOLDER, guard_result
 
 Verb = Callable[..., Any]
 Decorator = Callable[[Verb], Verb]
@@ -80,8 +80,8 @@ def output_option(verb: Verb) -> Verb:
         if output == Path("-"):
             output = None
         if output:
-            refuse_to_replace_inputs([output])
             output_format = _format_of(output) or output_format
+        guard_result(output, output_format)
         return verb(*arguments, output=output, output_format=output_format, **values)
 
     words = "Write the result to this file, by default in the format that its ending names."

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import click
 
-from onnxcov.base.files import write_file
+from onnxcov.base.files import followed, write_file
 from onnxcov.base.wording import printable
-from onnxcov.cli.places import followed
 from onnxcov.render.wrapping import wrapped
 
 

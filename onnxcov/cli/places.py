@@ -1,19 +1,26 @@
 """Paths in options. Those that are written to are checked before the work, so that none of it is lost."""
 
-import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import click
 
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.base.files import why_unwritable
+from onnxcov.base.files import followed, why_unwritable
+from onnxcov.base.outputs import Kind, Output, guarded, is_same_file
 
 _INPUTS = (
     *("backend", "backends", "census", "conformance", "costs", "file"),
-    *("have", "history", "inputs", "never", "weights"),
+    *("have", "inputs", "model", "models", "never", "weights"),
 )
+_KIND_OF_OPTION: Mapping[str, Kind] = {
+    "--plot": "chart",
+    "--save-profile": "profile",
+    "--history": "history",
+    **dict.fromkeys(("--kit", "--save-cases", "--failures"), "folder"),
+}
 
 
 class _Destination(click.Path):
@@ -38,20 +45,53 @@ NEW_FILE_OR_DASH = _Destination(dir_okay=False, readable=False, allow_dash=True,
 NEW_FOLDER = _Destination(file_okay=False, path_type=Path)
 
 
-def followed(path: Path) -> Path:
-    """A link that the user names is written through, and stays a link."""
-    return path.resolve() if path.is_symlink() and path.is_file() else path
+def guard_outputs(outputs: Iterable[Output]) -> None:
+    """Checks these, and all that the verb's other options write. A verb calls it once, before its work."""
+    context = click.get_current_context()
+    outputs = [*outputs, *_other_outputs(context.params)]
+    context.with_resource(guarded(outputs, _inputs(context.params)))
 
 
 def refuse_to_replace_inputs(outputs: Iterable[Path]) -> None:
+    """For the verbs whose `-o` is a model or a profile."""
+    is_model = click.get_current_context().command.name == "lower"
+    guard_outputs(Output(path, "-o", "model" if is_model else "profile") for path in outputs)
+
+
+def guard_result(output: Path | None, output_format: str) -> None:
+    """For the verbs whose `-o`, if it is given, takes what they would print."""
+    context = click.get_current_context()
+    kind: Kind = "profile" if output_format == "yaml" else "result"
+    if (context.command.name, output_format) == ("roadmap", "markdown"):
+        kind = "checklist"
+    baseline = context.params.get("baseline")
+    if output and baseline and output_format != "json" and is_same_file(output, baseline):
+        raise OnnxcovError(f"only JSON can replace the baseline {output}; give -o another name")
+    guard_outputs([Output(output, "-o", kind)] if output else [])
+
+
+def _other_outputs(given: Mapping[str, Any]) -> Iterator[Output]:
+    for option in click.get_current_context().command.params:
+        kind = _KIND_OF_OPTION.get(flag := option.opts[-1])
+        if kind and (path := given.get(option.name or "")):
+            paths = _measured_profiles(path, given) if flag == "--save-profile" else [path]
+            yield from (Output(each, flag, kind) for each in paths)
+
+
+def _measured_profiles(path: Path, given: Mapping[str, Any]) -> list[Path]:
+    from onnxcov.trials.conformance.targets import parse_targets
+
+    targets = parse_targets([*given["on"], *given["more"]])
+    return [path.with_stem(f"{path.stem}-{target.name}") for target in targets] if targets[1:] else [path]
+
+
+def _inputs(given: Mapping[str, Any]) -> Iterator[Path]:
     """A census may well be called models.csv, and a table backends.md."""
     from onnxcov.census.loading import DEFAULT_CENSUS
 
-    written = {os.path.realpath(path): path for path in outputs if path.is_file()}
-    given = dict(click.get_current_context().params)
-    given["census"] = given.get("census") or DEFAULT_CENSUS
+    given = {**given, "census": given.get("census") or DEFAULT_CENSUS}
     for values in filter(None, map(given.get, _INPUTS)):
         for value in values if isinstance(values, tuple) else [values]:
-            for name in (str(value), str(value).rpartition("#")[0]):
-                if path := written.get(os.path.realpath(name)):
-                    raise OnnxcovError(f"the result would replace its own input {path}; give -o another name")
+            yield from (Path(str(value)), Path(str(value).rpartition("#")[0]))
+    for runtime in (*given.get("on", ()), *given.get("more", ())):  # a module's file, or a command's files
+        yield from map(Path, re.split(r"[\s=:,'\"]+", runtime))

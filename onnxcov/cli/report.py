@@ -7,12 +7,13 @@ import click
 
 from onnxcov.backends.profile import Profile
 from onnxcov.base.files import write_file
+from onnxcov.base.outputs import Output
 from onnxcov.base.wording import counted, some_of
 from onnxcov.cli.backend_options import backends_option, run_checks
 from onnxcov.cli.corpus import Corpus, corpus_options
 from onnxcov.cli.options import folder_option
 from onnxcov.cli.output import emit, note, suggest
-from onnxcov.cli.places import FILE, NEW_FILE, refuse_to_replace_inputs
+from onnxcov.cli.places import FILE, NEW_FILE, guard_outputs
 from onnxcov.cli.plan_options import PlanOptions, plan_options_without_backend
 from onnxcov.render.report.contents import Report
 from onnxcov.render.report.files import FILES, FORMATS
@@ -59,28 +60,27 @@ def command(
       onnxcov report -o report --backend ours.yaml --backend tensorrt --history history.json
     """
     chosen = [file for file in FILES if not formats or file.format in formats]
-    refuse_to_replace_inputs(folder / file.name for file in chosen)
+    chosen = [file for file in chosen if file.applies(bool(backends), bool(history))]
+    guard_outputs(Output(folder / file.name, "-o", "report", file.opening) for file in chosen)
     earlier = read_history(history) if history else ()
     matrix = read_matrix(conformance) if conformance else None
     planning = replace(planning, backend=backends[0] if backends and not from_scratch else None)
     census = corpus.load(zoo_fallback=True)
     work = planning.plan(census, compare=True, frontier=planning.costs is None)
     checks = run_checks(census, backends, planning.rewriting)
-    report = Report(work, checks, conformance=matrix, label=label)
+    report = Report(work, checks, conformance=matrix, label=label).published()
     if history:
         report = replace(report, history=(*earlier, report.as_run(now())))
 
-    contents = {file.name: file.render(report) for file in chosen if file.applies(report)}
+    contents = {file.name: file.content(report) for file in chosen}
     for name, content in contents.items():
         write_file(folder / name, content)
     if history:
         record(history, report.history[-1])
 
     emit(as_lines([f"{report.title}."]))
-    if planning.backend and len(backends) > 1:
-        note(
-            f"The plan starts from {planning.backend.name}, the first --backend (--from-scratch: from none)."
-        )
+    if (start := report.work.request.backend) and len(backends) > 1:
+        note(f"The plan starts from {start.name}, the first --backend (--from-scratch: from none).")
     if stale := [file.name for file in FILES if file.name not in contents and (folder / file.name).exists()]:
         note(f"Not part of this report, and left as they were: {some_of(stale)}")
     note(f"Wrote {counted(len(contents), 'file')} to {folder}")

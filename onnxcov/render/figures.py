@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.base.files import write_file
+from onnxcov.base.files import followed, write_file
 from onnxcov.base.wording import printable
 
 BLUE, ORANGE, GREEN, GREY = "#2563eb", "#d97706", "#059669", "#6b7280"
@@ -49,4 +49,4 @@ def save(figure: Figure, path: Path) -> None:
     kind = path.suffix.lower().lstrip(".")
     if kind not in _UNDATED:
         raise OnnxcovError(f"{path}: cannot draw that kind of file; end the name in .png, .svg or .pdf")
-    write_file(path, image(figure, kind))
+    write_file(followed(path), image(figure, kind))

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -32,6 +33,7 @@ def test_every_file_is_written_and_the_same_each_time(cli, monkeypatch):
     assert outcome.out == "ours runs 50% of 6 models; 4 more operators make it 100%.\n"
     first, second = ({file.name: file.read_bytes() for file in Path(folder).iterdir()} for folder in "ab")
     assert first.keys() == {file.name for file in FILES}
+    assert [file.name for file in FILES if not re.match(file.opening, first[file.name])] == []
     assert first == second
     assert all(content.startswith(b"\x89PNG") for name, content in first.items() if name.endswith(".png"))
     assert b"3 (50.0%)" in first["backends.svg"]
@@ -186,3 +188,15 @@ def test_bad_input_gets_one_line_and_writes_nothing(cli):
     assert cli("report", "-o", "out", *census, "--conformance", "census.csv").refused("census.csv")
     assert cli("report", "-o", "out", *census, "-b", "tensort").refused("did you mean tensorrt")
     assert not Path("out").exists()
+
+
+def test_the_headline_and_the_badge_own_up_to_unreadable_files(cli):
+    save(chain("Relu"), "models/a.onnx")
+    for name in "bc":
+        Path(f"models/{name}.onnx").write_text("not a model")
+    cli("scan", "models", "--jobs", "1")
+    ours = write_backend("ours", "Relu")
+    assert written(cli, "summary.md", *ours).startswith("## ours runs the model (2 files could not be read)")
+    badge = written(cli, "badge.svg", *ours)
+    assert "100.0%, 2 files unread" in badge
+    assert 'fill="#cf222e"' in badge

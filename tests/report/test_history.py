@@ -1,10 +1,13 @@
 import json
+import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from onnxcov.render.report.history import read_history
+from onnxcov.render.report.history import read_history, record
 from onnxcov.render.report.trend import MOST_RUNS, find_trend
 from tests.places import ROOT
 from tests.report.corpora import write_backend, write_census
@@ -84,3 +87,18 @@ def test_a_report_that_cannot_be_written_adds_no_run(cli):
     Path("out/summary.md").mkdir(parents=True)
     assert report(cli).refused("cannot write")
     assert not Path("h.json").exists()
+
+
+def test_runs_that_end_together_all_count(tmp_path):
+    path, run = tmp_path / "h.json", read_history(RELEASED)[0]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda number: record(path, replace(run, label=str(number))), range(24)))
+    assert sorted(int(each.label) for each in read_history(path)) == list(range(24))
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_the_lock_of_a_killed_run_is_taken_over(tmp_path):
+    (lock := tmp_path / ".h.json.lock").mkdir()
+    os.utime(lock, (0, 0))
+    record(tmp_path / "h.json", read_history(RELEASED)[0])
+    assert len(read_history(tmp_path / "h.json")) == 1

@@ -14,6 +14,7 @@ from onnxcov.render.check_data import CheckResult
 from onnxcov.render.plan_summary import headline, summary
 from onnxcov.render.report.answer import answer_sentence, find_answer, shortcut, start_name
 from onnxcov.render.report.history import Run
+from onnxcov.render.report.privacy import public, public_names
 from onnxcov.render.report.trend import Trend, find_trend
 from onnxcov.trials.conformance.records import Matrix
 from onnxcov.workplan.plans import WorkPlan
@@ -30,6 +31,11 @@ class Report:
     conformance: Matrix | None = None
     label: str = ""
 
+    def published(self) -> "Report":
+        """The same, with no absolute path and no secret."""
+        models = public_names(each.name for each in (*self.census.models, *self.census.failed))
+        return public(self, models | public_names(check.profile.name for check in self.checks))
+
     @property
     def census(self) -> Census:
         return self.work.census
@@ -40,7 +46,8 @@ class Report:
 
     @property
     def title(self) -> str:
-        return answer_sentence(self.work)
+        unread = len(self.census.failed)
+        return answer_sentence(self.work) + f" ({counted(unread, 'file')} could not be read)" * bool(unread)
 
     @property
     def trend(self) -> Trend | None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+from onnxcov.base.seals import sealed
 from onnxcov.render.checklist import markdown_checklist
 from onnxcov.render.hist import render_hist
 from onnxcov.render.junit import junit_xml
@@ -27,7 +28,15 @@ class File(NamedTuple):
     format: str
     """What `--format` calls it."""
     render: Render
-    applies: Callable[[Report], object] = lambda _report: True
+    opening: bytes
+    """A pattern for its start, by which it is told from a user's file of the same name."""
+    applies: Callable[[bool, bool], bool] = lambda _backends, _history: True
+
+    def content(self, report: Report) -> bytes:
+        """What people may edit is sealed, so that a later report knows if they did."""
+        content = self.render(report)
+        content = content.encode() if isinstance(content, str) else content
+        return sealed(content, "markup") if self.format in ("html", "markdown") else content
 
 
 def _plan(output_format: str) -> Render:
@@ -48,34 +57,58 @@ def _picture(name: str, kind: str) -> Render:
     return render
 
 
-def _has_backends(report: Report) -> bool:
-    return bool(report.checks)
+def _has_backends(backends: bool, _history: bool) -> bool:
+    return backends
 
+
+def _has_history(_backends: bool, history: bool) -> bool:
+    return history
+
+
+def _roadmap(report: Report) -> str:
+    return markdown_checklist(report.roadmap, MODELS_PER_MILESTONE)
+
+
+def _junit(report: Report) -> str:
+    return junit_xml(report_suites(report))
+
+
+_PAGE = rb'(?s)<!doctype html>.*<p class="kicker">ONNX operator coverage'
+_PLAN = rb"(?s)(\| step \||- ).*\bcovers? .* models? "
+_CHARTS = {  # by the width and resolution that `figures` gives them, and by having no author
+    "png": rb"(?s)\x89PNG.{8}IHDR\0\0\x04\x10.{17}pHYs\0\0\x13\xfe",
+    "svg": rb'(?s)<\?xml.{,400} width="576pt".{,600}</dc:format>\s*</cc:Work>',
+}
 
 FILES = (
-    File("index.html", "html", page_html),
-    File("summary.md", "markdown", summary_markdown),
-    File("plan.md", "markdown", _plan("markdown")),
-    File("hist.md", "markdown", _hist("markdown")),
-    File("roadmap.md", "markdown", lambda report: markdown_checklist(report.roadmap, MODELS_PER_MILESTONE)),
-    File("backends.md", "markdown", backends_markdown, _has_backends),
-    File("report.json", "json", lambda report: as_json(report_data(report))),
-    File("models.csv", "csv", models_csv),
-    File("plan.csv", "csv", _plan("csv")),
-    File("hist.csv", "csv", _hist("csv")),
-    File("roadmap.csv", "csv", lambda report: render_roadmap(report.roadmap, "csv")),
-    File("backends.csv", "csv", backends_csv, _has_backends),
+    File("index.html", "html", page_html, _PAGE),
+    File("summary.md", "markdown", summary_markdown, rb"## .* runs? .*\n\n- Corpus: "),
+    File("plan.md", "markdown", _plan("markdown"), _PLAN),
+    File("hist.md", "markdown", _hist("markdown"), rb"\| op \| models \| nodes \|"),
+    File("roadmap.md", "markdown", _roadmap, rb"# Kernel roadmap.*\n\n- .*\bcovers? "),
+    File("backends.md", "markdown", backends_markdown, rb"# .*\n\nModels covered, of ", _has_backends),
+    File(
+        "report.json",
+        "json",
+        lambda r: as_json(report_data(r)),
+        rb'\{\s*"format": \d+,\s*"title": .*\s*"corpus"',
+    ),
+    File("models.csv", "csv", models_csv, rb"model,family,group,size,nodes,ops,step,"),
+    File("plan.csv", "csv", _plan("csv"), rb"step,op,covered,total,"),
+    File("hist.csv", "csv", _hist("csv"), rb"op,models,nodes\b"),
+    File("roadmap.csv", "csv", lambda r: render_roadmap(r.roadmap, "csv"), rb"milestone,op,unit,done,"),
+    File("backends.csv", "csv", backends_csv, rb"backend,covered,total,percent,", _has_backends),
     *(
         file
-        for kind in ("png", "svg")
+        for kind, opening in _CHARTS.items()
         for file in (
-            File(f"curve.{kind}", kind, _picture("curve", kind)),
-            File(f"hist.{kind}", kind, _picture("hist", kind)),
-            File(f"backends.{kind}", kind, _picture("backends", kind), _has_backends),
-            File(f"trend.{kind}", kind, _picture("trend", kind), lambda report: report.history),
+            File(f"curve.{kind}", kind, _picture("curve", kind), opening),
+            File(f"hist.{kind}", kind, _picture("hist", kind), opening),
+            File(f"backends.{kind}", kind, _picture("backends", kind), opening, _has_backends),
+            File(f"trend.{kind}", kind, _picture("trend", kind), opening, _has_history),
         )
     ),
-    File("badge.svg", "badge", badge_svg),
-    File("junit.xml", "junit", lambda report: junit_xml(report_suites(report))),
+    File("badge.svg", "badge", badge_svg, rb'<svg .* aria-label="ONNX coverage: '),
+    File("junit.xml", "junit", _junit, rb'<\?xml.*\n<testsuites name="onnxcov"'),
 )
 FORMATS = tuple(dict.fromkeys(file.format for file in FILES))

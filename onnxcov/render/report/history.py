@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.base.files import read_text, write_file
+from onnxcov.base.files import followed, locked, read_text, write_file
+from onnxcov.render.report.privacy import public, public_names
 
 FORMAT = 1
 MAX_BYTES = 64 << 20
@@ -45,7 +46,7 @@ def now() -> str:
 
 
 def read_history(path: Path) -> tuple[Run, ...]:
-    """The runs, oldest first; none if the file is missing or empty."""
+    """The runs, oldest first; none if the file is missing or empty. Paths and secrets are taken out."""
     if not path.exists() or not (text := read_text(path, MAX_BYTES)).strip():
         return ()
     try:
@@ -54,7 +55,7 @@ def read_history(path: Path) -> tuple[Run, ...]:
         if version == FORMAT:
             return tuple(_run(fields, f"--history {path}, run {n}") for n, fields in enumerate(runs, 1))
     except json.JSONDecodeError as error:
-        cause = f"not JSON at line {error.lineno}; mend it, or name a new file"
+        cause = f"not JSON at line {error.lineno}; fix it, or name a new file"
     except (ValueError, KeyError, TypeError, RecursionError):
         cause = "not a history that `onnxcov report` wrote; name that file, or a new one"
     else:
@@ -64,16 +65,19 @@ def read_history(path: Path) -> tuple[Run, ...]:
 
 def record(path: Path, run: Run) -> None:
     """Reads the file anew, as another run may have ended since this one began. A run is one line."""
-    lines = ",\n".join(json.dumps(asdict(each)) for each in (*read_history(path), run))
-    write_file(path, f'{{"format": {FORMAT}, "runs": [\n{lines}\n]}}\n')
+    if (path := followed(path)).is_char_device():
+        return
+    with locked(path):
+        lines = ",\n".join(json.dumps(asdict(each)) for each in (*read_history(path), run))
+        write_file(path, f'{{"format": {FORMAT}, "runs": [\n{lines}\n]}}\n')
 
 
 def _run(fields: Any, where: str) -> Run:
     with suppress(TypeError, AttributeError):
         if _is_sound(run := Run(**fields)):
-            return run
+            return public(run, public_names(run.backends))
     raise OnnxcovError(
-        f"{where}: a key or a value is not as `onnxcov report` wrote it; mend or remove that run"
+        f"{where}: a key or a value is not as `onnxcov report` wrote it; fix or remove that run"
     )
 
 

@@ -24,7 +24,7 @@ _CUT_SHORT = "The rest is in the report's `index.html`.\n"
 def summary_markdown(report: Report) -> str:
     """Where the names are so long that it would not fit, whole sections are left out."""
     kept: list[str] = []
-    room = MAX_CHARACTERS - len(_CUT_SHORT) - 1
+    room = MAX_CHARACTERS - len(_CUT_SHORT) - 100  # and the seal
     sections = list(_sections(report))
     for section in sections:
         if len(section) < room:

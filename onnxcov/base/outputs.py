@@ -1,0 +1,189 @@
+"""What a run may replace. All of its outputs are checked together, before the work."""
+
+import mmap
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import permutations
+from pathlib import Path
+from typing import Literal
+
+from onnxcov.base.errors import OnnxcovError, cause_of
+from onnxcov.base.files import keep_permissions
+from onnxcov.base.seals import Seal, is_sealed_model, seal, text_state
+from onnxcov.base.sheets import read_sheet
+
+Kind = Literal["result", "checklist", "chart", "profile", "model", "weights", "report", "history", "folder"]
+
+_SEALS: dict[Kind, Seal] = {"checklist": "markup", "profile": "yaml", "model": "model"}
+_HEAD_BYTES = 64 << 10
+_PICTURE = re.compile(rb"\x89PNG|%PDF-")
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_BY_NAME = {
+    "a model": r".*\.(onnx|ort|onnxtxt|onnxtext|onnxjson|tar\.gz|tgz)",
+    "a model's external data": r".*\.onnx[._]data",
+    "test data": r".*(input|output)_\d+\.pb|.*\.npz|case\.json",
+}
+_BY_CONTENT = {
+    "a census": r"\ASQLite format 3\0",
+    "a model": r'\A[<{]?\s*"?ir_?[vV]ersion"?\s*:|^ir_version:|^graph \{',
+    "a history": r'\A\{\s*"format": \d+,\s*"runs":',
+    "a profile": r"^(ops|operators):",
+    "a manifest": r'^(models|mirrors):|\A\{\s*"(version|mirrors|models)":'
+    r"|\A(#.*\n|\s)*+(- +)?((source|url|hf|path): |((https?://|hf:|zoo:)\S+|\S+\.onnx) *$)",
+}
+_CENSUS_COLUMNS = {"model": ("model name",), "op": ("operator", "op type")}
+_MANIFEST_COLUMNS = {"source": ("url", "path", "file", "location", "address", "link")}
+_RESULT_HEADERS = ("backend,model,covered,", "name,operators,date,title,")
+"""Of `check` and `backends list`, which have such columns too."""
+
+
+@dataclass(frozen=True)
+class Output:
+    path: Path
+    option: str
+    """What named it, for messages."""
+    kind: Kind = "result"
+    opening: bytes = b""
+    """For a file of a report: a pattern that fits its start, as any release wrote it."""
+
+
+@contextmanager
+def guarded(outputs: Sequence[Output], inputs: Iterable[Path]) -> Iterator[None]:
+    """Refuses to lose a file. After the block, it seals what was written and restores its permissions."""
+    outputs = [each for each in outputs if not (each.path.is_char_device() or each.path.is_fifo())]
+    outputs += [
+        Output(each.path.with_name(f"{each.path.name}.data"), each.option, "weights")
+        for each in outputs
+        if each.kind == "model"
+    ]
+    _refuse_clashes(outputs, list(inputs))
+    for output in outputs:
+        _refuse_loss(output)
+    before = {each: _status(each.path) for each in outputs if each.kind in (*_SEALS, "weights")}
+    try:
+        yield
+    finally:
+        for output, old in before.items():
+            if (new := _status(output.path)) and not (old and os.path.samestat(old, new)):
+                _finish(output, old)
+
+
+def _finish(output: Output, old: os.stat_result | None) -> None:
+    path = _real(output.path)
+    if output.kind in _SEALS:
+        path.chmod((mode := path.stat().st_mode) | 0o200)
+        seal(path, _SEALS[output.kind])
+        path.chmod(mode)
+    if old:
+        keep_permissions(path, old)
+
+
+def _refuse_clashes(outputs: Sequence[Output], inputs: Sequence[Path]) -> None:
+    files = [output for output in outputs if output.kind != "folder"]
+    for output in files:
+        if _status(output.path) and any(is_same_file(output.path, path) for path in inputs):
+            raise OnnxcovError(
+                f"the result would replace its own input {output.path}; give {output.option} another name"
+            )
+    real = {output: _real(output.path) for output in outputs}
+    for one, other in permutations(outputs, 2):
+        if one.kind != "folder" and real[other].is_relative_to(real[one]):
+            raise OnnxcovError(
+                f"{one.option} and {other.option} would both write {one.path}; give one another name"
+            )
+
+
+def _refuse_loss(output: Output) -> None:
+    status = _status(output.path)
+    if output.kind in ("folder", "history") or not status or not status.st_size:
+        return  # a history is added to, and its reader refuses any other file
+    try:
+        loss = _loss(output, _real(output.path))
+    except OSError as error:
+        loss = f"a file that cannot be read ({cause_of(error)})"
+    if loss:
+        raise OnnxcovError(
+            f"{output.option} would replace {output.path}, {loss}; "
+            f"give {output.option} another name, or move or delete the file"
+        )
+
+
+def _loss(output: Output, path: Path) -> str:
+    """What would be lost, in words; nothing if the file is no more than an earlier result."""
+    if output.kind in ("model", "weights"):
+        model = path if output.kind == "model" else output.path.with_suffix("")
+        is_ours = model.is_file() and is_sealed_model(model)
+        return "" if is_ours else "which is not known as an unchanged result of lower"
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    state = "unsealed" if _CONTROL.search(head) else text_state(path)
+    if state == "edited":
+        return "which was edited since onnxcov wrote it"
+    if output.kind == "report":
+        start = head if _PICTURE.match(head) else head.replace(b"\r\n", b"\n")
+        return "" if state == "intact" or re.match(output.opening, start) else "which no report wrote"
+    if output.kind == "chart" and _PICTURE.match(head):
+        return ""
+    held = _held(path, head)
+    if output.kind == "profile" and held in ("", "a profile"):
+        return "" if state == "intact" else "which may have been written or edited by hand"
+    if output.kind == "chart" and not held and b"<svg" not in head:
+        return "which is no picture"
+    return held and f"which is {held}"
+
+
+def _held(path: Path, head: bytes) -> str:
+    """What a file holds, if that is something which runs read."""
+    text = head.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    for what, pattern in _BY_NAME.items():
+        if re.fullmatch(pattern, path.name, re.IGNORECASE):
+            return what
+    for what, pattern in _BY_CONTENT.items():
+        if re.search(pattern, text, re.MULTILINE):
+            return what
+    # External data can have any name. The head may end inside a character.
+    if _CONTROL.search(head) or "\ufffd" in (text[:-1] if len(head) == _HEAD_BYTES else text):
+        return "not text, and may be a model or its data"
+    if "\n" not in text and _is_named_by_a_model(path):
+        return "a model's external data"
+    if path.suffix.lower() in (".csv", ".tsv", ".txt", ".list") and not text.startswith(_RESULT_HEADERS):
+        for what, columns in (("a census", _CENSUS_COLUMNS), ("a manifest", _MANIFEST_COLUMNS)):
+            with suppress(OnnxcovError):
+                rows = read_sheet(path, text, columns)
+                if what == "a census" or any(re.search(r"[/:]|\.onnx", row.text("source")) for row in rows):
+                    return what
+    return ""
+
+
+def _is_named_by_a_model(path: Path) -> bool:
+    """Weights can pass for a line of text: 0.7 as a float is `333?`."""
+    for folder in path.parents[:2]:
+        name = re.escape(os.fsencode(path.relative_to(folder).as_posix()))
+        for model in filter(Path.is_file, folder.glob("*.onnx")):
+            with suppress(OSError, ValueError), model.open("rb") as file:
+                content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                if re.search(rb"(?s)\x08location\x12..?(\./)?" + name, content):
+                    return True
+    return False
+
+
+def is_same_file(one: Path, other: Path) -> bool:
+    """Whether both exist and are one file, however each is spelt or linked."""
+    first, second = _status(one), _status(other)
+    return bool(first and second and os.path.samestat(first, second))
+
+
+def _real(path: Path) -> Path:
+    """Also where a folder on the way does not exist yet, as in `new/../file`."""
+    return Path(os.path.realpath(path))
+
+
+def _status(path: Path) -> os.stat_result | None:
+    """Of a plain file."""
+    with suppress(OSError, ValueError):
+        if (real := _real(path)).is_file():
+            return real.stat()
+    return None
