@@ -29,6 +29,7 @@ _BY_NAME = {
 _BY_CONTENT = {
     "a census": r"\ASQLite format 3\0",
     "a model": r'\A[<{]?\s*"?ir_?[vV]ersion"?\s*:|^ir_version:|^graph \{',
+    "a Git LFS pointer": r"\Aversion https://git-lfs",
     "a history": r'\A\{\s*"format": \d+,\s*"runs":',
     "a profile": r"^(ops|operators):",
     "a manifest": r'^(models|mirrors):|\A\{\s*"(version|mirrors|models)":'
@@ -36,7 +37,7 @@ _BY_CONTENT = {
 }
 _CENSUS_COLUMNS = {"model": ("model name",), "op": ("operator", "op type")}
 _MANIFEST_COLUMNS = {"source": ("url", "path", "file", "location", "address", "link")}
-_RESULT_HEADERS = ("backend,model,covered,", "name,operators,date,title,")
+_RESULT_HEADERS = ("backend,model,covered,", "name,operators,date,title,", "| name | operators |")
 """Of `check` and `backends list`, which have such columns too."""
 
 
@@ -113,12 +114,14 @@ def _refuse_loss(output: Output) -> None:
 
 def _loss(output: Output, path: Path) -> str:
     """What would be lost, in words; nothing if the file is no more than an earlier result."""
-    if output.kind in ("model", "weights"):
-        model = path if output.kind == "model" else output.path.with_suffix("")
-        is_ours = model.is_file() and is_sealed_model(model)
-        return "" if is_ours else "which is not known as an unchanged result of lower"
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
+    if output.kind in ("model", "weights"):
+        model = path if output.kind == "model" else output.path.with_suffix("")
+        if model.is_file() and is_sealed_model(model):
+            return ""
+        if output.kind == "weights" or _held(path, head):
+            return "which is not known as an unchanged result of lower"
     state = "unsealed" if _CONTROL.search(head) else text_state(path)
     if state == "edited":
         return "which was edited since onnxcov wrote it"
@@ -127,7 +130,10 @@ def _loss(output: Output, path: Path) -> str:
         return "" if state == "intact" or re.match(output.opening, start) else "which no report wrote"
     if output.kind == "chart" and _PICTURE.match(head):
         return ""
-    held = _held(path, head)
+    if output.kind == "model":
+        return ""
+    named = (what for what, pattern in _BY_NAME.items() if re.fullmatch(pattern, path.name, re.IGNORECASE))
+    held = next(named, "") or _held(path, head)
     if output.kind == "profile" and held in ("", "a profile"):
         return "" if state == "intact" else "which may have been written or edited by hand"
     if output.kind == "chart" and not held and b"<svg" not in head:
@@ -138,9 +144,6 @@ def _loss(output: Output, path: Path) -> str:
 def _held(path: Path, head: bytes) -> str:
     """What a file holds, if that is something which runs read."""
     text = head.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-    for what, pattern in _BY_NAME.items():
-        if re.fullmatch(pattern, path.name, re.IGNORECASE):
-            return what
     for what, pattern in _BY_CONTENT.items():
         if re.search(pattern, text, re.MULTILINE):
             return what

@@ -21,8 +21,9 @@ ADDRESS = "https://me:PRIVATE@example.com/m.onnx?sig=PRIVATE"
         ("cannot open '/home/me/m/w.bin': gone", "cannot open 'w.bin': gone"),
         ("/onnxruntime_src/core/model.cc:12 failed", "model.cc:12 failed"),
         (r"in C:\Users\me\m.onnx, file:///srv/a/b and \\host\share\c", "in m.onnx, b and c"),
+        ("host/m.onnx?v=2&sig=x, n", "host/m.onnx?v=2, n"),
         (f"{ADDRESS}: 403", "https://example.com/m.onnx: 403"),
-        ("run --lib=/opt/x/y --token abc s3://me:pw@b/k", "run --lib=y --token  s3://b/k"),
+        ("run --lib=/opt/x/y --token abc s3://me:pw@b/k", "run --lib=y --token … s3://b/k"),
         *(
             (same, same)
             for same in (

@@ -33,7 +33,7 @@ class Report:
 
     def published(self) -> "Report":
         """The same, with no absolute path and no secret."""
-        models = public_names(each.name for each in (*self.census.models, *self.census.failed))
+        models = public_names([m.name for m in self.census.models] + [f.name for f in self.census.failed])
         return public(self, models | public_names(check.profile.name for check in self.checks))
 
     @property

@@ -18,12 +18,9 @@ _NAMES = ("name", "title", "corpus", "label", "source", "family", "group", "case
 """Fields in which whatever starts with a slash is a path. In others it may be a node: `/encoder/Add`."""
 
 _ROOTS = "home|Users|root|tmp|var|private|mnt|media|Volumes|opt|srv|usr|nix|data|scratch|builds|workspace|__w"
-_ADDRESS = re.compile(r"""\bhttps?://[^\s"<>]*[^\s"'<>,;:.)]""", re.IGNORECASE)
-_SECRET = re.compile(
-    r"(?<=://)[^\s/]*@|(?<=\.onnx)\?\S*[^\s,;:]"
-    r"|(?:(?<=token[= ])(?<=[-_]token.)|(?<=token=)|(?<=password=)|(?<=--password )|(?<=secret=)"
-    r"|(?<=api[-_]key[= ])|(?<=Bearer ))\S+",
-    re.IGNORECASE,
+_QUERY_IN_A_NAME = re.compile(r"(?<=\.onnx)\?\S*[^\s,;:]")
+_SECRET_OPTION = re.compile(
+    r"((?:token|password|secret|api[-_]?key)=|--[\w-]{0,20}(?:token|password|secret|key) |Bearer )\S+", re.I
 )
 _START = r"(?<![\w.~*?/\\>\])}<#%+-])(?:file://|[A-Za-z]:(?=\\|/[^/])|\\(?=\\\w))?"
 _PATH = re.compile(_START + r"""(?!(?<=:)//)(?:/|(?<=[:\\])\\)[^\s"'`,;()<>]+""")
@@ -31,8 +28,9 @@ _FOLDERS_WITH_SPACES = re.compile(r"(?<!\S)(?:/|[A-Za-z]:\\)(?:[^/\\,:]*[^/\\,:\
 
 
 def public_text(text: str, *, is_name: bool = False) -> str:
-    """An absolute path keeps its last part, and an address loses its password and query."""
-    text = _SECRET.sub("", _ADDRESS.sub(lambda found: without_secrets(found[0]), text))
+    """An absolute path keeps its last part, and an address loses its password and signature."""
+    text = _QUERY_IN_A_NAME.sub(_public_query, without_secrets(text))
+    text = _SECRET_OPTION.sub(r"\1…", text)
     if "/" not in text and "\\" not in text:
         return text
     if is_name:
@@ -41,7 +39,7 @@ def public_text(text: str, *, is_name: bool = False) -> str:
         for folder in (Path.cwd(), Path.home()):  # their names may hold spaces
             if len(folder.parts) > 1 and f"{folder}{os.sep}" in text:
                 text = re.sub(_START + re.escape(f"{folder}{os.sep}"), "", text)
-    return _PATH.sub(lambda found: _parts(found[0])[-1] if is_name or _is_path(found[0]) else found[0], text)
+    return _PATH.sub(lambda found: _shortened(found, is_name), text)
 
 
 def public_names(names: Iterable[str]) -> dict[str, str]:
@@ -97,6 +95,17 @@ def public(value: T, renamed: Mapping[str, str]) -> T:
 
     result: T = visit(value)
     return result
+
+
+def _public_query(found: re.Match[str]) -> str:
+    address = "https://host/model.onnx"
+    return without_secrets(address + found[0]).removeprefix(address)
+
+
+def _shortened(found: re.Match[str], is_name: bool) -> str:
+    parts = _parts(found[0])
+    is_path = (is_name and (len(parts) > 2 or not found.start())) or _is_path(found[0])
+    return parts[-1] if is_path else found[0]
 
 
 def _parts(path: str) -> list[str]:

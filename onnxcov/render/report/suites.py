@@ -28,7 +28,7 @@ def _checked(model: ModelCheck) -> Case:
 
 
 def _verified(name: str, result: Verification) -> Case:
-    """What makes `verify` exit 1 fails here; a model that it could not run or compare is skipped."""
+    """A model that `verify` could not run or compare is skipped."""
     outcomes: dict[str, Outcome] = {"verified": "passed", "mismatch": "failed"}
     outcome = outcomes.get(result.status, "error" if result.status in FAILURES else "skipped")
     return Case(name, outcome, f"{result.status}: {result.reason}")
