@@ -14,7 +14,7 @@ from onnxcov.render.check_data import CheckResult
 from onnxcov.render.plan_summary import headline, summary
 from onnxcov.render.report.answer import answer_sentence, find_answer, shortcut, start_name
 from onnxcov.render.report.history import Run
-from onnxcov.render.report.privacy import public, public_names
+from onnxcov.render.report.privacy import public, public_names, public_text
 from onnxcov.render.report.trend import Trend, find_trend
 from onnxcov.trials.conformance.records import Matrix
 from onnxcov.workplan.plans import WorkPlan
@@ -33,6 +33,11 @@ class Report:
 
     def published(self) -> "Report":
         """The same, with no absolute path and no secret."""
+        label = public_text(self.label, is_name=True)
+        profiles = [check.profile for check in self.checks]
+        inputs = (self.census, self.work.request, profiles, self.conformance)
+        if public(inputs, {}) is inputs and label == self.label:
+            return self  # the rest comes from these, and takes far longer to search
         models = public_names([m.name for m in self.census.models] + [f.name for f in self.census.failed])
         return public(self, models | public_names(check.profile.name for check in self.checks))
 
