@@ -13,18 +13,16 @@ from dataclasses import dataclass
 from itertools import islice
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
-from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
 from onnxcov.base.errors import cause_of
+from onnxcov.base.memory import LEAST_DEFAULT_BYTES, memory_at_hand, memory_cap
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 START_SECONDS = 300
 MOST_WORKERS_BY_DEFAULT = 8
-LEAST_DEFAULT_BYTES = 1 << 30
-"""A worker's limit counts what its libraries reserve, which is far more than they use."""
 
 
 @dataclass(frozen=True)
@@ -52,38 +50,6 @@ def default_workers() -> int:
 def half_the_memory() -> int | None:
     at_hand = memory_at_hand()
     return at_hand and max(at_hand // 2, LEAST_DEFAULT_BYTES)
-
-
-def memory_at_hand() -> int | None:
-    """The machine's memory, or less where a container or a batch system allows less. Known on Linux only."""
-    if sys.platform != "linux":
-        return None
-    whole = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return max(min([whole, *cgroup_limits(Path("/"))]), LEAST_DEFAULT_BYTES)
-
-
-def cgroup_limits(root: Path) -> Iterator[int]:
-    """The memory limits of this process's control group and of those above it, in either version."""
-    with contextlib.suppress(OSError, ValueError):
-        for line in (root / "proc/self/cgroup").read_text().splitlines():
-            _, controllers, name = line.split(":", 2)
-            if controllers and "memory" not in controllers.split(","):
-                continue
-            file = "memory.limit_in_bytes" if controllers else "memory.max"
-            group = Path(name.lstrip("/"))
-            for folder in (group, *group.parents):
-                with contextlib.suppress(OSError, ValueError):  # no limit is written as "max"
-                    yield int((root / "sys/fs/cgroup" / controllers / folder / file).read_text())
-
-
-def memory_cap() -> int | None:
-    """What `ulimit -d` or `ulimit -v` allows this process, whichever is less."""
-    if sys.platform != "linux":
-        return None
-    import resource
-
-    caps = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_DATA, resource.RLIMIT_AS)]
-    return min((cap for cap in caps if cap != resource.RLIM_INFINITY), default=None)
 
 
 def run_isolated(

@@ -11,8 +11,9 @@ from pathlib import Path
 import onnx
 
 from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.memory import memory_at_hand
 from onnxcov.base.wording import byte_size, counted, some_of
-from onnxcov.base.workers import Limits, Lost, memory_at_hand, run_isolated, usable_cores
+from onnxcov.base.workers import Limits, Lost, run_isolated, usable_cores
 from onnxcov.census import store
 from onnxcov.census.freshness import has_changed, is_gone, weights_changed
 from onnxcov.census.journal import Journal, Key

@@ -11,7 +11,8 @@ from collections.abc import Sequence
 import click
 
 from onnxcov.base.errors import OnnxcovError, cause_of
-from onnxcov.base.wording import did_you_mean
+from onnxcov.base.memory import fit_threads_to_cap, memory_cap
+from onnxcov.base.wording import byte_size, did_you_mean
 from onnxcov.cli.output import note
 
 # In the order of use. Each is `command` in the module of its name, imported only when it is called.
@@ -89,7 +90,13 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except OnnxcovError as error:
         note(f"error: {error}")
     except MemoryError:
-        note("error: out of memory; take fewer models with --select or --skip")
+        cap = memory_cap()
+        fix = f"raise the cap of {byte_size(cap)} (ulimit), or take" if cap else "take"
+        note(f"error: out of memory; {fix} fewer models with --select or --skip")
+    except ImportError as error:
+        if not (cap := memory_cap()) or not error.path:  # a library with no room to load has its path
+            raise
+        note(f"error: cannot load {error.name} under the memory cap of {byte_size(cap)}; raise it (ulimit)")
     except OSError as error:
         note(f"error: {f'{error.filename}: ' if error.filename else ''}{cause_of(error)}")
     except (click.Abort, KeyboardInterrupt):
@@ -117,6 +124,7 @@ def main() -> None:
     for number in heard:
         signal.signal(number, interrupt)
     sys.unraisablehook = unraisable
+    fit_threads_to_cap()
     gc.set_threshold(50_000)  # a census is many small tuples, which the default searches again and again
     try:
         code = run()

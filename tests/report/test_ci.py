@@ -1,12 +1,16 @@
 """The action and the workflows, as files. scripts/rehearse_action.py runs them."""
 
+import os
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import yaml
 from markdown_it import MarkdownIt
 
+from tests.models import chain, save
 from tests.places import ROOT
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -42,3 +46,24 @@ def test_the_workflow_and_the_manuals_examples_pass_actionlint(tmp_path):
         (workflows / f"example{number}.yml").write_text(example.replace("OWNER/onnxcov@main", "./"))
     result = subprocess.run(["actionlint"], cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_the_actions_gate_counts_unreadable_files_and_keeps_its_baseline(cli):
+    def check(baseline):
+        inputs = dict.fromkeys(("FAIL_UNDER", "OPTIONS", "ALLOW_MISSING"), "") | {"BASELINE": baseline}
+        inputs |= {"CENSUS": "onnxcov.db", "BACKEND": "tensorrt", "OUTPUT": "site"}
+        runner = {"RUNNER_TEMP": ".", "GITHUB_ACTION_PATH": str(ROOT), "GITHUB_OUTPUT": "outputs"}
+        cli("scan", "models")
+        script = ["bash", ROOT / "scripts/action.sh", "check"]
+        subprocess.run(script, env=os.environ | inputs | runner, check=True)
+        return Path("outputs").read_text().split()[-3:]
+
+    Path("onnxcov").mkdir()
+    Path("onnxcov/venv").symlink_to(sys.prefix)
+    for name in "ab":
+        save(chain("Relu"), f"models/{name}.onnx")
+    assert check("") == ["covered=2", "total=2", "passed=true"]
+    before = Path("site/check.json").read_text()
+    Path("models/a.onnx").write_text("not a model")
+    assert check("site/check.json") == ["covered=1", "total=2", "passed=false"]
+    assert Path("site/check.json").read_text() == before != Path("site/check-failed.json").read_text()
