@@ -3,13 +3,21 @@
 import re
 from fractions import Fraction
 
+_ONE_GROUP = re.compile(r"\+?([1-9]\d{0,2})[.,](\d{3})")
+
+
+def ambiguity(number: str) -> str:
+    """Why `1.200` or `1,200` cannot be read without knowing its decimal mark. Empty for any other text."""
+    found = _ONE_GROUP.fullmatch(number.strip())
+    return f"{found[0]} is ambiguous; write {found[1]}{found[2]} or {found[1]}.{found[2]}0" if found else ""
+
 
 def parse_share(text: str) -> Fraction:
     """`90%` or `90` as an exact fraction of one."""
     number = text.strip().removesuffix("%").strip().replace(",", ".")
     if not re.fullmatch(r"\d{0,3}\.?\d{1,9}", number) or Fraction(number) > 100:
         raise ValueError(f"{text!r} is not a share from 0% to 100%; write it as 90% or 90")
-    if "%" not in text and 0 < Fraction(number) < 1:
+    if "%" not in text and 0 < Fraction(number) <= 1:
         raise ValueError(f"{text} is ambiguous; write {float(number) * 100:g}% or {text}%")
     return Fraction(number) / 100
 
@@ -20,6 +28,10 @@ def parse_size(text: str) -> int:
     if not found:
         raise ValueError(f"{text!r} is not a size; write it as 500MB or 2GB")
     number, prefix, binary = found.groups()
+    if doubt := ambiguity(number):
+        raise ValueError(doubt)
+    if not prefix and Fraction(number).denominator > 1:
+        raise ValueError(f"{text!r} is not a whole number of bytes; write it as 500MB or 2GB")
     return int(Fraction(number) * (1024 if binary else 1000) ** " kmgt".index(prefix or " "))
 
 

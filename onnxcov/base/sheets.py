@@ -4,13 +4,15 @@ import csv
 import io
 import math
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
 from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.quantities import ambiguity
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 30
@@ -30,6 +32,8 @@ class Row:
     cells: Mapping[str, str]
     others: tuple[str, ...] = ()
     """The cells under headings that were not asked for."""
+    has_decimal_point: Callable[[str], bool] = lambda _column: True
+    """Whether the file shows that a column's decimal mark is the point. Asked only of a number in doubt."""
 
     def text(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -40,9 +44,8 @@ class Row:
     def amount(self, column: str) -> float:
         """A finite number of zero or more, with a decimal point or comma."""
         text = self.text(column)
-        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-            plain, decimal = text.replace(",", ""), text.replace(",", ".")
-            raise self.error(f"{column} {text} is ambiguous; write {plain} or {decimal}")
+        if (doubt := ambiguity(text)) and ("," in text or not self.has_decimal_point(column)):
+            raise self.error(f"{column} {doubt}")
         try:
             value = float(text.replace(",", "."))
         except ValueError:
@@ -56,11 +59,23 @@ class Row:
         text = self.text(column)
         if text.isdecimal() and len(text) < 16:
             return int(text)
+        if re.fullmatch(r"[1-9]\d{0,2},000", text) and not self.has_decimal_point(column):  # whole either way
+            raise self.error(f"{column} {text} is ambiguous; write {text.replace(',', '')} or {text[:-4]}")
         if re.fullmatch(r"[1-9]\d{0,2}([,'\s]\d{3}){1,4}", text):
             return int(re.sub(r"\D", "", text))
         if re.fullmatch(r"\d{1,15}[.,]0{1,2}", text):
             return int(re.split("[.,]", text)[0])
         raise self.error(f"{column} must be a whole number in plain digits, not {text!r}")
+
+
+def decimal_point_in(numbers: Collection[str], others: Iterable[str] = (), *, usual: bool = True) -> bool:
+    """Whether the numbers are written with a decimal point. `usual` holds where no cell shows either mark."""
+
+    def shown(pattern: str, cells: Iterable[str]) -> bool:
+        return any(re.fullmatch(pattern, cell) and not ambiguity(cell) for cell in cells)
+
+    comma = r"[\d.]*,\d+"
+    return not shown(comma, numbers) and not shown(comma, others) and (usual or shown(r"\d*\.\d+", numbers))
 
 
 def split_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -110,24 +125,41 @@ def read_sheet(
             if set(required) <= set(header):
                 if twice := [column for column in header if column and header.count(column) > 1]:
                     raise OnnxcovError(f"{path}, line {line}: two columns mean {twice[0]}; keep one")
-                return _named_rows(path, header, (row for row in rows if row[1] != cells))
+                return _named_rows(path, text, separator, header, (row for row in rows if row[1] != cells))
     if needs_header:
         raise OnnxcovError(f"{path}: found no header row with the columns {', '.join(required)}")
     # A comma comes last: beside another separator it is a decimal comma.
     separator = next((mark for mark in "\t;|" if mark in text), ",")
-    return _named_rows(path, list(required), split_rows(path, text, separator))
+    return _named_rows(path, text, separator, list(required), split_rows(path, text, separator))
 
 
 def _heading(cell: str) -> str:
     return re.sub(r"[\W_]+", "", cell).lower()
 
 
-def _named_rows(path: Path, header: list[str], rows: Iterator[tuple[int, list[str]]]) -> Iterator[Row]:
+def _named_rows(
+    path: Path, text: str, separator: str, header: list[str], rows: Iterator[tuple[int, list[str]]]
+) -> Iterator[Row]:
+    @cache
+    def has_decimal_point(column: str) -> bool:
+        index = header.index(column)
+        numbers = {cells[index] for _, cells in split_rows(path, text, separator) if len(cells) > index}
+        others = (cell for _, cells in split_rows(path, text, separator) for cell in cells)
+        # Where the decimal mark is a comma, spreadsheets choose another separator.
+        return decimal_point_in(numbers, others, usual=separator == ",")
+
+    empty = dict.fromkeys(header, "")
     for line, cells in rows:
         if cells[0].startswith("#") and not any(cells[1:]):
             continue
         named = list(zip(header, cells, strict=False))
-        row = Row(path, line, dict(named), tuple(cell for column, cell in named if not column))
+        row = Row(
+            path,
+            line,
+            empty | dict(named),
+            tuple(cell for column, cell in named if not column),
+            has_decimal_point,
+        )
         if any(cells[len(header) :]):
             raise row.error(f"more than {len(header)} cells; quote a value that holds the separator")
         yield row

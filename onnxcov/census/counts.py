@@ -1,5 +1,6 @@
 """A census from a CSV of operator counts."""
 
+import re
 from collections import Counter, defaultdict
 from functools import cache
 from pathlib import Path
@@ -12,8 +13,15 @@ from onnxcov.operators.names import parse_operator, split_operator
 
 MAX_BYTES = 512 << 20
 _REQUIRED = {"model": ("model name",), "op": ("operator", "op type")}
-_OPTIONAL = {"count": ("nodes",), "opset": (), "family": (), "group": ()}
+_OPTIONAL = {
+    "count": ("counts", "nodes", "node count", "occurrences"),
+    "opset": (),
+    "family": (),
+    "group": (),
+}
 _BY_LOWER_CASE = {op.lower(): op for op in FAMILIES}
+# What a spreadsheet or pandas writes in place of a name would pass for one.
+_OPERATOR = re.compile(r"(?!(?:(?:sub)?total|nan|none|null)$)(?:[\w.:/-]+[.:])?[^\W\d][\w-]*", re.IGNORECASE)
 
 
 def read_counts(path: Path, *, versions: bool) -> Census:
@@ -35,6 +43,10 @@ def read_counts(path: Path, *, versions: bool) -> Census:
         name, op = row.text("model"), row.text("op")
         if not name or not op:
             raise row.error(f"the {'op' if name else 'model'} cell is empty; fill it in or remove the row")
+        if not _OPERATOR.fullmatch(op):
+            raise row.error(f"{op[:80]!r} is not an operator; write one a row, as Conv or com.microsoft.Gelu")
+        if row.cells.get("count") == "":
+            raise row.error("the count cell is empty; fill it in or remove the row")
         first_rows.setdefault(name, row)
         if count := row.whole("count") if row.text("count") else 1:
             nodes[name][use_of(op, row.whole("opset") if row.text("opset") else None)] += count

@@ -14,7 +14,7 @@ from onnxcov.cli.output import emit, note, progress, suggest
 from onnxcov.cli.places import NEW_FOLDER
 from onnxcov.cli.remote_options import manifest_option, require_sources, sources_argument, timeout_option
 from onnxcov.render.fetch import needs_line, render_fetch
-from onnxcov.sources.kinds import is_manifest, is_remote
+from onnxcov.sources.kinds import is_manifest, is_remote, typed_without_secrets
 
 
 @click.command("fetch")
@@ -100,4 +100,5 @@ def command(
 def _not_a_source(source: str) -> str:
     if source and Path(source).exists():
         return f"{source} is on this disk already; run: onnxcov scan {shlex.quote(source)}"
-    return f"{source} is not a source; write zoo:GLOB, hf:OWNER/REPO, a URL, or a manifest's file name"
+    shown = typed_without_secrets(source)
+    return f"{shown} is not a source; write zoo:GLOB, hf:OWNER/REPO, a URL, or a manifest's file name"

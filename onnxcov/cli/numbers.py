@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from onnxcov.base.quantities import parse_size
+from onnxcov.base.quantities import ambiguity, parse_size
 
 MOST_SECONDS = 1_000_000
 LEAST_MEMORY, MOST_MEMORY = 10**7, 10**18
@@ -19,6 +19,8 @@ def whole_number(least: int, most: int) -> Callable[[str | int], int]:
 
 
 def seconds(given: str | float) -> float:
+    if doubt := ambiguity(str(given)):
+        raise ValueError(doubt)
     if not re.fullmatch(r"\s*\d*\.?\d+(e-?\d)?\s*", str(given)) or not 0 < float(given) <= MOST_SECONDS:
         raise ValueError(f"{given!r} is not a number of seconds above 0 and up to {MOST_SECONDS}")
     return float(given)

@@ -1,9 +1,10 @@
 """Reading a model's nodes without stepping through its weights, where each step costs a request.
 
 Protobuf libraries write fields in the order of their numbers, which puts a graph's nodes (1) before its
-weights (5), inputs (11) and outputs (12). The format does not demand it, so both ends of the leap are
-checked, and the nodes must give every output. In a graph whose nodes are in running order, as ONNX demands,
-no node that an output depends on can then be missed.
+weights (5), inputs (11) and outputs (12). The format does not demand it, and nothing but a step through every
+weight would show a dead node among them. So the weights are leapt over only in the files of exporters that
+write through such a library. Even then both ends of the leap are checked, and the nodes must give every
+output.
 """
 
 import re
@@ -24,8 +25,15 @@ NEAR_BYTES = 16 << 10
 TAIL_BYTES = 48 << 10
 """How much of the graph's end is searched for its outputs at first, and before them for a stray node."""
 MAX_TAIL_BYTES = 32 << 20
+FEW_WEIGHTS = 4
+"""So many are stepped through whoever wrote them, as a leap would save next to nothing."""
+ORDERLY_PRODUCERS = re.compile(
+    rb"pytorch|(tf|keras|skl|paddle|jax)2onnx|onnx\.(quantize|utils|compose).*|onnx-caffe2|onnxmltools|onnxslim.*"
+    rb"|onnxruntime.*|onnxscript|spox|winmltools|cntk|paddlepaddle",
+    re.IGNORECASE,
+)
 
-_GRAPH, _NODE, _INPUT, _OUTPUT, _LAST_FIELD = 7, 1, 11, 12, 16
+_PRODUCER, _GRAPH, _NODE, _INPUT, _OUTPUT, _LAST_FIELD = 2, 7, 1, 11, 12, 16
 _INPUT_KEY = _INPUT << 3 | LENGTH_DELIMITED
 _NODE_START = re.compile(rb"\n(?=[\x80-\xff]{0,2}[\x01-\x7f][\n\x12\x1a\x22])")
 
@@ -49,9 +57,16 @@ class _LeapingWire(Wire):
         return super().fields(position, end, short)
 
     def _model_fields(self) -> Iterator[Field]:
+        producer = b""
         for field in super().fields(0, self.size):
+            if field.number == _PRODUCER:
+                producer = self.take(field.payload, min(field.end, field.payload + 100))
             if field.number == _GRAPH:
-                if self.graph or field.wire_type != LENGTH_DELIMITED:
+                if (
+                    self.graph
+                    or not ORDERLY_PRODUCERS.fullmatch(producer)
+                    or field.wire_type != LENGTH_DELIMITED
+                ):
                     raise _OutOfOrderError
                 self.graph = field
             yield field
@@ -102,12 +117,15 @@ def _holds_all_nodes(graph: GraphProto, wire: _LeapingWire, place: Field) -> boo
 
 
 def _connects(graph: GraphProto, ends: _Ends) -> bool:
-    """Whether the nodes are in running order, read an input and give every output."""
+    """Whether the nodes are in running order, read an input and many weights, and give every output."""
     given, from_outside = {""}, set[str]()
     for node in graph.node:
         from_outside.update(name for name in (*node.input, *free_names(node)) if name not in given)
         given.update(node.output)
-    return given.isdisjoint(from_outside) and ends.outputs <= given and bool(ends.inputs & from_outside)
+    many = len(from_outside - ends.inputs) > FEW_WEIGHTS
+    return (
+        many and given.isdisjoint(from_outside) and ends.outputs <= given and bool(ends.inputs & from_outside)
+    )
 
 
 def _ends_in(tail: bytes) -> _Ends | None:

@@ -13,12 +13,21 @@ from onnxcov.base.errors import ModelError, OnnxcovError, cause_of
 from onnxcov.base.wording import did_you_mean
 from onnxcov.sources.http import Client, host_of, is_url
 from onnxcov.sources.hub import Hub, parse_hub_source
-from onnxcov.sources.kinds import is_remote
+from onnxcov.sources.kinds import is_remote, without_secrets
 from onnxcov.sources.local import MODEL_SUFFIXES, SHARED_SUFFIXES, find_local
 from onnxcov.sources.manifest import Entry, Manifest, read_manifest, zoo_manifest_path
 from onnxcov.sources.naming import with_distinct_file_names
-from onnxcov.sources.records import Listed, RemoteFile, RemoteModel, Unlisted, chosen, path_below, safe_name
-from onnxcov.sources.responses import completed
+from onnxcov.sources.records import (
+    Listed,
+    RemoteFile,
+    RemoteModel,
+    Unlisted,
+    chosen,
+    path_below,
+    pinned,
+    safe_name,
+)
+from onnxcov.sources.responses import completed, probed
 from onnxcov.sources.threads import in_threads
 
 
@@ -27,26 +36,36 @@ def list_models(
     sources: Sequence[str],
     manifest: Path | None = None,
     wants: Callable[[str], bool] = lambda _name: True,
+    *,
+    doubt_claims: bool = False,
 ) -> list[Listed]:
     """The models of remote sources and manifests, each once, by name. Servers are asked about wanted ones.
 
     `manifest` takes the place of the zoo's for `zoo:` sources. Without any, it is one more source.
+    With `doubt_claims`, for a reader that will not hash whole files, a manifest's checksum saves no request.
     """
     for_zoo = any(source.lower().startswith("zoo:") for source in sources)
     resolver = _Resolver(client, manifest if for_zoo else None)
-    found = [entry for source in sources for entry in resolver.source(source)]
-    if manifest and not for_zoo:
-        found += resolver.manifest(read_manifest(manifest))
+    try:
+        found = [entry for source in sources for entry in resolver.source(source)]
+        if manifest and not for_zoo:
+            found += resolver.manifest(read_manifest(manifest))
+    except OnnxcovError as error:  # it may quote any cell of a manifest
+        raise OnnxcovError(without_secrets(str(error))) from None
     named = with_distinct_file_names(found)
     wanted = [entry for entry in named if wants(entry.name)]
 
     def probe(model: RemoteModel) -> Listed:
         try:
-            return replace(model, file=completed(client, model.file))
+            ask = completed if model.file.local else probed
+            return replace(model, file=ask(client, model.file))
         except (ModelError, OSError) as error:
             return Unlisted(model.name, cause_of(error), model.location)
 
-    unknown = [m for m in wanted if isinstance(m, RemoteModel) and (m.file.size is None or not m.file.stamp)]
+    def is_known(file: RemoteFile) -> bool:
+        return file.size is not None and bool(file.stamp) and not (doubt_claims and file.claimed)
+
+    unknown = [model for model in wanted if isinstance(model, RemoteModel) and not is_known(model.file)]
     known = {model.location: entry for model, entry in in_threads(probe, unknown)}
     return sorted((known.get(entry.location, entry) for entry in named), key=lambda entry: entry.name)
 
@@ -63,7 +82,7 @@ class _Resolver:
         try:
             return self._remote((source,))
         except ModelError as error:
-            raise OnnxcovError(f"{source}: {error}") from None
+            raise OnnxcovError(f"{without_secrets(source)}: {error}") from None
 
     def manifest(self, manifest: Manifest) -> list[Listed]:
         return [listed for entry in manifest.entries for listed in self._entry(manifest, entry)]
@@ -75,7 +94,9 @@ class _Resolver:
         if scheme.lower() == "hf":
             return self._hub.models(parse_hub_source(sources[0]))
         if not is_url(sources[0]):
-            raise OnnxcovError(f"{sources[0]}: not an http:// or https:// address")
+            raise OnnxcovError(f"{without_secrets(sources[0])}: not an http:// or https:// address")
+        if re.search(r"[?&]~[0-9a-f]{10}(&|$)", sources[0]):  # the server might answer with another file
+            raise ModelError("a digest stands for a part of this address; give the whole of it")
         return [_url_model(tuple(map(self._raw_address, sources)))]
 
     def _raw_address(self, url: str) -> str:
@@ -85,7 +106,7 @@ class _Resolver:
     @cached_property
     def _zoo(self) -> tuple[Manifest, dict[str, Entry], Counter[str]]:
         manifest = read_manifest(self._own_zoo or zoo_manifest_path())
-        entries = {entry.name or entry.sources[0]: entry for entry in manifest.entries}
+        entries = {entry.name or without_secrets(entry.sources[0]): entry for entry in manifest.entries}
         for entry in manifest.entries:
             if entry.sources[0].lower().startswith("zoo:"):
                 raise entry.error("a manifest that stands in for the zoo's cannot have zoo: sources itself")
@@ -99,8 +120,11 @@ class _Resolver:
         for path in chosen(entries, glob):
             for listed in self._entry(manifest, entries[path]):
                 if isinstance(listed, RemoteModel):
-                    location = listed.location if self._own_zoo else f"zoo:{path}"
-                    listed = replace(listed, location=location, alone=crowds[path.rpartition("/")[0]] == 1)
+                    listed = replace(listed, alone=crowds[path.rpartition("/")[0]] == 1)
+                    if not self._own_zoo:  # the zoo's manifest is the zoo's own listing
+                        listed = replace(
+                            listed, location=f"zoo:{path}", file=replace(listed.file, claimed=False)
+                        )
                 found.append(listed)
         if not found:
             mend = did_you_mean(glob, (path.rpartition("/")[2] for path in entries))
@@ -112,7 +136,8 @@ class _Resolver:
         try:
             found = self._remote(entry.sources) if is_remote(source) else self._relative(manifest, source)
         except ModelError as error:  # a server's answer, which must not stop the other entries
-            return [Unlisted(entry.name or source, str(error), source)]
+            location = without_secrets(source)
+            return [Unlisted(entry.name or location, str(error), location)]
         except OnnxcovError as error:
             raise entry.error(str(error)) from None
         if len(found) > 1 and (entry.name or entry.sha256 or entry.size is not None or entry.test_data):
@@ -125,7 +150,7 @@ class _Resolver:
     def _relative(self, manifest: Manifest, path: str) -> list[Listed]:
         if manifest.mirrors:
             urls = self._mirrored(manifest, path)
-            return [RemoteModel(RemoteFile(path, urls), urls[0])]
+            return [RemoteModel(RemoteFile(path, urls), without_secrets(urls[0]))]
         folder = manifest.path.parent.resolve()
         try:
             files = find_local([str(path_below(folder, path))])[0].files
@@ -159,11 +184,12 @@ class _Resolver:
 
 
 def _url_model(urls: tuple[str, ...]) -> RemoteModel:
-    *folders, name = [_plain(part) for part in urlsplit(urls[0]).path.rstrip("/").split("/")]
+    location = without_secrets(urls[0])
+    *folders, name = [_plain(part) for part in urlsplit(location).path.rstrip("/").split("/")]
     # The outermost folder tells apart even addresses that differ in their query alone.
-    digest = hashlib.sha256(urls[0].encode(errors="replace")).hexdigest()[:8]
+    digest = hashlib.sha256(location.encode(errors="replace")).hexdigest()[:8]
     above = (digest, _plain(host_of(urls[0])), *filter(None, folders))
-    return RemoteModel(RemoteFile(_model_name(name or "model"), urls), urls[0], above=above)
+    return RemoteModel(RemoteFile(_model_name(name or "model"), urls), location, above=above)
 
 
 def _plain(part: str) -> str:
@@ -182,12 +208,13 @@ def _described(model: RemoteModel, entry: Entry, archive: RemoteFile | None) -> 
     """The model with what its entry in a manifest adds."""
     file = model.file
     name = safe_name(_model_name(entry.name, file.name)) if entry.name else file.name
-    if entry.sha256 and file.sha256 not in ("", entry.sha256):
-        return Unlisted(name, "its source lists another checksum than the manifest", model.location)
-    size = file.size if entry.size is None else entry.size
+    try:
+        file = pinned(file, entry.size, entry.sha256)
+    except ModelError as error:
+        return Unlisted(name, str(error), model.location)
     return replace(
         model,
-        file=replace(file, name=name, size=size, sha256=entry.sha256 or file.sha256),
+        file=replace(file, name=name),
         group=entry.group or model.group,
         family=entry.family or model.family,
         weight=entry.weight,

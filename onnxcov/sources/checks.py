@@ -31,13 +31,23 @@ def check_content(content: IO[bytes], file: RemoteFile) -> None:
     refuse_pointer(content.read(POINTER_BYTES))
     if file.size not in (None, size):
         raise ModelError(f"{size:,} bytes where {file.size:,} are listed")
-    if file.checksum:
-        digest = hashlib.sha256() if file.sha256 else hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False)
-        content.seek(0)
-        while chunk := content.read(1 << 20):
-            digest.update(chunk)
-        if (found := digest.hexdigest()) != file.checksum:
-            raise ModelError(f"wrong checksum: {found[:12]}... where {file.checksum[:12]}... is listed")
+    if file.checksum and (found := _digest(content, git=not file.sha256)) != file.checksum:
+        raise ModelError(f"wrong checksum: {found[:12]}... where {file.checksum[:12]}... is listed")
+
+
+def checksum_of(path: Path, *, git: bool = False) -> str:
+    """A file's SHA-256, or the id that Git gives it."""
+    with path.open("rb") as content:
+        return _digest(content, git=git)
+
+
+def _digest(content: IO[bytes], *, git: bool) -> str:
+    size = content.seek(0, 2)
+    digest = hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False) if git else hashlib.sha256()
+    content.seek(0)
+    while chunk := content.read(1 << 20):
+        digest.update(chunk)
+    return digest.hexdigest()
 
 
 def free_bytes(folder: Path | str) -> int:

@@ -85,7 +85,7 @@ class _Run:
     def model(self, model: RemoteModel) -> bool:
         """Whether anything had to be brought."""
         file, target = model.file, self._target
-        brought = self._bring(file, partial(_accept_model, file=file), mends=bool(file.checksum))
+        brought = self._bring(file, partial(_accept_model, file=file))
         locations = target.receipt(file).get("data")
         if locations is None:
             locations = _locations_if_readable(target.path(file.name))
@@ -115,15 +115,13 @@ class _Run:
         with self._target.unfinished(archive) as content:
             self._download(archive, content, refuse_non_archive)
             try:
-                unpacked = unpack_test_data(content, self._target, folder)
+                earlier = self._target.receipt(archive).get("written_files", {})
+                unpacked, written = unpack_test_data(content, self._target, folder, earlier)
             finally:
                 content.truncate(0)
-            self._target.write_receipt(archive, folder=folder, unpacked=unpacked)
+            self._target.write_receipt(archive, folder=folder, unpacked=unpacked, written_files=written)
 
-    def _bring(
-        self, file: RemoteFile, accept: Callable[[Path], object] = lambda _path: None, *, mends: bool = False
-    ) -> bool:
-        """With `mends`, whatever has the file's name is taken for a damaged copy of it."""
+    def _bring(self, file: RemoteFile, accept: Callable[[Path], object] = lambda _path: None) -> bool:
         if self._target.has(file):
             self._target.keep_receipt(file)
             return False
@@ -131,8 +129,6 @@ class _Run:
             if self._target.has(file):  # another model or run needed it too
                 return False
             self._download(file, content, accept)
-            if not mends:
-                self._target.refuse_to_replace(file, content)
             self._target.finish(file, content)
         return True
 

@@ -162,7 +162,9 @@ class Client:
         except requests.ConnectionError as error:
             raise self._broken(host, error) from None
         except (requests.RequestException, ValueError) as error:
-            raise ModelError(f"cannot ask {host}: {cause_of(error)}") from None
+            # The library's own words quote the address or the proxy's, password and all.
+            cause = f"cannot ask {host} ({type(error).__name__}); check the address and any proxy"
+            raise ModelError(cause) from None
         self._answered.add(host)
         return response
 
@@ -182,6 +184,8 @@ class Client:
         while root.__context__:
             root = root.__context__
         cause = "no answer" if isinstance(error, requests.Timeout) else cause_of(root)
+        if isinstance(root, requests.RequestException | urllib3.exceptions.RequestError):  # quotes the query
+            cause = type(root).__name__
         failure = _ConnectError(host, f"cannot reach {host} ({cause}); check the network and any proxy")
         # A host that never answered is taken for down at once, so that no network means no long wait.
         return failure if host in self._answered else self._given_up(failure)

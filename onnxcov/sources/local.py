@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.sources.files import Listing, ModelFile
+from onnxcov.sources.kinds import typed_without_secrets
 
 ARCHIVE_SUFFIXES = (".tar.gz", ".tgz")
 MODEL_SUFFIXES = (".onnx", ".ort", ".onnxtxt", ".onnxtext", ".onnxjson", *ARCHIVE_SUFFIXES)
@@ -29,7 +30,7 @@ def find_local(sources: Sequence[str]) -> list[Listing]:
 def _listing(source: str, seen: set[str]) -> Listing:
     given = Path(source).expanduser()
     if not source or not os.path.lexists(given):
-        raise OnnxcovError(f"{source}: no such file or folder")
+        raise OnnxcovError(f"{typed_without_secrets(source)}: no such file or folder")
     # A link to a file keeps its own path, since external data lies beside the link.
     root = given.resolve() if given.is_dir() else given.parent.resolve() / given.name
     top = root if root.is_dir() else root.parent

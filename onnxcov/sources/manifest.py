@@ -1,17 +1,17 @@
 """Reading a manifest: YAML, a spreadsheet's CSV or a plain list. Asks no server."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from onnxcov.base.errors import ModelError, OnnxcovError
 from onnxcov.base.files import read_text
-from onnxcov.base.sheets import Row, read_sheet
+from onnxcov.base.sheets import Row, decimal_point_in, read_sheet
 from onnxcov.base.yaml_files import Node, read_yaml
 from onnxcov.sources.http import is_url
-from onnxcov.sources.kinds import YAML_SUFFIXES, is_remote
+from onnxcov.sources.kinds import YAML_SUFFIXES, is_remote, typed_without_secrets, without_secrets
 from onnxcov.sources.records import safe_name
 
 FORMAT_VERSION = 1
@@ -68,7 +68,8 @@ def read_manifest(path: Path) -> Manifest:
     if not manifest.entries:
         raise OnnxcovError(f"{path}: the manifest lists no model")
     first: dict[object, Entry] = {}
-    for entry in manifest.entries:
+    for given in manifest.entries:
+        entry = replace(given, sources=tuple(map(without_secrets, given.sources)))
         if entry.name and first.setdefault(entry.name, entry).sources != entry.sources:
             raise entry.error(f"the name {entry.name} is taken by an earlier entry; choose another")
         earlier = first.setdefault(entry.sources, entry)
@@ -80,7 +81,7 @@ def read_manifest(path: Path) -> Manifest:
 def _from_yaml(path: Path) -> Manifest:
     root = read_yaml(path)
     if not root.is_mapping:
-        return Manifest(path, tuple(map(_yaml_entry, root.items())))
+        return Manifest(path, _yaml_entries(root.items()))
     for key, value in root.pairs():  # first, as a newer format may have keys that this one lacks
         if key.text("a key").lower() == "version" and value.whole("version") != FORMAT_VERSION:
             raise value.error(f"this onnxcov reads manifests of version {FORMAT_VERSION}; upgrade onnxcov")
@@ -88,7 +89,7 @@ def _from_yaml(path: Path) -> Manifest:
     lists = {key: value.items() for key, value in fields.items()}
     return Manifest(
         path,
-        tuple(map(_yaml_entry, lists.get("models", ()))),
+        _yaml_entries(lists.get("models", ())),
         tuple(map(_mirror, lists.get("mirrors", ()))),
         tuple(node.text("a path") for node in lists.get("unavailable", ())),
     )
@@ -100,11 +101,18 @@ def _mirror(node: Node) -> str:
         if field not in MIRROR_FIELDS:
             raise node.error(f"a mirror has no {{{field}}}; it may have {', '.join(MIRROR_FIELDS)}")
     if not template.startswith("{hub}/") and not is_url(template):
-        raise node.error(f"the mirror {template} must start with http://, https:// or {{hub}}/")
+        raise node.error(
+            f"the mirror {typed_without_secrets(template)} must start with http://, https:// or {{hub}}/"
+        )
     return template if re.search("{(path|file|stem)}", template) else template.rstrip("/") + "/{path}"
 
 
-def _yaml_entry(node: Node, keys: tuple[str, ...] = _MODEL_KEYS) -> Entry:
+def _yaml_entries(nodes: Sequence[Node]) -> tuple[Entry, ...]:
+    point = decimal_point_in([_text(node.fields(_MODEL_KEYS), "weight") for node in nodes if node.is_mapping])
+    return tuple(_yaml_entry(node, _MODEL_KEYS, point) for node in nodes)
+
+
+def _yaml_entry(node: Node, keys: tuple[str, ...], decimal_point: bool = True) -> Entry:
     if not node.is_mapping:
         return Entry(_sources([node.text("a model")], node.error), node.error)
     fields = {key: value for key, value in node.fields(keys).items() if not value.is_empty}
@@ -125,7 +133,7 @@ def _yaml_entry(node: Node, keys: tuple[str, ...] = _MODEL_KEYS) -> Entry:
         _name(_text(fields, "name"), fields.get("name", node).error),
         _text(fields, "group"),
         _text(fields, "family"),
-        _weight(fields["weight"]) if "weight" in fields else None,
+        _weight(fields["weight"], decimal_point) if "weight" in fields else None,
         _yaml_entry(fields["test_data"], _FILE_KEYS) if "test_data" in fields else None,
     )
 
@@ -134,8 +142,9 @@ def _text(fields: Mapping[str, Node], key: str) -> str:
     return fields[key].text(key) if key in fields else ""
 
 
-def _weight(node: Node) -> float:
-    return Row(node.path, node.line, {"weight": node.text("weight")}).amount("weight")
+def _weight(node: Node, decimal_point: bool) -> float:
+    cells = {"weight": node.text("weight")}
+    return Row(node.path, node.line, cells, has_decimal_point=lambda _column: decimal_point).amount("weight")
 
 
 def _from_sheet(path: Path) -> Manifest:
@@ -176,6 +185,8 @@ def _sources(texts: list[str], error: Callable[[str], OnnxcovError]) -> tuple[st
         raise error("only URLs can be listed as mirrors of one file")
     if is_remote(texts[0]):
         return tuple(texts)
+    if (shown := typed_without_secrets(texts[0])) != texts[0] and "/" in shown:
+        raise error(f"{shown} looks like an address; start it with http:// or https://")
     try:
         return (safe_name(texts[0]),)
     except ModelError as cause:
@@ -185,12 +196,12 @@ def _sources(texts: list[str], error: Callable[[str], OnnxcovError]) -> tuple[st
 def _sha256(text: str, error: Callable[[str], OnnxcovError]) -> str:
     digest = text.lower().removeprefix("sha256:")
     if digest and not re.fullmatch("[0-9a-f]{64}", digest):
-        raise error(f"sha256 must be 64 hexadecimal digits, not {text[:80]!r}")
+        raise error(f"sha256 must be 64 hexadecimal digits, not {without_secrets(text)[:80]!r}")
     return digest
 
 
 def _name(text: str, error: Callable[[str], OnnxcovError]) -> str:
     try:
-        return text and safe_name(text)
+        return text and safe_name(without_secrets(text))
     except ModelError as cause:
         raise error(f"{cause}; a name is a relative path") from None

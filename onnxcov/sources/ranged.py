@@ -111,6 +111,9 @@ class RangedFile:
             del self._blocks[0]
 
     def _request(self, start: int, end: int) -> None:
+        if self._file.hashed_by_scan:
+            self._request_whole()
+            return
         try:
             response = self._client.get(self._url, {"Range": f"bytes={start}-{end - 1}"})
         except StatusError as error:
@@ -126,12 +129,15 @@ class RangedFile:
             if not extent.partial:
                 self._keep_whole(response, extent)
             elif extent.size is None or extent.start != start:
-                with self._client.get(self._url) as plain:  # ranges that cannot be relied on
-                    self._keep_whole(plain, extent_of(plain, self._file))
+                self._request_whole()  # ranges that cannot be relied on
             else:
                 self._compare(extent)
                 self.size = extent.size
                 self._keep_block(start, self._client.body(response, min(end, self.size) - start))
+
+    def _request_whole(self) -> None:
+        with self._client.get(self._url) as response:
+            self._keep_whole(response, extent_of(response, self._file))
 
     def _keep_block(self, start: int, block: bytes) -> None:
         if not block:
@@ -150,6 +156,8 @@ class RangedFile:
             for chunk in self._client.chunks(response, limit=size or free_bytes(tempfile.gettempdir()) // 2):
                 whole.write(chunk)
             self.size = whole.tell()
+            if extent.size is not None and self.size < extent.size:
+                raise TransientError(f"{host_of(self._url)} cut the connection")
             check_content(whole, self._file)
         except BaseException:
             whole.close()

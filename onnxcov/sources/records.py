@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ from onnxcov.base.globs import matches
 STATE_FOLDER = ".onnxcov-fetch"
 """Inside the target folder: unfinished downloads, and a receipt for each finished one."""
 MAX_NAME_LENGTH = 1000
+MOST_HASHED_BYTES = 4 << 20
+"""A scan reads a file up to this size whole, where nothing else confirms a manifest's checksum."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,10 +30,16 @@ class RemoteFile:
     """The server's ETag or date, for a file without a checksum."""
     local: Path | None = None
     """Where a manifest names a file on this disk, in place of `urls`."""
+    claimed: bool = False
+    """Whether `sha256` rests on a manifest's word alone."""
 
     @property
     def checksum(self) -> str:
         return self.sha256 or self.git_id
+
+    @property
+    def hashed_by_scan(self) -> bool:
+        return self.claimed and self.size is not None and self.size <= MOST_HASHED_BYTES
 
     @property
     def stamp(self) -> str:
@@ -77,6 +85,17 @@ class Access(NamedTuple):
     deep: bool = False
     timeout: float | None = None
     note: Callable[[str], object] = str
+
+
+def pinned(file: RemoteFile, size: int | None, sha256: str) -> RemoteFile:
+    """The file with what a manifest says of it, which must agree with what is known."""
+    if sha256 and file.sha256 not in ("", sha256):
+        raise ModelError("its source or another entry lists another checksum than the manifest")
+    if size is not None and file.size not in (None, size):
+        raise ModelError(f"its source or another entry lists {file.size:,} bytes, and the manifest {size:,}")
+    if sha256 and not file.sha256:
+        file = replace(file, sha256=sha256, claimed=True)
+    return file if size is None else replace(file, size=size)
 
 
 def safe_name(name: str) -> str:

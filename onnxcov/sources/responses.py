@@ -22,6 +22,8 @@ class Extent:
     """Of the whole file."""
     validator: str
     partial: bool
+    vouched: bool = False
+    """Whether the server states the listed checksum."""
 
 
 def extent_of(response: requests.Response, file: RemoteFile) -> Extent:
@@ -46,6 +48,8 @@ def extent_of(response: requests.Response, file: RemoteFile) -> Extent:
         linked = hop.headers.get("X-Linked-Etag", "").strip('"')
         if file.sha256 and len(linked) == len(file.sha256) and linked != file.sha256:
             raise ModelError(f"{host_of(hop.url)} has a file of another checksum than the listed one")
+        if file.sha256 and linked == file.sha256:
+            extent = replace(extent, vouched=True)
     return extent
 
 
@@ -57,6 +61,11 @@ def completed(client: Client, file: RemoteFile) -> RemoteFile:
         return replace(file, size=size, validator=str(status.st_mtime_ns))
     if file.size is not None and file.stamp:
         return file
+    return probed(client, file)
+
+
+def probed(client: Client, file: RemoteFile) -> RemoteFile:
+    """The file with what its first working mirror says of it."""
 
     def ask(url: str) -> Extent:
         # One byte in place of HEAD, which signed addresses refuse.
@@ -69,7 +78,8 @@ def completed(client: Client, file: RemoteFile) -> RemoteFile:
             raise
 
     extent = from_mirrors(file, lambda url: client.retrying(lambda: ask(url)))
-    return replace(file, size=file.size if extent.size is None else extent.size, validator=extent.validator)
+    size = file.size if extent.size is None else extent.size
+    return replace(file, size=size, validator=extent.validator, claimed=file.claimed and not extent.vouched)
 
 
 def from_mirrors(file: RemoteFile, use: Callable[[str], Result]) -> Result:

@@ -1,9 +1,9 @@
 """The folder that `fetch` fills: what it has, and what it has begun."""
 
-import filecmp
 import hashlib
 import json
 import os
+import re
 import sys
 import threading
 from collections import defaultdict
@@ -14,10 +14,12 @@ from typing import IO, Any
 
 from onnxcov.base.errors import ModelError
 from onnxcov.base.files import write_file
-from onnxcov.sources.checks import check_content
+from onnxcov.sources.checks import check_content, checksum_of
+from onnxcov.sources.kinds import without_secrets
 from onnxcov.sources.records import STATE_FOLDER, RemoteFile, path_below
 
 RECEIPT_VERSION = 1
+_OF_THE_COPY = ("state", "checksum", "written")
 
 
 class Target:
@@ -37,17 +39,18 @@ class Target:
         if not path.is_file():
             return False
         receipt, state = self.receipt(file), _state_of(path)
+        if not file.checksum and receipt and not _is_from(receipt, file):
+            raise ModelError(f"{path} came from another address; fetch this one to another folder")
         if file.stamp and receipt.get("stamp") == file.stamp and receipt.get("state") == state:
             return True
         if not file.checksum:
-            if receipt.get("origin", _origin(file)) != _origin(file):
-                raise ModelError(f"{path} came from another address; fetch this one to another folder")
             return not file.stamp and receipt.get("state") == state and file.size == path.stat().st_size
         if (file.checksum, state) not in self._verified:
             try:
                 with path.open("rb") as content:
                     check_content(content, file)
             except ModelError:
+                self._refuse_to_replace(file)  # before a download that could not be kept
                 return False
             self._verified.add((file.checksum, state))
         return True
@@ -55,7 +58,10 @@ class Target:
     def begun_bytes(self, file: RemoteFile) -> int:
         """How much of an unfinished download can be kept."""
         part = self._state_file(file, ".part")
-        if not file.stamp or self._read(file, ".begun").get("stamp") != file.stamp or not part.is_file():
+        begun = self._read(file, ".begun")
+        if not file.stamp or begun.get("stamp") != file.stamp or not part.is_file():
+            return 0
+        if not file.checksum and not _is_from(begun, file):
             return 0
         return size if (size := part.stat().st_size) <= (file.size or 0) else 0
 
@@ -75,43 +81,71 @@ class Target:
                     _release_on_windows(content)
                     part.unlink()
 
-    def refuse_to_replace(self, file: RemoteFile, content: IO[bytes]) -> None:
-        """Raise, and drop the download, if another file has its name and no fetch has a receipt for that."""
-        path = self.path(file.name)
-        content.flush()
-        if path.exists() and not self.receipt(file) and not filecmp.cmp(path, content.name, shallow=False):
-            content.truncate(0)
-            raise ModelError(
-                f"{path} differs, and fetch did not write it; move it or fetch to another folder"
-            )
-
     def finish(self, file: RemoteFile, content: IO[bytes]) -> None:
-        """Give a checked download its name."""
-        path = self.path(file.name)
-        path.parent.mkdir(parents=True, exist_ok=True)
+        """Give a checked download its name, unless that would lose a file of the user's."""
+        path, part = self.path(file.name), self._state_file(file, ".part")
         content.flush()
+        checksum = file.checksum or checksum_of(part)
+        if path.is_file() and _holds(path, checksum):
+            content.truncate(0)
+            self._adopt(file, checksum)
+            return
+        try:
+            self._refuse_to_replace(file)
+        except ModelError:
+            content.truncate(0)
+            raise
+        path.parent.mkdir(parents=True, exist_ok=True)
         os.fsync(content.fileno())
-        part = self._state_file(file, ".part")
-        self._write(file, ".json", state=_state_of(part))
+        # The earlier checksum stays, lest a run that is killed here leave the earlier file looking edited.
+        earlier = checksum_of(path) if path.exists() else ""
+        self._write(file, ".json", state=_state_of(part), checksum=checksum, earlier=earlier)
         self._state_file(file, ".begun").unlink(missing_ok=True)
         _release_on_windows(content)
         part.replace(path)
+        if earlier:
+            self.write_receipt(file, earlier="")
 
     def receipt(self, file: RemoteFile) -> dict[str, Any]:
         return self._read(file, ".json")
 
     def write_receipt(self, file: RemoteFile, **facts: object) -> None:
         """Add what was learnt from the file."""
-        self._write(file, ".json", state=self.receipt(file).get("state"), **facts)
+        known = {key: value for key, value in self.receipt(file).items() if key in _OF_THE_COPY}
+        self._write(file, ".json", **(known | facts))
 
     def keep_receipt(self, file: RemoteFile) -> None:
         """For a file that was there already and has been hashed."""
-        state = _state_of(self.path(file.name))
-        if (file.checksum, state) in self._verified:
-            self._write(file, ".json", state=state)
+        if (file.checksum, _state_of(self.path(file.name))) in self._verified:
+            self._adopt(file, file.checksum)
+
+    def _adopt(self, file: RemoteFile, checksum: str) -> None:
+        """A file that is right is left as it is, and stays the user's if they put it there."""
+        receipt, path = self.receipt(file), self.path(file.name)
+        ours = receipt.get("written", True) and (_checksum_in(receipt) == checksum or self._wrote(file))
+        self._write(file, ".json", state=_state_of(path), checksum=checksum, written=ours)
+
+    def _wrote(self, file: RemoteFile) -> bool:
+        """Whether the file of that name is still as a fetch left it."""
+        receipt, path = self.receipt(file), self.path(file.name)
+        if not receipt.get("written", True):
+            return False
+        if checksum := _checksum_in(receipt):  # it outlasts a copy of the folder, and an edit cannot hide
+            return _holds(path, checksum) or _holds(path, receipt.get("earlier"))
+        return receipt.get("state") == _state_of(path)
+
+    def _refuse_to_replace(self, file: RemoteFile) -> None:
+        path, receipt = self.path(file.name), self.receipt(file)
+        if path.exists() and not (path.is_file() and self._wrote(file)):
+            raise in_the_way(path, edited=bool(receipt and receipt.get("written", True)))
 
     def _write(self, file: RemoteFile, suffix: str, **facts: object) -> None:
-        record = {"version": RECEIPT_VERSION, "name": file.name, "origin": _origin(file), "stamp": file.stamp}
+        record = {
+            "version": RECEIPT_VERSION,
+            "name": file.name,
+            "address": _address(file),
+            "stamp": file.stamp,
+        }
         write_file(self._state_file(file, suffix), json.dumps(record | facts))
 
     def _read(self, file: RemoteFile, suffix: str) -> dict[str, Any]:
@@ -122,7 +156,7 @@ class Target:
         return record if isinstance(record, dict) and record.get("version") == RECEIPT_VERSION else {}
 
     def _state_file(self, file: RemoteFile, suffix: str) -> Path:
-        return self.state / (hashlib.sha256(file.name.encode()).hexdigest()[:32] + suffix)
+        return self.state / (_hashed(file.name) + suffix)
 
 
 def _state_of(path: Path) -> str:
@@ -130,10 +164,36 @@ def _state_of(path: Path) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ino}"
 
 
-def _origin(file: RemoteFile) -> str:
-    """Without the query, where a signature changes from one day to the next; hashed, as it may be secret."""
-    address = file.urls[0].partition("?")[0] if file.urls else str(file.local)
-    return hashlib.sha256(address.encode()).hexdigest()[:32]
+def in_the_way(path: Path, *, edited: bool) -> ModelError:
+    cause = "has changed since it was fetched" if edited else "differs, and fetch did not write it"
+    return ModelError(f"{path} {cause}; move or delete it, or fetch to another folder")
+
+
+def _holds(path: Path, checksum: object) -> bool:
+    return bool(checksum) and checksum_of(path, git=len(str(checksum)) == 40) == checksum
+
+
+def _checksum_in(receipt: dict[str, Any]) -> str:
+    """The first release's receipts have one only as their stamp."""
+    checksum = str(receipt.get("checksum") or receipt.get("stamp"))
+    return checksum if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", checksum) else ""
+
+
+def _address(file: RemoteFile) -> str:
+    """Without the signature, which changes from one day to the next; hashed, as a path may be private."""
+    return _hashed(without_secrets(file.urls[0]) if file.urls else str(file.local))
+
+
+def _is_from(receipt: dict[str, Any], file: RemoteFile) -> bool:
+    if "origin" in receipt:  # the first release kept the address up to its query
+        return bool(
+            receipt["origin"] == _hashed(file.urls[0].partition("?")[0] if file.urls else str(file.local))
+        )
+    return receipt.get("address") == _address(file)
+
+
+def _hashed(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 @contextmanager

@@ -1,19 +1,17 @@
 """Files that give a number for each name: a sheet of two columns, or a YAML or JSON mapping."""
 
-import re
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text
-from onnxcov.base.sheets import Columns, Row, read_sheet
+from onnxcov.base.sheets import Columns, Row, decimal_point_in, read_sheet
 from onnxcov.planning.records import exact
 from onnxcov.workplan.names import TREE_SUFFIXES
 
 MAX_AMOUNT = 10**12
 DECIMALS = 9
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 
 def read_amounts(path: Path, columns: Columns, key_of: Callable[[str, Row], str]) -> dict[str, Fraction]:
@@ -23,17 +21,11 @@ def read_amounts(path: Path, columns: Columns, key_of: Callable[[str, Row], str]
     rows = list(_rows(path, columns))
     if len(rows) > 1 and rows[-1].text(name_column).lower().rstrip(":") == "total":
         rows.pop()
-    has_decimal_commas = any("," in row.text(number_column) for row in rows)
     for row in rows:
         if not (name := row.text(name_column)):
             raise row.error(f"the {name_column} cell is empty; fill it in or remove the row")
         if not row.text(number_column):
             raise row.error(f"no {number_column} for {name}; write rows as {name_column},{number_column}")
-        if has_decimal_commas and _THOUSANDS.fullmatch(text := row.text(number_column)):
-            raise row.error(
-                f"{number_column} {text} is ambiguous beside decimal commas; write {text.replace('.', '')} "
-                "if the point parts thousands, or else use one decimal mark throughout"
-            )
         amount = round(exact(row.amount(number_column)), DECIMALS)
         if amount > MAX_AMOUNT:
             raise row.error(f"{number_column} is above the limit of {MAX_AMOUNT:,}")
@@ -50,6 +42,8 @@ def _rows(path: Path, columns: Columns) -> Iterator[Row]:
         return
     from onnxcov.base.yaml_files import read_yaml
 
-    for pair in read_yaml(path).pairs():
+    pairs = read_yaml(path).pairs()
+    point = decimal_point_in([number.text(list(columns)[1]) for _, number in pairs])
+    for pair in pairs:
         cells = {column: node.text(column) for column, node in zip(columns, pair, strict=True)}
-        yield Row(path, pair[0].line, cells)
+        yield Row(path, pair[0].line, cells, has_decimal_point=lambda _column: point)

@@ -9,6 +9,7 @@ from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text, replacing
 from onnxcov.base.quantities import parse_share, parse_size
 from onnxcov.base.wording import printable, share
+from onnxcov.cli.numbers import seconds
 from onnxcov.render.tables import csv_table, markdown_text, text_table
 
 
@@ -20,9 +21,18 @@ def test_a_share_is_100_only_when_it_is():
 def test_shares_and_sizes_as_typed():
     assert {parse_share(text) for text in ("90%", "90", " 90.0 %", "90,0")} == {Fraction(9, 10)}
     assert [parse_size(text) for text in ("12", "1.5 kB", "2G", "1MiB")] == [12, 1500, 2 * 10**9, 1 << 20]
-    for text in ("0.9", "101", "-5", "nan", ""):
+    for text in ("0.9", "1", "1.0", "101", "-5", "nan", ""):
         with pytest.raises(ValueError, match="write"):
             parse_share(text)
+
+
+@pytest.mark.parametrize(
+    ("parse", "text"),
+    [(parse_size, "1.200MB"), (parse_size, "1,200MB"), (parse_size, "1.5"), (seconds, "1.200")],
+)
+def test_a_typed_number_in_doubt_is_refused(parse, text):
+    with pytest.raises(ValueError, match="write"):
+        parse(text)
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_scratch(tmp_path):

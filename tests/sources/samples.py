@@ -12,7 +12,7 @@ from onnxcov.sources.records import STATE_FOLDER
 from tests.models import chain
 
 
-def heavy(op="Relu", weights=4, each=100_000, seed=0):
+def heavy(op="Relu", weights=4, each=100_000, seed=0, producer=""):
     """A model that adds some weights to its input, one after another, and ends in `op`."""
     model, noise = chain(*["Add"] * weights, op), random.Random(seed)
     for index, node in enumerate(model.graph.node[:weights]):
@@ -21,6 +21,7 @@ def heavy(op="Relu", weights=4, each=100_000, seed=0):
         model.graph.initializer.append(
             helper.make_tensor(f"w{index}", TensorProto.FLOAT, shape, content, True)
         )
+    model.producer_name = producer
     model.graph.output[0].type.tensor_type.ClearField("shape")
     return model.SerializeToString()
 

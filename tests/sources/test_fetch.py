@@ -1,4 +1,6 @@
+import json
 import os
+import shutil
 import threading
 from pathlib import Path
 
@@ -71,14 +73,57 @@ def test_what_is_there_is_skipped_unless_it_differs(cli, hub, source):
     assert cli(*FETCH, source).out == "1 model: 1 already there\n"
     assert hub.sent < 1000
 
-    Path("out", name).write_bytes(heavy(seed=1))
-    os.utime(Path("out", name), (1, 1))
-    assert cli(*FETCH, source).out == "1 model: 1 fetched\n"
-    assert held() == {name: MODEL}
-
+    shutil.copytree(Path("out").rename("cache"), "out")  # as CI restores a folder
     hub.publish("a/b", {"m.onnx": heavy(seed=2)})
     cli(*FETCH, source)
     assert held() == {name: heavy(seed=2)}
+
+    Path("out", name).write_bytes(heavy(seed=1))
+    os.utime(Path("out", name), (1, 1))
+    for seed in (2, 3):
+        hub.publish("a/b", {"m.onnx": heavy(seed=seed)})
+        assert cli(*FETCH, source).refused(name, "has changed since it was fetched")
+        assert held() == {name: heavy(seed=1)}
+
+
+@pytest.mark.parametrize("source", ["hf:a/b", "{}/a/b/resolve/main/m.onnx"])
+def test_a_user_s_copy_stays_theirs_though_it_was_right(cli, hub, source):
+    hub.publish("a/b", {"m.onnx": MODEL})
+    name = "a/b/m.onnx" if source == "hf:a/b" else "m.onnx"
+    write(f"out/{name}", MODEL)
+    assert cli(*FETCH, source := source.format(hub.url)).code == 0
+    hub.publish("a/b", {"m.onnx": light()})
+    assert cli(*FETCH, source).refused("did not write")
+    assert held() == {name: MODEL}
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_receipt_of_the_first_release(cli, hub, edited):
+    url = hub.put("m.onnx", MODEL)
+    status = Path(write("out/m.onnx", MODEL)).stat()
+    receipt = {
+        "version": 1,
+        "name": "m.onnx",
+        "origin": sha256(url.encode())[:32],
+        "stamp": f'{len(MODEL)}:"{sha256(MODEL)}"',
+        "state": f"{status.st_size}:{status.st_mtime_ns}:{status.st_ino}",
+        "data": {},
+    }
+    write(f"out/.onnxcov-fetch/{sha256(b'm.onnx')[:32]}.json", json.dumps(receipt))
+    assert cli(*FETCH, url + "?sig=1").out == "1 model: 1 already there\n"
+    if edited:
+        write("out/m.onnx", light("Abs"))
+    hub.put("m.onnx", light("Neg"))
+    assert cli(*FETCH, url).code == (2 if edited else 0)
+    assert held() == {"m.onnx": light("Abs" if edited else "Neg")}
+
+
+def test_edited_external_data_is_kept(cli, hub):
+    hub.publish("a/b", {"m.onnx": with_external_data("w.bin"), "w.bin": WEIGHT})
+    cli(*FETCH, "hf:a/b")
+    write("out/a/b/w.bin", b"tuned")
+    assert cli(*FETCH, "hf:a/b").refused("w.bin has changed")
+    assert held()["a/b/w.bin"] == b"tuned"
 
 
 def test_a_file_from_elsewhere_is_accepted_by_its_checksum(cli, hub):
@@ -101,11 +146,12 @@ def test_nor_is_a_file_that_fetch_did_not_write(cli, hub):
     assert cli(*FETCH, url).code == 0
 
 
-def test_but_a_model_that_fails_its_checksum_is(cli, hub):
+def test_nor_one_that_fails_the_listed_checksum(cli, hub):
     hub.publish("a/b", {"m.onnx": MODEL})
     write("out/a/b/m.onnx", MODEL[:1000])
-    assert cli(*FETCH, "hf:a/b").code == 0
-    assert held() == {"a/b/m.onnx": MODEL}
+    assert cli(*FETCH, "hf:a/b").refused("did not write")
+    assert held() == {"a/b/m.onnx": MODEL[:1000]}
+    assert not hub.asked("resolve/")
 
 
 @pytest.mark.parametrize(("name", "cause"), [("Makefile", "did not write"), (".git/config", "hidden")])
@@ -186,6 +232,20 @@ def test_test_data_comes_only_if_asked_and_only_once(cli, hub):
     hub.requests.clear()
     assert cli(*FETCH, manifest, "--test-data").out == "1 model: 1 already there\n"
     assert hub.sent < 10
+
+
+def test_test_data_replaces_only_what_fetch_left(cli, hub):
+    def fetch(content):
+        return cli(*FETCH, with_test_archive(hub, archive(dict.fromkeys(TEST_FILES, content))), "--test-data")
+
+    mine = Path(write("out/test_data_set_0/output_0.pb", b"mine"))
+    assert fetch(b"1").refused("output_0.pb", "did not write")
+    assert held("out/test_data_set_0") == {"output_0.pb": b"mine"}
+    mine.unlink()
+    assert (fetch(b"1").code, fetch(b"2").code) == (0, 0)
+    mine.write_bytes(b"edited")
+    assert fetch(b"3").refused("output_0.pb has changed")
+    assert held("out/test_data_set_0") == {"input_0.pb": b"2", "output_0.pb": b"edited"}
 
 
 def test_test_data_beside_a_model_on_the_hub(cli, hub):

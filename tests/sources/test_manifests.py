@@ -3,6 +3,7 @@ from dataclasses import asdict
 import pytest
 
 from onnxcov.census.loading import load_census
+from onnxcov.sources import records
 from onnxcov.sources.manifest import read_manifest
 from tests.places import ROOT
 from tests.sources.samples import heavy, held, light, ops_by_model, sha256, with_external_data, write
@@ -120,6 +121,11 @@ def test_a_checksum_that_does_not_hold(cli, hub, source, verb):
         ("a.yaml", "mirrors: ['{hub}/{name}']\nmodels: [m.onnx]", 1, "no {name}"),
         ("a.yaml", "models:\n\t- m.onnx", 2, "not tabs"),
         ("a.csv", "path,weight\nm.onnx,heavy", 2, "weight must be"),
+        ("a.csv", "path;weight\nm.onnx;1.200\nn.onnx;2,5", 2, "1.200 is ambiguous"),
+        ("a.csv", "path;weight\nm.onnx;1.200", 2, "1.200 is ambiguous"),
+        ("a.csv", 'path,weight,score\nm.onnx,1.200,"0,5"', 2, "1.200 is ambiguous"),
+        ("a.csv", "path;size\nm.onnx;2,000", 2, "2,000 is ambiguous"),
+        ("a.yaml", "- path: m.onnx\n  weight: 1.200\n- path: n.onnx\n  weight: 2,5", 2, "1.200 is ambiguous"),
         ("a.csv", "path,weight\n,1", 2, "source is empty"),
         ("a.csv", "path,weight\nm.onnx,1\nTotal,1", 3, "Total: no such file"),
         ("a.csv", "path,test_data\nm.onnx,hf:a/b", 2, "test_data must be"),
@@ -134,3 +140,39 @@ def test_a_mistake_is_reported_with_its_place(cli, name, text, line, words):
 def test_an_empty_or_missing_manifest(cli):
     assert cli("scan", write("a.yaml", "# soon")).refused("a.yaml", "lists no model")
     assert cli("fetch", "b.yaml", "--to", "out").refused("b.yaml", "no such file")
+
+
+@pytest.mark.parametrize(
+    "text", ["path,weight\na,1.200", "path;weight\na;1.200\nb;2.5", "path;weight\na;1.2000"]
+)
+def test_a_point_is_decimal_where_the_sheet_shows_it(tmp_path, text):
+    (path := tmp_path / "a.csv").write_text(text)
+    assert read_manifest(path).entries[0].weight == 1.2
+
+
+@pytest.mark.parametrize("pin", [f"sha256: {'a' * 64}", "size: 7"])
+def test_a_pin_holds_for_a_model_that_an_earlier_entry_lists(cli, hub, pin):
+    hub.publish("a/b", {"m.onnx": heavy()})
+    assert cli("scan", write("a.yaml", f"- hf:a/b\n- {{hf: 'a/b:m.onnx', {pin}}}")).refused(
+        "m.onnx", "manifest"
+    )
+
+
+def test_a_scan_hashes_a_small_file_each_time_it_changes(cli, hub):
+    write("a.yaml", f"- url: {hub.put('m.onnx', heavy())}\n  sha256: {sha256(heavy())}")
+    outcome = cli("scan", "a.yaml")
+    assert outcome.code == 0 and "not confirmed" not in outcome.err
+    hub.put("m.onnx", heavy(seed=1))
+    assert cli("scan", "a.yaml").refused("wrong checksum")
+
+
+def test_a_large_file_s_checksum_is_confirmed_only_by_its_server(cli, hub, other, monkeypatch):
+    monkeypatch.setattr(records, "MOST_HASHED_BYTES", 1000)
+    write("a.yaml", f"- url: {hub.put('m.onnx', heavy('Abs'))}\n  sha256: {sha256(heavy('Abs'))}")
+    assert "Checksum not confirmed" in cli("scan", "a.yaml").err
+    hub.put("m.onnx", heavy("Neg"))
+    assert ops_by_model(cli("scan", "a.yaml", *JSON)) == {"m.onnx": {"Add": 4, "Neg": 1}}
+    hub.cdn = other
+    assert cli("scan", "a.yaml").refused("another checksum")
+    hub.put("m.onnx", heavy("Abs"))
+    assert "not confirmed" not in cli("scan", "a.yaml").err

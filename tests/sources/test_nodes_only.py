@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from io import BytesIO
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
@@ -11,6 +12,7 @@ from onnx import GraphProto, ModelProto, TensorProto, helper
 
 from onnxcov.base.errors import ModelError
 from onnxcov.census.uses import count_uses
+from onnxcov.graph import nodes_only
 from onnxcov.graph.nodes_only import read_nodes
 from onnxcov.graph.reader import read_structure
 from onnxcov.graph.wire import delimited
@@ -19,6 +21,7 @@ from tests.sources.samples import heavy
 
 NOISE = random.Random(0).randbytes(90_000)
 OPSETS = ModelProto(opset_import=[helper.make_opsetid("", 18), helper.make_opsetid("local", 1)])
+EXPORTER = delimited(2, b"pytorch")
 FUNCTION = parse(
     'g (float x) => (float y) { y = local.Twice(x) } <domain: "local", opset_import: ["": 18]> '
     "Twice (a) => (b) { b = Add(a, a) }",
@@ -37,6 +40,12 @@ class CountingFile(BytesIO):
 def uses(reader, content):
     found = count_uses(reader(BytesIO(content), len(content)), typed=False)
     return Counter({use: nodes for use, nodes, _ in found})
+
+
+def uses_by_leaping(content):
+    """Even where there are few weights, so that the checks of the leap are what is tested."""
+    with patch.object(nodes_only, "FEW_WEIGHTS", -1):
+        return uses(read_nodes, EXPORTER + content)
 
 
 def part(**field):
@@ -109,11 +118,11 @@ def models_in_any_order(draw):
 @settings(max_examples=300)
 @given(models_in_any_order())
 def test_fields_in_any_order_give_the_full_readers_uses(content):
-    assert uses(read_nodes, content) == uses(read_structure, content)
+    assert uses_by_leaping(content) == uses(read_structure, content)
 
 
 def test_a_model_in_order_is_read_at_its_two_ends():
-    file = CountingFile(content := heavy(weights=40, each=50_000))
+    file = CountingFile(content := heavy(weights=40, each=50_000, producer="pytorch"))
     assert len(read_nodes(file, len(content)).graph.node) == 41
     assert file.leaps <= 3
 
@@ -145,7 +154,16 @@ A, B, SMALL = weight("a"), weight("b"), weight("small", 8)
     ],
 )
 def test_a_stray_node_is_counted_wherever_the_file_shows_it(parts):
-    assert "Sin" in {use.op for use in uses(read_nodes, model_of(*parts))}
+    assert "Sin" in {use.op for use in uses_by_leaping(model_of(*parts))}
+
+
+@pytest.mark.parametrize(("producer", "weights"), [(b"", 40), (b"our own writer", 40), (b"pytorch", 4)])
+def test_a_dead_node_deep_among_the_weights_is_counted(producer, weights):
+    names = [f"w{index}" for index in range(weights)]
+    parts = [weight(name) for name in names]
+    parts.insert(weights // 2, UNUSED)
+    content = delimited(2, producer) + model_of(node("Sum", ["x", *names], "y"), *parts, ENDS)
+    assert {use.op: nodes for use, nodes in uses(read_nodes, content).items()} == {"Sum": 1, "Sin": 1}
 
 
 def test_a_truncated_model_is_refused():

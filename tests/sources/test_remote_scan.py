@@ -12,7 +12,7 @@ JSON = ("--format", "json")
 
 def test_a_model_is_counted_from_a_sliver_of_its_bytes(cli, hub, other):
     hub.cdn = other
-    hub.publish("a/b", {"onnx/m.onnx": (model := heavy(weights=100)), "README.md": b"#"})
+    hub.publish("a/b", {"onnx/m.onnx": (model := heavy(weights=100, producer="pytorch")), "README.md": b"#"})
     outcome = cli("scan", "hf:a/b", *JSON)
     assert ops_by_model(outcome) == {"a/b/onnx/m.onnx": {"Add": 100, "Relu": 1}}
     assert len(hub.requests + other.requests) <= 8

@@ -86,6 +86,8 @@ def test_costs_change_the_plan(cli, name, text):
         ("Conv,1\nconv,2", "listed before"),
         ("Conv", "no cost"),
         ("op;cost\nConv;10,5\nRelu;1.200", "1.200 is ambiguous"),
+        ("op;cost\nConv;10\nRelu;1.200", "1.200 is ambiguous"),
+        ("Conv\t1.200", "1.200 is ambiguous"),
         ("Conv,1e300", "limit"),
         ("", "no rows"),
     ],

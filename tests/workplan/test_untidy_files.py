@@ -31,3 +31,20 @@ def test_a_weight_finds_a_name_as_macos_spells_it(plan):
     Path("weights.csv").write_text(f"model,weight\n{normalize('NFC', NAME)},0\n", encoding="utf-8")
     result = plan("--weights", "weights.csv", "--budget", 1)
     assert result.code == 0 and "adding Relu" in result.out
+
+
+@pytest.mark.parametrize(
+    ("row", "words"),
+    [
+        ("a;Conv;", "count cell is empty"),
+        ("a;Conv", "count cell is empty"),
+        ("a;Conv;2,000", "write 2000 or 2"),
+        *(
+            (f"a;{text};1", "not an operator")
+            for text in ("Conv, Relu", "Conv (fused)", "12", "Total", "n/a")
+        ),
+    ],
+)
+def test_a_row_of_counts_in_doubt_is_refused(cli, row, words):
+    Path("counts.csv").write_text(f"model;op;count\n{row}\n")
+    assert cli("hist", "--census", "counts.csv").refused("line 2", words)
