@@ -91,7 +91,8 @@ def test_a_user_s_copy_stays_theirs_though_it_was_right(cli, hub, source):
     hub.publish("a/b", {"m.onnx": MODEL})
     name = "a/b/m.onnx" if source == "hf:a/b" else "m.onnx"
     write(f"out/{name}", MODEL)
-    assert cli(*FETCH, source := source.format(hub.url)).code == 0
+    source = source.format(hub.url)
+    assert cli(*FETCH, source).code == 0
     hub.publish("a/b", {"m.onnx": light()})
     assert cli(*FETCH, source).refused("did not write")
     assert held() == {name: MODEL}
