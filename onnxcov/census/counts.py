@@ -21,7 +21,9 @@ _OPTIONAL = {
 }
 _BY_LOWER_CASE = {op.lower(): op for op in FAMILIES}
 # What a spreadsheet or pandas writes in place of a name would pass for one.
-_OPERATOR = re.compile(r"(?!(?:(?:sub)?total|nan|none|null)$)(?:[\w.:/-]+[.:])?[^\W\d][\w-]*", re.IGNORECASE)
+_OPERATOR = re.compile(
+    r"(?!(?:(?:sub)?total|nan|none|null)$)(?:[\w.:/-]+[.:])?[^\W\d][\w-]*", re.IGNORECASE | re.ASCII
+)
 
 
 def read_counts(path: Path, *, versions: bool) -> Census:

@@ -41,10 +41,10 @@ def test_a_weight_finds_a_name_as_macos_spells_it(plan):
         ("a;Conv;2,000", "write 2000 or 2"),
         *(
             (f"a;{text};1", "not an operator")
-            for text in ("Conv, Relu", "Conv (fused)", "12", "Total", "n/a")
+            for text in ("Conv, Relu", "Conv (fused)", "12", "Total", "n/a", "卷积")
         ),
     ],
 )
 def test_a_row_of_counts_in_doubt_is_refused(cli, row, words):
-    Path("counts.csv").write_text(f"model;op;count\n{row}\n")
+    Path("counts.csv").write_text(f"model;op;count\n{row}\n", encoding="utf-8")
     assert cli("hist", "--census", "counts.csv").refused("line 2", words)
