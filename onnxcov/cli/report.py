@@ -9,6 +9,7 @@ from onnxcov.backends.profile import Profile
 from onnxcov.base.files import write_file
 from onnxcov.base.outputs import Output
 from onnxcov.base.wording import counted, some_of
+from onnxcov.census.rereading import stale_models
 from onnxcov.cli.backend_options import backends_option, run_checks
 from onnxcov.cli.corpus import Corpus, corpus_options
 from onnxcov.cli.options import folder_option
@@ -68,7 +69,9 @@ def command(
     census = corpus.load(zoo_fallback=True)
     work = planning.plan(census, compare=True, frontier=planning.costs is None)
     checks = run_checks(census, backends, planning.rewriting)
-    report = Report(work, checks, conformance=matrix, label=label).published()
+    report = Report(
+        work, checks, conformance=matrix, label=label, stale=stale_models(census, None)
+    ).published()
     if history:
         report = replace(report, history=(*earlier, report.as_run(now())))
 
@@ -81,8 +84,8 @@ def command(
     emit(as_lines([f"{report.title}."]))
     if (start := report.work.request.backend) and len(backends) > 1:
         note(f"The plan starts from {start.name}, the first --backend (--from-scratch: from none).")
-    if stale := [file.name for file in FILES if file.name not in contents and (folder / file.name).exists()]:
-        note(f"Not part of this report, and left as they were: {some_of(stale)}")
+    if others := [file.name for file in FILES if file.name not in contents and (folder / file.name).exists()]:
+        note(f"Not part of this report, and left as they were: {some_of(others)}")
     note(f"Wrote {counted(len(contents), 'file')} to {folder}")
     if "index.html" in contents:
         suggest(f"open {folder / 'index.html'}")

@@ -200,3 +200,7 @@ def test_the_headline_and_the_badge_own_up_to_unreadable_files(cli):
     badge = written(cli, "badge.svg", *ours)
     assert "100.0%, 2 files unread" in badge
     assert 'fill="#cf222e"' in badge
+    save(chain("Erf", "Abs"), "models/a.onnx")
+    assert "1 file changed since the scan)" in written(cli, "summary.md", *ours)
+    assert "1 changed" in written(cli, "badge.svg", *ours)
+    assert ElementTree.fromstring(written(cli, "junit.xml", *ours)).get("errors") == "3"

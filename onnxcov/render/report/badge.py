@@ -13,18 +13,18 @@ _NEUTRAL = "#2563eb"
 def badge_svg(report: Report) -> str:
     """The coverage of what the plan starts from; where that is nothing, the plan's answer."""
     work, plan = report.work, report.work.plan
-    unread = len(report.census.failed)
+    unread, changed = len(report.census.failed), len(report.changed)
     if start_name(work):
         value = (
             f"{weight_share(plan, plan.ready_weight)} by weight"
             if work.weighted
             else share(len(plan.ready), plan.total)
         )
-        certain = 100 * plan.ready_weight / plan.total_weight * plan.total / (plan.total + unread)
+        certain = 100 * plan.ready_weight / plan.total_weight * (plan.total - changed) / (plan.total + unread)
         colour = next(colour for least, colour in _COLOURS if certain >= least)
     else:
         answer = find_answer(work)
         value = f"{round_share(work, answer.weight)} with {counted(answer.steps, noun_for_steps(work))}"
         colour = _NEUTRAL
-    value += f", {counted(unread, 'file')} unread" * bool(unread)
+    value += f", {counted(unread, 'file')} unread" * bool(unread) + f", {changed:,} changed" * bool(changed)
     return fill("badge.svg", name="ONNX coverage", value=value, colour=colour)

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from onnxcov.backends.checking import Check
 from onnxcov.base.wording import counted
 from onnxcov.census.histogram import Bar, histogram
-from onnxcov.census.records import Census
+from onnxcov.census.records import Census, Stale
 from onnxcov.render.check import small_print
 from onnxcov.render.check_data import CheckResult
 from onnxcov.render.plan_summary import headline, summary
@@ -30,6 +30,7 @@ class Report:
     """This run included."""
     conformance: Matrix | None = None
     label: str = ""
+    stale: tuple[Stale, ...] = ()
 
     def published(self) -> "Report":
         """The same, with no absolute path and no secret."""
@@ -51,8 +52,13 @@ class Report:
 
     @property
     def title(self) -> str:
-        unread = len(self.census.failed)
-        return answer_sentence(self.work) + f" ({counted(unread, 'file')} could not be read)" * bool(unread)
+        counts = {"could not be read": len(self.census.failed), "changed since the scan": len(self.changed)}
+        doubts = ", ".join(f"{counted(count, 'file')} {what}" for what, count in counts.items() if count)
+        return answer_sentence(self.work) + f" ({doubts})" * bool(doubts)
+
+    @property
+    def changed(self) -> list[Stale]:
+        return [model for model in self.stale if not model.gone]
 
     @property
     def trend(self) -> Trend | None:
@@ -121,6 +127,8 @@ class Report:
     def limits(self) -> list[str]:
         """What was left out or could not be checked."""
         sentences = [*_census_limits(self.census), *_verification_limits(self), *self.backend_limits]
+        for reason, count in Counter(model.reason for model in self.stale).items():
+            sentences.append(f"Counted as scanned ({reason}): {counted(count, 'model')}.")
         return list(dict.fromkeys(sentences))
 
     @property

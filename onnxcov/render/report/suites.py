@@ -12,8 +12,10 @@ from onnxcov.trials.records import FAILURES
 
 def report_suites(report: Report) -> Iterator[Suite]:
     census = report.census
-    if census.failed:
-        yield Suite("scan", [Case(failure.name, "error", failure.reason) for failure in census.failed])
+    unseen = [Case(failure.name, "error", failure.reason) for failure in census.failed]
+    unseen += [Case(model.name, "error", model.reason) for model in report.changed]
+    if unseen:
+        yield Suite("scan", unseen)
     for check in report.checks:
         yield Suite(f"check {check.profile.name}", [_checked(model) for model in check.models])
     if cases := [_verified(model.name, model.verification) for model in census.models if model.verification]:
