@@ -97,6 +97,11 @@ def words(verb):
     return LINES[verb].split()
 
 
+def without(flag, verb):
+    """The verb's line, free to be given the option, which is refused twice."""
+    return re.sub(rf" {flag} \S+", "", LINES[verb]).split()
+
+
 def in_json(verb):
     return words(verb) + ([] if verb in ("report", "backends import") else ["--format", "json"])
 
@@ -511,16 +516,16 @@ def test_a_place_that_cannot_be_written(cli, permissions_hold, verb, flag):
     wrong_kind = "file" if options_of(verb)[flag].type.dir_okay else "locked"
     causes = {"locked/x": "permission", "file/x": "not a folder", "": "empty", wrong_kind: wrong_kind}
     for place, cause in causes.items():
-        result = cli(*words(verb), flag, place)
+        result = cli(*without(flag, verb), flag, place)
         assert refused(result, flag, cause), result
 
 
 @each([verb for verb in RESULT_FILES if verb in having("--census")] + ["lower"])
 def test_a_result_never_replaces_an_input(cli, project, verb):
-    assert refused(cli(*words(verb), "-o", "onnxcov.db"), "own input onnxcov.db")
+    assert refused(cli(*without("-o", verb), "-o", "onnxcov.db"), "own input onnxcov.db")
     if verb in having("-b"):
         backend = [] if "-b" in words(verb) else ["-b", "ours.txt"]
-        assert refused(cli(*words(verb), *backend, "-o", "./ours.txt"), "own input ours.txt")
+        assert refused(cli(*without("-o", verb), *backend, "-o", "./ours.txt"), "own input ours.txt")
 
 
 @pytest.mark.parametrize(
@@ -551,7 +556,7 @@ NUMBERS = (
 def test_odd_numbers(cli, verb, flag):
     zero = ["0"] if flag in ("--timeout", "--memory", "-j", "--per-use", "--opset", "--shape") else []
     for number in ("nan", "inf", "-1", "", "many", "1e999", "9" * 5000, *zero):
-        result = cli(*words(verb), f"{max(options_of(verb)[flag].opts, key=len)}={number}")
+        result = cli(*without(flag, verb), f"{max(options_of(verb)[flag].opts, key=len)}={number}")
         assert refused(result, flag), result
 
 
