@@ -122,7 +122,7 @@ def _connects(graph: GraphProto, ends: _Ends) -> bool:
     for node in graph.node:
         from_outside.update(name for name in (*node.input, *free_names(node)) if name not in given)
         given.update(node.output)
-    many = len(from_outside - ends.inputs) > FEW_WEIGHTS
+    many = len(from_outside) > FEW_WEIGHTS + 1  # with one input, as older models list weights as inputs too
     return (
         many and given.isdisjoint(from_outside) and ends.outputs <= given and bool(ends.inputs & from_outside)
     )

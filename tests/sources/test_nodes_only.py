@@ -121,8 +121,11 @@ def test_fields_in_any_order_give_the_full_readers_uses(content):
     assert uses_by_leaping(content) == uses(read_structure, content)
 
 
-def test_a_model_in_order_is_read_at_its_two_ends():
-    file = CountingFile(content := heavy(weights=40, each=50_000, producer="pytorch"))
+@pytest.mark.parametrize("weights_as_inputs", [0, 40])
+def test_a_model_in_order_is_read_at_its_two_ends(weights_as_inputs):
+    model = ModelProto.FromString(heavy(weights=40, each=50_000, producer="pytorch"))
+    model.graph.input.extend(value(f"w{index}") for index in range(weights_as_inputs))
+    file = CountingFile(content := model.SerializeToString())
     assert len(read_nodes(file, len(content)).graph.node) == 41
     assert file.leaps <= 3
 
