@@ -21,8 +21,11 @@ VERBS = (
     *("backends", "check", "conform", "lower", "ops", "component", "report"),
 )
 
-# These change no result, so a later one may override that of an alias or a script.
-_LAST_WINS = ("output_format", "jobs", "timeout", "memory")
+# These say what a verb reads or is held to. For the others, a later one may override that of an alias.
+_GIVEN_ONCE = (
+    *("--census", "--manifest", "--inputs", "--weights", "--costs", "--conformance"),
+    *("--fail-under", "--baseline", "--target", "--budget"),
+)
 
 
 class Verbs(click.Group):
@@ -54,13 +57,10 @@ class Verbs(click.Group):
 
 def _refuse_repeats(ctx: click.Context, arguments: list[str]) -> None:
     """click would silently take the last, and so drop a census or loosen a gate."""
-    _, rest, given = ctx.command.make_parser(ctx).parse_args(list(arguments))
+    _, _, given = ctx.command.make_parser(ctx).parse_args(list(arguments))
     for option, times in Counter(given).items():
-        takes_one = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
-        if times > 1 and takes_one and option.name not in _LAST_WINS:
-            raise click.UsageError(f"{max(option.opts, key=len)} takes one value; give it once", ctx)
-    if rest and isinstance(ctx.command, click.Group) and (inner := ctx.command.get_command(ctx, rest[0])):
-        _refuse_repeats(click.Context(inner, ctx, rest[0], resilient_parsing=True), rest[1:])
+        if times > 1 and not option.multiple and option.opts[-1] in _GIVEN_ONCE:
+            raise click.UsageError(f"{option.opts[-1]} takes one value; give it once", ctx)
 
 
 @click.group(cls=Verbs, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
