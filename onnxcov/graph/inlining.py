@@ -24,8 +24,12 @@ _FunctionKey = tuple[str, str]
 
 
 def opsets_from(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
-    """The opset of each domain, with `ai.onnx` as the empty domain."""
-    return {"" if entry.domain in DEFAULT_DOMAINS else entry.domain: entry.version for entry in imports}
+    """The opset of each domain, with `ai.onnx` as the empty domain. Of two, onnx.proto takes the highest."""
+    opsets: dict[str, int] = {}
+    for entry in imports:
+        domain = "" if entry.domain in DEFAULT_DOMAINS else entry.domain
+        opsets[domain] = max(entry.version, opsets.get(domain, entry.version))
+    return opsets
 
 
 def opset_of(node: NodeProto, opsets: Mapping[str, int]) -> int | None:

@@ -14,10 +14,8 @@ FIRST_IR_WITH_OPSETS = 3
 
 
 def prepare(model: ModelProto) -> None:
-    """In place: one spelling of the default domain, no local functions, and nodes in running order."""
-    for entry in model.opset_import:
-        if entry.domain == "ai.onnx":
-            entry.domain = ""
+    """In place: one import and one spelling of each domain, no local functions, nodes in running order."""
+    _import_once(model)
     if not model.opset_import and model.ir_version < FIRST_IR_WITH_OPSETS:
         model.opset_import.add(domain="", version=1)
     try:
@@ -31,6 +29,18 @@ def prepare(model: ModelProto) -> None:
 
 def opsets_of(model: ModelProto) -> dict[str, int]:
     return opsets_from(model.opset_import)
+
+
+def _import_once(model: ModelProto) -> None:
+    unplaced = opsets_of(model)
+    for position in reversed(range(len(model.opset_import))):
+        entry = model.opset_import[position]
+        if entry.domain == "ai.onnx":
+            entry.domain = ""
+        if entry.domain in unplaced:
+            entry.version = unplaced.pop(entry.domain)
+        else:
+            del model.opset_import[position]
 
 
 def _tidy(graph: GraphProto) -> None:
