@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from onnxcov.backends.implied import implied_values
 from onnxcov.backends.profile import Variant
 from onnxcov.census.records import OMITTED, AttributeValue, Use
 
 WORKING_TYPE = ""
 """In place of an operand's name, for the limit that `Variant.types` sets."""
 
-_POSITION = re.compile(r"(input|output) ?(\d{1,9})")
+POSITION = re.compile(r"(input|output) ?(\d{1,9})")
 _UNCOMPARED = ("<list>", "<text>", "<graph>", "<type>")
+_BECAME = {("Pad", "value"): "constant_value", ("Pad", "paddings"): "pads", ("TopK", "k"): "K"}
 
 
 class Misfit(NamedTuple):
@@ -49,17 +51,33 @@ def type_misfits(variant: Variant, use: Use) -> Iterator[Misfit]:
 
 def attribute_misfits(variant: Variant, use: Use) -> Iterator[Misfit]:
     """The census holds only the attributes that differ from their default, so a default never misfits."""
-    if variant.attributes and use.attributes is None:
+    if not variant.attributes:
+        return
+    if use.attributes is None:
         yield Misfit("", None)
-    for name, value in use.attributes or ():
-        if name in variant.attributes and not _is_allowed(value, variant.attributes[name]):
-            yield Misfit(name, None if value in _UNCOMPARED and variant.attributes[name] else value)
+        return
+    given = dict(use.attributes)
+    values = implied_values(use) | given
+    for name, allowed in sorted(variant.attributes.items()):
+        if name not in given and _is_given_as_input(name, use):
+            yield Misfit(name, None)
+        elif name in given or (name in values and allowed):  # to allow no value is to allow leaving it out
+            value = values[name]
+            if value is None or not _is_allowed(value, allowed):
+                yield Misfit(name, None if value in _UNCOMPARED and allowed else value)
+
+
+def _is_given_as_input(name: str, use: Use) -> bool:
+    """Later versions take many attributes as inputs, whose values the census does not hold."""
+    name = _BECAME.get((use.op, name), name)
+    parts = [part for is_input, part in _places(use.op, use.opset, name) or () if is_input]
+    return any(use.inputs is None or set(use.inputs[part]) - {OMITTED} for part in parts)
 
 
 def _operand_types(operand: str, use: Use) -> tuple[str | None, ...]:
     if use.inputs is None or use.outputs is None:
         return (None,)
-    if position := _POSITION.fullmatch(operand):
+    if position := POSITION.fullmatch(operand):
         index = int(position[2])
         return (use.inputs if position[1] == "input" else use.outputs)[index : index + 1]
     places = _places(use.op, use.opset, operand)
@@ -73,7 +91,7 @@ def _operand_types(operand: str, use: Use) -> tuple[str | None, ...]:
 @cache
 def _places(op: str, opset: int | None, operand: str) -> list[tuple[bool, slice]] | None:
     """The inputs and outputs that have this type parameter or name; None where no schema tells."""
-    from onnxcov.operators.schemas import find_schema
+    from onnxcov.operators.schemas import all_schemas, find_schema
 
     schema = find_schema(op, opset)
     if schema is None:
@@ -85,7 +103,10 @@ def _places(op: str, opset: int | None, operand: str) -> list[tuple[bool, slice]
         for index, formal in enumerate(side)
     ]
     by_parameter = [(is_input, part) for is_input, part, formal in formals if formal.type_str == operand]
-    return by_parameter or [(is_input, part) for is_input, part, formal in formals if formal.name == operand]
+    by_name = [(is_input, part) for is_input, part, formal in formals if formal.name == operand]
+    # Versions rename their type parameters: the `T1` of Resize-11 is the `T` of Resize-10.
+    elsewhere = {f.name for s in all_schemas()[op] for f in (*s.inputs, *s.outputs) if f.type_str == operand}
+    return by_parameter or by_name or [(side, part) for side, part, f in formals if f.name in elsewhere]
 
 
 def _is_allowed(value: AttributeValue, allowed: tuple[AttributeValue, ...]) -> bool:

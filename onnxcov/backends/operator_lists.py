@@ -85,14 +85,20 @@ def _entries(path: Path, text: str, warn: Warn) -> Iterator[Entry]:
                 warn(f"{path}, line {line}: taken for a title, and skipped")
             continue
         started = True
-        if operators and (
-            marks := [word for word in words if word.lower() in MARKS or not word[0].isalpha()]
-        ):
+        if operators and (marks := _marks(words, "," in content)):
             raise OnnxcovError(
                 f"{path}, line {line}: cannot tell what {marks[0][:40]!r} means; list only the supported "
                 "operators, or add a header row such as `Operator,Supported`"
             )
         yield from (Entry(line, word) for word in words)
+
+
+def _marks(words: list[str], has_commas: bool) -> list[str]:
+    """The words that may say whether the operator beside them is supported, as in `Relu nein`."""
+    marks = [word for word in words if word.lower() in MARKS or not word[0].isalpha()]
+    if words[0][0].isupper() and not has_commas:
+        marks += [w for w in words if w.isalpha() and not w[0].isupper() and not _is_surely_operator(w)]
+    return marks
 
 
 def _is_surely_operator(word: str) -> bool:

@@ -1,7 +1,7 @@
 """Reading a profile's YAML."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,8 +12,10 @@ from onnxcov.base.files import read_text
 from onnxcov.base.wording import did_you_mean
 from onnxcov.base.yaml_files import Node, parse_yaml
 from onnxcov.census.records import AttributeValue
-from onnxcov.operators.names import DEFAULT_DOMAINS
+from onnxcov.operators.families import FAMILIES
+from onnxcov.operators.names import DEFAULT_DOMAINS, split_operator
 from onnxcov.operators.types import ELEMENT_TYPES, from_specification, parse_element_type
+from onnxcov.sources.kinds import without_secrets
 
 FORMAT = 1
 MAX_PROFILE_BYTES = 4 << 20
@@ -34,12 +36,21 @@ _STATUSES = {
     "untested": UNTESTED,
 }
 _SPAN = re.compile(r"(\d{1,9})(?:\s*(\+|(?:-|\u2013|\.\.|to)\s*(\d{1,9}|\*)?))?")
+_FOLDERS = re.compile(r"(?<![^\s(\"'=])(?:file://|[A-Za-z]:|\\)?[/\\](?:[^/\\\s][^/\\,:]{,254}+[/\\])+")
 _NO_LIMITS = Variant()
 _TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "stash_type")
+
+_OnMistake = Callable[[Node, str], object] | None
+"""Takes a limit that its operator's schema does not know. With None, no schema is loaded to find out."""
 
 
 def read_profile(path: Path, warn: Warn = lambda _warning: None) -> Profile:
     return parse_profile(path, read_text(path, MAX_PROFILE_BYTES), warn)
+
+
+def read_builtin_profile(path: Path) -> Profile:
+    """The tests hold these against the schemas, so that reading one need not import onnx."""
+    return profile_of(parse_yaml(path, read_text(path)), lambda _warning: None, trusted=True)
 
 
 def parse_profile(path: Path, text: str, warn: Warn = lambda _warning: None) -> Profile:
@@ -49,7 +60,7 @@ def parse_profile(path: Path, text: str, warn: Warn = lambda _warning: None) -> 
     return profile_of(root, warn)
 
 
-def profile_of(root: Node, warn: Warn) -> Profile:
+def profile_of(root: Node, warn: Warn, trusted: bool = False) -> Profile:
     path = root.path
     has_head = root.is_mapping and any(key.text("a key").lower() in _PROFILE_KEYS for key, _ in root.pairs())
     if has_head:
@@ -57,24 +68,37 @@ def profile_of(root: Node, warn: Warn) -> Profile:
     head = root.fields(_PROFILE_KEYS) if has_head else {"ops": root}
     if ("ops" in head) == ("operators" in head):
         raise root.error("a profile needs one list of operators, under `ops:`")
-    ops = gather(path, _entries(head.get("ops") or head["operators"], warn), warn)
+
+    def on_mistake(node: Node, cause: str) -> None:
+        raise node.error(cause)
+
+    def on_measured(node: Node, cause: str) -> None:  # it records what models held, valid or not
+        warn(node.says(cause))
+
+    report = None if trusted else on_measured if _flag(head, "measured") else on_mistake
+    ops = gather(path, _entries(head.get("ops") or head["operators"], report), warn)
     if not ops:
         raise root.error("the profile lists no operators; add them under `ops:`")
     if "types" in head:
         types = _types(head["types"])
         ops = {op: _with_types(support, types) for op, support in ops.items()}
-    words = {key: head[key].text(key) if key in head else "" for key in _TEXT_KEYS}
+    words = {key: _public(head[key].text(key)) if key in head else "" for key in _TEXT_KEYS}
     return Profile(
         words["name"] or path.stem,
         ops,
         title=words["title"],
         source=words["source"],
         date=words["date"],
-        opsets=_opset_caps(head["opsets"]) if "opsets" in head else {},
+        opsets=_opset_caps(head["opsets"], ops) if "opsets" in head else {},
         falls_back=_flag(head, "falls_back"),
         free_constants=_flag(head, "free_constants", constants_free_by_default(ops)),
         measured=_flag(head, "measured"),
     )
+
+
+def _public(text: str) -> str:
+    """These words go into results, which are passed on."""
+    return _FOLDERS.sub("", without_secrets(text))
 
 
 def constants_free_by_default(ops: Mapping[str, Support]) -> bool:
@@ -94,7 +118,7 @@ def _flag(fields: Mapping[str, Node], key: str, default: bool = False) -> bool:
     return fields[key].flag(key) if key in fields else default
 
 
-def _entries(listing: Node, warn: Warn) -> Iterator[Entry]:
+def _entries(listing: Node, report: _OnMistake) -> Iterator[Entry]:
     for item in listing.items():
         if not item.is_mapping:
             yield from (Entry(item.line, name) for name in _words(item, "an operator"))
@@ -106,14 +130,14 @@ def _entries(listing: Node, warn: Warn) -> Iterator[Entry]:
             name = key.text("an operator")
             if name in (*_VARIANT_KEYS, *_OPERATOR_KEYS):
                 raise key.error(f"{name} belongs to an operator; indent it further than that operator's name")
-            yield Entry(key.line, name, _support(name, value, warn))
+            yield Entry(key.line, name, _support(name, value, report))
 
 
-def _support(name: str, node: Node, warn: Warn) -> Support:
+def _support(name: str, node: Node, report: _OnMistake) -> Support:
     if node.is_list:
         if not node.items() or not all(item.is_mapping for item in node.items()):
             raise node.error(f"say what {name}'s list is, as in `{name}: {{types: [float]}}`")
-        return Support(tuple(_variant(name, item.fields(_VARIANT_KEYS), warn) for item in node.items()))
+        return Support(tuple(_variant(name, item.fields(_VARIANT_KEYS), report) for item in node.items()))
     if not node.is_mapping:
         return _status(node)
     fields = node.fields((*_VARIANT_KEYS, *_OPERATOR_KEYS, "op"))
@@ -121,13 +145,13 @@ def _support(name: str, node: Node, warn: Warn) -> Support:
     stated = UNTESTED if _flag(fields, "untested") else stated
     note = fields["note"].text("note") if "note" in fields else ""
     failures = fields["failed"].items() if "failed" in fields else ()
-    failed = tuple(_variant(name, item.fields(_VARIANT_KEYS), warn) for item in failures)
+    failed = tuple(_variant(name, item.fields(_VARIANT_KEYS), report) for item in failures)
     if not stated.variants:
         return replace(stated, note=note, failed=failed)
     # Limits beside `variants` hold for each variant that does not give its own.
     own = [item.fields(_VARIANT_KEYS) for item in fields["variants"].items()] if "variants" in fields else []
-    shared = _variant(name, fields, warn)
-    variants = tuple(_variant(name, limits, warn, shared) for limits in own) or (shared,)
+    shared = _variant(name, fields, report)
+    variants = tuple(_variant(name, limits, report, shared) for limits in own) or (shared,)
     if stated.status == "partial" and all(variant.restriction is None for variant in variants):
         variants = tuple(replace(variant, restriction="") for variant in variants)
     return Support(variants, note=note, failed=failed)
@@ -142,15 +166,17 @@ def _status(node: Node) -> Support:
     return _STATUSES[word]
 
 
-def _variant(name: str, fields: Mapping[str, Node], warn: Warn, shared: Variant = _NO_LIMITS) -> Variant:
+def _variant(
+    name: str, fields: Mapping[str, Node], report: _OnMistake, shared: Variant = _NO_LIMITS
+) -> Variant:
     words = " ".join(fields["restriction"].text("restriction").split()) if "restriction" in fields else ""
-    operands = fields["operand_types"].pairs() if "operand_types" in fields else []
-    attributes = _attributes(name, fields["attributes"], warn) if "attributes" in fields else {}
+    operands = _operand_types(name, fields["operand_types"], report) if "operand_types" in fields else {}
+    attributes = _attributes(name, fields["attributes"], report) if "attributes" in fields else {}
     return Variant(
         versions=_spans(fields["versions"]) if "versions" in fields else shared.versions,
         opsets=_spans(fields["opsets"]) if "opsets" in fields else shared.opsets,
         types=_types(fields["types"]) if "types" in fields else shared.types,
-        operand_types={key.text("an operand"): _types(v) for key, v in operands} or shared.operand_types,
+        operand_types=operands or shared.operand_types,
         attributes=attributes or shared.attributes,
         restriction=words if words or _flag(fields, "restricted") else shared.restriction,
         through_body=_flag(fields, "through_body", shared.through_body),
@@ -181,10 +207,16 @@ def _spans(node: Node) -> tuple[Span, ...]:
     return merged(spans)
 
 
-def _opset_caps(node: Node) -> dict[str, Span]:
+def _opset_caps(node: Node, ops: Collection[str]) -> dict[str, Span]:
+    known = {*DEFAULT_DOMAINS, *(split_operator(op)[0] for op in (*FAMILIES, *ops))}
     by_domain = [(key.text("a domain"), value) for key, value in node.pairs()] if node.is_mapping else None
     caps = {}
     for domain, value in [("", node)] if by_domain is None else by_domain:
+        if domain not in known:
+            fix = did_you_mean(domain, known) or "; the default domain is ai.onnx"
+            raise value.error(f"no standard or listed operator has the domain {domain[:60]!r}{fix}")
+        if ("" if domain in DEFAULT_DOMAINS else domain) in caps:
+            raise value.error(f"the opsets of {domain or 'ai.onnx'} are given twice; keep one range")
         if value.is_list or len(spans := _spans(value)) != 1:
             raise value.error("a backend's opsets are one range, as in 9-20")
         if value.text("opsets").isdecimal():
@@ -215,24 +247,37 @@ def _types(node: Node) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def _attributes(name: str, node: Node, warn: Warn) -> dict[str, tuple[AttributeValue, ...]]:
-    from onnxcov.operators.schemas import all_schemas
+def _operand_types(name: str, node: Node, report: _OnMistake) -> dict[str, tuple[str, ...]]:
+    allowed = {}
+    for key, types in node.pairs():
+        if (operand := key.text("an operand")) in allowed:
+            raise key.error(f"{operand} is given twice; list its types together")
+        allowed[operand] = _types(types)
+        if report:
+            from onnxcov.backends.mistakes import operand_mistake
+
+            if mistake := operand_mistake(resolve_operator(split_version(name)[0])[0], operand):
+                report(key, mistake)
+    return allowed
+
+
+def _attributes(name: str, node: Node, report: _OnMistake) -> dict[str, tuple[AttributeValue, ...]]:
+    from onnxcov.backends.mistakes import attribute_mistake
 
     op = resolve_operator(split_version(name)[0])[0]
-    known = {attribute for schema in all_schemas().get(op, ()) for attribute in schema.attributes}
     allowed: dict[str, tuple[AttributeValue, ...]] = {}
     for key, values in node.pairs():
         attribute = key.text("an attribute")
         if attribute in allowed:
             raise key.error(f"{attribute} is given twice; list its values together")
-        if op in all_schemas() and attribute not in known:
-            warn(key.says(f"{op} has no attribute {attribute}{did_you_mean(attribute, known)}"))
         allowed[attribute] = tuple(
             tuple(_scalar(attribute, inner) for inner in item.items())
             if item.is_list
             else _scalar(attribute, item)
             for item in values.items()
         )
+        if report and (mistake := attribute_mistake(op, attribute, allowed[attribute])):
+            report(key, mistake)
     return allowed
 
 

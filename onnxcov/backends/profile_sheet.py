@@ -2,11 +2,13 @@
 
 import re
 from collections import defaultdict
+from difflib import get_close_matches
 from pathlib import Path
 
 from onnxcov.backends.operator_lists import Warn
 from onnxcov.backends.profile import Profile
 from onnxcov.backends.profile_reader import profile_of
+from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.sheets import HEADER_WITHIN_ROWS, Row, read_sheet
 from onnxcov.base.yaml_files import Node
 
@@ -17,13 +19,24 @@ UNWORDED, DEFAULT_ONLY, THROUGH_BODY = "see the source", "(default)", "through i
 
 
 def is_profile_sheet(text: str) -> bool:
-    lines = text.lower().split("\n", HEADER_WITHIN_ROWS)[:HEADER_WITHIN_ROWS]
-    headers = (line for line in lines if not line.lstrip().startswith(("|", "#")))
-    return any(set(re.findall(r"\w+", line)) >= set(_TELLING) and "{" not in line for line in headers)
+    return _header(text) is not None
+
+
+def _header(text: str) -> tuple[int, set[str]] | None:
+    """Its line and its words."""
+    for number, line in enumerate(text.lower().split("\n", HEADER_WITHIN_ROWS)[:HEADER_WITHIN_ROWS], 1):
+        words = set(re.findall(r"\w+", line))
+        if words >= set(_TELLING) and "{" not in line and not line.lstrip().startswith(("|", "#")):
+            return number, words
+    return None
 
 
 def read_profile_sheet(path: Path, text: str, warn: Warn) -> Profile:
     """The rows become the values that the YAML would have, so that one reader judges both."""
+    line, headings = _header(text) or (0, set())
+    for heading in sorted(headings - set(COLUMNS))[:100]:
+        if meant := get_close_matches(heading, {"types", "attributes", "restriction"} - headings, 1, 0.75):
+            raise OnnxcovError(f"{path}, line {line}: unknown column {heading!r}; did you mean {meant[0]}?")
     rows: dict[str, list[Row]] = defaultdict(list)
     for row in read_sheet(
         path, text.replace("\N{NO-BREAK SPACE}", " "), dict.fromkeys(_TELLING, ()), dict.fromkeys(COLUMNS, ())

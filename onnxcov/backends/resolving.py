@@ -5,11 +5,12 @@ from pathlib import Path
 
 from onnxcov.backends.operator_lists import Warn, read_operator_list
 from onnxcov.backends.profile import Profile
-from onnxcov.backends.profile_reader import MAX_PROFILE_BYTES, parse_profile, read_profile
+from onnxcov.backends.profile_reader import MAX_PROFILE_BYTES, parse_profile, read_builtin_profile
 from onnxcov.backends.profile_sheet import is_profile_sheet, read_profile_sheet
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text
 from onnxcov.base.wording import did_you_mean
+from onnxcov.sources.kinds import typed_without_secrets
 
 PROFILES = Path(__file__).parent.parent / "data" / "profiles"
 PROFILE_SUFFIXES = (".yaml", ".yml", ".json")
@@ -32,7 +33,7 @@ def resolve_backend(backend: str, warn: Warn = lambda _warning: None) -> Profile
     if not head or not path.exists():
         hint = did_you_mean(head, builtin_names()) if not path.suffix else ""
         raise OnnxcovError(
-            f"{head or repr(backend)}: no such file or built-in backend"
+            f"{typed_without_secrets(head) or repr(backend)}: no such file or built-in backend"
             f"{hint or '; `onnxcov backends list` shows the built-in ones'}"
         )
     return parse_backend(path, read_text(path, MAX_PROFILE_BYTES), part, warn)
@@ -62,7 +63,7 @@ def _builtin(name: str, part: str) -> Profile:
         from onnxcov.backends.executor_profile import executor_profile
 
         return executor_profile()
-    return read_profile(PROFILES / f"{name}.yaml")
+    return read_builtin_profile(PROFILES / f"{name}.yaml")
 
 
 def _table_or_list(path: Path, text: str, part: str, warn: Warn) -> Profile:

@@ -127,6 +127,8 @@ def _attribute_blockers(misfits: list[limits.Misfit], variant: Variant, use: Use
         if value is not None:
             allowed = some_of([value_text(other) for other in variant.attributes[name]], 8)
             detail = f"{name} may be {f'{allowed} or ' if allowed else 'only '}its default"
+            if name not in dict(use.attributes or ()):
+                detail = f"{name} may be {allowed}; the node implies {value_text(value)}"
             yield Blocker(use.op, "attribute", detail, use.version, use.opset, attribute=name, value=value)
 
 

@@ -1,12 +1,12 @@
 """From a model's nodes to its uses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from onnx import AttributeProto, ModelProto, NodeProto
 
-from onnxcov.census.attributes import attribute_value, is_default
+from onnxcov.census.attributes import LONGEST_LIST, attribute_value, is_default
 from onnxcov.census.records import OMITTED, AttributeValue, Occurrence, Use
 from onnxcov.census.signatures import completed_outputs, working_type
 from onnxcov.graph.folding import Given, NodeFold, walk_with_folds
@@ -14,8 +14,9 @@ from onnxcov.graph.inference import with_inferred_types
 from onnxcov.graph.inlining import opset_of
 from onnxcov.graph.prepare import opsets_of, prepare
 from onnxcov.graph.surroundings import Setting, Surroundings
-from onnxcov.graph.values import UNKNOWN, ValueType, declared_types, element_name
+from onnxcov.graph.values import UNKNOWN, ValueType, declared_sizes, declared_types, element_name
 from onnxcov.graph.walker import Scope, Site
+from onnxcov.operators.implied import BY_WEIGHT
 from onnxcov.operators.schemas import schema_version
 
 Attributes = tuple[tuple[str, AttributeValue], ...]
@@ -60,6 +61,8 @@ def node_uses(model: ModelProto, given: Given | None = None) -> Iterator[tuple[S
         model_opset = opsets.get("") if node.domain or opset != opsets.get("") else None
         setting = types.surroundings.of(node, output_names)
         use = _use(op, opset, inputs, outputs, _attributes(node, op, opset), fold, setting, model_opset)
+        if op in BY_WEIGHT and (implied := _implied(use, input_names, types)):
+            use = use._replace(implied=implied)
         if UNKNOWN in outputs:
             for name, found in zip(output_names, use.outputs or (), strict=True):
                 types.setdefault(name, ValueType(found))
@@ -82,6 +85,24 @@ class _TypeTable(dict[str, ValueType]):
 
     def __missing__(self, name: str) -> ValueType:
         return self.outer[name] if self.outer else UNKNOWN
+
+    def sizes(self, name: str) -> tuple[int | None, ...]:
+        return self._sizes.get(name, ()) if name in self or self.outer is None else self.outer.sizes(name)
+
+    @cached_property
+    def _sizes(self) -> dict[str, tuple[int | None, ...]]:
+        return declared_sizes(self.scope.graph)
+
+
+def _implied(use: Use, input_names: Sequence[str], types: _TypeTable) -> Attributes:
+    name, position = BY_WEIGHT[use.op]
+    if position >= len(input_names) or name in dict(use.attributes or ()):
+        return ()
+    sizes = types.sizes(input_names[position])[2:]
+    known = tuple(size for size in sizes if size is not None)
+    if not known or known != sizes or len(known) > LONGEST_LIST:
+        return ()
+    return ((name, known if name == "kernel_shape" else known[0]),)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -57,6 +57,17 @@ def declared_types(graph: GraphProto) -> dict[str, ValueType]:
     return types
 
 
+def declared_sizes(graph: GraphProto) -> dict[str, tuple[int | None, ...]]:
+    """The size of each dimension that the graph states. Its inputs are all there, as in `declared_types`."""
+    sizes: dict[str, tuple[int | None, ...]] = dict.fromkeys((value.name for value in graph.input), ())
+    for value in (*graph.value_info, *graph.output, *graph.input):
+        if dims := value.type.tensor_type.shape.dim:
+            sizes[value.name] = tuple(dim.dim_value if dim.dim_value > 0 else None for dim in dims)
+    sizes.update((tensor.name, tuple(tensor.dims)) for tensor in graph.initializer)
+    sizes.update((sparse.values.name, tuple(sparse.dims)) for sparse in graph.sparse_initializer)
+    return sizes
+
+
 @lru_cache(maxsize=4096)
 def _value_type(serialized: bytes) -> ValueType:
     proto = TypeProto.FromString(serialized)

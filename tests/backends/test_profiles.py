@@ -101,12 +101,11 @@ def test_a_bare_list_is_a_profile(tmp_path, file, text):
 
 def test_unknown_and_repeated_names_are_reported(tmp_path):
     warnings = []
-    text = "- Conv\n- Sofmax\n- Conv\n- com.acme.Warp\n- Pad: {attributes: {mod: wrap}}\n"
+    text = "- Conv\n- Sofmax\n- Conv\n- com.acme.Warp\n- Pad\n"
     assert list(load(tmp_path / "p.yaml", text, warnings).ops) == ["Conv", "Sofmax", "com.acme.Warp", "Pad"]
-    assert len(warnings) == 3
+    assert len(warnings) == 2
     assert says(warnings, "line 2", "Sofmax", "did you mean Softmax?")
     assert says(warnings, "line 3", "already listed on line 1")
-    assert says(warnings, "line 5", "did you mean mode?")
 
 
 @pytest.mark.parametrize(
@@ -136,6 +135,19 @@ def test_a_mistake_is_named_with_its_line(tmp_path, text, cause):
 def test_a_list_with_marks_is_not_read_as_all_supported(tmp_path):
     with pytest.raises(OnnxcovError, match="line 2: cannot tell what 'no' means"):
         load(tmp_path / "ops.txt", "Conv\nRelu no\n")
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("/home/ann b/npu/ops.md#NPU", "ops.md#NPU"),
+        (r"page 3 of C:\Users\ann\sheet.pdf", "page 3 of sheet.pdf"),
+        ("https://ann:pw@example.com/a/ops.md?X-Amz-Signature=1", "https://example.com/a/ops.md"),
+        ("docs/npu/ops.md, CPU / GPU", "docs/npu/ops.md, CPU / GPU"),
+    ],
+)
+def test_a_source_keeps_no_secret_and_no_absolute_path(tmp_path, written, shown):
+    assert load(tmp_path / "p.yaml", f"source: '{written}'\nops: [Abs]").source == shown
 
 
 def test_anchors_share_limits(tmp_path):

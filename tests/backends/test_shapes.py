@@ -62,7 +62,7 @@ def test_build_config():
         "com.acme.Warp": {"versions": 1},
     }
     limited = table("!globally_allowed_types;float,int8_t\nai.onnx;13;Add")
-    assert entries(limited)["Add"]["types"] == ["bool", "float", "int32", "int64", "int8"]
+    assert entries(limited)["Add"]["types"] == ["float", "int32", "int64", "int8"]
     with pytest.raises(OnnxcovError, match="line 2 is not of the form"):
         table("ai.onnx;13;Add\nai.onnx;Conv")
 

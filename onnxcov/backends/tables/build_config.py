@@ -20,8 +20,28 @@ _LINE = re.compile(
 )
 _OPERATOR = re.compile(r" *+([A-Za-z_]\w{,100}) *+(\{(?:[^{}]|\{[^{}]*\})*\})? *(?:,|$)")
 _GLOBAL_TYPES = "!globally_allowed_types;"
-# A build keeps these whatever the list says, since shapes, indices and conditions are computed in them.
-_ALWAYS_KEPT = ("bool", "int32", "int64")
+_ALL_IF_NONE = "!no_ops_specified_means_all_ops_are_required"
+
+# What a build keeps whatever the global list says, since shapes, indices and conditions are computed in it.
+_SHAPE_TYPES = ("int32", "int64")
+_SHAPE_ARITHMETIC = "Add Concat Div Equal Greater Less Max Min Mul Neg Pad Range Slice Split Sub"
+_UNTYPED = """And Constant Flatten Gather Identity If Loop Not Or Reshape Scan Shape Size Squeeze Tile
+    Unsqueeze Xor"""
+_REQUIRED = {
+    **dict.fromkeys(_SHAPE_ARITHMETIC.split(), _SHAPE_TYPES),
+    **dict.fromkeys(("Cast", *_UNTYPED.split()), ("bool", *_SHAPE_TYPES)),
+    "ConstantOfShape": ("int64",),
+    "DequantizeLinear": ("int8", "uint8", "int32"),
+}
+# The operands, beside the one that gives the working type, for which the list decides as well.
+_ALSO_HELD = {
+    **dict.fromkeys(("Cast", "QuantizeLinear", "DynamicQuantizeLinear"), ("output 0",)),
+    "Pow": ("input 1",),
+    "OneHot": ("input 1", "input 2"),
+}
+_ONE_HOT_ORDER = ("input 0", "input 2", "input 1")
+
+Operands = dict[str, tuple[str, ...]]
 
 
 def find_build_config(source: Source) -> list[Table]:
@@ -34,26 +54,27 @@ def find_build_config(source: Source) -> list[Table]:
 
 
 def _read(lines: Sequence[tuple[int, str]], log: Log) -> list[Claim]:
-    allowed = [line.removeprefix(_GLOBAL_TYPES) for _, line in lines if line.startswith(_GLOBAL_TYPES)]
-    types = _types(",".join(allowed).split(","), log) if allowed else ()
-    if types:
-        log.note(
-            f"every operator is held to {', '.join(types)}, beside {', '.join(_ALWAYS_KEPT)} for indices"
-        )
-    log.note("an opset keeps the version of the operator that it resolves to")
-    kept = tuple(sorted({*types, *_ALWAYS_KEPT})) if types else None
-    claims = []
+    types: tuple[str, ...] = ()
+    listed: list[tuple[str, list[int], list[Operands]]] = []
     for number, line in lines:
-        if line.startswith("!"):
-            if not line.startswith(_GLOBAL_TYPES):
-                log.warn("directives that are not followed", line)
+        if line.startswith(_GLOBAL_TYPES):
+            types += _types(line.removeprefix(_GLOBAL_TYPES).split(","), number, log)
+            log.note(f"operators are held to {', '.join(types)}, beside what a build keeps for shapes")
         elif found := _LINE.fullmatch(line):
             opsets = [int(opset) for opset in found[2].split(",")]
-            for name, operands in _operators(found[3].strip(), number, log):
-                op = operator_name(found[1], name)
-                claims.append(Claim(op, "full", _versions(op, opsets), kept, operands))
-        else:
-            raise OnnxcovError(f"line {number} is not of the form domain;opsets;operators")
+            for name, kernels in _operators(found[3].strip(), number, log):
+                listed.append((operator_name(found[1], name), opsets, kernels))
+        elif line != _ALL_IF_NONE:  # which says nothing where operators are listed
+            form = f"{_GLOBAL_TYPES}types" if line.startswith("!") else "domain;opsets;operators"
+            raise OnnxcovError(f"line {number} is not of the form {form}")
+    log.note("an opset keeps the version of the operator that it resolves to")
+    typed = {op: kernels for op, _, kernels in listed if kernels}  # a build has one list for all versions
+    claims = []
+    for op, opsets, kernels in listed:
+        kept = tuple(sorted({*types, *_REQUIRED.get(op, ())})) if types else ()
+        held = dict.fromkeys(_ALSO_HELD.get(op, ()) if kept else (), kept)
+        for operands in kernels or typed.get(op, [{}]):
+            claims.append(Claim(op, "full", _versions(op, opsets), kept, held | operands))
     return claims
 
 
@@ -67,8 +88,8 @@ def _versions(op: str, opsets: Sequence[int]) -> tuple[Span, ...]:
     return tuple(Span(version, version) for version in sorted(versions))
 
 
-def _operators(text: str, number: int, log: Log) -> Iterator[tuple[str, dict[str, tuple[str, ...]]]]:
-    """Each name, with the types of its inputs and outputs where JSON follows it."""
+def _operators(text: str, number: int, log: Log) -> Iterator[tuple[str, list[Operands]]]:
+    """Each name, with the types of its kernels' operands where JSON follows it."""
     position = 0
     while position < len(text):
         found = _OPERATOR.match(text, position)
@@ -78,21 +99,27 @@ def _operators(text: str, number: int, log: Log) -> Iterator[tuple[str, dict[str
         try:
             limits = json.loads(found[2] or "{}")
             operands = {
-                f"{side} {int(index)}": _types(names, log)
+                f"{side} {int(index)}": _types(names, number, log)
                 for side in ("input", "output")
                 for index, names in limits.get(f"{side}s", {}).items()
             }
+            combinations = [
+                {at: _types([name], number, log) for at, name in zip(_ONE_HOT_ORDER, names, strict=True)}
+                for names in (limits.pop("custom", ()) if found[1] == "OneHot" else ())
+            ]
         except (ValueError, AttributeError, TypeError, RecursionError):
             raise OnnxcovError(
                 f"line {number}: the types of {found[1]} are not valid JSON of types"
             ) from None
-        if set(limits) - {"inputs", "outputs"}:
-            log.warn("combinations of types are left unchecked", found[1])
-        yield found[1], {operand: types for operand, types in operands.items() if types}
+        if unknown := set(limits) - {"inputs", "outputs"}:
+            raise OnnxcovError(f"line {number}: unknown key {min(unknown)[:40]!r}; write inputs or outputs")
+        yield found[1], combinations or [operands] * bool(operands)
 
 
-def _types(names: Sequence[str], log: Log) -> tuple[str, ...]:
-    parsed = {name: parse_element_type(name.strip().removeprefix("std::")) for name in names}
+def _types(names: Sequence[str], number: int, log: Log) -> tuple[str, ...]:
+    parsed = {name: parse_element_type(re.sub(r"^std::|x[24]$", "", name.strip())) for name in names}
+    if not any(parsed.values()):
+        raise OnnxcovError(f"line {number}: {','.join(names)[:40]!r} names no type; write one like int64_t")
     for name in (name for name, element in parsed.items() if not element):
         log.warn("unknown types are left out", name)
     return tuple(sorted({element for element in parsed.values() if element}))

@@ -36,13 +36,20 @@ def _constraint_column(layout: Layout) -> int | None:
 
 
 def _read(layout: Layout, column: int, log: Log) -> list[Claim]:
+    from onnxcov.backends.mistakes import operand_mistake
+
     claims = []
     for op, versions, lines in _kernels(layout, column, log):
         if not (spans := parse_spans(versions)):
             log.warn("kernels skipped, as their versions are unreadable", f"{op} {versions!r}")
             continue
         types = {found[1]: _value_types(found[2]) for found in map(_CONSTRAINT.match, lines) if found}
-        claims.append(Claim(op, spans=spans, operand_types={key: t for key, t in types.items() if t}))
+        unknown = [name for name in types if operand_mistake(op, name)]
+        words = f"It limits the types of {', '.join(unknown)}, which the schema does not have." * bool(
+            unknown
+        )
+        known = {name: listed for name, listed in types.items() if listed and name not in unknown}
+        claims.append(Claim(op, "partial" if words else "full", spans, None, known, words))
     return claims
 
 

@@ -4,113 +4,113 @@ title: the former ONNX Runtime Mobile package
 source: 'https://github.com/chxfly/onnxruntime-v1.31.1/blob/d762aa2a4cdd1e2c08de9c0766879776c250e7a9/tools/ci_build/github/android/mobile_package.required_operators.config'
 date: '2022-12-23'
 ops:
-  - Abs: {versions: '6, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Add: {versions: '7, 13-14', types: [bool, float, int32, int64, int8, uint8]}
+  - Abs: {versions: '6, 13', types: [float, int8, uint8]}
+  - Add: {versions: '7, 13-14', types: [float, int32, int64, int8, uint8]}
   - And: {versions: 7, types: [bool, float, int32, int64, int8, uint8]}
-  - ArgMax: {versions: 12-13, types: [bool, float, int32, int64, int8, uint8]}
-  - ArgMin: {versions: 12-13, types: [bool, float, int32, int64, int8, uint8]}
-  - AveragePool: {versions: 11, types: [bool, float, int32, int64, int8, uint8]}
-  - Cast: {versions: '9, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Ceil: {versions: '6, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Clip: {versions: 12-13, types: [bool, float, int32, int64, int8, uint8]}
-  - Concat: {versions: '11, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - ConstantOfShape: {versions: 9, types: [bool, float, int32, int64, int8, uint8]}
-  - Conv: {versions: 11, types: [bool, float, int32, int64, int8, uint8]}
-  - ConvTranspose: {versions: 11, types: [bool, float, int32, int64, int8, uint8]}
-  - Cos: {versions: 7, types: [bool, float, int32, int64, int8, uint8]}
-  - CumSum: {versions: '11, 14', types: [bool, float, int32, int64, int8, uint8]}
-  - DepthToSpace: {versions: '11, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - DequantizeLinear: {versions: '10, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Div: {versions: '7, 13-14', types: [bool, float, int32, int64, int8, uint8]}
-  - DynamicQuantizeLinear: {versions: 11, types: [bool, float, int32, int64, int8, uint8]}
-  - Elu: {versions: 6, types: [bool, float, int32, int64, int8, uint8]}
-  - Equal: {versions: '11, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Erf: {versions: '9, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Exp: {versions: '6, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Expand: {versions: '8, 13', types: [bool, float, int32, int64, int8, uint8]}
+  - ArgMax: {versions: 12-13, types: [float, int8, uint8]}
+  - ArgMin: {versions: 12-13, types: [float, int8, uint8]}
+  - AveragePool: {versions: 11, types: [float, int8, uint8]}
+  - Cast: {versions: '9, 13', types: [bool, float, int32, int64, int8, uint8], operand_types: {output 0: [bool, float, int32, int64, int8, uint8]}}
+  - Ceil: {versions: '6, 13', types: [float, int8, uint8]}
+  - Clip: {versions: 12-13, types: [float, int8, uint8]}
+  - Concat: {versions: '11, 13', types: [float, int32, int64, int8, uint8]}
+  - ConstantOfShape: {versions: 9, types: [float, int64, int8, uint8]}
+  - Conv: {versions: 11, types: [float, int8, uint8]}
+  - ConvTranspose: {versions: 11, types: [float, int8, uint8]}
+  - Cos: {versions: 7, types: [float, int8, uint8]}
+  - CumSum: {versions: '11, 14', types: [float, int8, uint8]}
+  - DepthToSpace: {versions: '11, 13', types: [float, int8, uint8]}
+  - DequantizeLinear: {versions: '10, 13', types: [float, int32, int8, uint8]}
+  - Div: {versions: '7, 13-14', types: [float, int32, int64, int8, uint8]}
+  - DynamicQuantizeLinear: {versions: 11, types: [float, int8, uint8], operand_types: {output 0: [float, int8, uint8]}}
+  - Elu: {versions: 6, types: [float, int8, uint8]}
+  - Equal: {versions: '11, 13', types: [float, int32, int64, int8, uint8]}
+  - Erf: {versions: '9, 13', types: [float, int8, uint8]}
+  - Exp: {versions: '6, 13', types: [float, int8, uint8]}
+  - Expand: {versions: '8, 13', types: [float, int8, uint8]}
   - Flatten: {versions: '11, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Floor: {versions: '6, 13', types: [bool, float, int32, int64, int8, uint8]}
+  - Floor: {versions: '6, 13', types: [float, int8, uint8]}
   - Gather: {versions: '11, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - GatherND: {versions: 12-13, types: [bool, float, int32, int64, int8, uint8]}
-  - Gemm: {versions: '11, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - GlobalAveragePool: {versions: 1, types: [bool, float, int32, int64, int8, uint8]}
-  - Greater: {versions: '9, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - GreaterOrEqual: {versions: 12, types: [bool, float, int32, int64, int8, uint8]}
-  - HardSigmoid: {versions: 6, types: [bool, float, int32, int64, int8, uint8]}
+  - GatherND: {versions: 12-13, types: [float, int8, uint8]}
+  - Gemm: {versions: '11, 13', types: [float, int8, uint8]}
+  - GlobalAveragePool: {versions: 1, types: [float, int8, uint8]}
+  - Greater: {versions: '9, 13', types: [float, int32, int64, int8, uint8]}
+  - GreaterOrEqual: {versions: 12, types: [float, int8, uint8]}
+  - HardSigmoid: {versions: 6, types: [float, int8, uint8]}
   - Identity: {versions: '1, 13-14', types: [bool, float, int32, int64, int8, uint8]}
   - If: {versions: '11, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - InstanceNormalization: {versions: 6, types: [bool, float, int32, int64, int8, uint8]}
-  - LRN: {versions: '1, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - LayerNormalization: {versions: 1-16, types: [bool, float, int32, int64, int8, uint8]}
-  - LeakyRelu: {versions: 6, types: [bool, float, int32, int64, int8, uint8]}
-  - Less: {versions: '9, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - LessOrEqual: {versions: 12, types: [bool, float, int32, int64, int8, uint8]}
-  - Log: {versions: '6, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - LogSoftmax: {versions: '11, 13', types: [bool, float, int32, int64, int8, uint8]}
+  - InstanceNormalization: {versions: 6, types: [float, int8, uint8]}
+  - LRN: {versions: '1, 13', types: [float, int8, uint8]}
+  - LayerNormalization: {versions: 1-16, types: [float, int8, uint8]}
+  - LeakyRelu: {versions: 6, types: [float, int8, uint8]}
+  - Less: {versions: '9, 13', types: [float, int32, int64, int8, uint8]}
+  - LessOrEqual: {versions: 12, types: [float, int8, uint8]}
+  - Log: {versions: '6, 13', types: [float, int8, uint8]}
+  - LogSoftmax: {versions: '11, 13', types: [float, int8, uint8]}
   - Loop: {versions: '11, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - MatMul: {versions: '9, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - MatMulInteger: {versions: 10, types: [bool, float, int32, int64, int8, uint8]}
-  - Max: {versions: 12-13, types: [bool, float, int32, int64, int8, uint8]}
-  - MaxPool: {versions: 12, types: [bool, float, int32, int64, int8, uint8]}
-  - Mean: {versions: '8, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Min: {versions: 12-13, types: [bool, float, int32, int64, int8, uint8]}
-  - Mul: {versions: '7, 13-14', types: [bool, float, int32, int64, int8, uint8]}
-  - Neg: {versions: '6, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - NonMaxSuppression: {versions: 11, types: [bool, float, int32, int64, int8, uint8]}
-  - NonZero: {versions: '9, 13', types: [bool, float, int32, int64, int8, uint8]}
+  - MatMul: {versions: '9, 13', types: [float, int8, uint8]}
+  - MatMulInteger: {versions: 10, types: [float, int8, uint8]}
+  - Max: {versions: 12-13, types: [float, int32, int64, int8, uint8]}
+  - MaxPool: {versions: 12, types: [float, int8, uint8]}
+  - Mean: {versions: '8, 13', types: [float, int8, uint8]}
+  - Min: {versions: 12-13, types: [float, int32, int64, int8, uint8]}
+  - Mul: {versions: '7, 13-14', types: [float, int32, int64, int8, uint8]}
+  - Neg: {versions: '6, 13', types: [float, int32, int64, int8, uint8]}
+  - NonMaxSuppression: {versions: 11, types: [float, int8, uint8]}
+  - NonZero: {versions: '9, 13', types: [float, int8, uint8]}
   - Not: {versions: 1, types: [bool, float, int32, int64, int8, uint8]}
   - Or: {versions: 7, types: [bool, float, int32, int64, int8, uint8]}
-  - PRelu: {versions: 9, types: [bool, float, int32, int64, int8, uint8]}
-  - Pad: {versions: '11, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Pow: {versions: '12-13, 15', types: [bool, float, int32, int64, int8, uint8]}
-  - QLinearConv: {versions: 10, types: [bool, float, int32, int64, int8, uint8]}
-  - QLinearMatMul: {versions: 10, types: [bool, float, int32, int64, int8, uint8]}
-  - QuantizeLinear: {versions: '10, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Range: {versions: 11, types: [bool, float, int32, int64, int8, uint8]}
-  - Reciprocal: {versions: '6, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - ReduceMax: {versions: 12-13, types: [bool, float, int32, int64, int8, uint8]}
-  - ReduceMean: {versions: '11, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - ReduceMin: {versions: 12-13, types: [bool, float, int32, int64, int8, uint8]}
-  - ReduceProd: {versions: '11, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - ReduceSum: {versions: '11, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Relu: {versions: '6, 13-14', types: [bool, float, int32, int64, int8, uint8]}
+  - PRelu: {versions: 9, types: [float, int8, uint8]}
+  - Pad: {versions: '11, 13', types: [float, int32, int64, int8, uint8]}
+  - Pow: {versions: '12-13, 15', types: [float, int8, uint8], operand_types: {input 1: [float, int8, uint8]}}
+  - QLinearConv: {versions: 10, types: [float, int8, uint8]}
+  - QLinearMatMul: {versions: 10, types: [float, int8, uint8]}
+  - QuantizeLinear: {versions: '10, 13', types: [float, int8, uint8], operand_types: {output 0: [float, int8, uint8]}}
+  - Range: {versions: 11, types: [float, int32, int64, int8, uint8]}
+  - Reciprocal: {versions: '6, 13', types: [float, int8, uint8]}
+  - ReduceMax: {versions: 12-13, types: [float, int8, uint8]}
+  - ReduceMean: {versions: '11, 13', types: [float, int8, uint8]}
+  - ReduceMin: {versions: 12-13, types: [float, int8, uint8]}
+  - ReduceProd: {versions: '11, 13', types: [float, int8, uint8]}
+  - ReduceSum: {versions: '11, 13', types: [float, int8, uint8]}
+  - Relu: {versions: '6, 13-14', types: [float, int8, uint8]}
   - Reshape: {versions: '5, 13-14', types: [bool, float, int32, int64, int8, uint8]}
-  - Resize: {versions: '11, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - ReverseSequence: {versions: 10, types: [bool, float, int32, int64, int8, uint8]}
-  - Round: {versions: 11, types: [bool, float, int32, int64, int8, uint8]}
+  - Resize: {versions: '11, 13', types: [float, int8, uint8]}
+  - ReverseSequence: {versions: 10, types: [float, int8, uint8]}
+  - Round: {versions: 11, types: [float, int8, uint8]}
   - Scan: {versions: 11, types: [bool, float, int32, int64, int8, uint8]}
-  - ScatterND: {versions: '11, 13', types: [bool, float, int32, int64, int8, uint8]}
+  - ScatterND: {versions: '11, 13', types: [float, int8, uint8]}
   - Shape: {versions: '1, 13, 15', types: [bool, float, int32, int64, int8, uint8]}
-  - Sigmoid: {versions: '6, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Sin: {versions: 7, types: [bool, float, int32, int64, int8, uint8]}
+  - Sigmoid: {versions: '6, 13', types: [float, int8, uint8]}
+  - Sin: {versions: 7, types: [float, int8, uint8]}
   - Size: {versions: '1, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Slice: {versions: '11, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Softmax: {versions: '11, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - SpaceToDepth: {versions: '1, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Split: {versions: '11, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Sqrt: {versions: '6, 13', types: [bool, float, int32, int64, int8, uint8]}
+  - Slice: {versions: '11, 13', types: [float, int32, int64, int8, uint8]}
+  - Softmax: {versions: '11, 13', types: [float, int8, uint8]}
+  - SpaceToDepth: {versions: '1, 13', types: [float, int8, uint8]}
+  - Split: {versions: '11, 13', types: [float, int32, int64, int8, uint8]}
+  - Sqrt: {versions: '6, 13', types: [float, int8, uint8]}
   - Squeeze: {versions: '11, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Sub: {versions: '7, 13-14', types: [bool, float, int32, int64, int8, uint8]}
-  - Sum: {versions: '8, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Tanh: {versions: '6, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - ThresholdedRelu: {versions: 10, types: [bool, float, int32, int64, int8, uint8]}
+  - Sub: {versions: '7, 13-14', types: [float, int32, int64, int8, uint8]}
+  - Sum: {versions: '8, 13', types: [float, int8, uint8]}
+  - Tanh: {versions: '6, 13', types: [float, int8, uint8]}
+  - ThresholdedRelu: {versions: 10, types: [float, int8, uint8]}
   - Tile: {versions: '6, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - TopK: {versions: 11, types: [bool, float, int32, int64, int8, uint8]}
-  - Transpose: {versions: '1, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Unique: {versions: 11, types: [bool, float, int32, int64, int8, uint8]}
+  - TopK: {versions: 11, types: [float, int8, uint8]}
+  - Transpose: {versions: '1, 13', types: [float, int8, uint8]}
+  - Unique: {versions: 11, types: [float, int8, uint8]}
   - Unsqueeze: {versions: '11, 13', types: [bool, float, int32, int64, int8, uint8]}
-  - Where: {versions: 9, types: [bool, float, int32, int64, int8, uint8]}
-  - com.microsoft.DynamicQuantizeMatMul: {versions: 1, types: [bool, float, int32, int64, int8, uint8]}
-  - com.microsoft.FusedConv: {versions: 1, types: [bool, float, int32, int64, int8, uint8]}
-  - com.microsoft.FusedGemm: {versions: 1, types: [bool, float, int32, int64, int8, uint8]}
-  - com.microsoft.FusedMatMul: {versions: 1, types: [bool, float, int32, int64, int8, uint8]}
-  - com.microsoft.Gelu: {versions: 1, types: [bool, float, int32, int64, int8, uint8]}
-  - com.microsoft.MatMulIntegerToFloat: {versions: 1, types: [bool, float, int32, int64, int8, uint8]}
-  - com.microsoft.NhwcMaxPool: {versions: 1, types: [bool, float, int32, int64, int8, uint8]}
-  - com.microsoft.QLinearAdd: {versions: 1, types: [bool, float, int32, int64, int8, uint8]}
-  - com.microsoft.QLinearAveragePool: {versions: 1, types: [bool, float, int32, int64, int8, uint8]}
-  - com.microsoft.QLinearConv: {versions: 1, types: [bool, float, int32, int64, int8, uint8]}
-  - com.microsoft.QLinearGlobalAveragePool: {versions: 1, types: [bool, float, int32, int64, int8, uint8]}
-  - com.microsoft.QLinearLeakyRelu: {versions: 1, types: [bool, float, int32, int64, int8, uint8]}
-  - com.microsoft.QLinearMul: {versions: 1, types: [bool, float, int32, int64, int8, uint8]}
-  - com.microsoft.QLinearSigmoid: {versions: 1, types: [bool, float, int32, int64, int8, uint8]}
+  - Where: {versions: 9, types: [float, int8, uint8]}
+  - com.microsoft.DynamicQuantizeMatMul: {versions: 1, types: [float, int8, uint8]}
+  - com.microsoft.FusedConv: {versions: 1, types: [float, int8, uint8]}
+  - com.microsoft.FusedGemm: {versions: 1, types: [float, int8, uint8]}
+  - com.microsoft.FusedMatMul: {versions: 1, types: [float, int8, uint8]}
+  - com.microsoft.Gelu: {versions: 1, types: [float, int8, uint8]}
+  - com.microsoft.MatMulIntegerToFloat: {versions: 1, types: [float, int8, uint8]}
+  - com.microsoft.NhwcMaxPool: {versions: 1, types: [float, int8, uint8]}
+  - com.microsoft.QLinearAdd: {versions: 1, types: [float, int8, uint8]}
+  - com.microsoft.QLinearAveragePool: {versions: 1, types: [float, int8, uint8]}
+  - com.microsoft.QLinearConv: {versions: 1, types: [float, int8, uint8]}
+  - com.microsoft.QLinearGlobalAveragePool: {versions: 1, types: [float, int8, uint8]}
+  - com.microsoft.QLinearLeakyRelu: {versions: 1, types: [float, int8, uint8]}
+  - com.microsoft.QLinearMul: {versions: 1, types: [float, int8, uint8]}
+  - com.microsoft.QLinearSigmoid: {versions: 1, types: [float, int8, uint8]}
