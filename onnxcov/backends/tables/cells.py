@@ -7,13 +7,13 @@ from onnxcov.backends.naming import is_value_type
 from onnxcov.backends.profile import Span
 from onnxcov.backends.tables.claims import Log
 from onnxcov.backends.tables.documents import one_line
+from onnxcov.backends.tables.remarks import refuses, says_unlimited
 from onnxcov.operators.types import ELEMENT_TYPES, from_specification, parse_element_type
 
 MAX_VERSIONS_CHARACTERS = 1_000
 
-_NOTHING = ("", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "/", "none", "n/a", "na")
-_NO_LIMIT = re.compile(r"(?:no|unlimited|unrestricted|no (?:limit|restriction|constraint)\w*|无|无限制)\.?")
-_ANYTHING = ("all", "any", "*", "all types", "any type")
+_NOTHING = ("", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "/", "none", "n/a", "na", "无")
+_ANYTHING = ("all", "any", "*", "all types", "any type", "全部", "所有", "任意")
 
 _N = r"(\d{1,3})(?:\.0)?(?!\.?\d)"
 _TO = r"(?:-|\N{EN DASH}|\N{EM DASH}|~|\.\.\.?|to)"
@@ -41,11 +41,15 @@ def says_nothing(cell: str) -> bool:
 
 
 def says_no_limit(cell: str) -> bool:
-    return says_nothing(cell) or bool(_NO_LIMIT.fullmatch(cell.lower()))
+    return (
+        says_nothing(bare := cell.rstrip(".\N{IDEOGRAPHIC FULL STOP}"))
+        or bare.lower() == "no"
+        or says_unlimited(cell)
+    )
 
 
 def says_anything(cell: str) -> bool:
-    return cell.lower() in _ANYTHING
+    return cell.lower() in _ANYTHING or says_unlimited(cell)
 
 
 def parse_spans(cell: str) -> tuple[Span, ...] | None:
@@ -83,7 +87,8 @@ def parse_type(word: str) -> tuple[str, ...]:
 
 
 def could_be_types(cells: Iterable[str]) -> bool:
-    words = [word for cell in cells if not says_anything(cell) for word in _TYPE_WORD.findall(cell)[:8]]
+    listing = (cell for cell in cells if not says_anything(cell) and not refuses(cell))
+    words = [word for cell in listing for word in _TYPE_WORD.findall(cell)[:8]]
     return 5 * sum(bool(parse_type(word)) for word in words) > 4 * len(words)
 
 
@@ -97,7 +102,7 @@ def read_types(cell: str, log: Log) -> tuple[tuple[str, ...] | None, str]:
     words = [word for word in _TYPE_WORD.findall(listed) if word.lower() not in ("and", "or", "only")]
     found = {word: parse_type(word) or _misspelt_type(word, log) for word in words}
     unknown = [word for word, types in found.items() if not types]
-    if not words or any(not re.search(r"\d", word) for word in unknown):
+    if len(unknown) == len(found) or any(not re.search(r"\d", word) for word in unknown):
         log.warn("types given in words are carried as restrictions", one_line(cell))
         return None, one_line(cell)
     for word in unknown:

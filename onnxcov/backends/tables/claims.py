@@ -102,3 +102,5 @@ class Table:
     """The lowest and highest opset, where the shape itself bounds them."""
     prose: Sequence[str] = ()
     """The text around it, which may bound them otherwise."""
+    own_layers: bool = False
+    """It lists the backend's own layers, and is never read unless it is asked for by name."""

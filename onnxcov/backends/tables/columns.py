@@ -1,15 +1,19 @@
 """Which row of a grid is its header, and which role each column has, by heading and by content."""
 
 import re
+import shlex
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from onnxcov.backends.tables.cells import could_be_types, parse_type, parse_versions, says_nothing
-from onnxcov.backends.tables.claims import Overrides
+from onnxcov.backends.tables.claims import Log, Overrides
 from onnxcov.backends.tables.documents import Grid, Row, make_grid, one_line
-from onnxcov.backends.tables.marks import could_be_marks, parse_mark
+from onnxcov.backends.tables.marks import Mark, could_be_marks, parse_mark
 from onnxcov.backends.tables.names import is_known, known_operators, parse_names
 from onnxcov.backends.tables.prose import speaks_of_lack
+from onnxcov.backends.tables.remarks import refuses, says_unlimited
+from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.sheets import HEADER_WITHIN_ROWS
 from onnxcov.base.wording import some_of
 
@@ -18,9 +22,9 @@ _NUMBER = "(?:opset|version)"
 
 # The first pattern that fits a heading is its hint.
 _HINTS = {
-    "restriction": r"limit|restrict|constraint|caveat|condition|known issue|限制|约束|"
+    "restriction": r"limit|restrict|constraint|caveat|condition|known issue|限制|约束|规格|"
     r"(?:not |un)support\w* (?:feature|attr|param|case|option)",
-    "remark": r"\bnotes?\b|comment|remark|备注",
+    "remark": r"\bnotes?\b|comment|remark|备注|注释|注意",
     "domain": r"domain|namespace",
     "defined": r"since.?version|defined|introduced|spec\w* version",
     "lowest": rf"(?:min|lowest|first|from|start)\w*\W.*{_NUMBER}|{_NUMBER}\W(?:min|from|start)",
@@ -28,11 +32,21 @@ _HINTS = {
     "versions": r"op ?set|version",
     "operator": r"\bop(?:erators?|erations?|s|name|type)?\b|\blayers?\b|\bnodes?\b|^name$|^onnx$|算子",
     "types": r"types?\b|precision",
-    "status": r"support|status|implement|\bstate\b|\bdone\b|available|result|支持",
+    "status": r"support|status|implement|\bstate\b|\bdone\b|available|result|支持|状态",
 }
 _OPSET_HEADING = re.compile(r"(?:op ?set|v)?[ -]?(\d{1,2})")
 _OPERATOR_HEADING = re.compile(r"(?:onnx )?op(?:erator)?(?:[ _]?(?:type|name))?", re.IGNORECASE)
 _SCHEMA_HEADING = re.compile(r"inputs|outputs|default|attr\d+")
+_DESCRIPTION = re.compile(r"descri|detail|explan|说明|描述")
+# Headings that plainly ask something else than whether a row is supported.
+_OTHER_QUESTION = re.compile(
+    r"categor|group|class|kind|famil|section|priorit|owner|assign|author|link|url|\bdoc|source|\bfile|\bdate"
+    r"|\bcount\b|models|^(?:no|id|#|index|s\. ?no)\W*$|序号|编号|类别|分类|功能"
+)
+_SCHEME = re.compile(r"\b(?:[aw]\d+[aw][a-z]*\d+|[a-tv-z]int\d+|qdq|qoperator)\b|quanti[sz]|\bquant\b|量化")
+_PERCENT = re.compile(r"[\d.,]+ ?%")
+_PLAIN_MARKS = {Mark("full"), Mark("no")}
+_MOST_STATES, _LONGEST_STATE = 8, 30
 
 
 @dataclass(frozen=True)
@@ -45,6 +59,10 @@ class Layout:
     rows: tuple[Row, ...]
     is_catalogue: bool = False
     lead: str = ""
+    comments: tuple[int, ...] = ()
+    """The ignored columns of words, which may yet say that a row is not supported."""
+    unread: tuple[int, ...] = ()
+    """The ignored columns that may be a status in words that we do not know."""
 
     def columns(self, *roles: str) -> list[int]:
         return [column for column, role in enumerate(self.roles) if role in roles]
@@ -88,11 +106,60 @@ def find_layout(grid: Grid, overrides: Overrides) -> Layout | None:
         else role or _role(heading, [row[column] for row in sample], overrides)
         for column, (heading, role) in enumerate(zip(headings, stated, strict=True))
     ]
+    if _compares_schemes(headings, roles, f"{grid.title} {grid.lead}"):
+        roles = ["status" if role == "type" else role for role in roles]
     is_catalogue = not {"status", "type", "opset"} & set(roles) and _describes_schemas(headings)
     taken = set(stated) - {"ignore"}  # a role that the user gives to one column, no other has
     inferred = ("ignore" if role in taken else role for role in _settled(roles, is_catalogue))
     roles = [role or guess for role, guess in zip(stated, inferred, strict=True)]
-    return Layout(grid.title, headings, tuple(roles), rows, is_catalogue, grid.lead)
+    ignored = [c for c, role in enumerate(roles) if role == "ignore" and not stated[c] and not is_catalogue]
+    comments = [
+        c for c in ignored if hint(headings[c]) == "remark" or _DESCRIPTION.search(headings[c].lower())
+    ]
+    unread = [c for c in ignored if c not in comments and _may_be_status(headings[c], [r[c] for r in sample])]
+    unread = [] if "status" in stated else unread
+    return Layout(
+        grid.title, headings, tuple(roles), rows, is_catalogue, grid.lead, tuple(comments), tuple(unread)
+    )
+
+
+def require_status(layout: Layout, log: Log) -> None:
+    """To be listed is to be supported only where no column may say otherwise."""
+    for column in layout.unread:
+        label, key = layout.label(column), shlex.quote(layout.headings[column] or str(column + 1))
+        if not layout.columns("status", "type"):
+            values = dict.fromkeys(one_line(row[column])[:_LONGEST_STATE] for row in layout.rows)
+            raise OnnxcovError(
+                f"{label!r} ({some_of([*filter(None, values)])}) may say which operators are supported; run "
+                f"onnxcov backends import TABLE with --column status={key} or with --column ignore={key}"
+            )
+        log.warn("columns that may also give a status are ignored, until --column names one", label)
+
+
+def _may_be_status(heading: str, cells: Sequence[str]) -> bool:
+    """Whether some rows have marks, or most share a few short values."""
+    values = {cell.lower() for cell in cells if not cell.startswith(("#", "//"))}
+    filled = {value for value in values if not says_nothing(value)}
+    if hint(heading) not in ("", "operator", "types") or 3 * sum(map(is_known, filled)) >= len(filled):
+        return False
+    if any(refuses(value) or parse_mark(value) in _PLAIN_MARKS for value in filled):
+        return True
+    if _OTHER_QUESTION.search(heading.lower()):
+        return False
+    short = Counter(cell for cell in cells if len(cell) <= _LONGEST_STATE)
+    are_few = 5 * sum(count for _, count in short.most_common(_MOST_STATES)) > 4 * len(cells)
+    may_repeat = len(values) < len(cells) or (len(cells) <= 3 and not hint(heading))
+    return (len(values) > 1 and are_few and may_repeat) or all(map(_PERCENT.fullmatch, filled))
+
+
+def _compares_schemes(headings: Row, roles: Sequence[str], above: str) -> bool:
+    """Beside `A8W8`, `BF16` is one more way to convert a float model, and not a type that it must have."""
+    rivals = [heading for heading, role in zip(headings, roles, strict=True) if role == "status"]
+    if rivals:
+        return any(_SCHEME.search(heading.lower().replace("_", " ")) for heading in rivals)
+    return bool(
+        re.search(r"quanti[sz]ation (?:scheme|type|mode|format)|量化(?:方案|方式|类型|模式)", above.lower())
+    )
 
 
 def stated_role(overrides: Overrides, heading: str, column: int) -> str:
@@ -154,7 +221,7 @@ def _header_row(rows: Sequence[Row]) -> int | None:
 
 
 def _operator_column(headings: Row, rows: Sequence[Row], stated: Sequence[str]) -> int | None:
-    best: tuple[float, int] | None = None
+    best: tuple[bool, int, int] | None = None
     for column, heading in enumerate(headings):
         cells = {row[column] for row in rows[:_SAMPLE_ROWS] if row[column]}
         names = [found[0] for found in map(parse_names, cells) if found]
@@ -167,8 +234,10 @@ def _operator_column(headings: Row, rows: Sequence[Row], stated: Sequence[str]) 
         if is_named or (3 * len(known) >= len(cells) and any(name.op in known_operators() for name in known)):
             exact = sum(name.op.endswith(name.written) or "." in name.op for name in known)
             score = (len(known) + exact) * (1 + is_named + ("onnx" in heading.lower()))
-            best = max(best or (0, 0), (score, -column))
-    return -best[1] if best else None
+            # The backend's own layers may have more of ONNX's names than the column that is headed so.
+            is_onnx = "onnx" in heading.lower() and 2 * len(known) > len(cells)
+            best = max(best or (False, 0, 0), (is_onnx, score, -column))
+    return -best[2] if best else None
 
 
 def _period(rows: Sequence[Row], operator: int) -> int:
@@ -204,8 +273,8 @@ def _role(heading: str, cells: Sequence[str], overrides: Overrides) -> str:
     filled = [cell for cell in cells if not says_nothing(cell)]
     if heading_opset(heading):
         return "opset"
-    if role in ("restriction", "remark", "domain", "defined"):
-        return role
+    if worded := _role_of_words(heading, filled):
+        return worded
     if heading_types(heading) and (could_be_marks(cells, overrides.marks) or not filled):
         return "type"
     if speaks_of_lack(heading) and not could_be_marks(cells, overrides.marks) and filled:
@@ -222,7 +291,20 @@ def _role(heading: str, cells: Sequence[str], overrides: Overrides) -> str:
         return "versions"
     if could_be_types(filled) or (role == "types" and any(could_be_types([cell]) for cell in filled)):
         return "types"
+    if role != "status" and any(map(says_unlimited, filled)):
+        return "restriction"
     return "status" if role == "status" else "ignore"
+
+
+def _role_of_words(heading: str, filled: Sequence[str]) -> str:
+    """For a heading that settles the role, unless the column holds only yes and no."""
+    role = hint(heading)
+    describes = not role and _DESCRIPTION.search(heading.lower())
+    if (role == "remark" or describes) and set(map(parse_mark, filled)) == _PLAIN_MARKS:
+        return "status"
+    if describes and any(map(refuses, filled)):
+        return "restriction" if any(map(says_unlimited, filled)) else "ignore"
+    return role if role in ("restriction", "remark", "domain", "defined") else ""
 
 
 def _are_releases(heading: str, cells: Sequence[str]) -> bool:

@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from onnxcov.backends.tables.cells import says_nothing
 from onnxcov.backends.tables.claims import Claim, Log, Table
 from onnxcov.backends.tables.columns import Layout
+from onnxcov.backends.tables.documents import Row
 from onnxcov.backends.tables.grid_rows import read_rows
-from onnxcov.backends.tables.names import parse_names
-from onnxcov.backends.tables.prose import footnotes, is_side_matter
+from onnxcov.backends.tables.names import known_operators, parse_names
+from onnxcov.backends.tables.prose import footnotes, heads_own_layers, is_side_matter
 from onnxcov.backends.tables.source import Source
 
 _OPERAND = re.compile(r"input|output|weight|bias|activation|attribute", re.IGNORECASE)
@@ -25,9 +27,14 @@ def find_grids(source: Source) -> list[Table]:
     parts: dict[str, list[Layout]] = defaultdict(list)
     read = partial(_read, source)
     tables = []
+    has_onnx = not all(map(_has_foreign_names, source.layouts))
     for layout in source.layouts:
+        is_own = heads_own_layers(layout.subject) or (has_onnx and _has_foreign_names(layout))
         for column, view, aside in _views(layout):
-            if aside or is_side_matter(view.subject):
+            if is_own or is_side_matter(view.subject):
+                name = f"{view.title} {column}".strip()
+                tables.append(Table(name, shape, partial(read, [view]), True, own_layers=is_own))
+            elif aside:
                 tables.append(Table(column or view.title, shape, partial(read, [view]), True))
             else:
                 parts[column].append(view)
@@ -43,6 +50,19 @@ def find_grids(source: Source) -> list[Table]:
     return [replace(table, prose=source.document.prose) for table in found + tables]
 
 
+def _has_foreign_names(layout: Layout) -> bool:
+    """Whether most names are not ONNX's, in a table that does not say that they are."""
+    if (
+        "onnx" in layout.subject.lower()
+        or "domain" in layout.roles
+        or "." in layout.title.strip("0123456789. ")
+    ):
+        return False
+    ops = {name.op for row in layout.rows for name in parse_names(layout.cell(row, "operator"))}
+    foreign = {op for op in ops - known_operators() if "." not in op}
+    return len(foreign) > 2 and 2 * len(foreign) > len(ops)
+
+
 def _views(layout: Layout) -> Iterator[tuple[str, Layout, bool]]:
     """The layout once for each column that could decide: its heading, and whether it is a side matter."""
     role = next((role for role in ("status", "versions") if len(layout.columns(role)) > 1), "types")
@@ -54,7 +74,16 @@ def _views(layout: Layout) -> Iterator[tuple[str, Layout, bool]]:
     for column in rivals:
         roles = ("ignore" if r == role and other != column else r for other, r in enumerate(layout.roles))
         view = replace(layout, roles=tuple(roles))
+        if role == "types":
+            view = replace(view, rows=tuple(_with_gap_refused(row, column, rivals) for row in view.rows))
         yield "" if column == deciding else layout.label(column), view, deciding not in (None, column)
+
+
+def _with_gap_refused(row: Row, column: int, rivals: Sequence[int]) -> Row:
+    """A device that has no types where another has some lacks the operator."""
+    if says_nothing(row[column]) and not all(says_nothing(row[other]) for other in rivals):
+        return (*row[:column], "not supported", *row[column + 1 :])
+    return row
 
 
 def _is_plain(heading: str) -> bool:

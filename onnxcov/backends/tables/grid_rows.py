@@ -14,11 +14,12 @@ from onnxcov.backends.tables.cells import (
     says_nothing,
 )
 from onnxcov.backends.tables.claims import Claim, Log, Meaning, Overrides, Status
-from onnxcov.backends.tables.columns import Layout, heading_types
+from onnxcov.backends.tables.columns import Layout, heading_types, require_status
 from onnxcov.backends.tables.documents import Row, one_line
 from onnxcov.backends.tables.marks import Mark, parse_mark, read_marks
 from onnxcov.backends.tables.names import Name, known_operators, read_names
 from onnxcov.backends.tables.prose import announces_lack, lists_lack, speaks_of_lack
+from onnxcov.backends.tables.remarks import refuses
 
 _DOMAIN = re.compile(r"\b(?:ai\.onnx|com|org)(?:\.[a-z]\w*)+")
 _DOMAIN_BANNER = re.compile(r"(?:operator )?domain:? *([\w.]*)", re.IGNORECASE)
@@ -29,6 +30,7 @@ _DECIDING = ("status", "versions", "lowest", "highest", "type")
 
 def read_rows(layout: Layout, overrides: Overrides, notes: Mapping[str, str], log: Log) -> list[Claim]:
     log.note(f"columns: {layout.description()}")
+    require_status(layout, log)
     rows = list(_operator_rows(layout, log))
     marked = layout.columns("status", "type")
     marks = read_marks((row[column] for _, _, row in rows for column in marked), overrides.marks, log)
@@ -36,7 +38,7 @@ def read_rows(layout: Layout, overrides: Overrides, notes: Mapping[str, str], lo
         cell: mark._replace(remark=mark.remark or " ".join(filter(None, map(notes.get, mark.footnotes))))
         for cell, mark in marks.items()
     }
-    if _is_refusal(heading := layout.cell(layout.headings, "status")):
+    if refuses(heading := layout.cell(layout.headings, "status")):
         log.note(f"a yes under {heading!r} means not supported")
         marks = {cell: mark._replace(status=_OPPOSITE[mark.status]) for cell, mark in marks.items()}
     unmarked = _unmarked(layout, log)
@@ -104,7 +106,7 @@ def _joined(layout: Layout) -> list[Row]:
     words = layout.columns("restriction")
     return [
         tuple(
-            " ".join(cells).strip() if i in words else cells[0]
+            "\n".join(cells).strip() if i in words else cells[0]
             for i, cells in enumerate(zip(*group, strict=True))
         )
         for group in groups
@@ -116,7 +118,7 @@ def _rows_labelled_lacking(layout: Layout) -> set[Row]:
     found, is_lacking = set(), False
     for row in _joined(layout):
         filled = [cell for cell in row if cell]
-        if len(filled) == 1 and re.search("support|implement", filled[0], re.IGNORECASE):
+        if len(filled) == 1 and re.search("support|implement|支持", filled[0], re.IGNORECASE):
             is_lacking = announces_lack(filled[0])
         elif is_lacking:
             found.add(row)
@@ -143,9 +145,12 @@ def _claim(
         column: marks[row[column]] for column in layout.columns("type") if marks[row[column]].status != "no"
     }
     remarks = list(_remarks(row, layout))
+    words = [mark.remark, *(row[c] for c in (*layout.columns("restriction", "types"), *layout.comments))]
+    if mark.status != "no" and any(refuses(text, name.written) for text in words):
+        log.note("not supported, by the words in their rows", name.op)
+        mark = Mark("no")
     if "status" not in layout.roles:
-        refused = any(map(_is_refusal, [*remarks, layout.cell(row, "types")]))
-        mark = Mark("no") if refused or ("type" in layout.roles and not ticks) else mark
+        mark = Mark("no") if "type" in layout.roles and not ticks else mark
         remarks = [remark for remark in remarks if parse_mark(remark) != Mark("full")]
     if mark.status == "no":
         return Claim(name.op, "no", restriction=f"{name.written} is not supported." if name.one_rank else "")
@@ -164,11 +169,6 @@ def _remarks(row: Row, layout: Layout) -> Iterator[str]:
             yield one_line(f"{heading}: {row[column]}" if speaks_of_lack(heading) else row[column])
 
 
-def _is_refusal(words: str) -> bool:
-    """`Not supported`, as against `No`, which may answer another question, and `5-D is not supported`."""
-    return parse_mark(words) == Mark("no") and (speaks_of_lack(words) or "不支持" in words[:4])
-
-
 def _with_versions(claim: Claim, name: Name, domain: str, row: Row, layout: Layout, log: Log) -> Claim:
     if name.version:
         return replace(claim, spans=name.spans)
@@ -182,9 +182,9 @@ def _with_versions(claim: Claim, name: Name, domain: str, row: Row, layout: Layo
     if by_domain := parse_versions(cell):
         return replace(claim, spans=by_domain[domain])
     mark = parse_mark(cell)
-    if says_nothing(cell) or (mark and mark.status == "no"):
+    if says_nothing(cell) or (mark and mark.status == "no") or refuses(cell):
         versions_decide = layout.columns("versions", "lowest") and not layout.columns("status", "type")
-        return Claim(name.op, "no") if versions_decide else claim
+        return Claim(name.op, "no") if versions_decide or refuses(cell) else claim
     if claim.status == "no" or says_anything(cell) or mark == Mark("full"):
         return claim
     log.warn("versions given in words are carried as restrictions", f"{name.op} {one_line(cell)!r}")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from onnxcov.backends.tables.claims import Log, Status
 from onnxcov.backends.tables.documents import one_line
+from onnxcov.backends.tables.remarks import refuses, says_unlimited
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.wording import some_of
 
@@ -14,13 +15,13 @@ _SPELLINGS: Mapping[Status, str] = {
         ✅, ✔, ✓, √, ☑, 🗸, 🟢, 🟩, 💚, 👍, ○, ◯, 〇, ●, [x], :white_check_mark:, :heavy_check_mark:,
         :ballot_box_with_check:, :green_circle:, :green_heart:, :+1:, y, o, yes, true, ok, done,
         full, check, supported, fully supported, implemented, complete, completed, pass, passed,
-        是, 支持
+        是, 支持, 已支持, 完全支持, 已实现
     """,  # noqa: RUF001
     "partial": """
         ⚠, 🟡, 🟠, 🔶, 🔸, 🟨, 💛, △, ◐, ~, :warning:, :small_orange_diamond:, :large_orange_diamond:,
         :yellow_circle:, :yellow_heart:, partial, partially, partly, limited, incomplete,
         restricted, partial support, limited support, partially supported, partly supported,
-        partially implemented, experimental, constrained, conditional, 部分支持
+        partially implemented, experimental, constrained, conditional, 部分支持, 有限支持
     """,
     "no": """
         ❌, ✖, ✗, ✘, ×, ✕, ❎, 🚫, ⛔, 🔴, 🟥, 🔺, 💔, ☐, 🚧, [ ], -, –, —, :x:,
@@ -29,7 +30,8 @@ _SPELLINGS: Mapping[Status, str] = {
         n/a, na, cross, unsupported, not supported, not implemented, unimplemented, not yet,
         not started, missing, todo, to do, planned, wip, in progress, fail, failed, skipped,
         untested, not tested, not yet supported, not supported yet, not yet implemented,
-        not implemented yet, can't be supported, cannot be supported, 否, 不支持, 暂不支持
+        not implemented yet, can't be supported, cannot be supported, 否, 不支持, 暂不支持,
+        暂时不支持, 尚不支持, 未支持, 暂未支持, 尚未支持, 未实现
     """,  # noqa: RUF001
 }
 _MARKS: Mapping[str, Status] = {
@@ -71,9 +73,12 @@ def parse_mark(cell: str) -> Mark | None:
         return Mark("no") if status == "no" else Mark("partial", "", tuple(re.findall(r"[\w-]+", rest)[:8]))
     if status == "no":
         # "No dilations" and "Not supported for 3-D" do not plainly say no.
-        return None if found[0].isascii() and found[0][-1] != ":" and rest[0].isalnum() else Mark("no")
+        is_word = (found[0].isascii() and found[0][-1] != ":") or found[0].isalpha()
+        return None if is_word and rest[0].isalnum() else Mark("no")
     remark = rest.lstrip(" ,:;-")
     remark = remark[1:-1] if remark.startswith("(") and remark.endswith(")") else remark
+    if refuses(remark) or says_unlimited(remark):
+        return Mark("no" if refuses(remark) else status)
     return Mark("partial", remark if re.search(r"[^\W\d]", remark) else "")
 
 
@@ -94,6 +99,8 @@ def read_marks(cells: Iterable[str], stated: Mapping[str, Status], log: Log) -> 
             marks[cell] = Mark(status)
         elif mark := parse_mark(cell):
             marks[cell] = mark
+        elif says_unlimited(cell) or refuses(cell):
+            marks[cell] = Mark("no" if refuses(cell) else "full")
         else:
             unclear[cell] = text
     has_yes = any(mark.status == "full" for mark in marks.values())

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 
 from onnxcov.backends.profile import Span
-from onnxcov.backends.tables.cells import says_nothing
+from onnxcov.backends.tables.cells import says_no_limit, says_nothing
 from onnxcov.backends.tables.claims import MAX_RESTRICTION_CHARACTERS, Claim, Log, Status, Table
 from onnxcov.backends.tables.columns import Layout, heading_opset
 from onnxcov.backends.tables.documents import one_line
 from onnxcov.backends.tables.marks import Mark, read_marks
 from onnxcov.backends.tables.names import read_names
 from onnxcov.backends.tables.prose import is_side_matter
+from onnxcov.backends.tables.remarks import refuses
 from onnxcov.backends.tables.source import Source
 
 _NOTE = re.compile(r"\s*\d+\. (\w+): (.*)")
@@ -44,8 +45,12 @@ def _read(layout: Layout, columns: Mapping[int, int], source: Source, log: Log) 
     notes = _numbered_notes(source.document.prose)
     claims = []
     for row in layout.rows:
-        remark = one_line(layout.cell(row, "restriction"))[:MAX_RESTRICTION_CHARACTERS]
+        written = layout.cell(row, "restriction")
+        remark = "" if says_no_limit(written) else one_line(written)[:MAX_RESTRICTION_CHARACTERS]
         for name in read_names(layout.cell(row, "operator"), layout.cell(row, "domain"), log):
+            if refuses(written, name.written):
+                claims.append(Claim(name.op, "no"))
+                continue
             last, mark = 0, Mark("no")
             for opset, column in sorted(columns.items()):
                 unchanged = schema_version(name.op, opset) == schema_version(name.op, last)

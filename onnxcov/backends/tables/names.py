@@ -76,7 +76,11 @@ def parse_names(cell: str, domain: str = "") -> list[Name]:
         whole.op in known_operators() or len(text.split()) == 1
     ):
         return [whole]  # also a name that was wrapped, or typed as words
-    names = [_parse_name(part.strip(), domain) for part in re.split(r"[,/\n]", text) if part.strip()]
+    names = [
+        _parse_name(part.strip(), domain)
+        for part in re.split(r"[,/\n\N{IDEOGRAPHIC COMMA}\N{FULLWIDTH COMMA}]", text)
+        if part.strip()
+    ]
     found = [name for name in names if name]
     if len(found) == len(names) and any(name.op in known_operators() for name in found):
         return found

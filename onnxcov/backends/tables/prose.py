@@ -29,8 +29,8 @@ _NO_CLAIM = re.compile(r"\b(?:for example|e\.g|means|recommend\w*|not|unsupporte
 _NOTE_ON_OPERATOR = re.compile(r"\s*(?:\d+\.|[-*])\s+(?!Note)[A-Z]\w+: ")
 _FOOTNOTE = re.compile(r"\s*+(?:\[?\^?(\d{1,3})[.)\]]:?|\^(\d{1,3})|\[\^([\w-]{1,40})\]:) +(.+)")
 _OTHER_FRAMEWORK = re.compile(r"caffe|torch|tensorflow|tflite|litert|darknet|keras|paddle|mxnet")
-_DONE = "(?:supported|implemented)"
-_LACK = re.compile(rf"un{_DONE}|(?:not|n't) (?:yet |currently )?{_DONE}|missing")
+_DONE = "(?:supported|implemented|支持)"
+_LACK = re.compile(rf"un{_DONE}|(?:not|n't) (?:yet |currently )?{_DONE}|missing|[不未]支持")
 _OPERATORS = r"(?:onnx )?(?:op(?:erator|eration)?s|layers|nodes|ones)"
 _STILL_TO_COME = re.compile(r"\W*(?:planned|to[ -]?do|upcoming|future|coming soon|in progress)\b")
 _THESE = rf"(?:(?:the following|these)(?: {_OPERATORS})?|the {_OPERATORS} (?:listed )?below)"
@@ -39,6 +39,12 @@ _ANNOUNCEMENT = re.compile(
     rf"{_THESE} (?:are |are(?=n't)|remain ){_LACKING}"
     rf"|(?:not|n't) (?:yet |currently )?(?:support|implement)(?:ed)? {_THESE}(?: yet)?\W*$"
     rf"|^(?:{_OPERATORS} (?:that are )?)?{_LACKING}(?: yet)?(?: {_OPERATORS})?(?: are| include)?\W*$"
+    r"|(?:以下|下列|如下)(?: ?onnx ?)?算子.{,4}[不未]支持\W*$|[不未]支持(?:以下|下列|如下)(?: ?onnx ?)?算子"
+    r"|^.{,3}[不未]支持的?(?: ?onnx ?)?算子(?:列表)?\W*$"
+)
+_OWN_LAYERS = re.compile(
+    rf"(?:(?<!\wpu)[- ]only|-specific|\b(?:own|internal|proprietary|non-onnx)) {_OPERATORS}"
+    r"|\b(?:custom|native|additional|extra) layers|(?:内部|私有|自有|专有|非 ?onnx ?)(?:算子|层)|自定义层"
 )
 
 
@@ -48,6 +54,12 @@ def is_side_matter(heading: str) -> bool:
     if _OTHER_FRAMEWORK.search(text) and "onnx" not in text:
         return True
     return "export" in text and "import" not in text
+
+
+def heads_own_layers(heading: str) -> bool:
+    """Whether it heads layers of the backend's own making, whose names may happen to be ONNX's too."""
+    text = heading.lower()
+    return bool(_OWN_LAYERS.search(text)) and "onnx" not in re.sub("(?:non-|非 ?)onnx", "", text)
 
 
 def speaks_of_lack(words: str) -> bool:

@@ -10,14 +10,17 @@ from onnxcov.backends.tables.claims import Claim, Log, Status, Table
 from onnxcov.backends.tables.documents import MAX_MARKUP_CHARACTERS, check_size, last_sentence
 from onnxcov.backends.tables.marks import parse_mark
 from onnxcov.backends.tables.names import is_known, parse_names, read_names
-from onnxcov.backends.tables.prose import Outline, is_side_matter, lists_lack
+from onnxcov.backends.tables.prose import Outline, heads_own_layers, is_side_matter, lists_lack
+from onnxcov.backends.tables.remarks import refuses, says_unlimited
 from onnxcov.backends.tables.source import Source
 
 _SUFFIXES = (".md", ".markdown", ".mdx", ".rst")
 _BULLET = re.compile(r"\s*+(?:[-*+]|\d++[.)])\s++")
 _HEADING = re.compile(r"(#++) (.*)|(.+)\n(===|---|\*\*\*|~~~|\^\^\^)[-=*~^]*+ *+$")
 _MARKUP = re.compile(r"\]\([^()]*+\)| <[^<>]*+>`_*+|[*`\[\]]")
-_REMARK = re.compile(r" ?\(|: | [-\N{EN DASH}\N{EM DASH}] ")
+_REMARK = re.compile(
+    r" ?[(\N{FULLWIDTH LEFT PARENTHESIS}]|: |\N{FULLWIDTH COLON}| [-\N{EN DASH}\N{EM DASH}] "
+)
 
 
 class Item(NamedTuple):
@@ -40,7 +43,7 @@ def find_prose_lists(source: Source) -> list[Table]:
         if kind == "heading":
             title, lead = lines[0], ""
         elif items := _bullets(lines) if kind == "bullets" else _names(lines):
-            if not is_side_matter(title):
+            if not is_side_matter(title) and not heads_own_layers(title):
                 listings.append(Listing(items, title, lead))
         else:
             prose.append("\n".join(lines))
@@ -68,7 +71,7 @@ def parse_item(line: str) -> Item:
     """`Pad`, `Pad (constant mode)`, `Pad: constant mode` or `Activations: Relu, Tanh`."""
     text = _MARKUP.sub("", line[:MAX_MARKUP_CHARACTERS]).strip()
     head, *rest = _REMARK.split(text, maxsplit=1)
-    tail = rest[0].removesuffix(")") if rest else ""
+    tail = re.sub(r"[)\N{FULLWIDTH RIGHT PARENTHESIS}]$", "", rest[0]) if rest else ""
     return Item(tail) if not is_known(head) and is_known(tail) else Item(head, tail)
 
 
@@ -76,11 +79,11 @@ def item_claims(item: Item, lacking: bool, log: Log) -> list[Claim]:
     if not (names := read_names(item.names, "", log)):
         log.warn("items skipped, as they name no operator", item.names)
     mark = parse_mark(item.remark)
-    if lacking or (mark and mark.status == "no"):
+    if lacking or (mark and mark.status == "no") or refuses(item.remark):
         for name in names:
             log.note("listed as not supported", name.op)
         return [Claim(name.op, "no") for name in names]
-    status: Status = "partial" if item.remark else "full"
+    status: Status = "partial" if item.remark and not says_unlimited(item.remark) else "full"
     return [Claim(name.op, status, name.spans, restriction=item.remark) for name in names]
 
 

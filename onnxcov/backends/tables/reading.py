@@ -120,10 +120,16 @@ def _pick(tables: Sequence[Table], name: str | None, path: Path) -> Table:
         fitting = (
             [table for table in tables if table.name.lower() == wanted]
             or [table for number, table in enumerate(tables, 1) if str(number) == wanted]
+            or [table for table in tables if wanted in table.name.lower() and not table.aside]
             or [table for table in tables if wanted in table.name.lower()]
         )
+    elif all(table.own_layers for table in tables):
+        raise OnnxcovError(
+            "lists the backend's own layers, not ONNX operators; "
+            f"to take their names for ONNX's, write '{path}#{tables[0].name}'"
+        )
     else:
-        fitting = [table for table in tables if not table.aside] or list(tables)
+        fitting = [table for table in tables if not table.aside] or [t for t in tables if not t.own_layers]
     if len(fitting) == 1:
         return fitting[0]
     choices = fitting or tables

@@ -40,7 +40,7 @@ class Source:
         """Names between commas, perhaps with comments, only look like a sheet."""
         has_header = sum(map(bool, layout.headings)) > 1 and any(map(hint, layout.headings))
         says_more = set(layout.roles) - {"operator", "ignore"}
-        return self.document.markup == DELIMITED and not has_header and not says_more
+        return self.document.markup == DELIMITED and not has_header and not says_more and not layout.unread
 
     @property
     def is_document(self) -> bool:
