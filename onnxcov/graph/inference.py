@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from google.protobuf.message import EncodeError
 from onnx import GraphProto, ModelProto, NodeProto, ValueInfoProto, shape_inference
 
-from onnxcov.graph.walker import all_graphs, made_names, needed_names
+from onnxcov.graph.walker import all_graphs, made_names, needed_names, subgraphs
 
 MOST_COPIES = 5_000_000
 """Subgraphs times values, above which a model is sliced."""
@@ -23,6 +23,7 @@ _SMALL_MODEL_BYTES = 100_000  # too few for that many subgraphs and values, so t
 def with_inferred_types(model: ModelProto) -> ModelProto:
     """A copy of a prepared model with what onnx can add, or the model itself where that fails."""
     try:
+        model = _without_doubtful_ranks(model)
         if model.ByteSize() < _SMALL_MODEL_BYTES or _copies(model.graph) <= MOST_COPIES:
             return _at_once(model)
     except EncodeError:  # over 2 GB
@@ -33,6 +34,57 @@ def with_inferred_types(model: ModelProto) -> ModelProto:
     for start in range(0, len(nodes), SLICE_NODES):
         slicer.infer(nodes[start : start + SLICE_NODES])
     return whole
+
+
+def _without_doubtful_ranks(model: ModelProto) -> ModelProto:
+    """A `Squeeze` without axes gives another rank at a batch of 1 than the one that the exporter saw.
+
+    So what the file declares of the shapes after it is dropped. An empty list of axes is dropped too:
+    runtimes take it for none, and onnx's inference does not.
+    """
+    if not _rank_changers(model.graph):
+        return model
+    copy = ModelProto()
+    copy.CopyFrom(model)
+    doubtful = set[str]()
+    for node in _rank_changers(copy.graph):
+        doubtful.update(node.output)
+        if node.op_type == "Squeeze":
+            del node.input[1:], node.attribute[:]
+    _forget_shapes(copy.graph, doubtful)
+    return copy
+
+
+def _rank_changers(main: GraphProto) -> list[NodeProto]:
+    """Also an `If` that squeezes in a branch, which is how PyTorch drops an axis only where it is 1."""
+    graphs = list(all_graphs(main))
+    squeezes = [node for graph in graphs for node in graph.node if node.op_type == "Squeeze"]
+    if not squeezes:
+        return []
+    empty = {"", *(tensor.name for graph in graphs for tensor in graph.initializer if 0 in tensor.dims)}
+    found = []
+    for node in (node for graph in graphs for node in graph.node):
+        if node.op_type == "Constant":
+            if any(0 in a.t.dims or (a.name == "value_ints" and not a.ints) for a in node.attribute):
+                empty.update(node.output)
+        elif node.op_type == "If" and any(n.op_type == "Squeeze" for a in node.attribute for n in a.g.node):
+            found.append(node)
+    return found + [
+        n for n in squeezes if empty.issuperset(n.input[1:]) and not any(a.ints for a in n.attribute)
+    ]
+
+
+def _forget_shapes(graph: GraphProto, doubtful: set[str]) -> None:
+    """Of the doubtful values and of all that follow from them, which join them."""
+    for node in graph.node:
+        inner = [subgraph for _, subgraph in subgraphs(node)]
+        for subgraph in inner:
+            _forget_shapes(subgraph, doubtful)
+        if not doubtful.isdisjoint([*node.input, *(value.name for each in inner for value in each.output)]):
+            doubtful.update(filter(None, node.output))
+    for value in (*graph.value_info, *graph.output):
+        if value.name in doubtful and value.type.HasField("tensor_type"):
+            value.type.tensor_type.ClearField("shape")
 
 
 def _at_once(model: ModelProto) -> ModelProto:

@@ -4,7 +4,7 @@ from functools import cached_property
 from math import isfinite
 from typing import NamedTuple
 
-from onnx import GraphProto, NodeProto, TensorProto, numpy_helper
+from onnx import GraphProto, NodeProto, TensorProto, TensorShapeProto, numpy_helper
 
 from onnxcov.graph.walker import made_names, read_names
 
@@ -30,6 +30,8 @@ class Surroundings:
 
     def of(self, node: NodeProto, outputs: list[str]) -> Setting:
         op = node.op_type
+        if op == "Flatten" and node.input:
+            return Setting(scalar=1.0 if self._has_fixed_samples(node.input[0]) else None)
         if len(outputs) < 2 and op not in MAY_PASS_ON and op not in DECIDING_INPUTS:
             return _PLAIN
         later = enumerate(outputs[1:], 1)
@@ -39,6 +41,20 @@ class Surroundings:
             tuple(place for place, name in later if name and name not in self._read) or None,
             self.scalar(deciding[0]) if deciding else None,
         )
+
+    def _has_fixed_samples(self, name: str) -> bool:
+        """Whether only the first size is free, in the value and in every input of the model."""
+        shape = None if self._outer or not self._only_batches_are_free else self._shapes.get(name)
+        return shape is not None and all(dim.dim_value > 0 for dim in shape.dim[1:])
+
+    @cached_property
+    def _shapes(self) -> dict[str, TensorShapeProto]:
+        values = (*self._graph.value_info, *self._graph.output, *self._graph.input)
+        return {v.name: v.type.tensor_type.shape for v in values if v.type.tensor_type.HasField("shape")}
+
+    @cached_property
+    def _only_batches_are_free(self) -> bool:
+        return all(dim.dim_value > 0 for v in self._graph.input for dim in v.type.tensor_type.shape.dim[1:])
 
     @cached_property
     def _read(self) -> set[str]:

@@ -6,6 +6,7 @@ from typing import Any
 from onnxcov.base.wording import counted, some_of
 from onnxcov.census.records import Model, Occurrence
 from onnxcov.render.check_data import blocker_data
+from onnxcov.render.report.privacy import public_text
 from onnxcov.render.tables import Cell, as_json, as_lines, csv_table, markdown_text, table
 from onnxcov.trials.lowering import Result
 from onnxcov.trials.records import Outcome
@@ -20,10 +21,11 @@ def render_lower(result: Result, output_format: str) -> str:
     header, rows = ["op", "nodes", "fate", "detail"], list(_rows(result))
     if output_format == "csv":
         return csv_table(header, rows)
+    sentences = map(public_text, _sentences(result))
     if output_format == "text":
-        words = as_lines(_sentences(result))
+        words = as_lines(sentences)
     else:
-        words = "".join(f"- {markdown_text(sentence)}\n" for sentence in _sentences(result))
+        words = "".join(f"- {markdown_text(sentence)}\n" for sentence in sentences)
     return f"{table(output_format, header, rows)}\n{words}" if rows else words
 
 
@@ -81,19 +83,19 @@ def _data(result: Result) -> dict[str, Any]:
     )
     return {
         "format": FORMAT_VERSION,
-        "model": str(order.source),
+        "model": public_text(str(order.source), is_name=True),
         "backend": order.profile.name,
-        "written": [str(path) for path in result.written],
+        "written": [public_text(str(path), is_name=True) for path in result.written],
         "covered": model.covered,
         "status": outcome.status if outcome else None,
-        "reason": outcome.reason if outcome else None,
+        "reason": public_text(outcome.reason) if outcome else None,
         "weak": outcome.weak if outcome else None,
-        "refusal": result.draft.refusal or None,
+        "refusal": public_text(result.draft.refusal) or None,
         "ops_before": _ops(result.draft.before),
         "ops": _ops(result.draft.after),
         "folded": [{"op": op, "nodes": nodes} for op, nodes in changes.folded.items()],
         "lowered": [{"op": w.op, "into": list(w.into), "nodes": n} for w, n in changes.lowered.items()],
-        "unfolded": list(changes.unfolded),
+        "unfolded": list(map(public_text, changes.unfolded)),
         "blockers": [
             {**blocker_data(blocker), "nodes": nodes, "where": list(places)}
             for blocker, nodes, places in model.placed

@@ -1,5 +1,6 @@
 """The values and shapes that are known before run time, computed only when they are asked for."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -37,8 +38,6 @@ MAX_CONSTANT_BYTES = 2_000_000_000
 
 _KEPT_BYTES = 512 << 20
 _LARGE_BYTES = 1 << 20
-# onnx's shape inference rounds the sizes of these families and operators otherwise than runtimes do.
-_MEASURED_BY_RUNNING = {"pooling", "resampling", "Range"}
 
 
 class _Want(NamedTuple):
@@ -48,10 +47,10 @@ class _Want(NamedTuple):
 
 
 class Evaluator:
-    """For a prepared model in which no two values have one name."""
+    """For a prepared model in which no two values have one name. `free` stands for free sizes."""
 
-    def __init__(self, model: ModelProto, folder: Path | None) -> None:
-        self._opsets, self._folder = opsets_of(model), folder
+    def __init__(self, model: ModelProto, folder: Path | None, free: int | None = None) -> None:
+        self._opsets, self._folder, self._free = opsets_of(model), folder, free
         self._inputs = {value.name: value for value in model.graph.input}
         self._stored: dict[str, TensorProto | SparseTensorProto] = {}
         self._makers: dict[str, tuple[NodeProto, Mapping[str, int]]] = {}
@@ -89,6 +88,21 @@ class Evaluator:
     def shape(self, name: str) -> Array:
         return np.array(self._get(_Want(name, content=False)).shape, np.int64)
 
+    def source_bytes(self, name: str) -> int:
+        """The size of the stored tensors that a value is computed from."""
+        total, waiting, seen = 0, [name], {name}
+        while waiting:
+            if (top := waiting.pop()) in self._stored:
+                stored = self._stored[top]
+                total += stored.ByteSize() if isinstance(stored, SparseTensorProto) else _bytes_of(stored)
+            elif top in self._makers:
+                node = self._makers[top][0]
+                total += sum(_bytes_of(a.t) if a.HasField("t") else a.ByteSize() for a in node.attribute)
+                shape_only = dependence_of(operator_name(node.domain, node.op_type)).shape_only
+                waiting += (new := {x for place, x in enumerate(node.input) if place != shape_only} - seen)
+                seen |= new
+        return total
+
     def _get(self, want: _Want) -> Array:
         if sum(self._large.values()) > _KEPT_BYTES:
             while self._large:
@@ -124,7 +138,7 @@ class Evaluator:
             self._keep(want, self._read(self._stored[want.name], want.content))
             return []
         if want.name in self._inputs and not want.content:
-            self._keep(want, _blank_input(self._inputs[want.name]))
+            self._keep(want, _blank_input(self._inputs[want.name], self._free))
             return []
         if want.name not in self._makers:
             raise ModelError(f"the value {want.name!r} is not known before run time")
@@ -143,7 +157,7 @@ class Evaluator:
         if missing := [read for read in reads if read.name and read not in self._found]:
             return missing
         inputs = [self._have(read) if read.name else None for read in reads]
-        for name, array in zip(node.output, self._outputs(node, opsets, reads, inputs, content), strict=True):
+        for name, array in zip(node.output, self._outputs(node, opsets, reads, inputs), strict=True):
             if name:
                 self._keep(_Want(name, want.content), array)
         return []
@@ -172,15 +186,16 @@ class Evaluator:
         opsets: Mapping[str, int],
         reads: list[_Want],
         inputs: list[Array | None],
-        content: bool,
     ) -> list[Array]:
-        op = operator_name(node.domain, node.op_type)
-        trusted = _MEASURED_BY_RUNNING.isdisjoint([op, family_of(op)])
+        """Shapes, too, are found by running. onnx's inference gets some wrong, and only guards memory."""
         blanks = _inferred(node, opset_of(node, opsets), reads, inputs)
-        if blanks and not content and trusted:
-            return blanks
         if (size := max((blank.nbytes for blank in blanks), default=0)) > MAX_CONSTANT_BYTES:
             raise ModelError(f"it would take {byte_size(size)}, above the limit of 2 GB for a constant")
+        if family_of(operator_name(node.domain, node.op_type)) in ("matmul", "convolution"):
+            inputs = [  # BLAS takes no array without strides
+                x if x is None or read.content else filled(x.shape, None, x.dtype)
+                for read, x in zip(reads, inputs, strict=True)
+            ]
         return run_node(node, inputs, opsets, folder=self._folder)
 
 
@@ -191,16 +206,22 @@ def taken_branch(node: NodeProto, condition: Array) -> GraphProto:
     return branch
 
 
+def _bytes_of(tensor: TensorProto) -> int:
+    return math.prod(tensor.dims) * dtype_of(tensor.data_type).itemsize
+
+
 def _blank(dtype: np.dtype[np.generic], shape: tuple[int, ...]) -> Array:
     check_size(shape, np.dtype(bool))
     return np.broadcast_to(filled((), None, dtype), shape)
 
 
-def _blank_input(declared: ValueInfoProto) -> Array:
+def _blank_input(declared: ValueInfoProto, free: int | None = None) -> Array:
     tensor = declared.type.tensor_type
-    if not tensor.HasField("shape") or not all(dim.HasField("dim_value") for dim in tensor.shape.dim):
+    sizes = [dim.dim_value if dim.HasField("dim_value") else -1 for dim in tensor.shape.dim]
+    sizes = [size if size > 0 else free or size for size in sizes]
+    if not tensor.HasField("shape") or min(sizes, default=0) < 0:
         raise ModelError(f"the size of the input {declared.name!r} is not fixed")
-    return _blank(dtype_of(tensor.elem_type), tuple(dim.dim_value for dim in tensor.shape.dim))
+    return _blank(dtype_of(tensor.elem_type), tuple(sizes))
 
 
 def _inferred(

@@ -19,6 +19,7 @@ from onnxcov.rewriting.forms import fits, takes_any_type
 from onnxcov.rewriting.registry import all_rules, call, operands_of
 from onnxcov.rewriting.sketch import FIRST_BROADCASTING_OPSET, Shape, Sketch, type_number
 from onnxcov.rewriting.values import Ahead, Declined, Value, require
+from onnxcov.rewriting.widening import precise_enough
 
 BODY = "function body"
 _IR_VERSION = 10
@@ -60,7 +61,7 @@ def _for_opset(use: Use, opset: int) -> Iterator[Recipe]:
         sketch = Sketch(use, opset)
         try:
             operands = operands_of(use)
-            yield _finish(name, sketch, operands, way(sketch, operands))
+            yield _finish(name, sketch, operands, precise_enough(way, sketch, operands))
         except Declined:
             continue
 

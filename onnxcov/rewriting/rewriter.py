@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -36,18 +37,20 @@ def rewrite(
     shapes: Mapping[str, Sequence[int]] | None = None,
     *,
     sparingly: bool = False,
+    compact: bool = False,
 ) -> Changes:
     """In place. `folder` holds the external data, to which the tensors that stay still refer.
 
     Without `supports`, there is a kernel for everything. With `--fold static`, the inputs get the `shapes`.
-    `sparingly` leaves a node that could fold as it is, if there is a kernel for it.
+    `sparingly` leaves a node that could fold as it is, if there is a kernel for it. `compact` runs
+    or lowers a node, where it can, that would fold to far more bytes than it reads.
     """
     uses = _uses_as_scanned(model)
     prepare(model)
     if rewriting.fold == "static":
         _fix_inputs(model.graph, shapes or {})
     _leave_old_format(model)
-    rewriter = _Rewriter(model, uses, folder, rewriting, supports or (lambda _: True), sparingly)
+    rewriter = _Rewriter(model, uses, folder, rewriting, supports or (lambda _: True), sparingly, compact)
     rewriter.rewrite_graph(model.graph)
     if rewriter.opset > opsets_of(model).get("", 0):
         move_to_opset_10(model, rewriter.names)
@@ -97,10 +100,11 @@ class _Rewriter:
         rewriting: Rewriting,
         supports: Supports,
         sparingly: bool,
+        compact: bool,
     ) -> None:
         self.names, self.tally = make_unique(model.graph), Tally()
         self.opset = opsets_of(model).get("", 0)
-        self._folder, self._rewriting = folder, rewriting
+        self._folder, self._rewriting, self._supports, self._compact = folder, rewriting, supports, compact
         self._stays: Supports = supports if sparingly else lambda _: False
         self._uses = {tuple(s.node.output): use for s, use in zip(walk(model.graph), uses, strict=True)}
         drop_redefined_constants(model)
@@ -108,6 +112,7 @@ class _Rewriter:
             self.tally.folded["Constant"] += dropped
             prepare(model)  # the definition that is left may stand after its readers
         self._chooser, self._evaluator = Chooser(rewriting, supports), Evaluator(model, folder)
+        self._samples = Evaluator(model, folder, free=1)
         self._folded: set[str] = set()
 
     def rewrite_graph(self, graph: GraphProto) -> None:
@@ -133,9 +138,12 @@ class _Rewriter:
             return self._branch_of(node, home)
         if self._rewriting.drops(use) and not self._stays(use):
             if self._rewriting.folds(use.fold):
-                return [self._folding(node, None)._replace(is_new=False)]
+                return [self._folding(node, None, use)._replace(is_new=False)]
             self.tally.lowered[Lowered(use.op, ())] += 1
             return [self._copy(node)]
+        return self._lowered(node, use)
+
+    def _lowered(self, node: NodeProto, use: Use) -> list[Entry] | None:
         if (lowering := self._chooser.lowering(use)) is None:
             return None
         entries = list(self._steps(node, lowering))
@@ -159,10 +167,24 @@ class _Rewriter:
             return self._folding(identity, opset)
         return Entry(identity, "vanishes")
 
-    def _folding(self, node: NodeProto, opset: int | None) -> Entry:
+    def _folding(self, node: NodeProto, opset: int | None, use: Use | None = None) -> Entry:
         self._evaluator.redefine(node, opset)
         self._folded.update(node.output)
+        if self._compact and use and use.constants:
+            return Entry(node, "folds", instead=partial(self._at_run_time, node, use))
         return Entry(node, "folds")
+
+    def _at_run_time(self, node: NodeProto, use: Use) -> list[Entry] | None:
+        """For a node that could fold. It is lowered as if its first input were not known."""
+        if self._supports(use):
+            return [Entry(node, "runs")]
+        unknown = use._replace(fold="never", constants=("never", *(use.constants or ())[1:]))
+        try:
+            return (
+                [Entry(node, "vanishes")] if self._rewriting.drops(unknown) else self._lowered(node, unknown)
+            )
+        except ModelError:
+            return None
 
     def _steps(self, node: NodeProto, lowering: Lowering) -> Iterator[Entry]:
         recipe, stem = lowering.recipe, node.name or "".join(node.output[:1])
@@ -173,6 +195,7 @@ class _Rewriter:
         for name, tensor in tensors.items():
             actual[name] = self.names.fresh(f"{stem}/{name}")
             constant = helper.make_node("Constant", [], [actual[name]], value=tensor)
+            self._samples.define(constant, recipe.opset)
             yield self._folding(constant, recipe.opset)
         for (template, use), inner in zip(recipe.steps, lowering.inner, strict=True):
             actual |= {
@@ -182,10 +205,11 @@ class _Rewriter:
             step.input.extend(actual[name] for name in template.input)
             step.output.extend(actual[name] for name in template.output)
             self._evaluator.define(step, recipe.opset)
+            self._samples.define(step, recipe.opset)
             if inner:
                 yield from self._steps(step, inner)
             elif self._rewriting.folds(use.fold):
-                yield self._folding(step, recipe.opset)
+                yield self._folding(step, recipe.opset, use)
             elif self._rewriting.drops(use):
                 yield self._copy(step, recipe.opset)
             else:
@@ -195,11 +219,11 @@ class _Rewriter:
         def look_up(source: Source) -> Array:
             if source.kind == "attribute":
                 return read_tensor(next(a.t for a in node.attribute if a.name == source.name), self._folder)
-            find = self._evaluator.value if source.kind == "input" else self._evaluator.shape
-            return find(actual[source.name])
+            finders = {"input": self._evaluator.value, "shape": self._evaluator.shape}
+            return finders.get(source.kind, self._samples.shape)(actual[source.name])
 
         arrays = [look_up(source) for source in ahead.sources]
         try:
             return np.asarray(ahead.compute(*arrays), numpy_type(ahead.dtype))
-        except (ValueError, IndexError, TypeError) as error:
+        except (ValueError, IndexError, TypeError, ArithmeticError) as error:
             raise ModelError(f"its operands do not fit together: {cause_of(error)}") from None

@@ -1,23 +1,47 @@
 """Writing a rewritten model so that it stands on its own, away from the original's folder."""
 
+import hashlib
 from pathlib import Path
 from typing import BinaryIO
 
 from onnx import ModelProto, TensorProto, numpy_helper
 
+from onnxcov.base.errors import ModelError
 from onnxcov.executor.weights import extent, read_tensor
+from onnxcov.graph.loading import load_model
 from onnxcov.graph.reader import SMALL_BYTES
 from onnxcov.graph.tensors import all_tensors
 
 MOST_INLINE_BYTES = 1_500_000_000
 """Protobuf stops at 2 GB."""
 
+_DIGEST_KEY = "onnxcov.data_sha256"
 _PAGE_BYTES = 1 << 16  # the largest that systems map, which runtimes do with large weights
 _CHUNK_BYTES = 16 << 20
 
 
 def data_file(path: Path) -> Path:
     return path.with_name(path.name + ".data")
+
+
+def wrote_data_file(path: Path) -> bool:
+    """Whether the data file beside `path` is as an earlier `save` left it."""
+    data = data_file(path)
+    if data.is_symlink() or not data.is_file():
+        return False
+    try:
+        recorded = {entry.key: entry.value for entry in load_model(path).metadata_props}
+        return recorded.get(_DIGEST_KEY) == _digest(data)
+    except (ModelError, OSError):
+        return False
+
+
+def _digest(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(_CHUNK_BYTES):
+            digest.update(chunk)
+    return digest.hexdigest()
 
 
 def external_files(model: ModelProto, folder: Path) -> set[Path]:
@@ -27,6 +51,8 @@ def external_files(model: ModelProto, folder: Path) -> set[Path]:
 
 def save(model: ModelProto, folder: Path, path: Path) -> None:
     """`folder` holds its external data. With any, or with too many weights, they go to `data_file(path)`."""
+    for entry in [entry for entry in model.metadata_props if entry.key == _DIGEST_KEY]:
+        model.metadata_props.remove(entry)
     tensors = list(all_tensors(model))
     for tensor in filter(_is_external, tensors):
         source, offset, size = extent(tensor, folder)
@@ -44,6 +70,7 @@ def save(model: ModelProto, folder: Path, path: Path) -> None:
                     _move(stored, folder, data, data_file(path).name)
                     if stored is not tensor:
                         tensor.CopyFrom(stored)
+        model.metadata_props.add(key=_DIGEST_KEY, value=_digest(data_file(path)))
     path.write_bytes(model.SerializeToString())
 
 

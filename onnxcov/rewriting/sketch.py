@@ -135,8 +135,32 @@ class Sketch:
         return self.op("Cast", x, to=dtype if dtype is UNKNOWN else type_number(dtype))
 
     def reshape(self, x: Value, shape: Value) -> Value:
-        """To a shape of real sizes, in which 0 means 0 wherever the opset can say so."""
-        return self.op("Reshape", x, shape, allowzero=1 if self.opset >= 14 else None)
+        """To a shape of real sizes, in which 0 means 0.
+
+        Before opset 14, a 0 copies the input's size on that axis. So the input first gets an axis for each
+        size: of 0 where the size is 0, and else of 1.
+        """
+        if self.opset >= 14:
+            return self.op("Reshape", x, shape, allowzero=1)
+        ones = self.op("Add", self.op("Mul", shape, self.ints(0)), self.ints(1))
+        row = self.op("Reshape", x, self.op("Concat", ones, self.ints(-1), axis=0))
+        ends = self.op("Concat", shape, self.ints(2**63 - 1), axis=0)
+        return self.op("Reshape", self.op("Slice", row, self.op("Mul", ends, self.ints(0)), ends), shape)
+
+    def reshape_ahead(
+        self, x: Value, compute: Callable[..., Any], *operands: object, rank: int | None = None
+    ) -> Value:
+        """To real sizes that are computed `ahead`."""
+        allows_zero = self.opset >= 14
+
+        def spelt(*found: Any) -> Any:
+            sizes = np.array(compute(*found), np.int64)
+            if not allows_zero and np.count_nonzero(sizes == 0) > 1:
+                raise ValueError("before opset 14, Reshape cannot make two sizes of 0")
+            return sizes if allows_zero else np.where(sizes == 0, -1, sizes)
+
+        shape = self.ahead(spelt, *operands, shape=[rank])
+        return self.op("Reshape", x, shape, allowzero=1 if allows_zero else None)
 
     def slice(self, x: Value, start: int | Value, end: int | Value, axis: int = 0) -> Value:
         if self.opset < 10:

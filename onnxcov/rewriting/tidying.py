@@ -1,7 +1,7 @@
 """Finishing one rewritten graph: constants are computed, and what nothing needs is dropped."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -16,12 +16,18 @@ from onnxcov.rewriting.evaluation import Evaluator
 from onnxcov.rewriting.names import rename
 from onnxcov.rewriting.records import Changes, Lowered
 
+SMALL_CONSTANT_BYTES = 64 << 10
+MOST_GROWTH = 2
+"""A larger constant may take so many times the bytes that it is computed from, unless there is no kernel."""
+
 
 class Entry(NamedTuple):
     node: NodeProto
     fate: Literal["runs", "folds", "vanishes"]
     """Only an `Identity` vanishes."""
     is_new: bool = True
+    instead: Callable[[], list["Entry"] | None] | None = None
+    """For a node that folds: what can compute its outputs at run time, if anything can."""
 
 
 @dataclass
@@ -46,11 +52,16 @@ def finish(graph: GraphProto, entries: Sequence[Entry], evaluator: Evaluator, ta
     outputs = {value.name for value in graph.output}
     read, kept = set(outputs), list[Entry]()
     failed_before = len(tally.unfolded)
-    for entry in reversed(entries):
+    waiting = list(entries)
+    while waiting:
+        entry = waiting.pop()
         node, wanted = entry.node, [name for name in entry.node.output if name and name in read]
         if entry.fate == "folds" and node.op_type == "Identity" and outputs.isdisjoint(node.output):
             tally.folded.update(["Identity"] * (not entry.is_new))
             entry = Entry(node, "vanishes")  # exporters share weights so, and they should stay shared
+        if entry.instead and any(_swells(name, evaluator) for name in wanted) and (steps := entry.instead()):
+            waiting += steps
+            continue
         if wanted and entry.fate == "folds":
             try:
                 graph.initializer.extend([_constant(node, name, evaluator) for name in wanted])
@@ -71,6 +82,14 @@ def finish(graph: GraphProto, entries: Sequence[Entry], evaluator: Evaluator, ta
     _drop_unread(graph, {new_names.get(name, name) for name in read} | {value.name for value in graph.input})
 
 
+def _swells(name: str, evaluator: Evaluator) -> bool:
+    try:
+        size = evaluator.value(name).nbytes
+        return size > SMALL_CONSTANT_BYTES and size > MOST_GROWTH * evaluator.source_bytes(name)
+    except ModelError:  # too large to compute, for one
+        return True
+
+
 def _constant(node: NodeProto, name: str, evaluator: Evaluator) -> TensorProto:
     if node.op_type == "Constant" and len(node.attribute) == 1 and node.attribute[0].HasField("t"):
         tensor = TensorProto()
@@ -85,7 +104,7 @@ def _without_copies(graph: GraphProto, backwards: Sequence[Entry]) -> tuple[list
     named = {value.name: value.name for value in graph.output}
     made = made_names(entry.node for entry in backwards)
     nodes, aliases = [], []
-    for node, fate, _ in backwards:
+    for node, fate, *_ in backwards:
         if fate != "vanishes":
             nodes.append(node)
         elif (copy := node.output[0]) not in named:

@@ -42,7 +42,8 @@ def may_differ(attribute: object, plain: object) -> bool:
 class Source(NamedTuple):
     """Something of the lowered node that the rewriter can look up, if it is known early enough."""
 
-    kind: Literal["input", "shape", "attribute"]
+    kind: Literal["input", "shape", "sample", "attribute"]
+    """A `sample` is the shape where the model's free sizes are 1."""
     name: str
     when: Fold
 

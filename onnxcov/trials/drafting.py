@@ -1,5 +1,6 @@
 """From a model's file to the rewritten one's. This runs in a worker process."""
 
+import os
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -19,7 +20,7 @@ from onnxcov.rewriting.lowering import Chooser
 from onnxcov.rewriting.opsets import drop_unused_domains, require_one_opset
 from onnxcov.rewriting.records import Rewriting, Supports
 from onnxcov.rewriting.rewriter import rewrite
-from onnxcov.rewriting.saving import data_file, external_files, save
+from onnxcov.rewriting.saving import data_file, external_files, save, wrote_data_file
 from onnxcov.trials.lowering import Draft, Order
 from onnxcov.trials.runtime import RuntimeRefusal, Session
 from onnxcov.trials.sizes import dimension_names, free_dimensions
@@ -35,11 +36,14 @@ def write_draft(order: Order, staged: Path) -> Draft:
     dimensions = frozenset(dimension_names(required_inputs(model.graph)))
     shapes = _fixed_shapes(model.graph, order.dims) if order.rewriting.fold == "static" else {}
     has_kernel = partial(supports, order.profile, strict=order.strict)
-    changes = rewrite(model, folder, order.rewriting, has_kernel, shapes, sparingly=order.sparingly)
+    changes = rewrite(
+        model, folder, order.rewriting, has_kernel, shapes, sparingly=order.sparingly, compact=True
+    )
     require_one_opset(model)
     drop_unused_domains(model)
     save(model, folder, staged)
     del model
+    _spare_other_data(order.target, staged)
     refusal = _new_refusal(order.source, staged) if order.compare and is_installed("onnxruntime") else ""
     after = count_uses(load_structure(staged))
     again = Chooser(order.rewriting, has_kernel)
@@ -73,6 +77,15 @@ def _spare_originals(order: Order, originals: set[Path]) -> None:
     for path in (order.target, data_file(order.target)):
         if path.exists() and any(path.samefile(original) for original in originals):
             raise ModelError(f"writing {path} would replace one of its own files; give another -o")
+
+
+def _spare_other_data(target: Path, staged: Path) -> None:
+    data = data_file(target)
+    if data_file(staged).exists() and os.path.lexists(data) and not wrote_data_file(target):
+        raise ModelError(
+            f"its weights would replace {data.name}, which lower did not write or which has changed since; "
+            "move that file, or give another -o"
+        )
 
 
 def _fixed_shapes(graph: GraphProto, dims: Mapping[str, int]) -> dict[str, list[int]]:

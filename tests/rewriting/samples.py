@@ -123,7 +123,7 @@ def with_alpha_and_beta(d):
 @samples("ImageScaler", 7, 9)
 def image_scaler(d):
     x = d.tensor(d.shape(4, 4))
-    return Sample([x], {"bias": [0.5 * c - 1 for c in range(x.shape[1])], "scale": d.pick(1.0, 0.25)})
+    return Sample([x], {"bias": [0.5 * c - 1 for c in range(x.shape[1] or 1)], "scale": d.pick(1.0, 0.25)})
 
 
 @samples("Sub Greater Less PRelu")
@@ -228,7 +228,8 @@ def split(d):
 def gather_nd(d):
     data, outer = d.tensor(d.shape(1), d.number), d.shape(0, 2)
     sizes = np.array(data.shape[: d.between(1, data.ndim)])
-    return Sample([data, d.rng.integers(-sizes, sizes, [*outer, len(sizes)])])
+    outer, ends = outer if sizes.all() else [0], np.maximum(sizes, 1)
+    return Sample([data, d.rng.integers(-ends, ends, [*outer, len(sizes)])])
 
 
 @samples("DepthToSpace")
@@ -304,11 +305,16 @@ def instance_normalization(d):
     return Sample([x, d.tensor([x.shape[1]]), d.tensor([x.shape[1]])], d.some(epsilon=0.01))
 
 
-@samples("GroupNormalization", 21)
+@samples("MeanVarianceNormalization", 9)
+def mean_variance_normalization(d):
+    return Sample([d.tensor([*d.shape(3, 3), 5])], d.some(axes=[2, 3]))
+
+
+@samples("GroupNormalization", 18)
 def group_normalization(d):
     groups = d.between(1, 3)
-    x = d.tensor([2, 2 * groups, *d.shape(0, 2), 5])
-    return Sample([x, d.tensor([2 * groups]), d.tensor([2 * groups])], {"num_groups": groups})
+    x, weights = d.tensor([*d.shape(1, 1), 2 * groups, *d.shape(0, 2), 5]), groups * (1 + (d.opset >= 21))
+    return Sample([x, d.tensor([weights]), d.tensor([weights])], {"num_groups": groups})
 
 
 @samples("LayerNormalization SimplifiedLayerNormalization", 11)
@@ -339,11 +345,25 @@ def attention(d):
     batch, length, size = d.shape(3, 3)
     heads, shared = d.pick((1, 1), (4, 2), (2, 2))
     q, k, v = (d.tensor([batch, count, length, size], np.float32, 1) for count in (heads, shared, shared))
-    return Sample([q, k, v], d.some(is_causal=1, scale=0.5))
+    attributes = d.some(is_causal=1, scale=0.5)
+    if d.pick(True, False):
+        q, k, v = (x.reshape(batch, length, x.shape[1] * size) for x in (q, k, v))
+        attributes |= {"q_num_heads": heads, "kv_num_heads": shared}
+    return Sample([q, k, v], attributes)
 
 
 @samples("RotaryEmbedding", 23)
 def rotary_embedding(d):
     batch, heads, length, half = d.shape(4, 4)
     caches = [d.tensor([batch, length, half], np.float32) for _ in range(2)]
-    return Sample([d.tensor([batch, heads, length, 2 * half], np.float32), *caches], d.some(interleaved=1))
+    shape, attributes = d.pick(
+        ([batch, heads, length, 2 * half], {}), ([batch, length, heads * 2 * half], {"num_heads": heads})
+    )
+    return Sample([d.tensor(shape, np.float32), *caches], attributes | d.some(interleaved=1))
+
+
+@samples("SoftmaxCrossEntropyLoss NegativeLogLikelihoodLoss", 12)
+def loss(d):
+    batch, *rest = d.shape(1, 3)
+    inputs = [d.tensor([batch, 3, *rest]), d.rng.integers(0, 3, [batch, *rest])]
+    return Sample(inputs, {"reduction": d.pick("none", "sum", "mean")})

@@ -143,6 +143,28 @@ def test_the_original_and_its_weights_are_never_replaced(lower, tmp_path, target
     assert {path: path.read_bytes() for path in tmp_path.iterdir() if path.name != "ours.txt"} == before
 
 
+def test_a_data_file_is_replaced_only_if_lower_wrote_it_and_it_is_unchanged(lower):
+    save_external("old/in.onnx", "weights.bin")
+    data, arguments = Path("out.onnx.data"), ("old/in.onnx", "-o", "out.onnx", "--no-compare")
+    data.write_text("mine")
+    assert lower(*arguments).refused("out.onnx.data")
+    assert data.read_text() == "mine" and not Path("out.onnx").exists()
+    data.unlink()
+    assert lower(*arguments).code == 0
+    first = data.read_bytes()
+    assert lower(*arguments, has="Gemm MatMul Relu").code == 0 and data.read_bytes() != first
+    data.write_bytes(edited := b"!" + data.read_bytes()[1:])
+    assert lower(*arguments).refused("out.onnx.data") and data.read_bytes() == edited
+
+
+@pytest.mark.parametrize("output_format", ["json", "text"])
+def test_the_result_holds_no_absolute_path(lower, tmp_path, output_format):
+    save_external("old/in.onnx", "weights.bin")
+    done = lower(str(tmp_path / "old/in.onnx"), "-o", str(tmp_path / "out.onnx"), "--format", output_format)
+    assert done.code == 0 and str(tmp_path) not in done.out
+    assert str(tmp_path).encode() not in Path("out.onnx").read_bytes()
+
+
 def test_bad_files_get_one_line(lower):
     save_external("in.onnx", "weights.bin")
     Path("weights.bin").unlink()

@@ -7,6 +7,7 @@ from onnx import ModelProto, TensorProto, checker, helper, numpy_helper
 from onnxcov.base.errors import ModelError
 from onnxcov.census.records import Model
 from onnxcov.census.uses import count_uses
+from onnxcov.executor.interpreter import Executor
 from onnxcov.graph.walker import walk
 from onnxcov.rewriting import evaluation
 from onnxcov.rewriting.records import Lowered, Rewriting
@@ -68,6 +69,76 @@ def test_a_pool_is_measured_as_it_runs():
     model = parse(text, 12)
     rewrite(model, None, FOLD)
     assert numpy_helper.to_array(model.graph.initializer[0]).tolist() == [1, 1, 2]
+
+
+def test_a_shape_is_the_one_that_the_node_really_gives():
+    """onnx's inference does not broadcast the batch of an `Einsum`."""
+    text = """g (float[1,2,3] x, float[4,3,5] z) => (int64[3] y) {
+        e = Einsum<equation="bij,bjk->bik">(x, z)  y = Shape(e) }"""
+    rewrite(model := parse(text), None, FOLD)
+    assert numpy_helper.to_array(model.graph.initializer[0]).tolist() == [4, 2, 5]
+
+
+@pytest.mark.parametrize("batch", [0, 1, 3])
+def test_the_width_of_a_flattened_sample_is_measured_as_it_runs(batch):
+    text = """g (float[N,1,4] x) => (float[N,?] y) {
+        pooled = MaxPool<kernel_shape=[2], strides=[2], pads=[0, 1], ceil_mode=1>(x)  y = Flatten(pooled) }"""
+    after, _ = rewritten(parse(text, 12), LOWER, "MaxPool Reshape", x=np.ones((batch, 1, 4), np.float32))
+    assert numpy_helper.to_array(after.graph.initializer[0]).tolist() == [0, 2]
+
+
+@pytest.mark.parametrize(("first", "left"), [("1", "Reshape"), ("N", "Squeeze")])
+def test_an_empty_list_of_axes_squeezes_every_size_of_1(first, left):
+    text = f"g (float[{first},2,1,3] x) => (float[?,?] y) <int64[0] none = {{}}> {{ y = Squeeze(x, none) }}"
+    model, x = parse(text), X.reshape(1, 2, 1, 3)
+    foreseen = runner(LOWER, supports := lambda use: use.op != "Squeeze")(Model("", count_uses(parse(text))))
+    assert not rewrite(model, None, LOWER, supports).unfolded
+    assert ops_of(model) == [use.op for use in foreseen.nodes] == [left]
+    assert run_on_runtime(model, {"x": x})["y"].shape == (2, 3)
+
+
+def test_a_declared_rank_that_a_batch_of_1_changes_is_not_relied_on():
+    text = """g (float[N,1,3] x) => (float[1,?,?] y) <int64[1] first = {0}, float[N,3] t, float[N,3] u> {
+        t = Squeeze(x)  u = Relu(t)  y = Unsqueeze(u, first) }"""
+    assert not rewrite(parse(text), None, LOWER, lambda use: use.op != "Unsqueeze")
+
+
+@pytest.mark.parametrize(
+    ("has", "left"),
+    [
+        ("ConstantOfShape Neg Add", "ConstantOfShape Neg Add"),
+        ("Expand Mul Add", "Expand Mul Add"),
+        ("Expand Add", "Add"),
+    ],
+)
+def test_a_constant_is_not_blown_up_where_a_kernel_would_do(has, left):
+    text = """g (float[1,300] x) => (float[300,300] y) <int64[2] size = {300, 300}> {
+        ones = ConstantOfShape<value=float[1] {1}>(size)  less = Neg(ones)  y = Add(x, less) }"""
+    rewrite(model := parse(text), None, LOWER, lambda use: use.op in has.split(), compact=True)
+    assert (ops_of(model), model.ByteSize() < 1000) == (left.split(), left != "Add")
+    assert (run_on_runtime(model, {"x": np.zeros((1, 300), np.float32)})["y"] == -1).all()
+
+
+def test_a_large_weight_still_folds_to_one_of_its_size():
+    model = parse("g (float[300,300] x) => (float[300,300] y) { v = Transpose(w)  y = Add(x, v) }")
+    model.graph.initializer.append(numpy_helper.from_array(np.ones((300, 300), np.float32), "w"))
+    assert rewrite(model, None, FOLD, compact=True).folded == {"Transpose": 1}
+
+
+@pytest.mark.parametrize(
+    ("nodes", "x", "expected"),
+    [
+        ("y = Softmax(x)", np.zeros(70_000), 1 / 70_000),
+        ("y = Mean(x, x)", [60_000], 60_000),
+        ("less = Neg(x)  y = Sum(x, x, less)", [60_000], 60_000),
+        ("y = ReduceL2(x)", [300, 400], 500),
+    ],
+)
+def test_a_sum_in_float16_does_not_overflow_on_the_way(nodes, x, expected):
+    model = parse(f"g (float16[N] x) => (float16[?] y) {{ {nodes} }}", 18)
+    op = ops_of(model)[-1]
+    assert rewrite(model, None, LOWER, lambda use: use.op != op).lowered
+    assert (Executor(model).run({"x": np.array(x, np.float16)})["y"] == np.float16(expected)).all()
 
 
 def test_random_values_and_overridable_weights_do_not_fold():

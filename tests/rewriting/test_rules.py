@@ -23,26 +23,23 @@ pytest.importorskip("onnxruntime")
 
 WANTED, MOST_DRAWS = 12, 400
 RULES = [(op, rule.__name__) for op, rules in all_rules().items() for rule in rules]
-BODIES = """Attention CastLike Clip Elu Gelu GreaterOrEqual GroupNormalization HardSigmoid HardSwish
-    LeakyRelu LessOrEqual LogSoftmax Mish PRelu ReduceL1 ReduceL2 ReduceLogSum ReduceSumSquare Relu
+BODIES = """Attention CastLike Clip Elu Gelu GreaterOrEqual HardSigmoid HardSwish
+    LeakyRelu LessOrEqual LogSoftmax Mish PRelu ReduceL1 ReduceLogSum ReduceSumSquare Relu
     RotaryEmbedding Selu Shrink Softmax Softsign Swish ThresholdedRelu"""
 
 
 def declared(name, array, sizes):
     shapes = {"fixed": array.shape, "free": [f"{name}_{axis}" for axis in range(array.ndim)], "none": None}
+    shapes["batch"] = [*shapes["free"][:1], *array.shape[1:]]
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), shapes[sizes])
 
 
-def draw_model(op, seed):
+def draw_model(op, seed, draw=Draw):
     """A model of one node, and inputs for it."""
     sampler, opsets = SAMPLERS[op]
-    d = Draw([zlib.crc32(op.encode()), seed], op, opsets)
-    sample, sizes, graph, feeds = (
-        sampler(d),
-        d.pick("fixed", "free", "free", "none"),
-        GraphProto(name="g"),
-        {},
-    )
+    d = draw([zlib.crc32(op.encode()), seed], op, opsets)
+    sample, sizes = sampler(d), d.pick("fixed", "free", "free", "batch", "none")
+    graph, feeds = GraphProto(name="g"), {}
     names = ["" if given is None else f"x{place}" for place, given in enumerate(sample.inputs)]
     for name, given in zip(names, sample.inputs, strict=True):
         if isinstance(given, Stored) or (name not in ("", "x0") and d.pick(True, False)):
@@ -87,7 +84,7 @@ def kernels_of(nodes):
     return counts
 
 
-def lowered_cases(op, rule, monkeypatch):
+def lowered_cases(op, rule, monkeypatch, seeds=range(MOST_DRAWS), draw=Draw):
     """The models that the rule lowers: before, after, their inputs, and the kernels promised."""
 
     def only_this_rule(use):
@@ -97,8 +94,8 @@ def lowered_cases(op, rule, monkeypatch):
         return use.op not in (op, "Identity")
 
     monkeypatch.setattr(lowering, "recipes_for", only_this_rule)
-    for seed in range(MOST_DRAWS):
-        model, feeds, level = draw_model(op, seed)
+    for seed in seeds:
+        model, feeds, level = draw_model(op, seed, draw)
         [(use, nodes, _)] = [found for found in count_uses(copy_of(model)) if found.use.op == op]
         rewriting = Rewriting(level, lower=True)
         if way := lowering.Chooser(rewriting, supports).lowering(use):
@@ -143,12 +140,13 @@ def context_of(model):
 
 @pytest.mark.parametrize("op", [op for op in all_rules() if not split_operator(op)[0]])
 def test_what_is_said_of_bare_counts_holds_for_real_nodes(op):
-    """Whatever its types, ranks and attributes turn out to be, a node can do with the same operators."""
+    """Whatever its ranks, attributes and types are, the same operators do; with `Cast`, in 16 bits."""
     rewriting = Rewriting(lower=True)
     for seed in range(15):
         model = draw_model(op, seed)[0]
         [use] = [found.use for found in count_uses(model) if found.use.op == op]
         for blind in (*recipes_for(Use(op, use.opset, use.version)), *recipes_for(Use(op))):
             ops = {step.use.op for step in blind.steps if not rewriting.drops(step.use)}
+            ops |= {"Cast"} if use.dtype == "float16" else set()
             chooser = lowering.Chooser(rewriting, lambda inner, ops=ops: inner.op in ops | {"Identity"})
             assert op in ops or rewriting.drops(use) or chooser.lowering(use), (blind.rule, use)

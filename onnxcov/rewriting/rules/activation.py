@@ -56,8 +56,11 @@ def sigmoid(g: Sketch, x: Value) -> Value:
 
 @rule("Softplus")
 def softplus(g: Sketch, x: Value) -> Value:
-    small = g.op("Exp", g.op("Neg", g.op("Abs", x)))
-    return g.op("Add", g.op("Relu", x), g.op("Log", g.op("Add", small, g.number(1))))
+    """What is lost in adding 1 is added back after the logarithm. Far below zero, that is all there is."""
+    small, one = g.op("Exp", g.op("Neg", g.op("Abs", x))), g.number(1)
+    rounded = g.op("Add", small, one)
+    lost = g.op("Sub", small, g.op("Sub", rounded, one))
+    return g.op("Add", g.op("Relu", x), g.op("Add", g.op("Log", rounded), lost))
 
 
 @rule("Softmax", "LogSoftmax")
@@ -70,9 +73,8 @@ def softmax(g: Sketch, x: Value, *, axis: int) -> Value:
 @rule("Softmax", "LogSoftmax")
 def softmax_of_any_rank(g: Sketch, x: Value, *, axis: int) -> Value:
     """Transformers of opset 11 count the axis from the front, after shapes that hide the rank."""
-    require(x.known_rank is None and 0 <= axis < 64 and 5 <= (g.use.opset or 0) < 13)
-    rows = g.op("Reshape", x, g.ints(*[0] * axis, -1))
-    return g.op("Reshape", _softmax_over(g, rows, [axis]), g.op("Shape", x))
+    require(x.known_rank is None and 0 <= axis < 64 and 10 <= (g.use.opset or 0) < 13)
+    return g.reshape(_softmax_over(g, g.op("Flatten", x, axis=axis), [1]), g.op("Shape", x))
 
 
 def _softmax_over(g: Sketch, x: Value, axes: list[int]) -> Value:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,12 +16,15 @@ _END = 2**31 - 1
 
 @rule("Split")
 def split_by_sizes(g: Sketch, x: Value, split: Sequence[int] | Value, *, axis: int = 0) -> list[Value]:
+    count = _count_of_parts(g)
+
     def bound(parts: int) -> int | Value:
         if isinstance(split, Value):
-            return g.ahead(lambda sizes: [sizes[:parts].sum()], split, shape=[1])
+            return g.ahead(lambda sizes: [sizes.reshape(count)[:parts].sum()], split, shape=[1])
+        require(len(split) == count)
         return sum(split[:parts])
 
-    return _parts(g, x, [bound(parts) for parts in range(_count_of_parts(g) + 1)], axis)
+    return _parts(g, x, [bound(parts) for parts in range(count + 1)], axis)
 
 
 @rule("Split")
@@ -50,35 +53,65 @@ def gather_nd(g: Sketch, data: Value, indices: Value, *, batch_dims: int = 0) ->
     require(batch_dims == 0)
     sizes, depth = g.op("Shape", data), g.slice(g.op("Shape", indices), -1, _END)
     indexed, rest = g.slice(sizes, 0, depth), g.slice(sizes, depth, _END)
-    strides = [g.ints(1)]
-    for axis in range(data.rank - 1, 0, -1):
-        strides.insert(0, g.op("Mul", strides[0], g.slice(sizes, axis, axis + 1)))
-    in_elements = g.slice(g.op("Concat", *strides, axis=0), 0, depth)
-    in_rows = g.op("Div", in_elements, g.slice(in_elements, -1, _END))
+    padded = g.op("Concat", indexed, g.ints(*[1] * data.rank), axis=0)
+    products = [g.ints(1)]
+    for axis in reversed(range(data.rank)):
+        products.insert(0, g.op("Mul", products[0], g.slice(padded, axis, axis + 1)))
+    strides = g.slice(g.op("Concat", *products[1:], axis=0), 0, depth)
     is_negative = g.cast(g.op("Less", indices, g.number(0, "int64")), "int64")
     from_start = g.op("Add", indices, g.op("Mul", is_negative, indexed))
-    offsets = g.reduce("ReduceSum", g.op("Mul", from_start, in_rows), [indices.rank - 1], keepdims=0)
-    return g.op("Gather", g.op("Reshape", data, g.op("Concat", g.ints(-1), rest, axis=0)), offsets)
+    offsets = g.reduce("ReduceSum", g.op("Mul", from_start, strides), [indices.rank - 1], keepdims=0)
+    return g.op("Gather", g.reshape(data, g.op("Concat", products[0], rest, axis=0)), offsets)
 
 
-@rule("DepthToSpace")
-def depth_to_space(g: Sketch, x: Value, *, blocksize: int, mode: str = "DCR") -> Value:
-    require(mode in ("DCR", "CRD"))
-    sizes = g.op("Shape", x)
-    channels = [blocksize, blocksize, -1] if mode == "DCR" else [-1, blocksize, blocksize]
-    blocks = g.op("Reshape", x, g.op("Concat", g.ints(0, *channels), g.slice(sizes, 2, 4), axis=0))
-    moved = g.op("Transpose", blocks, perm=[0, 3, 4, 1, 5, 2] if mode == "DCR" else [0, 1, 4, 2, 5, 3])
-    larger = g.op("Mul", g.slice(sizes, 2, 4), g.ints(blocksize))
-    return g.op("Reshape", moved, g.op("Concat", g.ints(0, 0), larger, axis=0))
+class _Size(NamedTuple):
+    """That of an axis of the input, or 1 without an axis, times one number and over another."""
+
+    axis: int | None
+    times: int = 1
+    over: int = 1
 
 
-@rule("SpaceToDepth")
-def space_to_depth(g: Sketch, x: Value, *, blocksize: int) -> Value:
-    smaller = g.op("Div", g.slice(g.op("Shape", x), 2, 4), g.ints(blocksize))
-    rows, columns, block = g.slice(smaller, 0, 1), g.slice(smaller, 1, 2), g.ints(blocksize)
-    blocks = g.op("Reshape", x, g.op("Concat", g.ints(0, 0), rows, block, columns, block, axis=0))
-    moved = g.op("Transpose", blocks, perm=[0, 3, 5, 1, 2, 4])
-    return g.op("Reshape", moved, g.op("Concat", g.ints(0, -1), smaller, axis=0))
+def _blocks(op: str, block: int, mode: str) -> tuple[list[_Size], list[int], list[_Size]]:
+    """The shape of rank 6 that has axes for the blocks, their new order, and the shape of the result."""
+    require(mode in ("DCR", "CRD") and 0 < block < 1 << 16)
+    batch, side = _Size(0), _Size(None, block)
+    if op == "SpaceToDepth":
+        rows, columns = _Size(2, over=block), _Size(3, over=block)
+        result = [batch, _Size(1, block**2), rows, columns]
+        order = [0, 3, 5, 1, 2, 4] if mode == "DCR" else [0, 1, 3, 5, 2, 4]
+        return [batch, _Size(1), rows, side, columns, side], order, result
+    channels = _Size(1, over=block**2)
+    result = [batch, channels, _Size(2, block), _Size(3, block)]
+    if mode == "DCR":
+        return [batch, side, side, channels, _Size(2), _Size(3)], [0, 3, 4, 1, 5, 2], result
+    return [batch, channels, side, side, _Size(2), _Size(3)], [0, 1, 4, 2, 5, 3], result
+
+
+@rule("DepthToSpace", "SpaceToDepth")
+def move_blocks_of_known_shape(g: Sketch, x: Value, *, blocksize: int, mode: str = "DCR") -> Value:
+    def resized(value: Value, sizes: list[_Size]) -> Value:
+        def compute(shape: Any) -> list[int]:
+            return [(1 if axis is None else shape[axis]) * times // over for axis, times, over in sizes]
+
+        return g.reshape_ahead(value, compute, x.shape, rank=len(sizes))
+
+    blocks, order, result = _blocks(g.use.op, blocksize, mode)
+    return resized(g.op("Transpose", resized(x, blocks), perm=order), result)
+
+
+@rule("DepthToSpace", "SpaceToDepth")
+def move_blocks(g: Sketch, x: Value, *, blocksize: int, mode: str = "DCR") -> Value:
+    shape = g.op("Shape", x)
+
+    def resized(value: Value, sizes: list[_Size]) -> Value:
+        axes, times, over = zip(*sizes, strict=True)
+        picked = (g.ints(1) if axis is None else g.slice(shape, axis, axis + 1) for axis in axes)
+        larger = g.op("Mul", g.op("Concat", *picked, axis=0), g.ints(*times))
+        return g.reshape(value, g.op("Div", larger, g.ints(*over)))
+
+    blocks, order, result = _blocks(g.use.op, blocksize, mode)
+    return resized(g.op("Transpose", resized(x, blocks), perm=order), result)
 
 
 @rule("Upsample")

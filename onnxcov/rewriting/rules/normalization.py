@@ -24,25 +24,44 @@ def batch_normalization(
 ) -> Value:
     """Not in training, where a node sets `training_mode` or has more outputs."""
     require(g.use.outputs and not any(g.use.outputs[1:]) and x.rank >= 2)
-    wide = "float" if x.dtype in HALVES else x.dtype
+    scale, bias, mean, variance = (
+        operand if operand.dtype == x.dtype else g.cast(operand, x.dtype)
+        for operand in (scale, bias, mean, variance)
+    )
+    factor = g.op("Div", scale, g.op("Sqrt", g.op("Add", variance, g.number(epsilon, x.dtype))))
+    # The mean goes first: folded into the bias, a large one would cancel the digits of a small spread.
+    centred = g.op("Add", x, _by_channel(g, g.op("Neg", mean), x.rank))
+    return _scaled_by_channel(g, centred, factor, bias, x.rank)
 
-    def widened(operand: Value) -> Value:
-        return operand if operand.dtype == wide else g.cast(operand, wide)
 
-    def fitted(by_channel: Value) -> Value:
-        return _by_channel(g, by_channel if x.dtype == wide else g.cast(by_channel, x.dtype), x.rank)
+@rule("GroupNormalization")
+def group_normalization(
+    g: Sketch, x: Value, scale: Value, bias: Value, *, num_groups: int, epsilon: float, stash_type: int = 1
+) -> Value:
+    """Before version 21, the scale and the bias are by group."""
+    require(x.rank >= 2 and num_groups > 0 and stash_type == TensorProto.FLOAT)
+    sizes, groups = g.op("Shape", x), g.ints(num_groups)
+    parts = g.slice(sizes, 0, 1), groups, g.op("Div", g.slice(sizes, 1, 2), groups), g.slice(sizes, 2, x.rank)
+    grouped = g.reshape(x, g.op("Concat", *parts, axis=0))
+    normal = standardized(g, grouped, g.dtype, list(range(2, x.rank + 1)), epsilon)[0]
+    if (g.use.opset or 0) < 21:
+        return g.reshape(_scaled_by_channel(g, normal, scale, bias, x.rank + 1), sizes)
+    return _scaled_by_channel(g, g.reshape(normal, sizes), scale, bias, x.rank)
 
-    deviation = g.op("Sqrt", g.op("Add", widened(variance), g.number(epsilon, wide)))
-    factor = g.op("Div", widened(scale), deviation)
-    offset = g.op("Sub", widened(bias), g.op("Mul", widened(mean), factor))
-    return g.op("Add", g.op("Mul", x, fitted(factor)), fitted(offset))
+
+@rule("MeanVarianceNormalization")
+def mean_variance_normalization(g: Sketch, x: Value, *, axes: Sequence[int]) -> Value:
+    require(9 <= (g.use.opset or 0) < 29)
+    centred = g.op("Sub", x, g.reduce("ReduceMean", x, axes))
+    deviation = g.op("Sqrt", g.reduce("ReduceMean", g.op("Mul", centred, centred), axes))
+    return g.op("Div", centred, g.op("Add", deviation, g.number(1e-9)))
 
 
 @rule("InstanceNormalization")
 def instance_normalization(g: Sketch, x: Value, scale: Value, bias: Value, *, epsilon: float) -> Value:
     require(x.rank > 2)
     normal = standardized(g, x, g.dtype, list(range(2, x.rank)), epsilon)[0]
-    return g.op("Add", g.op("Mul", normal, _by_channel(g, scale, x.rank)), _by_channel(g, bias, x.rank))
+    return _scaled_by_channel(g, normal, scale, bias, x.rank)
 
 
 @rule("LayerNormalization")
@@ -93,6 +112,10 @@ def standardized(
     deviation = g.op("Sqrt", g.op("Add", variance, g.number(epsilon, "float" if is_half else dtype)))
     normal = g.op("Div", x, deviation)
     return g.cast(normal, dtype) if is_half else normal, mean, deviation
+
+
+def _scaled_by_channel(g: Sketch, x: Value, scale: Value, bias: Value, rank: int) -> Value:
+    return g.op("Add", g.op("Mul", x, _by_channel(g, scale, rank)), _by_channel(g, bias, rank))
 
 
 def _by_channel(g: Sketch, values: Value, rank: int) -> Value:

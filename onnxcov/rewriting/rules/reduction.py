@@ -21,9 +21,9 @@ def global_pool(g: Sketch, x: Value) -> Value:
 @rule(*_POOLS)
 def global_pool_of_any_rank(g: Sketch, x: Value) -> Value:
     require(x.known_rank is None)
-    pooled = g.reduce(_POOLS[g.use.op], g.op("Reshape", x, g.ints(0, 0, -1)), [2])
-    spatial = g.slice(g.op("Shape", x), 2, _END)
-    return g.op("Reshape", pooled, g.op("Concat", g.ints(0, 0), g.op("Div", spatial, spatial), axis=0))
+    pooled, sizes = g.reduce(_POOLS[g.use.op], g.op("Flatten", x, axis=2), [1]), g.op("Shape", x)
+    ones = g.op("Add", g.op("Mul", g.slice(sizes, 2, _END), g.ints(0)), g.ints(1))
+    return g.reshape(pooled, g.op("Concat", g.slice(sizes, 0, 2), ones, axis=0))
 
 
 @rule("ReduceMean", "ReduceSum")
@@ -31,7 +31,10 @@ def by_count(
     g: Sketch, x: Value, axes: Axes = None, *, keepdims: int, noop_with_empty_axes: int = 0
 ) -> Value:
     def count(shape: Any, axes: Any) -> int:
-        return math.prod(shape if axes is None or not len(axes) else shape[list(axes)])
+        reduced = shape if axes is None or not len(axes) else shape[sorted({a % len(shape) for a in axes})]
+        if not all(reduced) and g.use.op == "ReduceSum":
+            raise ValueError("a sum of nothing has no mean")
+        return math.prod(reduced)
 
     require(g.dtype in _WIDE and not noop_with_empty_axes)
     terms = g.ahead(count, x.shape, axes, dtype=g.dtype, shape=[])
@@ -48,8 +51,8 @@ def minimum(g: Sketch, x: Value, axes: Axes = None, *, keepdims: int, noop_with_
 
 @rule("ReduceL1", "ReduceL2", "ReduceSumSquare")
 def norm(g: Sketch, x: Value, axes: Axes = None, *, keepdims: int) -> Value:
-    """For the versions that have no function body."""
-    require((g.use.opset or 0) < 18 and (g.use.op != "ReduceL2" or g.dtype in _WIDE))
+    """For the versions that have no sound function body."""
+    require(g.dtype in _WIDE if g.use.op == "ReduceL2" else (g.use.opset or 0) < 18)
     terms = g.op("Abs", x) if g.use.op == "ReduceL1" else g.op("Mul", x, x)
     total = g.reduce("ReduceSum", terms, axes, keepdims)
     return g.op("Sqrt", total) if g.use.op == "ReduceL2" else total

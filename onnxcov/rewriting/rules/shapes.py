@@ -8,7 +8,9 @@ import numpy as np
 
 from onnxcov.rewriting.registry import rule
 from onnxcov.rewriting.sketch import Axes, Sketch
-from onnxcov.rewriting.values import UNKNOWN, Value, require
+from onnxcov.rewriting.values import UNKNOWN, Source, Value, require
+
+_END = 2**31 - 1
 
 
 @rule("Identity")
@@ -48,49 +50,82 @@ def cast_like(g: Sketch, x: Value, like: Value) -> Value:
 
 @rule("Flatten")
 def flatten_known_shape(g: Sketch, x: Value, *, axis: int) -> Value:
-    sizes = g.ahead(lambda shape: [math.prod(shape[:axis]), math.prod(shape[axis:])], x.shape, shape=[2])
-    return g.reshape(x, sizes)
+    return g.reshape_ahead(
+        x, lambda shape: [math.prod(shape[:axis]), math.prod(shape[axis:])], x.shape, rank=2
+    )
+
+
+@rule("Flatten")
+def flatten_to_row(g: Sketch, x: Value, *, axis: int) -> Value:
+    require(axis == 0 or (axis < 0 and axis == -x.rank))
+    return g.op("Reshape", x, g.ints(1, -1))
 
 
 @rule("Flatten")
 def flatten_samples(g: Sketch, x: Value, *, axis: int) -> Value:
-    axis = axis + x.rank if axis < 0 else axis
-    require(axis in (0, 1))
-    return g.op("Reshape", x, g.ints(0 if axis else 1, -1))
+    """Where only the batch is free. A width of -1 could not be inferred from an empty batch."""
+    require(g.use.scalar and axis in (1, 1 - x.rank) and axis and x.shape.when != "never")
+    sample = Source("sample", x.name, "constant")
+    return g.op("Reshape", x, g.ahead(lambda shape: [0, math.prod(shape[1:])], sample, shape=[2]))
 
 
 @rule("Flatten")
 def flatten(g: Sketch, x: Value, *, axis: int) -> Value:
     require(axis is not UNKNOWN or g.opset >= 10)
-    rows = g.reduce("ReduceProd", g.slice(g.op("Shape", x), 0, axis), [0])
-    return g.op("Reshape", x, g.op("Concat", rows, g.ints(-1), axis=0))
+    sizes = g.op("Shape", x)
+    rows, columns = (g.reduce("ReduceProd", g.slice(sizes, *part), [0]) for part in ((0, axis), (axis, _END)))
+    return g.reshape(x, g.op("Concat", rows, columns, axis=0))
 
 
 @rule("Squeeze")
 def squeeze_known_shape(g: Sketch, x: Value, axes: Axes = None) -> Value:
     def squeezed(shape: Any, axes: Any) -> Any:
-        return np.delete(shape, shape == 1 if axes is None else np.array(axes, int))
+        return np.delete(shape, shape == 1 if axes is None or not np.size(axes) else np.array(axes, int))
 
-    return g.reshape(x, g.ahead(squeezed, x.shape, axes))
+    return g.reshape_ahead(x, squeezed, x.shape, axes)
+
+
+@rule("Squeeze")
+def squeeze_by_gather(g: Sketch, x: Value, *, axes: Sequence[int]) -> Value:
+    require(len(axes))
+    for axis in sorted({axis if axis >= 0 else axis + x.rank for axis in axes}, reverse=True):
+        x = g.op("Gather", x, g.number(0, "int64"), axis=axis)
+    return x
 
 
 @rule("Squeeze")
 def squeeze(g: Sketch, x: Value, axes: Axes) -> Value:
-    if (rank := x.rank) == 1:
-        return g.op("Reshape", x, g.ahead(lambda axes: np.delete([0], np.array(axes, int)), axes))
-    kept = g.ahead(lambda axes: np.delete(np.arange(rank), np.array(axes, int)), axes)
-    return g.reshape(x, g.op("Gather", g.op("Shape", x), kept))
+    rank = x.rank
+
+    def kept(axes: Any) -> Any:
+        if not np.size(axes):
+            raise ValueError("without axes, the rank depends on the sizes")
+        return np.delete(np.arange(rank), np.array(axes, int))
+
+    if rank == 1:
+        return g.op("Reshape", x, g.ahead(kept, axes))
+    return g.reshape(x, g.op("Gather", g.op("Shape", x), g.ahead(kept, axes)))
 
 
 @rule("Unsqueeze")
 def unsqueeze_known_shape(g: Sketch, x: Value, axes: Axes) -> Value:
-    return g.reshape(x, g.ahead(lambda shape, axes: _spread(shape, axes, 1), x.shape, axes))
+    return g.reshape_ahead(x, lambda shape, axes: _spread(shape, axes, 1), x.shape, axes)
+
+
+@rule("Unsqueeze")
+def unsqueeze_by_transpose(g: Sketch, x: Value, *, axes: Sequence[int]) -> Value:
+    """New axes at the end leave every size in its place, where `Reshape` can copy it."""
+    longer = g.op("Reshape", x, g.ints(*[0] * x.rank, *[1] * len(axes)))
+    require(all(-x.rank - len(axes) <= axis < x.rank + len(axes) for axis in axes))
+    order = _spread(range(x.rank), axes, -1)
+    order[order < 0] = range(x.rank, order.size)
+    return longer if all(np.diff(order) > 0) else g.op("Transpose", longer, perm=order.tolist())
 
 
 @rule("Unsqueeze")
 def unsqueeze(g: Sketch, x: Value, axes: Axes) -> Value:
-    if (rank := x.rank) == 0:
-        return g.op("Reshape", x, g.ahead(lambda axes: _spread([], axes, 1), axes))
+    if (rank := x.rank) < 2:
+        return g.op("Reshape", x, g.ahead(lambda axes: _spread([-1] * rank, axes, 1), axes))
     picks = g.ahead(lambda axes: _spread(range(rank), axes, rank), axes)
     sizes_and_one = g.op("Concat", g.op("Shape", x), g.ints(1), axis=0)
     return g.reshape(x, g.op("Gather", sizes_and_one, picks))
