@@ -1,7 +1,7 @@
 """The cost and the covered weight of thousands of sets of items at once.
 
 A batch has one set in each row, as bits. Each byte of a row looks up its share of the answer in a table.
-Figures are floats here: they steer searches, whose results are then counted in whole numbers.
+Figures are floats here, unless `whole` asks for Python's integers, which are slower but exact at any size.
 """
 
 from collections.abc import Sequence
@@ -54,16 +54,17 @@ def _pack(flags: NDArray[np.uint8]) -> Batch:
 class Sums:
     """Adds up a figure for each bit that is set."""
 
-    def __init__(self, figures: Sequence[int]) -> None:
-        padded = np.zeros(8 * (len(figures) // 8 + 1))
-        padded[: len(figures)] = as_floats(figures)
-        self.total = float(padded.sum())
+    def __init__(self, figures: Sequence[int], whole: bool = False) -> None:
+        padded = np.zeros(8 * (len(figures) // 8 + 1), object if whole else float)
+        padded[: len(figures)] = np.array(figures, object) if whole else as_floats(figures)
+        self.total = padded.sum()
         self._table = (padded.reshape(-1, 8) @ _BITS_OF_BYTE.T).ravel()
         self._offsets = np.arange(0, len(self._table), 256)
 
     def __call__(self, batch: Batch) -> Figures:
         places = batch.view(np.uint8)[:, : len(self._offsets)] + self._offsets
-        sums: Figures = np.einsum("ij->i", self._table.take(places))
+        shares = self._table.take(places)
+        sums: Figures = shares.sum(axis=1) if shares.dtype == object else np.einsum("ij->i", shares)
         return sums
 
 
@@ -92,9 +93,9 @@ class Subsets:
 class Coverage:
     """The weight that each set of a batch covers."""
 
-    def __init__(self, instance: Instance) -> None:
+    def __init__(self, instance: Instance, whole: bool = False) -> None:
         items, groups = len(instance.costs), instance.groups
-        self._weights = Sums([group.weight for group in groups])
+        self._weights = Sums([group.weight for group in groups], whole)
         self._needs = Subsets(to_batch([group.needs for group in groups], items))
         self.total = self._weights.total
         choices = dict.fromkeys(ways for group in groups for ways in group.choices)

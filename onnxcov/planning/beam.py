@@ -5,6 +5,7 @@ each set is kept. A set is dropped once a bound shows that it cannot lead to a b
 sets of one size remain, only the most promising go on, and the best bound of the others limits what was lost.
 """
 
+from fractions import Fraction
 from math import ceil, inf
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onnxcov.planning.batches import (
+    EXACT_FLOATS,
     ROUNDING,
     Batch,
     Coverage,
@@ -66,7 +68,7 @@ def improve(original: Instance, known: Ordered, width: int, deadline: Deadline) 
         known = min(known, Ordered(found, total_wait(original, found), known.bound), key=lambda o: o.wait)
     if search.least_lost == inf:
         return known._replace(bound=known.wait)
-    bound = ceil(search.least_lost * (1 - ROUNDING)) * search.scale
+    bound = ceil(Fraction(search.least_lost * (1 - ROUNDING)) * search.scale)
     return known._replace(bound=min(known.wait, max(known.bound, bound)))
 
 
@@ -74,12 +76,15 @@ class _Search:
     def __init__(self, instance: Instance, width: int, wait_to_beat: int) -> None:
         self.size, self.width = len(instance.costs), width
         self.moves = to_batch(sorted({part for group in instance.groups for part in group.parts}), self.size)
-        self.coverage, self.costs_of = Coverage(instance), Sums(instance.costs)
+        # Two ways to a set may differ by 1, so waits are never rounded.
+        whole = max(1, instance.weight) * max(1, sum(instance.costs)) >= EXACT_FLOATS
+        self.coverage, self.costs_of = Coverage(instance, whole), Sums(instance.costs, whole)
         self.moves_within = Subsets(self.moves)
         self.spreader = Spreader(instance)
         self.scale = scale_of(instance.costs) * scale_of([group.weight for group in instance.groups])
         self.limit = (wait_to_beat - 1) / self.scale * (1 + ROUNDING)
-        self.layers = {0: [_States(to_batch([0], self.size), np.zeros(1), np.zeros(1, np.intp))]}
+        waited = np.zeros(1, object if whole else float)
+        self.layers = {0: [_States(to_batch([0], self.size), waited, np.zeros(1, np.intp))]}
         """The states still to be looked at, by their number of items."""
         self.trail: list[_States] = []
         self.pulls = np.ones((1, self.size))
@@ -93,12 +98,13 @@ class _Search:
         waiting = self.coverage.total - self.coverage(states.written)
         # As if the weight that still waits came evenly over the cost that is left.
         guess = states.waited + waiting * (self.costs_of.total - self.costs_of(states.written)) / 2
-        rows = self._keep(guess, self.bounds[states.parent], _WEIGHED_PER_KEPT * self.width)
+        rows = self._keep(self._scaled(guess), self.bounds[states.parent], _WEIGHED_PER_KEPT * self.width)
         states, waiting = states.pick(rows), waiting[rows]
         missing = 1.0 - unpack(states.written, self.size)
         loads = self.spreader.weights * (missing @ self.spreader.needs.T > 0)
         density, pull = self.spreader.spread(loads, self.pulls[states.parent] * missing)
-        bounds = np.maximum(states.waited + self.spreader.least_wait(density), self.bounds[states.parent])
+        bounds = self._scaled(states.waited) + self.spreader.least_wait(density)
+        bounds = np.maximum(bounds, self.bounds[states.parent])
         hopeful = np.flatnonzero(bounds <= self.limit)
         rows = hopeful[self._keep(bounds[hopeful], bounds[hopeful], self.width)]
         if rows.size:
@@ -107,6 +113,9 @@ class _Search:
             self.trail.append(states.pick(rows))
             self.pulls = np.concatenate([self.pulls, pull[rows]])
             self.bounds = np.concatenate([self.bounds, bounds[rows]])
+
+    def _scaled(self, waits: Figures) -> Figures:
+        return (waits / self.scale).astype(float)
 
     def _keep(self, scores: Figures, bounds: Figures, most: int) -> Rows:
         rows = np.argsort(scores, kind="stable")

@@ -3,9 +3,6 @@
 No order covers more than that, which bounds the wait, and items that it takes early make a good order.
 """
 
-from fractions import Fraction
-from math import floor
-
 import highspy
 import numpy as np
 
@@ -14,8 +11,7 @@ from onnxcov.planning.deadline import Deadline
 from onnxcov.planning.instance import Instance, bits
 from onnxcov.planning.orders import total_wait
 from onnxcov.planning.program import formulate
-from onnxcov.planning.solver import TOLERANCE, load
-from onnxcov.planning.wishes import Wish
+from onnxcov.planning.solver import LARGEST_TOTAL, add_row, load, whole_bound
 
 _MOST_BUDGETS = 400
 
@@ -23,7 +19,11 @@ _MOST_BUDGETS = 400
 def by_relaxation(instance: Instance, deadline: Deadline) -> Ordered:
     optional = instance.with_groups(group._replace(required=False) for group in instance.groups)
     total = instance.cost_of(instance.items)
-    highs, cost_scale, weight_scale = load(formulate(optional), Wish("heaviest", total, 0))
+    highs, weight_scale = load(formulate(optional), "heaviest")
+    cost_scale = total // LARGEST_TOTAL + 1
+    add_row(
+        highs, -np.inf, {item: instance.costs[item] / cost_scale for item in bits(instance.items)}, np.inf
+    )
     step, budget_row = total // _MOST_BUDGETS + 1, highs.getNumRow() - 1
     taken, bound = np.zeros(len(instance.costs)), 0
     for budget in range(step - 1, total, step):
@@ -34,8 +34,8 @@ def by_relaxation(instance: Instance, deadline: Deadline) -> Ordered:
         highs.run()
         if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
             continue
-        covered = floor(Fraction(TOLERANCE - highs.getObjectiveValue()) * weight_scale)
-        if covered >= instance.weight:
+        covered = whole_bound(instance, "heaviest", highs.getObjectiveValue() * weight_scale)
+        if covered is None or covered >= instance.weight:
             break
         bound += step * (instance.weight - covered)
         taken += highs.getSolution().col_value[: len(taken)]
