@@ -95,7 +95,7 @@ def _order_proof(work: WorkPlan, proof: Proof) -> str:
     if request.goal is not None:
         rivals += " of this set"
     elif request.require:
-        rivals += " that starts with the required models"
+        rivals += " that starts with this set for the required models"
     effort = f"{nouns} written" if request.costs is None else "cost spent"
     wait = f"Mean wait ({effort} until a model runs): {float(proof.value):,.2f}."
     if proof.proven:
@@ -110,7 +110,7 @@ def _set_proof(work: WorkPlan, proof: Proof) -> str:
         goal = f"{float(100 * request.target):.10g}%{' by weight' if work.weighted else ''}"
         if proof.proven:
             return f"Proven: no {'cheaper' if has_costs else 'smaller'} set reaches {goal}."
-        bound = figure(proof.bound)
+        bound = figure(Fraction(floor(100 * proof.bound), 100))
         least = f"a cost of {bound}" if has_costs else f"{bound} {noun_for_steps(work)}s"
         return f"Not proven: {goal} takes at least {least} ({_gap(proof)})."
     within = f"a budget of {figure(request.budget or Fraction(0))}"

@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from onnxcov.backends.verdicts import Blocker, judge
+from onnxcov.backends.profile import UNSUPPORTED, Profile, Variant
+from onnxcov.backends.verdicts import Blocker, Verdict, judge
 from onnxcov.census.records import Census, Use
 from onnxcov.workplan.names import operator_of
 from onnxcov.workplan.request import By, Request
@@ -35,13 +36,17 @@ class Need(NamedTuple):
 
 
 class Own(NamedTuple):
-    """What a use waits for if it is to run on a kernel of its own operator."""
+    """What a use waits for if it is not rewritten."""
 
     needs: tuple[Need, ...]
     unchecked: frozenset[str]
     """What matters for it but is not in the census: `version`, `type` or `attribute`."""
     restricted: bool
     """Whether the backend supports it under a restriction in words."""
+    kernel: tuple[Need, ...]
+    """What a kernel of its own operator waits for."""
+    body: tuple[Use, ...] = ()
+    """What the backend runs in its place for want of that kernel."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ class Needs:
     of: Mapping[Use, tuple[Need, ...]]
     """For each use in the census. One that is supported already, or folds, needs nothing."""
     own: Mapping[Use, Own]
-    """For each use that may have to run: the census's, and the steps that they can be lowered to."""
+    """For each use that may have to run: the census's, and those of their bodies and lowerings."""
 
     @property
     def units(self) -> dict[str, Unit]:
@@ -60,20 +65,72 @@ class Needs:
 def find_needs(census: Census, request: Request) -> Needs:
     uses = Counter(occurrence.use for model in census.models for occurrence in model.occurrences)
     running = {use: count for use, count in uses.items() if not request.rewriting.drops(use)}
-    variants = _variants(running, request.by)
+    variants = _variants(_with_bodies(running, request.backend), request.by)
     begun = {operator_of(name) for name in request.have}
-    own = {use: _own(use, request, variants, begun) for use in running}
-    if not request.rewriting.lower:
-        return Needs({use: own[use].needs if use in own else () for use in uses}, own)
-    from onnxcov.rewriting.lowering import Alternatives
+    own: dict[Use, Own] = {}
 
-    def clauses_of(use: Use) -> set[frozenset[Unit]]:
+    def own_of(use: Use) -> Own:
         if use not in own:
             own[use] = _own(use, request, variants, begun)
-        return {frozenset(unit for way in need.ways for unit in way) for need in own[use].needs}
+            if (body := _body(request.backend, use)) is not None:
+                own[use] = _or_body(own[use], {inner: own_of(inner) for inner in body})
+        return own[use]
 
-    alternatives = Alternatives(request.rewriting, clauses_of)
+    as_they_are = {use: own_of(use).needs if use in running else () for use in uses}
+    if not request.rewriting.lower:
+        return Needs(as_they_are, own)
+    from onnxcov.rewriting.lowering import Alternatives
+
+    alternatives = Alternatives(request.rewriting, lambda use: _clauses(own_of(use).needs))
     return Needs({use: _as_needs(use, alternatives.clauses(use)) for use in uses}, own)
+
+
+def _clauses(needs: Iterable[Need]) -> set[frozenset[Unit]]:
+    return {frozenset(unit for way in need.ways for unit in way) for need in needs}
+
+
+def _or_body(own: Own, body: Mapping[Use, Own]) -> Own:
+    """The kernel will do, and so will all that the body waits for. The model's opset must load either way."""
+    inner = _clauses(need for its in body.values() for need in its.needs if need.unit.op)
+    needs = [need for need in own.kernel if not need.unit.op]
+    for need in (need for need in own.kernel if need.unit.op):
+        for clause in sorted(inner, key=lambda clause: sorted(unit.name for unit in clause)):
+            others = sorted(clause, key=lambda unit: unit.name)
+            needs.append(Need(need.unit, (*need.alternatives, *((unit,) for unit in others))))
+    return own._replace(needs=tuple(needs), body=tuple(body))
+
+
+def _body(backend: Profile | None, use: Use) -> tuple[Use, ...] | None:
+    """What the backend runs for a use that none of its kernels takes; None where it runs no body."""
+    variants = backend.ops.get(use.op, UNSUPPORTED).variants if backend else ()
+    bodies = [replace(variant, through_body=False) for variant in variants if variant.through_body]
+    if not backend or not bodies:
+        return None
+    kernel, allowed = _on_kernels(backend, use), _judge_on(backend, bodies, use)
+    if all(b.whole_opset for b in kernel.blockers) or not all(b.whole_opset for b in allowed.blockers):
+        return None
+    from onnxcov.backends.bodies import body_uses
+
+    return body_uses(use) or ()  # a body that cannot be built never blocks
+
+
+def _on_kernels(backend: Profile, use: Use) -> Verdict:
+    variants = backend.ops.get(use.op, UNSUPPORTED).variants
+    kernels = [variant for variant in variants if not variant.through_body]
+    return judge(backend, use) if len(kernels) == len(variants) else _judge_on(backend, kernels, use)
+
+
+def _judge_on(backend: Profile, variants: Iterable[Variant], use: Use) -> Verdict:
+    support = replace(backend.ops[use.op], variants=tuple(variants))
+    return judge(replace(backend, ops={use.op: support}), use)
+
+
+def _with_bodies(uses: Mapping[Use, int], backend: Profile | None) -> Counter[Use]:
+    counts = Counter(uses)
+    for use, count in uses.items():
+        if body := _body(backend, use):
+            counts.update(_with_bodies(dict.fromkeys(body, count), backend))
+    return counts
 
 
 def _as_needs(use: Use, clauses: Iterable[frozenset[Unit]]) -> tuple[Need, ...]:
@@ -86,15 +143,16 @@ def _as_needs(use: Use, clauses: Iterable[frozenset[Unit]]) -> tuple[Need, ...]:
 def _own(use: Use, request: Request, variants: Mapping[str, list[Unit]], begun: set[str]) -> Own:
     lacks_operator, others, unknown, restricted = True, tuple[Unit, ...](), frozenset[str](), False
     if request.backend:
-        verdict = judge(request.backend, use)
-        lacks_operator = any(blocker.reason == "operator" for blocker in verdict.blockers)
-        others = tuple(_unit_for(blocker) for blocker in verdict.blockers if blocker.reason != "operator")
+        verdict, blockers = judge(request.backend, use), _on_kernels(request.backend, use).blockers
+        lacks_operator = any(blocker.reason == "operator" for blocker in blockers)
+        others = tuple(_unit_for(blocker) for blocker in blockers if blocker.reason != "operator")
         unknown, restricted = verdict.unchecked, bool(verdict.caveats)
     waiting = [Need(unit) for unit in others if not {unit.name, unit.op} & request.have]
     if lacks_operator and not _is_had(use, request.have, begun):
         waiting.append(_own_need(use, request, variants))
         unknown |= _unknown_part(use, request.by)
-    return Own(tuple(_unless_ruled_out(need, use, request.never) for need in waiting), unknown, restricted)
+    needs = tuple(_unless_ruled_out(need, use, request.never) for need in waiting)
+    return Own(needs, unknown, restricted, needs)
 
 
 def _own_unit(use: Use, by: By) -> Unit:

@@ -70,25 +70,47 @@ class WorkPlan:
         """For each of `version`, `type` and `attribute`: the covered models in which one is unknown."""
         counts: Counter[str] = Counter()
         if any(own.unchecked for own in self.needs.own.values()):
-            for running in self.running.values():
-                counts.update({part for use in running.nodes for part in self.needs.own[use].unchecked})
+            for nodes in self.called.values():
+                counts.update({part for use in nodes for part in self.needs.own[use].unchecked})
         return dict(sorted(counts.items()))
 
     @cached_property
     def with_caveats(self) -> int:
         """The covered models that meet a restriction that the backend states in words."""
         restricted = {use for use, own in self.needs.own.items() if own.restricted}
-        return sum(not restricted.isdisjoint(r.nodes) for r in self.running.values()) if restricted else 0
+        return sum(not restricted.isdisjoint(nodes) for nodes in self.called.values()) if restricted else 0
 
     @cached_property
     def running(self) -> dict[str, Running]:
         """What each covered model runs, on the kernels that there are when it is first covered."""
         by_name = {model.name: model for model in self.covered_models}
         running: dict[str, Running] = {}
-        for steps, names in enumerate([self.plan.ready, *(step.unlocked for step in self.plan.steps)]):
+        for steps, names in enumerate(self._unlocked):
             run = runner(self.request.rewriting, partial(self._has_kernel, steps=steps))
             running |= {name: run(by_name[name]) for name in names}
         return running
+
+    @cached_property
+    def called(self) -> dict[str, Counter[Use]]:
+        """The nodes of `running`, and those of the function bodies that the backend runs them through."""
+        bodies = {use: own for use, own in self.needs.own.items() if own.body}
+
+        def with_bodies(nodes: Counter[Use], steps: int) -> Counter[Use]:
+            for use, count in [(use, nodes[use]) for use in bodies if use in nodes]:
+                if not self._are_met(bodies[use].kernel, steps):
+                    nodes = nodes + with_bodies(Counter(dict.fromkeys(bodies[use].body, count)), steps)
+            return nodes
+
+        return {
+            name: with_bodies(self.running[name].nodes, steps)
+            for steps, names in enumerate(self._unlocked)
+            for name in names
+        }
+
+    @property
+    def _unlocked(self) -> list[tuple[str, ...]]:
+        """The models that are first covered after no step, after one, and so on."""
+        return [self.plan.ready, *(step.unlocked for step in self.plan.steps)]
 
     @cached_property
     def lowered(self) -> dict[Lowered, int]:
@@ -125,10 +147,13 @@ class WorkPlan:
         """Whether the use can run as it is, after so many steps."""
         if (own := self.needs.own.get(use)) is None:  # no lowering that the plan could choose leads to it
             return False
+        return self._are_met(own.needs, steps)
+
+    def _are_met(self, needs: tuple[Need, ...], steps: int) -> bool:
         written = self._places
         return all(
             any(all(written.get(unit.name, steps) < steps for unit in way) for way in need.ways)
-            for need in own.needs
+            for need in needs
         )
 
     def unmet(self, use: Use) -> tuple[str, ...]:

@@ -105,7 +105,7 @@ def make_roadmap(work: WorkPlan) -> Roadmap:
         its_users = users.get((unit.name, False) if step else (unit.op, True), _Users())
         return _item(unit, step, its_users, left_out.get(unit.op, LeftOut()))
 
-    done = tuple(item(unit, None) for unit in _ticked(work))
+    done = tuple(item(unit, None) for unit in _ticked(work, {op for op, is_there in users if is_there}))
     verified = sum(map(is_verified, unlocked[0]))
     totals = len(plan.ready), verified, plan.ready_weight, Fraction(0)
     start = Milestone(0, done, unlocked[0], *totals, _lowered(work, unlocked[0]))
@@ -140,14 +140,14 @@ def _runs_of_steps(plan: Plan) -> Iterator[list[Step]]:
         yield run
 
 
-def _ticked(work: WorkPlan) -> list[Unit]:
+def _ticked(work: WorkPlan, relied_on: set[str]) -> list[Unit]:
     """What the user named, and what the backend has of the corpus's operators."""
     named = defaultdict(list)
     for name in sorted(work.request.have):
         named[operator_of(name)].append(name)
     # An operator that the backend would run through a function body may still be all missing.
     begun = {use.op for use, own in work.needs.own.items() if all(n.unit.name != use.op for n in own.needs)}
-    ops = sorted(work.had_ops & (begun | set(named)), key=lambda op: (family_of(op), op))
+    ops = sorted(work.had_ops & (begun | relied_on | set(named)), key=lambda op: (family_of(op), op))
     in_part = set() if work.request.backend else set(named) - work.request.have
     return [Unit(", ".join(named[op]) if op in in_part else op, op) for op in ops]
 
@@ -157,7 +157,7 @@ def _find_users(work: WorkPlan, unlocked: Sequence[Sequence[Model]]) -> dict[tup
 
     @cache
     def relies_on(use: Use) -> list[tuple[str, bool]]:
-        units = [unit for need in work.needs.own[use].needs for unit in work.way_of(need) or ()]
+        units = [unit for need in work.needs.own[use].kernel for unit in work.way_of(need) or ()]
         keys = [(unit.name, False) for unit in units]
         return keys if any(unit.op for unit in units) else [*keys, (use.op, True)]
 
@@ -165,7 +165,7 @@ def _find_users(work: WorkPlan, unlocked: Sequence[Sequence[Model]]) -> dict[tup
     for stage, models in enumerate(unlocked):
         for model in sorted(models, key=_smallness):
             keys = set()
-            for use, nodes in work.running[model.name].nodes.items():
+            for use, nodes in work.called[model.name].items():
                 for key in relies_on(use):
                     users[key].nodes[use] += nodes
                     keys.add(key)

@@ -105,7 +105,7 @@ def test_a_plan_may_have_no_steps(cli, goal, output_format):
 def test_required_models_run(cli):
     save_small()
     assert set(units(planned(cli, "--budget", "3", "--require", "d.onnx"))) == {"MatMul", "Softmax", "Erf"}
-    assert "no order that starts with the required models" in cli("plan", "--require", "d.onnx").out
+    assert "starts with this set for the required models" in cli("plan", "--require", "d.onnx").out
     assert cli("plan", "--require", "nothing*").refused("--require", "matches no model")
     assert cli("plan", "--require", "text", "--budget", "2").refused("required")
 
