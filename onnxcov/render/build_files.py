@@ -4,10 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from onnxcov.census.records import Use
 from onnxcov.operators.families import FAMILIES
 from onnxcov.operators.names import split_operator
-from onnxcov.operators.schemas import all_schemas
 from onnxcov.render.plan_summary import headline
 from onnxcov.workplan.roadmap import Roadmap
 
@@ -43,29 +41,25 @@ def c_header(roadmap: Roadmap) -> str:
 
 
 def runtime_config(roadmap: Roadmap) -> str:
-    """Every operator version that the covered models use, whether it is planned or there already."""
+    """Every kernel that the runtime may call for the covered models, whether planned or there already."""
+    from onnxcov.workplan.runtime_calls import kernels_called
+
     names: defaultdict[tuple[str, int], set[str]] = defaultdict(set)
     unwritable = set()
-    for use in {use for item in roadmap.items for use in item.uses}:
-        domain, name = split_operator(use.op)
-        if not re.fullmatch(r"\w[\w.-]*", use.op, re.ASCII) or not name:
-            unwritable.add(use.op)
-            continue
-        for version in _versions(use):
+    for op, version in kernels_called(roadmap.work):
+        domain, name = split_operator(op)
+        if re.fullmatch(r"\w[\w.-]*", op, re.ASCII) and name:
             names[domain or "ai.onnx", version].add(name)
+        else:
+            unwritable.add(op)
+    flags = roadmap.work.request.rewriting.flags
     lines = [
         f"# Made by onnxcov roadmap. {_about(roadmap)}",
+        *([f"# For the models as {flags} rewrites them, not for their files as they are."] if flags else []),
         *(f"# Left out, as this format cannot spell it: {_harmless(op)}" for op in sorted(unwritable)),
         *(f"{domain};{version};{','.join(sorted(ops))}" for (domain, version), ops in sorted(names.items())),
     ]
     return "\n".join(lines) + "\n"
-
-
-def _versions(use: Use) -> list[int]:
-    """The runtime finds a kernel by the schema version. Where the census has no opset, all are kept."""
-    if use.opset is not None:
-        return [use.version or use.opset]
-    return [schema.since_version for schema in all_schemas().get(use.op, ())] or [1]
 
 
 def _about(roadmap: Roadmap) -> str:

@@ -40,9 +40,15 @@ class WorkPlan:
 
     @cached_property
     def covered_models(self) -> tuple[Model, ...]:
-        """Those that run after the last step, in order of name."""
+        """Those that run after the last step, in order of name, less the results that don't hold for them."""
         names = {*self.plan.ready, *(name for step in self.plan.steps for name in step.unlocked)}
-        return tuple(model for model in self.census.models if model.name in names)
+        return tuple(self._as_it_stands(model) for model in self.census.models if model.name in names)
+
+    def _as_it_stands(self, model: Model) -> Model:
+        """A run says nothing of a plan that lacks some of the kernels that ran."""
+        if model.verification and not self.allowed_ops.issuperset(model.verification.kernels):
+            return replace(model, verification=None)
+        return model
 
     @cached_property
     def had_ops(self) -> frozenset[str]:

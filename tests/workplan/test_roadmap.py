@@ -98,6 +98,15 @@ def test_covered_and_verified_stand_side_by_side(cli):
     assert "big (verified), small (mismatch)" in text
 
 
+def test_a_run_on_kernels_that_the_plan_lacks_does_not_verify_it(cli):
+    swish = typed("HardSwish", 14, 14)
+    save(model("m", [swish], verification=Verification("verified", kernels=("HardSwish",))))
+    assert roadmap(cli)["verified"] == 1
+    lowered = roadmap(cli, "--lower", "--never", "HardSwish")
+    assert (lowered["covered"], lowered["verified"]) == (1, 0)
+    assert lowered["milestones"][0]["models"] == [{"name": "m", "verification": None}]
+
+
 def test_the_checklist_ticks_what_is_there(cli):
     save(*NETWORKS)
     assert cli("roadmap", "--have", "Erf,Det,Conv-1", "-o", "ROADMAP.md").code == 0
@@ -168,11 +177,13 @@ def test_onnx_runtime_reads_the_config(cli):
     assert cli("roadmap", "--have", "Erf,Det", "-o", "ops.config").code == 0
     import_onnxruntime()
     parser = import_module("onnxruntime.tools.reduced_build_config_parser")
-    assert parser.parse_config("ops.config")[0] == {
-        "ai.onnx": {1: {"Conv"}, 11: {"Conv"}, 13: {"Erf"}, 24: {"Swish"}},
-        "ai.onnx.ml": {1: {"Scaler"}},
-        "com.microsoft": {1: {"Gelu"}},
-    }
+    config = parser.parse_config("ops.config")[0]
+    assert set(config) == {"ai.onnx", "ai.onnx.ml", "com.microsoft", "com.microsoft.nchwc"}
+    named = {1: "Conv", 11: "Conv", 13: "Erf", 24: "Swish"}
+    assert all(op in config["ai.onnx"][version] for version, op in named.items())
+    assert config["ai.onnx.ml"] == {1: {"Scaler"}}
+    assert "Gelu" in config["com.microsoft"][1]
+    assert not any("Det" in ops for ops in config["ai.onnx"].values())
 
 
 @pytest.mark.parametrize("name", ["ops.h", "ops.config"])
