@@ -11,6 +11,7 @@ import click
 from onnxcov.base.files import followed, write_file
 from onnxcov.base.wording import printable
 from onnxcov.render.wrapping import wrapped
+from onnxcov.sources.kinds import without_secrets
 
 
 def emit(result: str, output: Path | None = None) -> None:
@@ -25,7 +26,7 @@ def emit(result: str, output: Path | None = None) -> None:
 
 
 def note(message: str) -> None:
-    click.echo(printable(message), err=True)
+    click.echo(printable(without_secrets(message)), err=True)
 
 
 def suggest(command: str, purpose: str = "") -> None:

@@ -10,7 +10,7 @@ import click
 
 from onnxcov.backends.profile import Profile
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.base.quantities import parse_share
+from onnxcov.base.quantities import ambiguity, parse_share
 from onnxcov.base.wording import some_of
 from onnxcov.census.folding import FoldMode
 from onnxcov.census.records import Census
@@ -115,6 +115,8 @@ def _note_unknowns(census: Census, by: By) -> None:
 
 
 def _amount(text: str) -> Fraction:
+    if doubt := ambiguity(text):
+        raise ValueError(doubt)
     if not re.fullmatch(r"\d{0,12}\.?\d{1,9}", text.strip()):
         raise ValueError(f"{text!r} is not a number of zero or more")
     return Fraction(text)

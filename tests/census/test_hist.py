@@ -48,7 +48,7 @@ def test_select_and_skip(cli):
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         "Our models;;;\n\n" + CLEAN.replace(",", ";") + ";;;\n",
-        'Op\tMODEL\tNodes\nconv\ta\t"1,200"\nai.onnx.Relu\ta\t3.0\n Relu \tb\t\n',
+        'Op\tMODEL\tNodes\nconv\ta\t"1,200"\nai.onnx.Relu\ta\t3.0\n Relu \tb\t1\n',
     ],
 )
 def test_a_csv_as_people_save_it(cli, text):
@@ -81,8 +81,11 @@ def test_a_scans_csv_reads_back_as_a_census(cli):
 
 
 def test_plot(cli):
-    Path("c.csv").write_text(CLEAN + "c,$\\bad{$,1,1\n")
-    assert cli("hist", "--census", "c.csv", "--plot", "out/h.svg").code == 0
+    Path("c.csv").write_text(CLEAN)
+    for name, op in zip("abc", ("Conv", "Relu", "$\\bad{$"), strict=True):
+        save(chain(op), f"m/{name}.onnx")
+    cli("scan", "m")
+    assert cli("hist", "--plot", "out/h.svg").code == 0
     assert "3 operators in 3 models" in Path("out/h.svg").read_text()
     assert cli("hist", "--census", "c.csv", "--plot", "h.doc").refused("h.doc", ".png")
 

@@ -111,6 +111,7 @@ def test_no_mistake_quotes_a_secret(cli, hub, verb):
     url, gone = signed(hub.put("m.onnx", light())), signed(hub.url + "/gone.onnx")
     bare = url.removeprefix("http://")
     typed = [[gone], [url, gone], [url.replace("http", "ftp")], [bare], ["--manifest", url]]
+    typed += [[option, url] for option in ("--timeout", "--jobs", "--format")]
     lists = [
         f"- url: {url}\n- url: {gone}",
         f"- {bare}",
@@ -119,7 +120,7 @@ def test_no_mistake_quotes_a_secret(cli, hub, verb):
         f"mirrors: ['{bare}']\nmodels: [m.onnx]",
         f"mirrors: ['{gone.replace('gone.onnx', '{path}')}']\nmodels: [m.onnx, gone.onnx]",
     ]
-    outcomes = [cli(*verb, *arguments, "--format=json") for arguments in typed]
+    outcomes = [cli(*verb, "--format=json", *arguments) for arguments in typed]
     outcomes += [cli(*verb, write("list.yaml", text), "--format=json") for text in lists]
     assert not leaks(*outcomes)
 

@@ -48,3 +48,7 @@ def test_a_weight_finds_a_name_as_macos_spells_it(plan):
 def test_a_row_of_counts_in_doubt_is_refused(cli, row, words):
     Path("counts.csv").write_text(f"model;op;count\n{row}\n", encoding="utf-8")
     assert cli("hist", "--census", "counts.csv").refused("line 2", words)
+
+
+def test_a_budget_in_doubt_is_refused(plan):
+    assert plan("--budget", "1.200").refused("1.200 is ambiguous")
