@@ -37,6 +37,7 @@ class Executor:
         compiler.check_operators(structure.graph, allowed)
         self._program = check_closed(compiler.compile(structure.graph, compiler.read_weights(model.graph)))
         self._top_level = {id(step.node) for step in self._program.steps}
+        self.has_subgraphs = any(step.graphs for step in self._program.steps)
         self.ran: set[str] = set()
         """The operators that have really run, in all runs so far."""
 

@@ -72,7 +72,11 @@ def read_sparse(sparse: SparseTensorProto, folder: Path | None = None) -> Array:
 def locate(location: str, folder: Path) -> Path:
     """The file that a model's external data names. It may not lie outside the model's folder."""
     spelt = PureWindowsPath(location)  # understands both separators, and drives
-    if not location or "\0" in location or spelt.anchor or ".." in spelt.parts:
+    if spelt.anchor:
+        raise InvalidError(
+            f"external data {spelt.name!r} is not inside the model's folder: its path is absolute"
+        )
+    if not location or "\0" in location or ".." in spelt.parts:
         raise InvalidError(f"external data at {location!r} is not inside the model's folder")
     home = Path(os.path.realpath(folder))
     target = Path(os.path.realpath(home.joinpath(*spelt.parts)))

@@ -1,17 +1,22 @@
 """What a verification found."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from onnxcov.base.wording import counted
 from onnxcov.render.tables import as_json, as_lines, markdown_text, table
 from onnxcov.trials.records import STATUSES, Outcome
 
 
-def render_verify(outcomes: Mapping[str, Outcome], total: int, output_format: str) -> str:
-    """`total` counts the models of the census, of which a plan may cover only some."""
+def render_verify(
+    outcomes: Mapping[str, Outcome], total: int, output_format: str, unseen: Sequence[str] = ()
+) -> str:
+    """`total` counts the models of the census, of which a plan may cover only some.
+
+    `unseen` names the unreadable files, and the models outside the plan that changed since the scan.
+    """
     if output_format == "json":
-        return as_json(verify_data(outcomes, total))
+        return as_json({**verify_data(outcomes, total), "unseen": unseen})
     results = sorted(outcomes.items())
     if output_format == "csv":
         rows = ((name, o.status, str(o.weak).lower(), o.reason, " ".join(o.kernels)) for name, o in results)
@@ -35,6 +40,8 @@ def verify_data(outcomes: Mapping[str, Outcome], total: int) -> dict[str, object
             "kernels": outcome.kernels,
             "reason": outcome.reason,
             "weak": outcome.weak,
+            "each_node": outcome.each_node,
+            "accumulated_rounding": outcome.accumulated_rounding,
             "node": outcome.node or None,
             "inputs": outcome.inputs,
             "changed": outcome.changed,

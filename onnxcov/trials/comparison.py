@@ -1,7 +1,7 @@
 """Whether two values are the same, as far as their type can tell."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,7 +24,13 @@ ROUNDING = {"float64": 1e-7, "float32": 1e-5, "float16": 1e-3, "bfloat16": 1e-2}
 TIES = 0.01
 """Likewise, the share of a quantiser's values that may be one step off."""
 
+DRIFT = 5e-3
+"""Rounding goes either way, so in no type does it make all of a node's values this much larger or smaller."""
+
 _CHUNK = 1 << 20
+_FEWEST_FOR_A_MEAN = 8
+_SPREAD = 4  # how far below a tensor's mean that of a part may lie by chance
+_STANDARD_ERRORS = 5
 # Attention masks write -10,000, -1e9 or the lowest float for minus infinity, and scores are added to that.
 _MASKED, _HUGE = -9e3, 1e30
 _COMPLEX_PARTS = {"complex64": "float32", "complex128": "float64"}
@@ -49,12 +55,20 @@ def narrowest(type_names: Iterable[str]) -> str:
     return next((name for name in reversed(RELATIVE) if name in names), "float64")
 
 
-def difference(actual: Value, expected: Value, tolerance: Tolerance = BY_TYPE) -> str:
+Scales = Callable[[Array], Array]
+"""For an expected tensor, the size that each value's error may follow, in place of the tensor's mean."""
+
+
+def difference(
+    actual: Value, expected: Value, tolerance: Tolerance = BY_TYPE, scales: Scales | None = None
+) -> str:
     """How `actual` differs from `expected`, in words; empty if it does not."""
     if misfit := form_difference(actual, expected):
         return misfit
     pairs = zip(_leaves(actual), _leaves(expected), strict=True)
-    found = ((place, _tensor_difference(ours, theirs, tolerance)) for (place, ours), (_, theirs) in pairs)
+    found = (
+        (place, _tensor_difference(ours, theirs, tolerance, scales)) for (place, ours), (_, theirs) in pairs
+    )
     return next((place + words for place, words in found if words), "")
 
 
@@ -74,6 +88,44 @@ def beyond_rounding(actual: Value, expected: Value, tolerance: Tolerance, terms:
         elif (off := np.count_nonzero(ours != theirs)) > math.ceil(TIES * theirs.size):
             return f"{off:,} of {theirs.size:,} values are one step off, which is more than rounding"
     return ""
+
+
+def drift(actual: Value, expected: Value, tolerance: Tolerance) -> str:
+    """For values with no `difference`: how they are too large or too small throughout."""
+    for ours, theirs in zip(tensors_in(actual), tensors_in(expected), strict=True):
+        if "float" not in theirs.dtype.name or np.array_equal(ours, theirs):
+            continue
+        stride = -(-theirs.size // _CHUNK)
+        a, b = (array.ravel()[::stride].astype(np.float64) for array in (ours, theirs))
+        kept = _ordinary(a) & _ordinary(b) & (b != 0)
+        error, b = (a[kept] - b[kept]) * np.sign(b[kept]), np.abs(b[kept])
+        if not b.size or abs(slope := error.sum() / b.sum()) <= DRIFT:
+            continue
+        # Equal values round alike, so they count once.
+        distinct, precision = np.unique(b).size, narrowest([theirs.dtype.name, tolerance.precision])
+        noise = np.sqrt(np.mean((error - slope * b) ** 2) / distinct) / b.mean()
+        enough = precision != "bfloat16" or distinct >= _FEWEST_FOR_A_MEAN
+        if enough and abs(slope) > _STANDARD_ERRORS * noise + ABSOLUTE[precision] / b.mean():
+            return f"its values are {abs(slope):.1%} too {'large' if slope > 0 else 'small'}"
+    return ""
+
+
+def local_scales(array: Array) -> Array:
+    """The tensor's mean magnitude, but less where a row, a column or most of its values are far smaller."""
+    with np.errstate(all="ignore"):
+        values = array.astype(np.result_type(np.float32, array.dtype) if array.itemsize > 2 else np.float32)
+        sizes = np.where(_ordinary(values), np.abs(values), 0)
+    if not (present := sizes != 0).any():
+        return sizes
+    mean = sizes.mean(dtype=np.float64)
+    scales = np.asarray(np.median(sizes.ravel()[present.ravel()][:: -(-sizes.size // _CHUNK)]))
+    for axis, length in enumerate(sizes.shape):
+        if length > 1 and sizes.size >= length * _FEWEST_FOR_A_MEAN:
+            others = tuple(other for other in range(sizes.ndim) if other != axis)
+            scales = np.minimum(scales, sizes.mean(others, keepdims=True))
+    # A sum that should be zero is left with a few units in the last place of its terms, in float32 at least.
+    least = mean * min(1e-2, 1e-6 / RELATIVE[narrowest([array.dtype.name])])
+    return np.broadcast_to(np.clip(_SPREAD * scales, least, mean), array.shape)
 
 
 def form_difference(actual: Value, expected: Value) -> str:
@@ -129,11 +181,13 @@ def _leaves(value: Value, place: str = "") -> Iterator[tuple[str, Array]]:
         yield place, np.asarray(value)
 
 
-def _tensor_difference(actual: Array, expected: Array, tolerance: Tolerance) -> str:
+def _tensor_difference(
+    actual: Array, expected: Array, tolerance: Tolerance, scales: Scales | None = None
+) -> str:
     if np.array_equal(actual, expected):
         return ""
     if is_float(expected.dtype) or (tolerance.step and expected.dtype.kind != "O"):
-        wrong = _outside(actual.ravel(), expected.ravel(), tolerance)
+        wrong = _outside(actual, expected, tolerance, scales)
     else:
         wrong = np.ravel(actual != expected)
     if not wrong.any():
@@ -146,18 +200,22 @@ def _tensor_difference(actual: Array, expected: Array, tolerance: Tolerance) -> 
     )
 
 
-def _outside(actual: Array, expected: Array, tolerance: Tolerance) -> Array:
+def _outside(actual: Array, expected: Array, tolerance: Tolerance, scales: Scales | None) -> Array:
     """Which values are out of tolerance. In chunks, as 64-bit copies of whole tensors can be large."""
     relative = absolute = 0.0
+    sizes = np.zeros(())
     if is_float(expected.dtype):
         precision = narrowest([expected.dtype.name, tolerance.precision])
-        relative = RELATIVE[precision]
-        absolute = ABSOLUTE[precision] + relative * mean_magnitude(expected)
+        relative, absolute = RELATIVE[precision], ABSOLUTE[precision]
+        sizes = scales(expected) if scales else np.asarray(mean_magnitude(expected.ravel()))
+    flat = (array.reshape(-1) for array in np.broadcast_arrays(actual, expected, sizes))
     wrong, far = [], []
     with np.errstate(all="ignore"):
-        for ours, theirs in zip(_chunks(actual), _chunks(expected), strict=True):
+        for ours, theirs, size in zip(*map(_chunks, flat), strict=True):
             same = (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
-            excess = np.abs(ours - theirs) - (absolute + relative * np.abs(theirs))  # NaN past infinity
+            excess = np.abs(ours - theirs) - (
+                absolute + relative * (np.abs(theirs) + size)
+            )  # NaN past infinity
             wrong.append(~(same | (excess <= 0)))
             far.append(~(same | (excess <= tolerance.step)))
     few = sum(map(np.count_nonzero, wrong)) <= math.ceil(MOST_OFF_BY_A_STEP * expected.size)

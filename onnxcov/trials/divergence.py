@@ -16,7 +16,15 @@ from onnxcov.executor.interpreter import Executor
 from onnxcov.executor.program import Observer, describe
 from onnxcov.executor.values import Array, Value
 from onnxcov.graph.walker import NodeKey, node_key, subgraphs
-from onnxcov.trials.comparison import beyond_rounding, difference, form_difference, narrowest
+from onnxcov.trials.comparison import (
+    beyond_rounding,
+    difference,
+    drift,
+    form_difference,
+    local_scales,
+    narrowest,
+)
+from onnxcov.trials.output_scales import only_moves
 from onnxcov.trials.runtime import RuntimeRefusal
 from onnxcov.trials.single_node import single_node_model
 from onnxcov.trials.tolerances import adds_up, holds_any, is_random, node_tolerances
@@ -41,6 +49,8 @@ class Referee:
     """Asks ONNX Runtime about one node; None where the reference is another model's."""
     strict: bool
     """To their rounding rather than their tolerance, since their errors are to excuse the outputs'."""
+    same_inputs: bool = True
+    """Whether the reference had the very same inputs, so that small values and a drift can be judged."""
 
     def check(
         self,
@@ -57,7 +67,10 @@ class Referee:
             if name not in reference:
                 continue
             tolerance = replace(own, precision=narrowest([own.precision, inside]))
-            words = difference(output, reference[name], tolerance)
+            scales = np.zeros_like if only_moves(node) else local_scales
+            words = difference(output, reference[name], tolerance, scales if self.same_inputs else None)
+            if self.same_inputs and not words:
+                words = drift(output, reference[name], tolerance)
             if self.strict and not words:
                 words = beyond_rounding(output, reference[name], tolerance, inputs if adds_up(node) else ())
             if words:
@@ -73,10 +86,10 @@ def first_divergence(
 ) -> Divergence | None:
     """`reference` has ONNX Runtime's values in the main graph."""
     found = _search(executor, feeds, _Follower(executor, reference, random, referee))
-    if not found or not subgraphs(found.node):
+    if not (subgraphs(found.node) if found else executor.has_subgraphs):
         return found
     inner = _search(executor, feeds, _Follower(executor, reference, random, referee, _Isolator(referee)))
-    if inner and inner.node != found.node and holds_any(found.node, [node_key(inner.node)]):
+    if found and inner and inner.node != found.node and holds_any(found.node, [node_key(inner.node)]):
         inner.place += f" inside {found.place}"
     return inner
 
@@ -195,7 +208,8 @@ class _Follower:
         except Divergence:
             if any(name and name not in self.reference for name in node.input):
                 # Alone, it would be given our reading of its weights, which only this can show to be wrong.
-                replace(self.referee, strict=False).check(node, inputs, outputs, self.reference, self.inside)
+                loose = replace(self.referee, strict=False, same_inputs=False)
+                loose.check(node, inputs, outputs, self.reference, self.inside)
             alone = _Isolator(self.referee)
             alone(node, inputs, outputs)
             if alone.unchecked:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import partial
 
-from onnx import ModelProto
+from onnx import ModelProto, NodeProto
 
 from onnxcov.executor.errors import ExecutorError
 from onnxcov.executor.program import describe
@@ -15,6 +15,7 @@ from onnxcov.trials.comparison import difference, weakness
 from onnxcov.trials.divergence import Divergence, Referee, first_divergence, first_divergence_alone, follow
 from onnxcov.trials.logbook import Logbook
 from onnxcov.trials.oracle import Oracle
+from onnxcov.trials.output_scales import OutputScales
 from onnxcov.trials.records import Outcome
 from onnxcov.trials.runtime import RuntimeRefusal, with_every_value_as_output
 from onnxcov.trials.subject import Subject, Subjects
@@ -55,6 +56,7 @@ class _Run:
     subject: Subject
     case: Case
     arithmetic: Arithmetic
+    scales: OutputScales
     drawn: Set[str]
     """The values that depend on random draws."""
 
@@ -64,7 +66,9 @@ class _Run:
             if name not in actual:
                 return f"output {name!r}, which is gone"
             if name not in ignored and (
-                words := difference(actual[name], value, self.arithmetic.tolerance(name))
+                words := difference(
+                    actual[name], value, self.arithmetic.tolerance(name), self.scales.of(name)
+                )
             ):
                 return f"output {name!r}: {words}"
         return ""
@@ -73,8 +77,15 @@ class _Run:
 def judge(bench: Bench, case: Case) -> Outcome:
     """`verified`, `ran` or `mismatch`. The errors of the executor and of a rewrite pass through."""
     subject, arithmetic = bench.subjects.suiting(case.feeds), Arithmetic()
-    actual = subject.executor.run(subject.taken(case.feeds), arithmetic)
-    run = _Run(subject, case, arithmetic, _downstream(subject.model, arithmetic.random))
+    scales = OutputScales(subject.model)
+
+    def observe(node: NodeProto, inputs: list[Value], outputs: list[Value]) -> None:
+        arithmetic(node, inputs, outputs)
+        if subject.executor.is_top_level(node):
+            scales(node, inputs, outputs)
+
+    actual = subject.executor.run(subject.taken(case.feeds), observe)
+    run = _Run(subject, case, arithmetic, scales, _downstream(subject.model, arithmetic.random))
     if not case.expected:
         return _without_expectation(bench, run, actual)
     if unequal := run.differences(actual, run.drawn):
@@ -86,7 +97,7 @@ def judge(bench: Bench, case: Case) -> Outcome:
         outcome = Outcome("verified", f"matches {case.source}")
     del actual
     doubt = weakness(case.expected.values())
-    if outcome.status != "verified" or bench.each_node:
+    if outcome.status != "verified" or doubt or bench.each_node:
         standing = _flagged(outcome, doubt) if outcome.status == "verified" else outcome
         bench.logbook.stand(replace(standing, kernels=bench.subjects.ran))
         outcome = _node_by_node(bench, run, outcome)
@@ -112,22 +123,58 @@ def _node_by_node(bench: Bench, run: _Run, outcome: Outcome) -> Outcome:
     bench.oracle.release()
     try:
         found, theirs = _search(bench.oracle, run, strict=outcome.status == "mismatch")
+        if found and outcome.status == "verified" and _runtime_is_wrong(bench.oracle, run):
+            raise RuntimeRefusal(f"{RUNTIME} does not give these outputs, and differs at {found.place}")
     except RuntimeRefusal as refusal:
         return replace(outcome, reason=f"{outcome.reason}; not compared node by node, as {refusal}")
     agreed = f"each node agrees with {RUNTIME}"
     if found:
-        return Outcome("mismatch", f"first diverges at {found.place}: {found.words}", node=found.place)
+        reason = f"first diverges at {found.place}: {found.words}"
+        return Outcome("mismatch", reason, node=found.place, each_node=True)
+    outcome = replace(outcome, each_node=True)
     if outcome.status == "ran":
         return replace(outcome, reason=f"{outcome.reason}; the other nodes agree with {RUNTIME}")
     if outcome.status == "verified":
+        if not weakness(run.case.expected.values()):
+            return outcome
+        if run.subject.rewritten and (found := _changed_by_rewrite(bench, run)):
+            reason = f"the rewrite is at fault, first at {found.place}: {found.words}"
+            return replace(outcome, status="mismatch", reason=reason, node=found.place)
         return replace(outcome, reason=f"{outcome.reason}, and {agreed}")
     if run.differences(theirs, run.drawn):
         if blame := _fault_of_rewrite(bench, run) if run.subject.rewritten else WRONG_EXPECTATION:
             return replace(outcome, reason=f"{outcome.reason}; {agreed}, which differs too, so {blame}")
         agreed += ", and each replacement with the node that it replaces"
     coarse = run.arithmetic.steps or run.arithmetic.precision in ("float16", "bfloat16")
-    rounded = Outcome("verified", f"{agreed}; their rounding adds up in the outputs")
+    rounded = Outcome(
+        "verified",
+        f"{agreed}; their rounding adds up in the outputs",
+        each_node=True,
+        accumulated_rounding=True,
+    )
     return _flagged(rounded, "" if coarse or weakness(run.case.expected.values()) else outcome.reason)
+
+
+def _runtime_is_wrong(oracle: Oracle, run: _Run) -> bool:
+    """ONNX Runtime is no reference where it lacks stored outputs that the executor gives."""
+    return bool(run.differences(oracle.outputs(run.case.feeds), run.drawn))
+
+
+def _changed_by_rewrite(bench: Bench, run: _Run) -> Divergence | None:
+    """Outputs that would hide a wrong kernel would hide a wrong replacement too."""
+    if run.arithmetic.bytes_made > MOST_BYTES_AT_ONCE:
+        return None
+    referee = Referee(opsets_of(run.subject.model), None, strict=False, same_inputs=False)
+    try:
+        original = bench.oracle.run_other(with_every_value_as_output(bench.model), run.case.feeds)
+        follow(
+            run.subject.executor, run.subject.taken(run.case.feeds), original, run.arithmetic.random, referee
+        )
+    except Divergence as found:
+        return found
+    except (RuntimeRefusal, ExecutorError):
+        pass  # the result stays flagged as weak evidence
+    return None
 
 
 def _fault_of_rewrite(bench: Bench, run: _Run) -> str:

@@ -1,10 +1,13 @@
 """What a verification is asked, and what it finds. Imports nothing heavy."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from onnxcov.base.wording import counted
 from onnxcov.census.records import Verification
 from onnxcov.rewriting.records import AS_IT_IS, Rewriting, Supports
 
@@ -12,7 +15,8 @@ Status = Literal[
     "verified", "ran", "mismatch", "no-kernel", "no-inputs", "unavailable", "error", "timeout", "crashed"
 ]
 STATUSES: tuple[Status, ...] = get_args(Status)
-FAILURES = ("mismatch", "error", "crashed")
+PASSES = ("verified", "ran")
+FAILURES = tuple(status for status in STATUSES if status not in PASSES)
 COMPLETED = ("verified", "ran", "mismatch")
 
 DEFAULT_SECONDS = 300.0
@@ -25,8 +29,8 @@ class Settings:
     dims: Mapping[str, int] = field(default_factory=dict)
     inputs: Path | None = None
     """A test data folder or an `.npz`, in place of each model's own inputs."""
-    each_node: bool = False
-    """Compare node by node even where the outputs agree."""
+    each_node: bool = True
+    """Compare node by node even where the outputs agree and are no weak evidence."""
     use_runtime: bool = True
     planted: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     """Other kernels for some operators. Workers must be able to import them."""
@@ -53,17 +57,25 @@ class Outcome:
     """The names that `--dim` can set; None if the model was not read."""
     changed: bool = False
     """Whether the file differs from the one that was scanned."""
+    each_node: bool = False
+    """Whether the nodes were compared with ONNX Runtime's, and not only the outputs."""
+    accumulated_rounding: bool = False
+    """Whether the outputs differ, and the match rests on each node's being within its rounding."""
 
     @property
     def failed(self) -> bool:
-        return self.status in FAILURES
+        return self.changed or self.status in FAILURES
 
     @property
     def verification(self) -> Verification:
         return Verification(self.status, self.reason, self.kernels, self.weak)
 
 
-def all_is_well(outcomes: Mapping[str, Outcome]) -> bool:
-    """Whether some model ran and none failed."""
-    statuses = {outcome.status for outcome in outcomes.values()}
-    return statuses.isdisjoint(FAILURES) and not statuses.isdisjoint(COMPLETED)
+def failed_gate(outcomes: Mapping[str, Outcome], unseen: int, least: Fraction) -> str:
+    """Why `verify` fails, or nothing. `unseen` counts other files that are unreadable, changed or gone."""
+    if wrong := sum(outcome.status == "mismatch" for outcome in outcomes.values()):
+        return f"{counted(wrong, 'model')} gave other values than expected"
+    ran, total = sum(not outcome.failed for outcome in outcomes.values()), len(outcomes) + unseen
+    if ran < (needed := max(1, math.ceil(least * total))):
+        return f"{ran:,} of {counted(total, 'model')} ran as scanned, and {needed:,} must"
+    return ""

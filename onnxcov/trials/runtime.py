@@ -19,6 +19,7 @@ from onnxcov.base.runtimes import import_onnxruntime
 from onnxcov.executor.values import Array, Value
 from onnxcov.graph.loading import load_model, load_structure
 from onnxcov.graph.walker import needed_names
+from onnxcov.trials.folders import without_folders
 from onnxcov.trials.unsigned_factors import multiplies_bytes, with_unsigned_factors
 
 _FATAL_ONLY = 4
@@ -28,6 +29,8 @@ _NOISE = re.compile(
     r"\[ONNXRuntimeError\] : \d+ : \w+ : |Load model from .*? failed:"
     r"|\S+\.(?:cc|h|cpp):\d+ (?:.*?\)(?: const)?(?: \[with .*?\])? (?=[^,)&*])|\w+ )"
 )
+# Where a link to external data leads.
+_QUOTED_FOLDER = re.compile(r"""(?:(?<=[Pp]ath: ["'])|(?<=[Pp]ath ["']))(?:[A-Za-z]:)?[/\\][^"']*[/\\]""")
 
 
 class RuntimeRefusal(ModelError):
@@ -54,7 +57,9 @@ class Session:
             options.add_session_config_entry(
                 "session.model_external_initializers_file_folder_path", str(folder)
             )
-        with _refusing():
+        home = model.parent if isinstance(model, Path) else folder
+        self._folders = [home] if home else []
+        with _refusing(*self._folders):
             source = str(model) if isinstance(model, Path) else model.SerializeToString()
             self._session = ort.InferenceSession(
                 source, options, providers=["CPUExecutionProvider"], enable_fallback=False
@@ -66,7 +71,7 @@ class Session:
         names = [output.name for output in session.get_outputs()]
         ends = (*session.get_inputs(), *session.get_outputs())
         given = {name: value for name, value in feeds.items() if value is not None}
-        with _refusing():
+        with _refusing(*self._folders):
             if any(_UNKNOWN_TO_NUMPY.fullmatch(end.type) for end in ends):
                 wrapped = {name: self._to_runtime(value) for name, value in given.items()}
                 outputs = [_from_runtime(value) for value in session.run_with_ort_values(names, wrapped)]
@@ -111,22 +116,24 @@ def run_on_runtime(
 
 
 def with_every_value_as_output(model: ModelProto) -> ModelProto:
-    """A copy whose outputs also hold all that the main graph's nodes pass to each other."""
+    """A copy whose outputs also hold the results of all the main graph's nodes."""
     exposed = ModelProto()
     exposed.CopyFrom(model)
-    read = set().union(*map(needed_names, model.graph.node)) - {output.name for output in model.graph.output}
+    read = set().union(*map(needed_names, model.graph.node))
+    read.update(name for node in model.graph.node for name in node.output[:1])  # dead nodes run too
+    read -= {"", *(output.name for output in model.graph.output)}
     made = (name for node in model.graph.node for name in node.output if name in read)
     exposed.graph.output.extend(map(helper.make_empty_tensor_value_info, made))
     return exposed
 
 
 @contextmanager
-def _refusing() -> Iterator[None]:
+def _refusing(*folders: Path) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # its C++ errors arrive as many Python types
-        message = " ".join(str(error).split())
-        words = _NOISE.sub("", message[:2000]).strip()[:300] or type(error).__name__
+        message = " ".join(without_folders(str(error), *folders).split())
+        words = _QUOTED_FOLDER.sub("", _NOISE.sub("", message[:2000])).strip()[:300] or type(error).__name__
         words += "; raise --memory" * ("bad_alloc" in words)
         lacking = re.search("NOT_IMPLEMENTED|not a registered function/op|No Op registered", message)
         raise RuntimeRefusal(words, bool(lacking)) from None

@@ -1,7 +1,7 @@
 """What the executor runs: the model itself, or a rewritten one that must give the same outputs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,7 @@ from onnxcov.graph.walker import walk
 from onnxcov.operators.names import operator_name
 from onnxcov.trials.records import Settings
 from onnxcov.trials.sizes import free_dimensions, tensor_type
+from onnxcov.trials.testdata import DataError, DataSet, check_fit
 
 Shapes = Mapping[str, tuple[int, ...]]
 
@@ -77,6 +78,15 @@ class Subjects:
             if axis < len(shapes.get(info.name, ())) and (size := shapes[info.name][axis].dim_value) > 0
             for name in names
         }
+
+    def takes(self, data: DataSet) -> bool:
+        """False if a substitute was made for other sizes than these."""
+        if self._settings.substitute and self._subject:
+            try:
+                check_fit(replace(data, outputs={}), self._subject.model.graph)
+            except DataError:
+                return False
+        return True
 
     def suiting(self, feeds: Mapping[str, Value]) -> Subject:
         shapes = {name: value.shape for name, value in feeds.items() if isinstance(value, np.ndarray)}

@@ -1,12 +1,12 @@
 """ONNX's test data: `test_data_set_N/input_N.pb` and `output_N.pb`, and NumPy's `.npz`."""
 
 import glob
-import os
 import re
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -61,14 +61,26 @@ def required_inputs(graph: GraphProto) -> list[ValueInfoProto]:
 
 
 def find_data_sets(model: Path) -> list[tuple[Path, str]]:
-    """The folder and file name prefix of each of a model's own data sets."""
-    folder = model.parent
-    found = _numbered(folder / model.stem, "test_data_set_")
-    if not found and not _has_sibling(model):
-        found = _numbered(folder, "test_data_set_")
-    if not found and (folder / f"{model.stem}_input_0.pb").is_file():
-        return [(folder, f"{model.stem}_")]
-    return [(path, "") for path in found if path.is_dir()]
+    """The folder and file name prefix of each data set: those named after the model, then those beside it."""
+    folder, prefix = model.parent, f"{model.stem}_"
+    named = [(path, "") for path in _numbered(folder / model.stem, "test_data_set_") if path.is_dir()]
+    if any((folder / f"{prefix}{side}_0.pb").is_file() for side in ("input", "output")):
+        named.append((folder, prefix))
+    status = folder.stat()
+    return named + [(path, "") for path in _sets_in(folder.absolute(), (status.st_mtime_ns, status.st_nlink))]
+
+
+@lru_cache(maxsize=8)
+def _sets_in(folder: Path, _stamp: tuple[int, int]) -> list[Path]:
+    """Kept until the folder changes, as every model of a large folder asks."""
+    return [path for path in _numbered(folder, "test_data_set_") if path.is_dir()]
+
+
+def other_models(model: Path) -> list[Path]:
+    """Those in its folder. `model.onnx` comes first, as the standard layout's data is most often its."""
+    found = (path for path in model.parent.iterdir() if path.name.lower().endswith(_MODEL_SUFFIXES))
+    others = (path for path in found if path != model and not path.name.startswith("."))
+    return sorted(others, key=lambda path: (path.name != "model.onnx", path.name))
 
 
 def read_data_set(folder: Path, graph: GraphProto, prefix: str = "") -> DataSet:
@@ -106,7 +118,11 @@ def read_npz(path: Path, graph: GraphProto) -> DataSet:
 
 
 def check_fit(data: DataSet, graph: GraphProto) -> None:
-    """Raise if an input tensor contradicts the type or shape that the graph declares."""
+    """Raise if an input contradicts the declared type or shape, or is missing though outputs are stored."""
+    if data.outputs and (missing := missing_inputs(data, graph)):
+        raise DataError(
+            f"{data.name}: it has outputs, but no input {missing[0]!r}; add it, or remove the outputs"
+        )
     for info in graph.input:
         value, tensor = data.inputs.get(info.name), info.type.tensor_type
         if not isinstance(value, np.ndarray) or not tensor.elem_type:
@@ -122,6 +138,11 @@ def check_fit(data: DataSet, graph: GraphProto) -> None:
                 f"{data.name}: input {info.name!r} is {value.dtype.name}{list(value.shape)}, "
                 f"but the model takes {wanted}"
             )
+
+
+def missing_inputs(data: DataSet, graph: GraphProto) -> list[str]:
+    needed = (info.name for info in required_inputs(graph) if not info.type.HasField("optional_type"))
+    return [name for name in needed if name not in data.inputs]
 
 
 def encode_value(value: Value, info: ValueInfoProto) -> bytes:
@@ -142,12 +163,6 @@ def _numbered(folder: Path, prefix: str, suffix: str = "") -> list[Path]:
     pattern = re.compile(rf"{re.escape(prefix)}(\d+){re.escape(suffix)}")
     found = ((pattern.fullmatch(path.name), path) for path in folder.glob(f"{glob.escape(prefix)}*"))
     return [path for _, path in sorted((int(match[1]), path) for match, path in found if match)]
-
-
-def _has_sibling(model: Path) -> bool:
-    with os.scandir(model.parent) as entries:  # lazily, as every model of a large folder asks
-        names = (entry.name for entry in entries if entry.name != model.name)
-        return any(name.lower().endswith(_MODEL_SUFFIXES) and not name.startswith(".") for name in names)
 
 
 def _read_side(

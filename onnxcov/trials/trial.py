@@ -1,6 +1,6 @@
 """Verifying one model, from its file to its outcome. This runs in a worker process."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,13 +13,14 @@ from onnxcov.executor.errors import (
     TooLargeError,
     UnsupportedError,
 )
+from onnxcov.executor.interpreter import Executor
 from onnxcov.executor.values import Value
 from onnxcov.graph.formats import text_format
 from onnxcov.graph.loading import load_model
 from onnxcov.graph.loops import refuse_endless_loops
 from onnxcov.graph.prepare import prepare
 from onnxcov.graph.values import type_name
-from onnxcov.trials.comparison import form_of, weakness
+from onnxcov.trials.comparison import difference, form_of, local_scales, weakness
 from onnxcov.trials.inputs import Attempt, NoInputsError, attempts
 from onnxcov.trials.judging import RUNTIME, Bench, Case, judge
 from onnxcov.trials.logbook import Logbook
@@ -33,10 +34,13 @@ from onnxcov.trials.testdata import (
     DataSet,
     check_fit,
     find_data_sets,
+    missing_inputs,
+    other_models,
     read_data_set,
     read_npz,
     required_inputs,
 )
+from onnxcov.trials.tolerances import Arithmetic
 
 MAX_WEAK_ATTEMPTS = 2
 
@@ -67,7 +71,9 @@ def verify_file(path: Path, settings: Settings, logbook: Logbook, no_runtime: st
         oracle = Oracle(
             load_model(path) if text_format(path.name) else path, path.parent, logbook, no_runtime
         )
-        outcome = _verify(Bench(model, subjects, oracle, logbook, settings.each_node), path, settings)
+        # With a substitute it is the rewrite that is on trial, not the kernels.
+        each_node = settings.each_node and not settings.substitute
+        outcome = _verify(Bench(model, subjects, oracle, logbook, each_node), path, settings)
     except ModelError as error:
         outcome = _failure(error)
     return replace(outcome, kernels=subjects.ran if subjects else (), dimensions=dimensions)
@@ -75,40 +81,84 @@ def verify_file(path: Path, settings: Settings, logbook: Logbook, no_runtime: st
 
 def _failure(error: ModelError) -> Outcome:
     status: Status = next((status for kind, status in _STATUSES if isinstance(error, kind)), "error")
-    mend = "; raise --memory" if isinstance(error.__cause__, MemoryError) else ""
-    return Outcome(
-        status, cause_of(error) + mend, node=error.node if isinstance(error, ExecutorError) else ""
-    )
+    fix = "; raise --memory" if isinstance(error.__cause__, MemoryError) else ""
+    return Outcome(status, cause_of(error) + fix, node=error.node if isinstance(error, ExecutorError) else "")
 
 
 def _verify(bench: Bench, path: Path, settings: Settings) -> Outcome:
-    graph = bench.model.graph
-    data_sets: Iterable[DataSet]
-    if settings.inputs:
-        data_sets = [(read_data_set if settings.inputs.is_dir() else read_npz)(settings.inputs, graph)]
-    elif settings.dims.keys() & dimension_names(required_inputs(graph)):
-        data_sets = []
-    else:
-        data_sets = (read_data_set(folder, graph, prefix) for folder, prefix in find_data_sets(path))
     outcomes = []
-    for data in data_sets:
-        check_fit(data, graph)
-        outcomes.append(_on_data(bench, data, settings.dims))
-        if outcomes[-1].status not in ("verified", "ran"):
-            return outcomes[-1]
-    if not outcomes:
-        return _on_seeded(bench, settings.dims, {})
+    for outcome in _runs(bench, path, settings):
+        if outcome.failed:
+            return outcome
+        outcomes.append(outcome)
     # One telling data set is enough, but one that could not be compared is not hidden.
     outcome = min(outcomes, key=lambda outcome: (outcome.status == "verified", outcome.weak))
     more = f" ({counted(len(outcomes), 'data set')} in all)" if len(outcomes) > 1 else ""
-    return replace(outcome, reason=outcome.reason + more)
+    return replace(
+        outcome,
+        reason=outcome.reason + more,
+        inputs=outcomes[-1].inputs,
+        each_node=all(each.each_node for each in outcomes),
+        accumulated_rounding=any(each.accumulated_rounding for each in outcomes),
+    )
+
+
+def _runs(bench: Bench, path: Path, settings: Settings) -> Iterator[Outcome]:
+    """At least one: on the given inputs, or on the stored ones and then, if need be, on seeded ones."""
+    graph = bench.model.graph
+    if settings.inputs:
+        data = (read_data_set if settings.inputs.is_dir() else read_npz)(settings.inputs, graph)
+        yield _on_data(bench, data, settings.dims)
+        return
+    resized, used = bool(settings.dims.keys() & dimension_names(required_inputs(graph))), False
+    for folder, prefix in find_data_sets(path):
+        try:
+            data = read_data_set(folder, graph, prefix)
+            if resized and not (data.outputs and bench.subjects.takes(data)):
+                continue
+            outcome = _on_data(bench, data, settings.dims)
+        except DataError as error:
+            outcome = _failure(error)
+        if outcome.failed and folder.parent == path.parent.absolute() and not prefix:
+            fits = outcome.status != "no-inputs"
+            if owner := next((m for m in other_models(path) if _owns(m, folder, bench.oracle, fits)), None):
+                if not fits:
+                    continue
+                outcome = _on_data(bench, replace(data, outputs={}), settings.dims)
+                if outcome.status == "no-inputs":
+                    continue
+                outcome = replace(outcome, reason=f"{outcome.reason}; the stored outputs are {owner.name}'s")
+        used = True
+        yield outcome
+    if resized or not used:
+        yield _on_seeded(bench, settings.dims, {})
+
+
+def _owns(path: Path, folder: Path, oracle: Oracle, by_outputs: bool) -> bool:
+    """Whether a data set is this other model's: it fits, and where it fits both, has this one's outputs."""
+    try:
+        model = load_model(path)
+        check_fit(data := read_data_set(folder, model.graph), model.graph)
+        if not by_outputs or not data.outputs:
+            return True
+        refuse_endless_loops(model.graph)
+        executor, arithmetic = Executor(model, path.parent), Arithmetic()
+        ours = executor.run(data.inputs, arithmetic)
+
+        def are_stored(actual: Mapping[str, Value]) -> bool:
+            return not any(
+                difference(actual[name], value, arithmetic.tolerance(name), local_scales)
+                for name, value in data.outputs.items()
+            )
+
+        return are_stored(ours) or are_stored(oracle.run_other(model, data.inputs))
+    except ModelError:
+        return False
 
 
 def _on_data(bench: Bench, data: DataSet, dims: Mapping[str, int]) -> Outcome:
-    needed = (
-        info.name for info in required_inputs(bench.model.graph) if not info.type.HasField("optional_type")
-    )
-    if any(name not in data.inputs for name in needed):  # stored outputs then belong to other inputs
+    check_fit(data, bench.model.graph)
+    if missing_inputs(data, bench.model.graph):
         return _on_seeded(bench, dims, data.inputs)
     if data.outputs:
         return _judged(bench, Case(data.inputs, data.outputs, data.name))

@@ -13,7 +13,10 @@ from pathlib import Path
 from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.base.runtimes import is_installed
 from onnxcov.base.workers import Limits, Lost, default_workers, half_the_memory, run_isolated, usable_cores
+from onnxcov.census.freshness import has_changed
 from onnxcov.census.records import Model
+from onnxcov.sources.kinds import without_secrets
+from onnxcov.trials.folders import without_folders
 from onnxcov.trials.logbook import Logbook
 from onnxcov.trials.records import DEFAULT_SECONDS, Outcome, Settings
 from onnxcov.trials.unpacking import Sweeper, unpacked
@@ -28,7 +31,6 @@ class _Job:
     name: str
     path: Path
     member: str
-    changed: bool
     settings: Settings
     scratch: Path
     no_runtime: str
@@ -52,13 +54,13 @@ def verify_models(
     no_runtime = "" if is_installed("onnxruntime") else NOT_INSTALLED
     no_runtime = no_runtime if settings.use_runtime else "ONNX Runtime was not asked"
     with tempfile.TemporaryDirectory(prefix="onnxcov-") as scratch, few_threads(workers):
-        jobs = []
+        jobs, by_name = [], {model.name: model for model in models}
         for number, model in enumerate(models):
             if model.path and model.path.is_file():
-                changed, folder = _has_changed(model.path, model.stamp), Path(scratch, str(number))
-                jobs.append(_Job(model.name, model.path, model.member, changed, settings, folder, no_runtime))
+                folder = Path(scratch, str(number))
+                jobs.append(_Job(model.name, model.path, model.member, settings, folder, no_runtime))
             else:
-                yield model.name, Outcome("unavailable", _whereabouts(model))
+                yield model.name, Outcome("unavailable", _whereabouts(model), changed=bool(model.path))
         while jobs:  # twice at most: the second time without ONNX Runtime
             results = run_isolated(_work, jobs, workers=workers, limits=limits, prepare=_import_all)
             sweeper, jobs = Sweeper(job.path for job in jobs), []
@@ -72,7 +74,12 @@ def verify_models(
                         continue
                     if outcome.status == "crashed" and memory_bytes:  # BLAS exits when it cannot allocate
                         outcome = replace(outcome, reason=f"{outcome.reason}; --memory may be too low")
-                    yield job.name, _marked_changed(outcome) if job.changed else outcome
+                    files = (job.path, job.scratch, settings.inputs, settings.substitute)
+                    reason = without_folders(outcome.reason, *(file.parent for file in files if file))
+                    # Asked after the run, as the file may have changed during it.
+                    if changed := has_changed(by_name[job.name]):
+                        reason += "; it has changed since the scan"
+                    yield job.name, replace(outcome, reason=without_secrets(reason), changed=changed)
 
 
 @contextmanager
@@ -88,20 +95,12 @@ def few_threads(workers: int) -> Iterator[None]:
             os.environ.pop(name, None)
 
 
-def _has_changed(path: Path, stamp: str) -> bool:
-    status = path.stat()
-    return bool(stamp) and stamp.partition(" ")[0] != f"{status.st_size}:{status.st_mtime_ns}"
-
-
-def _marked_changed(outcome: Outcome) -> Outcome:
-    return replace(outcome, changed=True, reason=f"{outcome.reason}; the file has changed since the scan")
-
-
 def _whereabouts(model: Model) -> str:
     if model.path:
-        return f"{model.path} is gone; scan again"
+        return f"{model.path.name} is gone; scan again"
     if model.location:
-        return f"not on this machine; get it with: onnxcov fetch {shlex.quote(model.location)} --to DIR"
+        source = shlex.quote(without_secrets(model.location))
+        return f"not on this machine; get it with: onnxcov fetch {source} --to DIR"
     return "the census has its operator counts, but no file"
 
 
@@ -116,9 +115,9 @@ def _after_loss(job: _Job, lost: Lost, seconds: float) -> Outcome | _Job:
         return replace(job, no_runtime=f"ONNX Runtime was too slow for the limit of {seconds:g} s")
     if log.inside_runtime:
         return replace(job, no_runtime=f"ONNX Runtime crashed: {lost.reason}")
-    mend = "; raise --timeout" if lost.kind == "timeout" else ""
-    mend = "; raise --memory" if lost.reason == "out of memory" else mend
-    return Outcome(lost.kind, lost.reason + mend)
+    fix = "; raise --timeout" if lost.kind == "timeout" else ""
+    fix = "; raise --memory" if lost.reason == "out of memory" else fix
+    return Outcome(lost.kind, lost.reason + fix)
 
 
 def _import_all() -> None:

@@ -46,3 +46,7 @@ def rounding_up_early(x, scale, zero_point):
 
 def other_branch(condition, *, then_branch, else_branch):
     return tuple((else_branch if condition.item() else then_branch)())
+
+
+def sin_one_percent_high(x):
+    return (np.sin(x.astype(np.float64)) * 1.01).astype(x.dtype)

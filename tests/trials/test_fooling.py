@@ -120,3 +120,54 @@ def test_the_runtime_loses_no_update_where_it_could_have_threads(trial, monkeypa
     text = """g (float[2048, 1024] x) => (float[2, 1024] y) { y = ScatterND <reduction = "add"> (d, i, x) }"""
     model = stored(text, d=np.zeros((2, 1024), np.float32), i=np.arange(2048).reshape(-1, 1) % 2)
     assert [trial(model).reason for _ in range(3)] == ["matches ONNX Runtime"] * 3
+
+
+@BY_WHOLE_OR_NODE
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "s = Sin(x)  y = Sign(s)",
+        "s = Sin(x)  y = Cos(x)",
+        "h = Cast <to = 10> (x)  s = Sin(h)  y = Cast <to = 1> (s)",
+        """yes = Constant <value = bool {1}> ()
+           y = If (yes) <then_branch = t () => (float[99] a) { s = Sin(x)  a = Sign(s) },
+                         else_branch = e () => (float[99] b) { b = Cos(x) }>""",
+    ],
+    ids=["scale lost", "dead", "float16", "in a branch"],
+)
+def test_a_kernel_that_is_one_percent_off_where_the_outputs_hide_it(trial, monkeypatch, most_bytes, nodes):
+    monkeypatch.setattr(judging, "MOST_BYTES_AT_ONCE", most_bytes)
+    text = f"g (float[99] x) => (float[99] y) {{ {nodes} }}"
+    assert trial(text).status == "verified"
+    assert trial(text, planted={"Sin": plants.sin_one_percent_high}).node.startswith("Sin node 's'")
+
+
+@pytest.mark.parametrize("no_runtime", ["", "none here"])
+@pytest.mark.parametrize(("element", "dtype"), [("float", np.float32), ("float16", np.float16)])
+def test_a_small_part_of_an_output_is_compared_at_its_own_size(trial, tmp_path, element, dtype, no_runtime):
+    model = parse(f"""g ({element}[4] box, {element}[1] score) => ({element}[1, 5] y) {{
+        joined = Concat <axis = 0> (box, score)  y = Flatten <axis = 0> (joined) }}""")
+    inputs = {"box": dtype([900, 700, 800, 600]), "score": dtype([0.25])}
+    for score, status in ((0.25, "verified"), (0.27, "mismatch")):
+        store(tmp_path, model, inputs, {"y": dtype([[*inputs["box"], score]])})
+        assert trial(model, no_runtime).status == status
+
+
+@pytest.mark.parametrize("sizes", [[900, 900, 900, 1], 1 + 1e4 * np.eye(16, 4, 3)], ids=["column", "outlier"])
+def test_large_values_hide_no_small_ones(trial, tmp_path, sizes):
+    model = parse("g (float[16, 4] x) => (float[16, 4] y) { y = Neg(x) }")
+    x = np.float32(np.linspace(1, 2, 64).reshape(16, 4) * sizes)
+    store(tmp_path, model, {"x": x}, {"y": -x * np.float32(np.where(x < 3, 1.005, 1))})
+    assert trial(model).status == "mismatch"
+
+
+def test_stored_outputs_overrule_the_runtime(trial, tmp_path):
+    store(tmp_path, chain("Relu"), {"v0": X}, {"v1": plants.leaky(X)})
+    outcome = trial(chain("Relu"), planted={"Relu": plants.leaky})
+    assert (outcome.status, outcome.each_node) == ("verified", False)
+
+
+def test_equal_outputs_hide_no_wrong_rewrite(trial, tmp_path):
+    text = "g (float[4] x) => (float[4] y) <float zero = {0}> { s = %s(x)  y = Mul(s, zero) }"
+    outcome = trial(text % "Sin", substitute=save(parse(text % "Cos"), tmp_path / "out/other.onnx"))
+    assert (outcome.status, outcome.node) == ("mismatch", "Cos node 's'")

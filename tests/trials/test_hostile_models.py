@@ -177,12 +177,12 @@ def test_a_folder_of_models_is_not_listed_whole_for_each(tmp_path, monkeypatch):
             self.entries.close()
 
     monkeypatch.setattr(os, "scandir", Listing)
-    assert testdata.find_data_sets(tmp_path / "7.onnx") == []
-    assert 0 < sum(len(listing.seen) for listing in listings) <= 2
+    assert not any(testdata.find_data_sets(tmp_path / f"{number}.onnx") for number in range(50))
+    assert sum(len(listing.seen) for listing in listings) <= 50
 
 
 def test_unnamed_calls_of_one_function_can_be_compared_node_by_node(cli, with_runtime):
     text = """g (float[4] x) => (float[4] y) { a = local.F(x) y = local.F(a) }
         <domain: "local", opset_import: ["": 18]> F (p) => (r) { q = Sin(p) r = Sin(q) }"""
     cli("scan", save(parse(text, local=1), "m.onnx"))
-    assert "each node agrees" in cli("verify", "--each-node", "--format", "json").json["models"][0]["reason"]
+    assert cli("verify", "--each-node", "--format", "json").json["models"][0]["each_node"]

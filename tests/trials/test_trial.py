@@ -5,6 +5,7 @@ import onnx
 import pytest
 from onnx import TensorProto
 
+from onnxcov.executor.interpreter import Executor
 from onnxcov.trials import judging
 from onnxcov.trials.testdata import DataSet
 from tests.models import chain, parse, save
@@ -44,7 +45,7 @@ def test_a_wrong_kernel_is_a_mismatch_at_its_node(trial, monkeypatch, most_bytes
     outcome = trial(chain("Sin", "Relu", "Exp"), planted={"Relu": plants.leaky})
     assert (outcome.status, outcome.node) == ("mismatch", "Relu node 'v2'")
     assert trial(BRANCH, planted={"Relu": plants.leaky}).node.startswith("Relu node 'a'")
-    assert "each node agrees" in trial(chain("Sin", "Relu"), each_node=True).reason
+    assert trial(chain("Sin", "Relu")).each_node and not trial(chain("Sin"), each_node=False).each_node
 
 
 def test_a_quantiser_that_truncates_is_wrong_though_never_by_more_than_a_step(trial):
@@ -54,15 +55,16 @@ def test_a_quantiser_that_truncates_is_wrong_though_never_by_more_than_a_step(tr
 
 def test_equal_outputs_are_weak_evidence_and_each_node_sees_behind_them(trial):
     planted = {"BatchNormalization": plants.batch_norm_without_mean}
-    outcome = trial(HIDING, planted=planted)
+    outcome = trial(HIDING)
     assert (outcome.status, outcome.weak) == ("verified", True) and "all equal" in outcome.reason
-    assert trial(HIDING, planted=planted, each_node=True).node == "BatchNormalization node 'n'"
+    assert trial(HIDING, planted=planted, each_node=False).node == "BatchNormalization node 'n'"
 
 
 def test_rounding_that_adds_up_is_no_mismatch_but_weak_evidence(trial):
     chaotic = "g (float[99] x) => (float[99] y) <float k = {1e6}> { e = Exp(x)  m = Mul(e, k)  y = Sin(m) }"
     outcome = trial(chaotic, planted={"Exp": plants.exp_one_place_off})
     assert (outcome.status, outcome.weak) == ("verified", True) and "rounding adds up" in outcome.reason
+    assert outcome.accumulated_rounding and not trial(chain("Relu")).accumulated_rounding
 
 
 def test_outputs_of_nan_are_weak_evidence(trial):
@@ -73,17 +75,46 @@ def test_outputs_of_nan_are_weak_evidence(trial):
 def test_stored_outputs_come_first_and_every_data_set_counts(trial, tmp_path):
     model = chain("Relu")
     store(tmp_path, model, {"v0": X}, {"v1": np.maximum(X, 0)})
-    assert trial(model, no_runtime="none here").reason == "matches test_data_set_0"
+    outcome = trial(model, no_runtime="none here")
+    assert (outcome.status, outcome.each_node) == ("verified", False) and "test_data_set_0" in outcome.reason
     store(tmp_path, model, {"v0": X}, {"v1": X}, number=1)
     outcome = trial(model)
     assert outcome.status == "mismatch" and "test_data_set_1" in outcome.reason
     assert "the expected outputs may be wrong" in outcome.reason
 
 
-def test_data_beside_two_models_belongs_to_neither(trial, tmp_path):
+def test_data_beside_two_models_counts_unless_it_is_the_others(trial, tmp_path):
     store(tmp_path, chain("Neg"), {"v0": X}, {"v1": -X})
     save(chain("Neg"), tmp_path / "other.onnx")
-    assert trial(chain("Relu")).reason == "matches ONNX Runtime"
+    outcome = trial(chain("Relu"))
+    assert outcome.status == "verified" and outcome.reason.endswith("the stored outputs are other.onnx's")
+    assert trial("g (float[9] x) => (float[9] y) { y = Relu(x) }").reason == "matches ONNX Runtime"
+    save(chain("Sin"), tmp_path / "other.onnx")
+    assert trial(chain("Relu")).status == "mismatch"
+    store(tmp_path, chain("Neg"), {"v0": X[:3]}, {"v1": X[:3]})
+    assert trial(chain("Relu")).status == "no-inputs"
+
+
+def test_stored_outputs_count_with_an_input_missing_or_a_size_given(trial, tmp_path):
+    model = parse("g (float[n] x, float[n] z) => (float[n] y) { y = Add(x, z) }")
+    store(tmp_path, model, {"x": X}, {"y": X})
+    outcome = trial(model)
+    assert outcome.status == "no-inputs" and "no input 'z'" in outcome.reason
+    store(tmp_path, model, {"x": X, "z": X}, {"y": X})
+    assert trial(model, dims={"n": 7}).status == "mismatch"
+    store(tmp_path / "model", model, {"x": X, "z": X}, {"y": X + X})
+    assert trial(model).status == "mismatch"
+    store(tmp_path, model, {"x": X, "z": X}, {"y": X + X})
+    outcome = trial(model, dims={"n": 7})
+    assert (outcome.status, outcome.inputs["x"]) == ("verified", "float32[7]")
+
+
+def test_an_opset_that_is_imported_twice_counts_at_its_highest(trial):
+    model = parse("g (float[2, 3, 4] x) => (float[2, 3, 4] y) { y = Softmax <axis = 1> (x) }")
+    model.opset_import.add(domain="", version=11)
+    x = np.zeros((2, 3, 4), np.float32)
+    assert np.allclose(Executor(model).run({"x": x})["y"], 1 / 3)
+    assert trial(model).status == "verified"
 
 
 def test_damaged_or_unfitting_data_is_no_inputs(trial, tmp_path):
