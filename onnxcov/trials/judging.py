@@ -6,7 +6,7 @@ from functools import partial
 
 from onnx import ModelProto, NodeProto
 
-from onnxcov.executor.errors import ExecutorError
+from onnxcov.executor.errors import ExecutorError, TooLargeError
 from onnxcov.executor.program import describe
 from onnxcov.executor.values import Value
 from onnxcov.graph.prepare import opsets_of
@@ -125,7 +125,7 @@ def _node_by_node(bench: Bench, run: _Run, outcome: Outcome) -> Outcome:
         found, theirs = _search(bench.oracle, run, strict=outcome.status == "mismatch")
         if found and outcome.status == "verified" and _runtime_is_wrong(bench.oracle, run):
             raise RuntimeRefusal(f"{RUNTIME} does not give these outputs, and differs at {found.place}")
-    except RuntimeRefusal as refusal:
+    except (RuntimeRefusal, TooLargeError) as refusal:
         return replace(outcome, reason=f"{outcome.reason}; not compared node by node, as {refusal}")
     agreed = f"each node agrees with {RUNTIME}"
     if found:

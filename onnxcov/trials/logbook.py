@@ -19,6 +19,8 @@ class Logbook:
     runtime_seconds: float = 0.0
     standing: Outcome | None = None
     """What the outputs showed, which holds whatever becomes of the comparison node by node."""
+    more_to_run: bool = False
+    """Whether other data sets follow the one under way."""
 
     @classmethod
     def read(cls, path: Path) -> "Logbook":

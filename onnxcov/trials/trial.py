@@ -63,13 +63,16 @@ def verify_file(path: Path, settings: Settings, logbook: Logbook, no_runtime: st
     dimensions = frozenset(dimension_names(required_inputs(model.graph)))
     subjects = None
     try:
+        imports = len(model.opset_import)
         prepare(model)
         refuse_endless_loops(model.graph)
         subjects = Subjects(model, path, settings)
         settings = replace(settings, dims={**settings.dims, **subjects.fixed_dims()})
         # ONNX Runtime gets the model as it was saved, so that a fault in preparing it shows too.
+        saved = load_model(path) if text_format(path.name) else path
+        # Of a domain that is imported twice it would take the last import, and not the highest.
         oracle = Oracle(
-            load_model(path) if text_format(path.name) else path, path.parent, logbook, no_runtime
+            model if len(model.opset_import) < imports else saved, path.parent, logbook, no_runtime
         )
         # With a substitute it is the rewrite that is on trial, not the kernels.
         each_node = settings.each_node and not settings.substitute
@@ -111,7 +114,9 @@ def _runs(bench: Bench, path: Path, settings: Settings) -> Iterator[Outcome]:
         yield _on_data(bench, data, settings.dims)
         return
     resized, used = bool(settings.dims.keys() & dimension_names(required_inputs(graph))), False
-    for folder, prefix in find_data_sets(path):
+    found = find_data_sets(path)
+    for number, (folder, prefix) in enumerate(found, 1):
+        bench.logbook.more_to_run = resized or number < len(found)
         try:
             data = read_data_set(folder, graph, prefix)
             if resized and not (data.outputs and bench.subjects.takes(data)):
@@ -130,6 +135,7 @@ def _runs(bench: Bench, path: Path, settings: Settings) -> Iterator[Outcome]:
                 outcome = replace(outcome, reason=f"{outcome.reason}; the stored outputs are {owner.name}'s")
         used = True
         yield outcome
+    bench.logbook.more_to_run = False
     if resized or not used:
         yield _on_seeded(bench, settings.dims, {})
 

@@ -61,7 +61,7 @@ def verify_models(
                 jobs.append(_Job(model.name, model.path, model.member, settings, folder, no_runtime))
             else:
                 yield model.name, Outcome("unavailable", _whereabouts(model), changed=bool(model.path))
-        while jobs:  # twice at most: the second time without ONNX Runtime
+        while jobs:  # again without the comparison of nodes, or without ONNX Runtime
             results = run_isolated(_work, jobs, workers=workers, limits=limits, prepare=_import_all)
             sweeper, jobs = Sweeper(job.path for job in jobs), []
             with closing(results):
@@ -105,9 +105,12 @@ def _whereabouts(model: Model) -> str:
 
 
 def _after_loss(job: _Job, lost: Lost, seconds: float) -> Outcome | _Job:
-    """What a lost job comes to, or the job to run in its place if ONNX Runtime was at fault."""
+    """What a lost job comes to, or the job to run in its place if the comparison was at fault."""
     log = Logbook.read(job.logbook_path)
-    if log.standing:
+    if log.standing and log.more_to_run and not log.standing.failed:
+        if job.settings.each_node:
+            return replace(job, settings=replace(job.settings, each_node=False))
+    elif log.standing:
         return replace(
             log.standing, reason=f"{log.standing.reason}; not compared node by node: {lost.reason}"
         )

@@ -47,3 +47,10 @@ def test_a_death_inside_onnx_runtime_is_not_blamed_on_the_kernels(tmp_path):
     assert verification._after_loss(job, lost, 9).status == "crashed"
     logbook.stand(Outcome("mismatch", "differs"))
     assert verification._after_loss(job, lost, 9).status == "mismatch"
+
+
+def test_a_slow_comparison_of_nodes_passes_over_no_data_set(tmp_path):
+    job = verification._Job("m", tmp_path / "m.onnx", "", Settings(), tmp_path, "")
+    Logbook(job.logbook_path, more_to_run=True).stand(Outcome("verified", "matches test_data_set_0"))
+    again = verification._after_loss(job, lost := Lost("timeout", "too slow"), 9)
+    assert not again.settings.each_node and verification._after_loss(again, lost, 9).status == "timeout"
