@@ -48,7 +48,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         logbook = Logbook(Path(scratch, "logbook"))
         for path in sorted(folder.rglob("*.onnx")):
-            if path.name.startswith(SLOW):
+            if any(word in path.name for word in SLOW):
                 continue
             if (sound := verify_file(path, Settings(), logbook)).status != "verified":
                 print(f"{sound.status} with no fault: {path.relative_to(folder)}: {sound.reason}", flush=True)

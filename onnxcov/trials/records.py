@@ -16,7 +16,7 @@ Status = Literal[
 ]
 STATUSES: tuple[Status, ...] = get_args(Status)
 PASSES = ("verified", "ran")
-FAILURES = tuple(status for status in STATUSES if status not in PASSES)
+FAILURES = ("mismatch", "error", "crashed")
 COMPLETED = ("verified", "ran", "mismatch")
 
 DEFAULT_SECONDS = 300.0
@@ -64,7 +64,7 @@ class Outcome:
 
     @property
     def failed(self) -> bool:
-        return self.changed or self.status in FAILURES
+        return self.changed or self.status not in PASSES
 
     @property
     def verification(self) -> Verification:
