@@ -89,7 +89,7 @@ DEFAULT_FAILURES = "conform-failures"
     "--fail-under",
     type=parse_share,
     metavar="SHARE",
-    help="Exit 1 only below this share of cases passed, as in 90%.",
+    help="Exit 1 only below this share passed, as in 90%. What was skipped or left out counts against it.",
 )
 @click.option("--show-output", is_flag=True, help="Let what the runtimes print through to standard error.")
 @corpus_options
@@ -119,8 +119,8 @@ def command(
 ) -> None:
     """Measure runtimes on one-operator cases cut from the models.
 
-    It exits 1 if a case fails, crashes or hangs, or if a runtime passes none. An operator that a runtime
-    says it lacks is skipped.
+    It exits 1 if a case fails, crashes or hangs, if a model or case is left out, or if a runtime passes none.
+    An operator that a runtime says it lacks is skipped.
 
     \b
     Example:
@@ -147,7 +147,7 @@ def command(
         or failures.resolve().is_relative_to(given.resolve())
         for given in cases
     )
-    columns = []
+    columns, unreadable = [], 0
     with tempfile.TemporaryDirectory(prefix="onnxcov-") as name:
         scratch = Path(name)
         versions = [probe(target, scratch) for target in targets]
@@ -161,6 +161,7 @@ def command(
                     target, version, suite.cases, scratch, Limits(timeout, memory), jobs, advance
                 )
             folders = keep_failures(None if in_place else failures, suite.cases, measured, options)
+            unreadable = max(unreadable, sum(mark.unreadable for mark in measured.marks))
             columns.append(make_column(suite.cases, measured, folders))
             if path := _profile_path(save_profile, target, targets):
                 from onnxcov.backends.profile_writer import write_profile
@@ -171,7 +172,7 @@ def command(
     matrix = make_matrix(suite, columns)
     emit(render_conform(matrix, suite.cases, output_format), output)
     _advise(matrix, targets, options, corpus, _profile_path(save_profile, targets[0], targets))
-    if not _is_good(matrix, fail_under):
+    if not _is_good(matrix, suite, unreadable, fail_under):
         click.get_current_context().exit(1)
 
 
@@ -185,20 +186,27 @@ def _check_places(targets: Sequence[Target], failures: Path, save_cases: Path | 
 def _found(folders: Sequence[Path], ops: Sequence[str]) -> Suite:
     suite = find_suite(folders)
     if wanted := _operators(ops, {case.use.op for case in suite.cases}):
-        return replace(suite, cases=tuple(case for case in suite.cases if case.use.op in wanted))
+        cases = tuple(case for case in suite.cases if case.use.op in wanted)
+        return replace(suite, cases=cases, seen=Fraction(len(cases), len(cases) + len(suite.left_out)))
     return suite
 
 
 def _cut(census: Census, ops: Sequence[str], cutting: Cutting, scratch: Path) -> Suite:
+    from onnxcov.census.freshness import has_changed
     from onnxcov.trials.cases.suite import cut_suite
 
     wanted = _operators(ops, {found.use.op for model in census.models for found in model.occurrences})
-    models = [model for model in census.models if not wanted or wanted & model.ops.keys()]
+    # A model that has changed may now use them.
+    models = [m for m in census.models if not wanted or wanted & m.ops.keys() or has_changed(m)]
     suite = cut_suite(census.title, models, replace(cutting, ops=wanted or None), scratch, progress)
     if not suite.cases:
         name, why = next(iter(suite.left_out.items()), (models[0].name, "no such node ran, or none is valid"))
         raise OnnxcovError(f"no case could be cut; {name}: {why}")
-    return suite
+    # Of these, not even the number of nodes is known.
+    known = sum(not wanted or bool(wanted & model.ops.keys()) for model in models)
+    seen = suite.seen * Fraction(known, len(models) + len(census.failed))
+    unread = {failure.name: f"the scan could not read it: {failure.reason}" for failure in census.failed}
+    return replace(suite, left_out={**suite.left_out, **unread}, seen=seen)
 
 
 def _operators(given: Sequence[str], known: set[str]) -> frozenset[str]:
@@ -214,13 +222,18 @@ def _profile_path(path: Path | None, target: Target, targets: Sequence[Target]) 
     return path.with_stem(f"{path.stem}-{target.name}") if path and len(targets) > 1 else path
 
 
-def _is_good(matrix: Matrix, fail_under: Fraction | None) -> bool:
+def _is_good(matrix: Matrix, suite: Suite, unreadable: int, fail_under: Fraction | None) -> bool:
     totals = {column.name: column.total for column in matrix.columns}
     if fail_under is None:
-        return all(total.passed and not total.faults for total in totals.values())
-    below = {name: t for name, t in totals.items() if Fraction(t.passed, t.cases) < fail_under}
-    for name, total in below.items():
-        note(f"{name} passes {share(total.passed, total.cases)}, under {float(fail_under) * 100:g}%.")
+        if missed := unreadable + len(suite.left_out) * (suite.seen < 1):
+            unseen = counted(missed, "model or case", "models or cases")
+            note(f"Not all was tested: {unseen} left out. --fail-under SHARE accepts less.")
+        return not missed and all(total.passed and not total.faults for total in totals.values())
+    rates = {name: Fraction(total.passed, total.cases) * suite.seen for name, total in totals.items()}
+    below = {name: rate for name, rate in rates.items() if rate < fail_under}
+    of_all = f", as the cases stand for {share(float(suite.seen), 1)} of the whole" * (suite.seen < 1)
+    for name, rate in below.items():
+        note(f"{name} passes {share(float(rate), 1)}, under {float(fail_under) * 100:g}%{of_all}.")
     return not below
 
 

@@ -88,9 +88,13 @@ def write_kit(options: KitOptions, roadmap: "Roadmap") -> None:
         note(f"Only one runtime vouches for the values of {counted(lone, 'case')}; case.json says which.")
     if kit.disputed:
         note(f"Left out: {counted(kit.disputed, 'case')} on which the executor and ONNX Runtime disagree.")
+    if kit.weak:
+        note(f"Left out: {counted(kit.weak, 'case')} that a wrong kernel would pass too.")
     if suite.left_out:
         name, why = next(iter(suite.left_out.items()))
-        note(f"{counted(len(suite.left_out), 'model')} did not run to the end, such as {name}: {why}")
+        note(
+            f"{counted(len(suite.left_out), 'model')} did not run to the end or at all, such as {name}: {why}"
+        )
     if kit.bare:
         note(f"No case could be cut for {some_of(kit.bare)}; `onnxcov component OP -o DIR` needs no model.")
     if first := next(iter(kit.milestones), None):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from onnxcov.base.wording import counted
 from onnxcov.render.tables import Cell, as_json, as_lines, table
+from onnxcov.trials.cases.privacy import public_path, public_text
 from onnxcov.trials.comparison import form_of
 from onnxcov.trials.components.folders import describe
 from onnxcov.trials.components.records import Component, Result
@@ -26,18 +27,31 @@ def render_components(results: Sequence[Result], folder: Path, output_format: st
 
 
 def _data(result: Result, folder: Path) -> dict[str, object]:
-    head: dict[str, object] = {"ops": result.request.ops, "status": result.status, "reason": result.reason}
+    head: dict[str, object] = {
+        "ops": result.request.ops,
+        "status": result.status,
+        "reason": public_text(result.reason),
+    }
     if not result.component:
         return head
-    return {**head, "folder": str(folder / result.name), **describe(result.component, result.check)}
+    return {
+        **head,
+        "folder": public_path(folder / result.name, keep=2),
+        **describe(result.component, result.check),
+    }
 
 
 def _row(result: Result, folder: Path) -> list[Cell]:
     ops, component = " ".join(result.request.ops), result.component
     if not component:
-        return [ops, result.status, *[None] * 5, result.reason]
-    made: list[Cell] = [str(folder / result.name), _opset(component), component.dtype, component.source]
-    return [ops, result.status, *made, result.check.status, result.check.reason]
+        return [ops, result.status, *[None] * 5, public_text(result.reason)]
+    made: list[Cell] = [
+        public_path(folder / result.name, keep=2),
+        _opset(component),
+        component.dtype,
+        component.source,
+    ]
+    return [ops, result.status, *made, result.check.status, public_text(result.check.reason)]
 
 
 def _opset(component: Component) -> int:

@@ -27,7 +27,10 @@ def render_conform(matrix: Matrix, cases: Sequence[Case], output_format: str) ->
     if output_format == "json":
         return as_json(matrix_data(matrix))
     if output_format == "junit":
-        return junit.junit_xml([_junit_suite(column, cases) for column in matrix.columns], "onnxcov conform")
+        suites = [_junit_suite(column, cases) for column in matrix.columns]
+        if left_out := [junit.Case(name, "error", why) for name, why in matrix.left_out.items()]:
+            suites.append(junit.Suite("left out", left_out))
+        return junit.junit_xml(suites, "onnxcov conform")
     if output_format == "csv":
         return _csv(matrix)
     blocks = [
@@ -63,7 +66,7 @@ def remarks(matrix: Matrix) -> Iterator[str]:
         if column.total.unjudged:
             yield (
                 f"{column.name}: {counted(column.total.unjudged, 'case')} not judged, for want of an "
-                "independent expected value. Agreeing with itself is no evidence."
+                "independent expected value, or of inputs that would show a wrong kernel."
             )
     if missed := sum(row.untested_nodes for row in matrix.rows):
         names = some_of([str(row.operator) for row in matrix.untested], 8)

@@ -62,7 +62,8 @@ def test_every_operator_is_valid_telling_and_agrees_with_the_runtime(options, le
             continue
         onnx.checker.check_model(component.model, full_check=True)
         assert [node.op_type for node in component.model.graph.node] == [op.rpartition(".")[2]]
-        assert not component.weakness, op
+        # Bernoulli's certain draws equal their probabilities.
+        assert bool(component.weakness) == (op == "Bernoulli"), op
         try:
             if not component.random and (misfit := runtime_difference(component)):
                 differing[op] = misfit
@@ -246,6 +247,8 @@ def test_what_gave_the_values_is_told():
 def test_outputs_that_say_little_or_are_left_open_are_marked():
     assert "NaN" in made("Sigmoid Acosh").weakness
     assert made("Tanh IsNaN").weakness == "the outputs are all equal"
+    assert made("Sigmoid Relu").weakness == "the output equals an input"
+    assert made("Sigmoid Relu Neg").weakness == "Relu: the output equals an input"
     assert made("RandomNormal").random
     assert made("TopK", "sorted=0").random
 

@@ -52,7 +52,8 @@ def test_values_that_are_left_open_fail_no_runtime(cli, request_):
     folder = Path(cli("component", *request_.split(), "-o", "out").out.splitlines()[0])
     assert json.loads((folder / "data.json").read_text())["atol"] > 1e20
     (runtime,) = cli("conform", "--on", "onnxruntime", "--cases", "out", "--format", "json").json["runtimes"]
-    assert (runtime["passed"], runtime["failed"]) == (1, 0)
+    # Only of a generator can more be checked than type and shape.
+    assert (runtime["passed"], runtime["failed"]) == (int(request_ == "RandomNormal"), 0)
 
 
 def test_scan_and_verify_take_the_folder(cli):

@@ -82,6 +82,7 @@ def test_only_what_we_wrote_and_nobody_changed_is_replaced(tmp_path):
     assert files == {
         "taken/notes": "theirs",
         "added/notes": "theirs",
+        "added/data/x": "ours",
         "edited/data/x": "edited",
         "edited_2/data/x": "ours",
     }

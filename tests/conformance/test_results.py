@@ -107,15 +107,15 @@ def test_a_profile_supports_no_use_that_failed_or_was_not_tried():
         *("supported", "failed", "supported", "supported", "supported"),
         *("failed", "failed", "failed", "untested"),
     ]
-    assert verdict(pool("double", kernel_shape=(5, 5))) == "supported"
     untried = [
+        pool("double", kernel_shape=(5, 5)),
         pool("double", dilations=(2, 2)),
         pool("float16"),
         use("Cast", 13, "float", "bool", to=9),
         use("Pad", 18, "float", "int64", "float", mode="reflect"),
         use("Sin", 7, "float", "float"),
     ]
-    assert [verdict(each) for each in untried] == ["untested"] * 5
+    assert [verdict(each) for each in untried] == ["untested"] * 6
 
 
 def test_any_folder_in_the_standard_layout_runs(cli):

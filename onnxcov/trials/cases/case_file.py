@@ -28,7 +28,8 @@ def write_case_file(case: Case) -> None:
         "origin": case.origin,
         "shrunk": case.shrunk,
         "varied": case.varied,
-        "weak": case.weak,
+        "weak": bool(case.weakness),
+        "weakness": case.weakness,
         "weight": case.weight,
         "nodes": case.nodes,
         "models": case.models,
@@ -73,7 +74,7 @@ def _case(name: str, folder: Path, data: dict[str, Any]) -> Case:
         str(data["origin"]),
         bool(data["shrunk"]),
         bool(data["varied"]),
-        bool(data["weak"]),
+        None if data.get("weakness") is None else str(data["weakness"]),
         tuple(map(_use, data["inner"])),
     )
 

@@ -17,7 +17,7 @@ from onnxcov.executor.weights import read_tensor
 from onnxcov.graph.loading import load_model
 from onnxcov.graph.tensors import all_tensors
 from onnxcov.trials.cases.records import MODEL_FILE, TOLERANCE_FILE, Case
-from onnxcov.trials.cases.standard_layout import ANYTHING
+from onnxcov.trials.cases.telling import GENERATORS, ONLY_FORM, Run, weakness_of, weakness_of_outputs
 from onnxcov.trials.comparison import RELATIVE, Tolerance, difference, form_difference, is_float, tensors_in
 from onnxcov.trials.testdata import DataError, read_data_set, required_inputs
 from onnxcov.trials.tolerances import node_tolerances
@@ -25,6 +25,7 @@ from onnxcov.trials.tolerances import node_tolerances
 USUAL_RTOL, USUAL_ATOL = 1e-3, 1e-7
 """What onnx's own runner allows where `data.json` says nothing."""
 
+_ENOUGH_DRAWS = 64
 _SMALL_BYTES = 64 << 20
 _CACHED_BYTES = 1 << 20
 _OPEN_FLAGS = getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
@@ -74,11 +75,52 @@ class Contents:
             if _plainly_equal(ours, theirs):
                 continue
             if self.case.expected == "random":
-                words = form_difference(ours, theirs)
+                words = form_difference(ours, theirs) or self._spread_difference(ours, theirs)
             else:
                 words = difference(ours, theirs, self._tolerance(index, data))
             if words and not (self.case.expected == "stored" and self._usually_close(ours, theirs)):
                 return f"output {index}: {words}" if len(actual) > 1 else words
+        return ""
+
+    def weakness(self) -> str:
+        """Why a wrong kernel would pass it too; empty if none would."""
+        if self.case.weakness is not None:
+            return self.case.weakness
+        if self.case.expected == "random":
+            return "" if self.case.use.op in GENERATORS else ONLY_FORM
+        graph, data_sets = self.model.graph, list(self.data_sets())
+        if len(graph.node) == 1 and list(graph.node[0].output) == [info.name for info in graph.output]:
+            node = graph.node[0]
+            stored = {tensor.name: read_tensor(tensor, self.case.folder) for tensor in graph.initializer}
+            runs = [
+                Run([*map({**stored, **data.inputs}.get, node.input)], data.outputs) for data in data_sets
+            ]
+            words = weakness_of(node, runs)
+        else:
+            words = weakness_of_outputs([list(data.outputs) for data in data_sets])
+        if not words and self.case.expected == "stored" and all(map(self._allows_zeros, data_sets)):
+            return f"the tolerance in {TOLERANCE_FILE} lets zeros pass"
+        return words
+
+    def _allows_zeros(self, data: Data) -> bool:
+        arrays = [array for array in tensors_in(list(data.outputs)) if array.size]
+        return any(is_float(array.dtype) and array.any() for array in arrays) and all(
+            self._usually_close(np.zeros_like(array), array) for array in arrays
+        )
+
+    def _spread_difference(self, actual: Value, expected: Value) -> str:
+        """Two draws from one distribution fail this less than once in a million times."""
+        if self.case.use.op not in GENERATORS or expected.size < 2:
+            return ""
+        ours, theirs = actual.astype(float), expected.astype(float)
+        if not np.isfinite(ours).all() or (ours.size > 3 and theirs.std() and not ours.std()):
+            return "the values are not random"
+        if ours.size >= _ENOUGH_DRAWS and not (
+            abs(ours.mean() - theirs.mean()) <= 10 * theirs.std() / ours.size**0.5
+            and abs(ours.std() - theirs.std()) <= 6 * (ours.std() + theirs.std()) / ours.size**0.5
+        ):
+            found, wanted = (f"{each.mean():.3g} and {each.std():.3g}" for each in (ours, theirs))
+            return f"the mean and deviation are {found} instead of about {wanted}"
         return ""
 
     def _tolerance(self, index: int, data: Data) -> Tolerance:
@@ -172,7 +214,5 @@ def _plainly_equal(actual: Value, expected: Value) -> bool:
     if expected.dtype != np.float32 or not expected.ndim:
         return False
     with np.errstate(all="ignore"):
-        work = actual - expected
-        error = np.abs(work, out=work).max()
-        total = np.abs(expected, out=work).sum()
-        return bool(total < ANYTHING and error <= RELATIVE["float32"] / 2 * total / work.size)
+        # Each by its own size, so that a large value hides no small one. NaN and infinity fail this.
+        return bool((np.abs(actual - expected) - RELATIVE["float32"] / 2 * np.abs(expected) <= 0).all())

@@ -1,7 +1,7 @@
 """The jobs that workers do for a suite: survey a model, cut its chosen nodes, and confirm a case."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,12 +19,13 @@ from onnxcov.graph.walker import subgraphs
 from onnxcov.trials.cases.building import Context, Draft, as_seen, executed
 from onnxcov.trials.cases.choosing import Group, groups_of
 from onnxcov.trials.cases.contents import Contents
-from onnxcov.trials.cases.forms import Form, is_weak
-from onnxcov.trials.cases.records import DATA_SET, MAX_CASE_BYTES, Case, Cutting, Source, as_tested
+from onnxcov.trials.cases.forms import Form
+from onnxcov.trials.cases.records import MAX_CASE_BYTES, Case, Cutting, Source, as_tested
 from onnxcov.trials.cases.running import Donor, Route
 from onnxcov.trials.cases.sampling import Sample
 from onnxcov.trials.cases.shrinking import shrunk, size_of
 from onnxcov.trials.cases.standard_layout import standard_files
+from onnxcov.trials.cases.strengthening import strengthened, weakness_of_drafts
 from onnxcov.trials.cases.varying import varied
 from onnxcov.trials.runtime import RuntimeRefusal, exact_session
 from onnxcov.trials.testdata import DataSet
@@ -101,9 +102,11 @@ def confirm(case: Case) -> Case | None:
         if not refusal.not_implemented and not _is_valid(contents):
             return None
         return replace(case, note=f"ONNX Runtime refuses it: {refusal}")
-    (data,) = contents.data_sets()
     try:
-        words = contents.difference(list(session.run(data.inputs).values()), data)
+        found = (
+            contents.difference([*session.run(data.inputs).values()], data) for data in contents.data_sets()
+        )
+        words = next(filter(None, found), "")
     except RuntimeRefusal as refusal:
         if refusal.not_implemented:
             return replace(case, note=f"ONNX Runtime refuses it: {refusal}")
@@ -136,6 +139,7 @@ def _cuts(job: Job, form: Form, sample: Sample, context: Context, place: str) ->
         if not (job.route and job.route.runner == "onnxruntime"):
             raise
         draft, expected, note = as_seen(sample, context), "onnxruntime", f"the executor refuses it: {error}"
+    drafts = [draft] if expected == "onnxruntime" else strengthened(draft, context)
     name = case_name(form.use, form.digest)
     inner = node_uses(with_inferred_types(draft.model)) if subgraphs(sample.node) else ()
     case = Case(
@@ -147,20 +151,20 @@ def _cuts(job: Job, form: Form, sample: Sample, context: Context, place: str) ->
         tuple((tolerance.precision, tolerance.step) for tolerance in draft.tolerances),
         origin=f"{job.name}, node {place}",
         shrunk=bool(smaller),
-        weak=is_weak(draft.sample),
+        weakness=weakness_of_drafts(drafts),
         inner=tuple(dict.fromkeys(as_tested(use) for site, use in inner if site.scope.parent)),
     )
-    _write(case.folder, draft)
+    _write(case.folder, drafts)
     yield Cut(form, case, size)
     if (
         sample.number in job.to_vary
         and size <= job.cutting.case_bytes
-        and (other := varied(draft.sample, context))
+        and (other := varied(drafts[0].sample, context))
     ):
         name += "_varied"
-        _write(job.folder / name, other)
+        _write(job.folder / name, drafts := strengthened(other, context))
         case = replace(case, name=name, folder=job.folder / name, varied=True, nodes=0, weight=0.0)
-        yield Cut(form, replace(case, weak=is_weak(other.sample)), size_of(other.sample))
+        yield Cut(form, replace(case, weakness=weakness_of_drafts(drafts)), size_of(other.sample))
 
 
 def _without_undefined_outputs(sample: Sample, use: Use) -> Sample:
@@ -172,11 +176,12 @@ def _without_undefined_outputs(sample: Sample, use: Use) -> Sample:
     return replace(sample, node=node, outputs=sample.outputs[:1])
 
 
-def _write(folder: Path, draft: Draft) -> None:
-    data = DataSet(DATA_SET, draft.feeds, draft.outputs)
-    files = standard_files(draft.model, data, draft.tolerances, random=draft.random)
-    (folder / DATA_SET).mkdir(parents=True)
+def _write(folder: Path, drafts: Sequence[Draft]) -> None:
+    first, data_sets = drafts[0], [DataSet("", draft.feeds, draft.outputs) for draft in drafts]
+    files = standard_files(first.model, data_sets, first.tolerances, random=first.random)
+    folder.mkdir(parents=True)
     for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(content)
 
 

@@ -3,21 +3,26 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from pathlib import Path
 
 from onnxcov.base.errors import ModelError, OnnxcovError, cause_of
 from onnxcov.base.files import read_text
 from onnxcov.trials.cases.case_file import CASE_FILE, read_case_file
-from onnxcov.trials.cases.records import COMPONENT_FILE, DATA_SET, MODEL_FILE, Case, Suite, as_tested
+from onnxcov.trials.cases.privacy import public_path
+from onnxcov.trials.cases.records import COMPONENT_FILE, DATA_SET, MODEL_FILE, Case, Source, Suite, as_tested
 
 MAX_CASES = 500_000
 
 
 def find_suite(folders: Sequence[Path]) -> Suite:
     cases, left_out, seen = list[Case](), dict[str, str](), set[str]()
+    labels = {root: public_path(root) for root in folders}
+    if len(set(labels.values())) < len(labels):
+        labels = {root: f"{label}_{number}" for number, (root, label) in enumerate(labels.items(), 1)}
     for root in folders:
         before = len(cases), len(left_out)
-        for name, folder, entries in _case_folders(root, str(root) if len(folders) > 1 else ""):
+        for name, folder, entries in _case_folders(root, labels[root] if len(folders) > 1 else ""):
             if (real := os.path.realpath(folder) if len(folders) > 1 else name) in seen:
                 continue
             seen.add(real)
@@ -32,20 +37,33 @@ def find_suite(folders: Sequence[Path]) -> Suite:
     if not cases:
         name, why = next(iter(left_out.items()), ("", "no case"))
         raise OnnxcovError(f"--cases {folders[0]}: no case can be used; {name}: {why}")
-    return Suite(", ".join(map(str, folders)), tuple(cases), left_out=left_out)
+    share = Fraction(len(cases), len(cases) + len(left_out))
+    return Suite(", ".join(labels.values()), tuple(cases), left_out=left_out, seen=share)
 
 
 def _case_folders(root: Path, prefix: str) -> Iterator[tuple[str, Path, list[str]]]:
+    """With what each holds. Those that cannot be listed, or are only part of a case, are among them."""
     start = len(os.path.join(root, ""))  # noqa: PTH118
-    for place, inner, files in os.walk(root):
-        if MODEL_FILE in files:
-            name = "/".join(filter(None, [prefix, place[start:].replace(os.sep, "/")]))
-            yield name or root.resolve().name, Path(place), [*inner, *files]
+    unlisted, visited = list[OSError](), set[str]()
+
+    def name_of(place: str) -> str:
+        return "/".join(filter(None, [prefix, place[start:].replace(os.sep, "/")])) or root.resolve().name
+
+    for place, inner, files in os.walk(root, onerror=unlisted.append, followlinks=True):
+        if MODEL_FILE in files or DATA_SET in inner:
+            yield name_of(place), Path(place), [*inner, *files]
             inner.clear()
+        elif (real := os.path.realpath(place)) in visited:  # a link that leads back
+            inner.clear()
+        else:
+            visited.add(real)
         inner[:] = sorted(name for name in inner if not name.startswith("."))
+    yield from ((name_of(error.filename), Path(error.filename), []) for error in unlisted)
 
 
 def _case(name: str, folder: Path, entries: list[str]) -> Case:
+    if MODEL_FILE not in entries:
+        raise ModelError(f"it has no {MODEL_FILE}" if entries else "the folder cannot be read")
     if not any(entry.startswith("test_data_set_") for entry in entries):
         raise ModelError(f"it has no {DATA_SET}")
     return (CASE_FILE in entries and read_case_file(name, folder)) or _foreign_case(name, folder)
@@ -67,13 +85,16 @@ def _foreign_case(name: str, folder: Path) -> Case:
     if not top:
         raise ModelError("its model has no nodes")
     use = uses.pop(top[-1])
-    is_random = _is_marked_random(folder) or any(family_of(each.op) == "random" for each in (use, *uses))
-    return Case(name, folder, use, "random" if is_random else "stored", inner=tuple(dict.fromkeys(uses)))
+    marked_random, weakness = _component_marks(folder)
+    is_random = marked_random or any(family_of(each.op) == "random" for each in (use, *uses))
+    source: Source = "random" if is_random else "stored"
+    return Case(name, folder, use, source, weakness=weakness, inner=tuple(dict.fromkeys(uses)))
 
 
-def _is_marked_random(folder: Path) -> bool:
-    """`component` also marks what no operator's name shows, such as a TopK that need not sort."""
+def _component_marks(folder: Path) -> tuple[bool, str | None]:
+    """`component` marks what the folder does not show: a TopK that need not sort, a weak link of a chain."""
     try:
-        return json.loads(read_text(folder / COMPONENT_FILE))["random"] is True
+        record = json.loads(read_text(folder / COMPONENT_FILE))
+        return record["random"] is True, str(record["weak"] or "") or None
     except (OnnxcovError, ValueError, KeyError, TypeError, RecursionError):  # absent, or someone else's
-        return False
+        return False, None

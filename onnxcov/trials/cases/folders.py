@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -24,6 +24,16 @@ def files_in(folder: Path) -> dict[str, Path]:
     return {p.relative_to(folder).as_posix(): p for p in sorted(paths) if p.is_file() and not p.is_symlink()}
 
 
+def first_stranger(folder: Path, ours: Collection[str]) -> Path | None:
+    """Anything in the folder that is neither a plain file of these names nor a folder on the way to one."""
+    parents = {parent.as_posix() for name in ours for parent in Path(name).parents}
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(folder).as_posix()
+        if path.is_symlink() or not (name in parents if path.is_dir() else path.is_file() and name in ours):
+            return path
+    return None
+
+
 def check_writable(root: Path, option: str) -> None:
     """Before the work, so that none is lost."""
     if cause := why_unwritable(root):
@@ -32,13 +42,15 @@ def check_writable(root: Path, option: str) -> None:
 
 
 def clear_folders(root: Path) -> None:
-    """Removes the folders that `write_folders` made here, except those that have been changed since."""
+    """Removes the folders that `write_folders` made here, except those that were changed or added to."""
     for name, digests in _read_ledger(root).items():
         folder = root / name
         if folder.is_symlink() or not folder.resolve().is_relative_to(root.resolve()):
             continue
-        present = {file: path for file, path in files_in(folder).items() if file in digests}
-        if all(_digest(path.read_bytes()) == digests[file] for file, path in present.items()):
+        present = files_in(folder)
+        if not first_stranger(folder, digests) and all(
+            _digest(path.read_bytes()) == digests[file] for file, path in present.items()
+        ):
             for path in present.values():
                 path.unlink()
             _prune(root, [folder, *(path.parent for path in present.values())])

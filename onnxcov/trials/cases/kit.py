@@ -17,6 +17,8 @@ class Kit:
     """By the name of their folder."""
     disputed: int
     """The cases that are left out, as no expected value can be trusted."""
+    weak: int
+    """Those that are left out, as a wrong kernel would pass them too."""
     bare: tuple[str, ...]
     """The plan's operators that have no case."""
 
@@ -31,17 +33,19 @@ def make_kit(roadmap: Roadmap, suite: Suite) -> Kit:
     for stage in roadmap.stages:
         for use in (use for item in stage.items for use in item.uses):
             stages[use.op][use] = stage.number
-    by_number, disputed = defaultdict(list), 0
+    by_number, disputed, weak = defaultdict(list), 0, 0
     for case in suite.cases:
         if not (own := _stage(case.use, stages[case.use.op])):
             continue
         if case.expected == "disputed":
             disputed += 1
+        elif case.weakness:
+            weak += 1
         else:
             by_number[max([own, *(_stage(use, stages[use.op]) for use in case.inner)])].append(case)
     milestones = {f"milestone_{number:02}": by_number[number] for number in sorted(by_number)}
     tested = {case.use.op for cases in milestones.values() for case in cases}
-    return Kit(milestones, disputed, tuple(sorted(planned_ops(roadmap) - tested)))
+    return Kit(milestones, disputed, weak, tuple(sorted(planned_ops(roadmap) - tested)))
 
 
 def save_kit(kit: Kit, root: Path) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -61,8 +62,8 @@ class Case:
     shrunk: bool = False
     varied: bool = False
     """It has a dimension more than the real node, and stands for none."""
-    weak: bool = False
-    """Its outputs are all equal, empty or not finite, so that agreeing on them says little."""
+    weakness: str | None = None
+    """Why a wrong kernel would pass it too; empty if none would, and None if only its values can tell."""
     inner: tuple[Use, ...] = ()
     """What else the model holds: the nodes of its subgraphs, or the rest of a chain."""
 
@@ -86,3 +87,5 @@ class Suite:
     """The nodes that no case stands for."""
     left_out: Mapping[str, str] = field(default_factory=dict)
     """The models that did not run to their end, or the folders that hold no usable case, each with why."""
+    seen: Fraction = Fraction(1)
+    """The share of what was to be tested that the cases stand for."""

@@ -16,12 +16,11 @@ from onnxcov.graph.walker import subgraphs
 from onnxcov.trials.cases.building import Context, Draft, executed
 from onnxcov.trials.cases.forms import LONGEST_PARAMETER, bytes_in, is_weak
 from onnxcov.trials.cases.sampling import Sample
+from onnxcov.trials.cases.telling import GATHERS
 
 SMALLEST_SIZE = 8
 """Sizes up to this are kernels, colours and batches, and stay."""
 MOST_TRIES = 48
-
-_GATHERS = ("Gather", "GatherElements")
 
 _Cut = tuple[int, int | None]
 """A size, and the one axis to cut it on, or None for all."""
@@ -74,7 +73,7 @@ def _cut_down(sample: Sample, cut: _Cut, smaller: int) -> Sample:
         for attribute in (attribute for attribute in node.attribute if attribute.name == "value"):
             attribute.t.CopyFrom(numpy_helper.from_array(_sliced(value, cut, smaller)))
     values = {name: _operand(value, cut, smaller) for name, value in sample.values.items()}
-    if node.op_type in _GATHERS and len(node.input) == 2:
+    if node.op_type in GATHERS and len(node.input) == 2:
         values |= _indices_in_range(node, values)
     return replace(sample, node=node, values=values)
 

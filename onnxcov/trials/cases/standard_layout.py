@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from onnx import ModelProto
 
 from onnxcov.executor.values import Value
-from onnxcov.trials.cases.records import DATA_SET, MODEL_FILE, TOLERANCE_FILE
+from onnxcov.trials.cases.records import MODEL_FILE, TOLERANCE_FILE
 from onnxcov.trials.comparison import (
     ABSOLUTE,
     RELATIVE,
@@ -22,21 +22,23 @@ ANYTHING = 1e30
 
 
 def standard_files(
-    model: ModelProto, data: DataSet, tolerances: Sequence[Tolerance], *, random: bool
+    model: ModelProto, data_sets: Sequence[DataSet], tolerances: Sequence[Tolerance], *, random: bool
 ) -> dict[str, bytes]:
     """By their path in the test's folder. There is a tolerance for each output."""
     graph = model.graph
     files = {MODEL_FILE: model.SerializeToString(deterministic=True)}
-    sides = {"input": (graph.input, data.inputs), "output": (graph.output, data.outputs)}
-    for side, (declared, values) in sides.items():
-        for index, info in enumerate(declared):
-            files[f"{DATA_SET}/{side}_{index}.pb"] = encode_value(values[info.name], info)
-    outputs = [data.outputs[info.name] for info in graph.output]
-    rtol, atol = (0.0, ANYTHING) if random else _rtol_and_atol(outputs, tolerances)
+    allowed = []
+    for number, data in enumerate(data_sets):
+        sides = {"input": (graph.input, data.inputs), "output": (graph.output, data.outputs)}
+        for side, (declared, values) in sides.items():
+            for index, info in enumerate(declared):
+                files[f"test_data_set_{number}/{side}_{index}.pb"] = encode_value(values[info.name], info)
+        allowed.append(rtol_and_atol([data.outputs[info.name] for info in graph.output], tolerances))
+    rtol, atol = (0.0, ANYTHING) if random else map(max, zip(*allowed, strict=True))
     return files | {TOLERANCE_FILE: json.dumps({"rtol": rtol, "atol": atol}).encode() + b"\n"}
 
 
-def _rtol_and_atol(outputs: Sequence[Value], tolerances: Sequence[Tolerance]) -> tuple[float, float]:
+def rtol_and_atol(outputs: Sequence[Value], tolerances: Sequence[Tolerance]) -> tuple[float, float]:
     relative = absolute = 0.0
     for output, tolerance in zip(outputs, tolerances, strict=True):
         absolute = max(absolute, tolerance.step)

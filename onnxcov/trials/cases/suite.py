@@ -9,18 +9,21 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 from typing import TypeVar
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.runtimes import can_fork, import_onnxruntime, is_installed
 from onnxcov.base.workers import Limits, Lost, default_workers, half_the_memory, run_isolated
+from onnxcov.census.freshness import has_changed
 from onnxcov.census.records import Model, Use
 from onnxcov.executor.registry import all_kernels
 from onnxcov.trials.cases.case_file import write_case_file
 from onnxcov.trials.cases.choosing import Group, by_combination, choose, weighted
 from onnxcov.trials.cases.cutting import Cut, Job, confirm, cut, survey
 from onnxcov.trials.cases.forms import Form
+from onnxcov.trials.cases.privacy import public_text
 from onnxcov.trials.cases.records import MAX_CASE_BYTES, Case, Count, Cutting, Suite
 from onnxcov.trials.cases.varying import lacks_inner_axis
 from onnxcov.trials.unpacking import Sweeper
@@ -43,7 +46,7 @@ def cut_suite(
 ) -> Suite:
     """Writes the cases into `folder`, which is empty scratch space."""
     cutting = replace(cutting, use_runtime=cutting.use_runtime and is_installed("onnxruntime"))
-    left_out = {model.name: _absence(model) for model in models if not (model.path and model.path.is_file())}
+    left_out = {model.name: _absence(model) for model in models if not model.path or has_changed(model)}
     jobs = {
         model.name: Job(model.name, model.path, model.member, cutting, folder)
         for model in models
@@ -61,16 +64,20 @@ def cut_suite(
     cuts = _sound_cuts([group for some in chosen for group in some], to_vary, jobs, crew, left_out)
     cases = [each.case for each in cuts if each.case.varied]
     kept: defaultdict[Use, list[tuple[Form, Case]]] = defaultdict(list)
-    for each in sorted(cuts, key=lambda each: (each.size, each.case.name)):
+    for each in sorted(cuts, key=lambda each: (bool(each.case.weakness), each.size, each.case.name)):
         siblings = kept[each.form.combination]
-        # One that is too large stays only for want of another.
-        if not each.case.varied and (each.size <= cutting.case_bytes or not siblings):
+        # One that is weak or too large stays only for want of another.
+        is_good = each.size <= cutting.case_bytes and not each.case.weakness
+        if not each.case.varied and (is_good or not siblings):
             siblings.append((each.form, each.case))
     cases += [case for use, members in combinations.items() for case in weighted(members, kept[use])]
+    cases = [replace(case, note=public_text(case.note), origin=public_text(case.origin)) for case in cases]
     for case in cases:
         write_case_file(case)
     cases.sort(key=lambda case: case.name)
-    return Suite(title, tuple(cases), _untested(models, cases, cutting), dict(sorted(left_out.items())))
+    untested, tested = _untested(models, cases, cutting), sum(case.nodes for case in cases)
+    seen = Fraction(tested, tested + sum(count.nodes for count in untested) or 1)
+    return Suite(title, tuple(cases), untested, dict(sorted(left_out.items())), seen)
 
 
 class _Crew:
@@ -190,7 +197,7 @@ def _confirmed(cuts: Sequence[Cut], crew: _Crew) -> Iterator[Cut]:
 
 def _absence(model: Model) -> str:
     if model.path:
-        return f"{model.path} is gone; scan again"
+        return f"the file {'has changed since the scan' if model.path.is_file() else 'is gone'}; scan again"
     return "the census has no file for it; get the models with `onnxcov fetch`, then scan their folder"
 
 

@@ -13,7 +13,8 @@ from onnxcov.executor.values import Value
 from onnxcov.operators.catalogue import element_types, type_order, working_parameter
 from onnxcov.operators.types import from_specification
 from onnxcov.trials.cases.records import DATA_SET
-from onnxcov.trials.comparison import form_of, is_float, tensors_in, weakness
+from onnxcov.trials.cases.telling import Run, weakness_of
+from onnxcov.trials.comparison import form_of, is_float, tensors_in
 from onnxcov.trials.components.chain import Chain, extended
 from onnxcov.trials.components.drawing import MAX_VALUES, converted, draw, element_of, too_many, type_code
 from onnxcov.trials.components.onnx_cases import case_operands, cases_of
@@ -26,7 +27,6 @@ from onnxcov.trials.components.starts import Start, Step, starts, working_type
 from onnxcov.trials.testdata import DataSet
 
 MAX_CHAIN = 32
-_CONSTANT_BY_NATURE = ("ConstantOfShape", "SequenceEmpty")
 
 
 class _Stuck(Unfit):
@@ -218,5 +218,8 @@ def _weakness(chain: Chain) -> str:
         floats = (a for value in link.outputs for a in tensors_in(value) if is_float(a.dtype))
         if not all(np.isfinite(array).all() for array in floats):
             return f"{link.op} gives NaN or infinity"
-    last = chain.links[-1]
-    return "" if last.op in _CONSTANT_BY_NATURE else weakness(last.outputs[:1])
+    for node in chain.nodes:
+        run = Run(*([chain.values.get(name) for name in names] for names in (node.input, node.output)))
+        if words := weakness_of(node, [run]):
+            return f"{node.op_type}: {words}" if node is not chain.nodes[-1] else words
+    return ""

@@ -23,8 +23,10 @@ SPREADS: tuple[Spread, ...] = (
     (0.04, 0.96),
     (1.1, 4.0),
     (-4.0, -0.25),
+    (-16.0, 16.0),
+    (-400.0, 400.0),
 )
-"""Tried in turn until every output is finite, which finds the domain of Log, Acos and Acosh in any chain."""
+"""Tried in turn until the outputs are finite and telling, which finds Acos's domain and Clip's bounds."""
 
 _GRID = 64  # short binary fractions keep sums of products exact, whatever order a kernel adds them in
 _WORDS = ("ash", "Beech", "cedar", "elm", "fir", "larch", "oak", "yew")

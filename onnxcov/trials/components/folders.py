@@ -14,12 +14,15 @@ from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.base.files import read_text
 from onnxcov.operators.names import operator_name, split_operator
 from onnxcov.operators.schemas import schema_version
+from onnxcov.trials.cases.folders import files_in, first_stranger
+from onnxcov.trials.cases.privacy import public_text
 from onnxcov.trials.cases.records import COMPONENT_FILE
 from onnxcov.trials.cases.standard_layout import standard_files
 from onnxcov.trials.comparison import Tolerance
 from onnxcov.trials.components.records import Component, CrossCheck, Request
 
 FORMAT = 1
+_KEYS = ("format", "onnx", "nodes", "dtype", "expected_from", "onnxruntime", "random", "weak", "files")
 _LONGEST_NAME = 100
 
 
@@ -44,7 +47,7 @@ def describe(component: Component, check: CrossCheck) -> dict[str, object]:
         "nodes": [{"op": op, "opset": opset, "version": schema_version(op, opset)} for op, opset in nodes],
         "dtype": component.dtype,
         "expected_from": component.source,
-        "onnxruntime": {"status": check.status, "reason": check.reason},
+        "onnxruntime": {"status": check.status, "reason": public_text(check.reason)},
         "random": component.random,
         "weak": component.weakness,
     }
@@ -55,7 +58,7 @@ def write_component(folder: Path, component: Component, check: CrossCheck) -> No
     files = _files(component)
     digests = {name: _digest(content) for name, content in files.items()}
     record = {"format": FORMAT, "onnx": onnx.__version__, **describe(component, check), "files": digests}
-    files[COMPONENT_FILE] = (json.dumps(record, indent=2) + "\n").encode()
+    files[COMPONENT_FILE] = _sealed(record)
     token = secrets.token_hex(6)
     new, old = (folder.with_name(f".onnxcov-{token}.{age}") for age in ("new", "old"))
     try:
@@ -80,7 +83,7 @@ def write_component(folder: Path, component: Component, check: CrossCheck) -> No
 def _files(component: Component) -> dict[str, bytes]:
     # Other runners would allow a quantiser's step on every value, and so pass one that truncates.
     tolerances = [Tolerance(tolerance.precision) for tolerance in component.tolerances.values()]
-    return standard_files(component.model, component.data, tolerances, random=component.random)
+    return standard_files(component.model, [component.data], tolerances, random=component.random)
 
 
 def _holds(folder: Path, files: Mapping[str, bytes]) -> bool:
@@ -97,20 +100,28 @@ def _refuse_if_foreign(folder: Path) -> None:
     if folder.is_symlink() or (folder.exists() and not folder.is_dir()):
         raise OnnxcovError(f"{folder} is in the way; {mend}")
     ours = _recorded_digests(folder)
-    for path in sorted(folder.rglob("*")):
-        name = path.relative_to(folder).as_posix()
-        if path.is_symlink() or not (
-            path.is_dir() or (path.is_file() and (name in ours or (ours and name == COMPONENT_FILE)))
-        ):
-            raise OnnxcovError(f"{path} was not written by onnxcov; {mend}")
-        if name in ours and _digest(path.read_bytes()) != ours[name]:
+    if stranger := first_stranger(folder, ours):
+        raise OnnxcovError(f"{stranger} was not written by onnxcov; {mend}")
+    for name, path in files_in(folder).items():
+        if _digest(path.read_bytes()) != ours[name]:
             raise OnnxcovError(f"{path} was changed since onnxcov wrote it; {mend}")
+
+
+def _text(record: Mapping[str, object]) -> bytes:
+    return (json.dumps(record, indent=2) + "\n").encode()
+
+
+def _sealed(record: Mapping[str, object]) -> bytes:
+    """With a digest of the rest, so that an edit of the record itself shows too."""
+    return _text({**record, "sha256": _digest(_text(record))})
 
 
 def _recorded_digests(folder: Path) -> dict[str, str]:
     try:
         record = json.loads(read_text(folder / COMPONENT_FILE)) if (folder / COMPONENT_FILE).is_file() else {}
-        return dict(record["files"]) if record["format"] == FORMAT else {}
+        known = {key: record[key] for key in _KEYS}
+        own = _digest(_sealed(known) if "sha256" in record else _text(known))
+        return {**record["files"], COMPONENT_FILE: own} if record["format"] == FORMAT else {}
     except (OnnxcovError, ValueError, KeyError, TypeError, RecursionError):
         return {}
 

@@ -12,6 +12,7 @@ from onnxcov.base.runtimes import switch_off_telemetry
 from onnxcov.base.workers import ending
 from onnxcov.executor.values import Value
 from onnxcov.trials.cases.contents import Contents, Data
+from onnxcov.trials.cases.privacy import public_text
 from onnxcov.trials.conformance.interface import Crash, Refusal, Runtime
 from onnxcov.trials.conformance.targets import Target
 from onnxcov.trials.testdata import DataError, read_data_set
@@ -37,6 +38,7 @@ def open_command(target: Target, scratch: Path) -> Runtime:
 class _Program:
     def __init__(self, target: Target, folder: Path) -> None:
         self.words, self.outputs = target.words, folder / "outputs"
+        self.secrets = target.secrets
         self.once_per_case = any(map(_PLACEHOLDER.search, target.words))
         self.log = None if target.show_output else (folder / "log").open("ab+", buffering=0)
         self.process: subprocess.Popen[bytes] | None = None
@@ -91,7 +93,7 @@ class _Program:
                 self.has_answered = True
                 if answer[1] == b"ok":
                     return
-                words = " ".join(answer[2].decode(errors="replace").split())[:300]
+                words = self._public(answer[2])[:300]
                 raise Refusal(words or answer[1].decode(), answer[1] == b"unsupported")
             if not self.log:
                 with open(2, "wb", closefd=False) as shown:
@@ -106,5 +108,9 @@ class _Program:
         if not self.log:
             return words
         self.log.seek(max(0, self.log.seek(0, 2) - 2000))
-        last = " ".join(self.log.read(2000).decode(errors="replace").split())[-200:]
+        last = self._public(self.log.read(2000))[-200:]
         return f"{words}: {last}" if last else words
+
+    def _public(self, said: bytes) -> str:
+        """Before it is cut short, as half a secret would not be recognised."""
+        return " ".join(public_text(said.decode(errors="replace"), self.secrets).split())

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from onnxcov.base.wording import printable
 from onnxcov.trials.cases.folders import Files, clear_folders, files_in, free_names, write_folders
+from onnxcov.trials.cases.privacy import public_path, public_text
 from onnxcov.trials.cases.records import Case
 from onnxcov.trials.conformance.measuring import Measurement
 from onnxcov.trials.conformance.records import FAULTS
@@ -24,30 +25,30 @@ def keep_failures(
     """
     numbers = [number for number, mark in enumerate(measured.marks) if mark.status in FAULTS]
     if not root:
-        return {number: str(cases[number].folder) for number in numbers}
+        return {number: public_path(cases[number].folder) for number in numbers}
     home = root / measured.target.name
     names = [cases[number].folder.resolve().name for number in numbers]
     clear_folders(home)
     folders, kept = {}, {}
     for number, name in zip(numbers, free_names(home, names), strict=True):
-        kept[number] = str(home / name)
+        kept[number] = public_path(home / name, keep=3)
         folders[name] = _files(cases[number], measured, number, rerun(measured.target, kept[number], options))
     write_folders(home, folders)
     return kept
 
 
 def rerun(target: Target, folder: str, options: str = "") -> str:
-    words = ["onnxcov", "conform", "--on", target.given, "--cases", folder]
+    words = ["onnxcov", "conform", "--on", target.shown or "RUNTIME", "--cases", folder]
     return shlex.join(words + ["--device", target.device] * (target.device != "CPU")) + options
 
 
 def _files(case: Case, measured: Measurement, number: int, command: str) -> Files:
-    status, reason = measured.marks[number]
+    status, reason, *_ = measured.marks[number]
     lines = [
         f"{status} on {measured.target.name} {measured.version}".rstrip(),
         reason,
-        f"Expected values: {case.expected}{f' ({case.note})' if case.note else ''}",
-        *([f"Cut from {case.origin}"] if case.origin else []),
+        f"Expected values: {case.expected}{f' ({public_text(case.note)})' if case.note else ''}",
+        *([f"Cut from {public_text(case.origin)}"] if case.origin else []),
         f"Run it again: {command}",
     ]
     own = {name: path for name, path in files_in(case.folder).items() if not name.startswith(f"{ACTUAL}/")}

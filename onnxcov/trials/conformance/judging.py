@@ -11,6 +11,7 @@ import numpy as np
 from onnx import helper
 
 from onnxcov.base.errors import ModelError, cause_of
+from onnxcov.executor.errors import ExecutorError
 from onnxcov.executor.values import Value
 from onnxcov.trials.cases.contents import Contents, Data
 from onnxcov.trials.cases.records import Case
@@ -25,6 +26,9 @@ from onnxcov.trials.testdata import DataError, encode_value
 class Mark(NamedTuple):
     status: Status
     reason: str = ""
+    weak: bool = False
+    """It agreed, on values that a wrong kernel would pass too."""
+    unreadable: bool = False
 
 
 class Judge:
@@ -58,8 +62,11 @@ class Judge:
             for data in contents.data_sets():
                 if mark := self._fault(contents, data, number):
                     return mark
-        except ModelError as error:
-            return Mark("unjudged", f"the case cannot be read: {cause_of(error)}")
+            weakness = contents.weakness()
+        except (ModelError, ExecutorError, OSError) as error:
+            return Mark("unjudged", f"the case cannot be read: {cause_of(error)}", unreadable=True)
+        if weakness:
+            return Mark("unjudged", f"a wrong kernel would pass it too: {weakness}", weak=True)
         if self._gave_the_values(case):
             return Mark("unjudged", f"the expected values are its own, so they prove nothing; {case.note}")
         return Mark("passed")

@@ -6,31 +6,35 @@ from dataclasses import replace
 
 from onnxcov.backends import limits
 from onnxcov.backends.profile import UNTESTED, Profile, Span, Support, Variant
+from onnxcov.backends.profile_reader import constants_free_by_default
 from onnxcov.census.records import OMITTED, AttributeValue, Use
 from onnxcov.operators.schemas import find_schema
+from onnxcov.trials.cases.privacy import public_text
 from onnxcov.trials.cases.records import Suite
 from onnxcov.trials.conformance.measuring import Measurement
 from onnxcov.trials.conformance.records import Status
 
 INNER_AXIS = "passed only where axis is the last dimension"
+NO_SCHEMA = "has no schema, so attributes that no case set may exist, and are untested"
 
 
 def measured_profile(suite: Suite, measured: Measurement) -> Profile:
     statuses: defaultdict[str, defaultdict[Use, set[Status]]] = defaultdict(lambda: defaultdict(set))
     doubts = defaultdict(list)
     for case, mark in zip(suite.cases, measured.marks, strict=True):
-        if not case.varied:
-            statuses[case.use.op][case.use].add(mark.status)
-        elif mark.status not in ("passed", "unjudged"):
+        if case.varied and mark.status != "passed":
             doubts[case.use.op].append(case.use)
-    ops = dict.fromkeys((count.op for count in suite.untested), UNTESTED)
+        elif not case.varied and not mark.weak:  # which speaks neither for its use nor against others like it
+            statuses[case.use.op][case.use].add(mark.status)
+    ops = dict.fromkeys([*(count.op for count in suite.untested), *(c.use.op for c in suite.cases)], UNTESTED)
     ops |= {op: _support(uses, doubts[op]) for op, uses in statuses.items()}
     name = measured.target.name
     return Profile(
         name,
         ops,
         title=f"{name} {measured.version}".strip() + ", as measured",
-        source=f"onnxcov conform, on {len(suite.cases):,} cases from {suite.title}",
+        source=f"onnxcov conform, on {len(suite.cases):,} cases from {public_text(suite.title)}",
+        free_constants=constants_free_by_default(ops),
         measured=True,
     )
 
@@ -42,8 +46,8 @@ def _support(uses: Mapping[Use, set[Status]], doubts: Sequence[Use]) -> Support:
     barred = [use for use in uses if use not in passed]
     variants = []
     for kind in _by_kind(passed):
-        if _admits(wide := _variant(kind, barred, exact=False), barred):
-            exact = (_variant([use], barred, exact=True) for use in kind)
+        if _admits(wide := _variant(kind, barred), barred):
+            exact = (_variant([use], barred) for use in kind)
             variants += [variant for variant in exact if not _admits(variant, barred)]
             # These cannot be told from a use that failed, so they share its fate.
             failed += [use for use in kind if failed and not any(_admits(v, [use]) for v in variants)]
@@ -52,7 +56,7 @@ def _support(uses: Mapping[Use, set[Status]], doubts: Sequence[Use]) -> Support:
     if not variants and not failed:
         return UNTESTED
     variants = [replace(v, restriction=INNER_AXIS) if _admits(v, doubts) else v for v in variants]
-    faults = [replace(_variant(kind, (), exact=False), attributes={}) for kind in _by_kind(failed)]
+    faults = [replace(_variant(kind, ()), attributes={}, restriction=None) for kind in _by_kind(failed)]
     return Support(_joined(variants), failed=_joined(faults))
 
 
@@ -64,8 +68,8 @@ def _by_kind(uses: Iterable[Use]) -> list[list[Use]]:
     return [kinds[key] for key in sorted(kinds)]
 
 
-def _variant(uses: Sequence[Use], barred: Sequence[Use], exact: bool) -> Variant:
-    """Unless it is to be exact, a number that was tried stands for any other. A word never does."""
+def _variant(uses: Sequence[Use], barred: Sequence[Use]) -> Variant:
+    """Each attribute may have the values that were tried, and no other."""
     first = uses[0]
     schema = find_schema(first.op, first.opset)
     tried: dict[str, dict[AttributeValue, None]] = {
@@ -77,14 +81,15 @@ def _variant(uses: Sequence[Use], barred: Sequence[Use], exact: bool) -> Variant
     attributes = {
         name: tuple(sorted(values, key=repr))
         for name, values in sorted(tried.items())
-        if not any(map(_is_opaque, values)) and (exact or all(map(_is_words, values)))
+        if not (values and first.op == "Constant")  # whose attribute is its data
     }
     return Variant(
         versions=(Span(first.version, first.version),) if first.version else (),
         opsets=(Span(first.opset, first.opset),) if first.opset and not first.version else (),
         types=(first.dtype,) if first.dtype else (),
         operand_types={operand: (name,) for operand, name in _other_types(first).items()},
-        attributes={} if first.op == "Constant" and not exact else attributes,
+        attributes=attributes,
+        restriction=None if schema else NO_SCHEMA,
     )
 
 
@@ -106,14 +111,6 @@ def _other_types(use: Use) -> dict[str, str]:
                 found.setdefault(formal.type_str, name)
     working = next((operand for operand, name in found.items() if name == use.dtype), None)
     return {operand: name for operand, name in found.items() if operand != working}
-
-
-def _is_words(value: AttributeValue) -> bool:
-    return all(isinstance(item, str) for item in (value if isinstance(value, tuple) else [value]))
-
-
-def _is_opaque(value: AttributeValue) -> bool:
-    return value in ("<list>", "<text>", "<graph>", "<type>")
 
 
 def _admits(variant: Variant, uses: Iterable[Use]) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.runtimes import can_fork
 from onnxcov.base.workers import Limits, Lost, default_workers, half_the_memory, run_isolated
+from onnxcov.trials.cases.privacy import public_text
 from onnxcov.trials.cases.records import Case
 from onnxcov.trials.conformance.judging import Judge, Mark
 from onnxcov.trials.conformance.targets import Target
@@ -34,7 +35,7 @@ def probe(target: Target, scratch: Path) -> str:
         judge.version, [None], workers=1, limits=Limits(), prepare=judge.open, fork=_forks(target)
     )
     if isinstance(version, Lost):
-        raise OnnxcovError(f"--on {target.given}: {version.reason}")
+        raise OnnxcovError(f"--on {target.shown or target.name}: {version.reason}")
     return version
 
 
@@ -75,7 +76,9 @@ def measure(
     for number in crashed:
         marks[number] = dict(run([number]))[number]
     strays = sum(marks[number].status != "crashed" for number in crashed)
-    return Measurement(target, version, marks, judge.actual_folder, strays)
+    secrets = target.secrets
+    marks = [m._replace(reason=public_text(m.reason, secrets)) if m.reason else m for m in marks]
+    return Measurement(target, public_text(version, secrets), marks, judge.actual_folder, strays)
 
 
 def _forks(target: Target) -> bool:

@@ -33,7 +33,7 @@ class Tally:
     unimplemented: int = 0
     """The runtime said that it lacks the operator, or this form of it."""
     unjudged: int = 0
-    """It ran, but there is no independent value to hold it to."""
+    """It ran, but there is no independent value to hold it to, or a wrong kernel would pass too."""
     crashed: int = 0
     hung: int = 0
     weight: float = 0.0

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import get_args
 
+from onnxcov.trials.cases.privacy import public_text
 from onnxcov.trials.cases.records import Case, Source, Suite
 from onnxcov.trials.conformance.judging import Mark
 from onnxcov.trials.conformance.measuring import Measurement
@@ -18,7 +19,8 @@ def operator_of(case: Case) -> OpVersion:
 def make_matrix(suite: Suite, columns: Sequence[Column]) -> Matrix:
     sources = Counter(case.expected for case in suite.cases)
     expected = {source: sources[source] for source in get_args(Source) if source in sources}
-    return Matrix(suite.title, tuple(_rows(suite)), tuple(columns), expected, suite.left_out)
+    left_out = {public_text(name): public_text(why) for name, why in suite.left_out.items()}
+    return Matrix(public_text(suite.title), tuple(_rows(suite)), tuple(columns), expected, left_out)
 
 
 def make_column(cases: Sequence[Case], measured: Measurement, folders: Mapping[int, str]) -> Column:
@@ -27,7 +29,9 @@ def make_column(cases: Sequence[Case], measured: Measurement, folders: Mapping[i
     for number, (case, mark) in enumerate(zip(cases, measured.marks, strict=True)):
         marked[operator_of(case)].append((case, mark))
         if mark.status != "passed":
-            problems.append(Problem(case.name, operator_of(case), *mark, folders.get(number, "")))
+            problems.append(
+                Problem(case.name, operator_of(case), mark.status, mark.reason, folders.get(number, ""))
+            )
     ops = {operator: _tally(marked[operator]) for operator in sorted(marked, key=lambda each: each.order)}
     problems.sort(key=lambda problem: problem.operator.order)
     return Column(measured.target.name, measured.version, ops, tuple(problems), measured.stray_crashes)

@@ -15,6 +15,7 @@ from typing import Literal
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.runtimes import is_installed
 from onnxcov.base.wording import did_you_mean
+from onnxcov.trials.cases.privacy import public_path
 
 BUILT_IN = ("onnxruntime", "openvino", "reference", "executor")
 COMMAND_PREFIX = "cmd:"
@@ -36,6 +37,31 @@ class Target:
 
     def is_built_in(self, name: str) -> bool:
         return self.kind == "built-in" and self.words == (name,)
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        """Any value on a command line may be one."""
+        words = [part for word in self.words[1:] for part in word.split()] if self.kind == "command" else []
+        values = (re.sub(r"^(-*[\w-]+=|-\w)", "", word) for word in words if not _is_public(word))
+        return tuple(value for value in values if not os.path.lexists(value))
+
+    @property
+    def shown(self) -> str:
+        """What --on takes, with no absolute path and no secret; empty if it cannot be written so."""
+        label = f"{self.name}=" * self.given.startswith(f"{self.name}=")
+        if self.kind == "command":
+            is_public = not Path(self.words[0]).is_absolute() and all(map(_is_public, self.words[1:]))
+            return self.given if is_public else ""
+        if self.kind == "module" and (file := Path(self.words[0])).is_absolute():
+            member = f":{self.words[1]}" * bool(self.words[1])
+            return f"{label}{public_path(file)}{member}" if file.is_relative_to(Path.cwd()) else ""
+        return self.given
+
+
+def _is_public(word: str) -> bool:
+    """A flag with no value, a placeholder, or a file by its relative path."""
+    is_flag = re.fullmatch(r"-\w|--[a-z][a-z-]*|(--[a-z-]+=)?\{(model|inputs|outputs)\}", word)
+    return bool(is_flag) or (not Path(word).is_absolute() and os.path.lexists(word))
 
 
 def parse_targets(given: Sequence[str], device: str = "CPU", show_output: bool = False) -> list[Target]:
@@ -66,7 +92,7 @@ def _target(given: str) -> Target:
             )
         if not module.endswith(".py") and _is_importable(module.partition(".")[0]):
             return Target(label or _safe(text), "module", (module, member), given)
-    words = _command(given, text.removeprefix(COMMAND_PREFIX))
+    words = _command(text.removeprefix(COMMAND_PREFIX))
     return Target(label or _safe(Path(_program(words)).stem), "command", words, given)
 
 
@@ -78,7 +104,9 @@ def _in_working_folder(package: str) -> object:
     return PathFinder.find_spec(package, [str(Path.cwd())])
 
 
-def _command(given: str, text: str) -> tuple[str, ...]:
+def _command(text: str) -> tuple[str, ...]:
+    # Only its start is repeated, as the rest may hold a secret.
+    given = re.sub(r"(?s)[\s=].*", " ...", text)
     try:
         words = [text] if shutil.which(text) else shlex.split(text, posix=os.name == "posix")
     except ValueError as error:
@@ -94,7 +122,8 @@ def _command(given: str, text: str) -> tuple[str, ...]:
 def _program(words: Sequence[str]) -> str:
     """The script, where an interpreter runs one."""
     is_interpreter = re.fullmatch(r"python[\d.]*|node|(ba)?sh", Path(words[0]).name)
-    return next((word for word in words[1:] if is_interpreter and not word.startswith("-")), words[0])
+    script = next((word for word in words[1:] if is_interpreter and not word.startswith("-")), words[0])
+    return words[0] if "-c" in words[1:2] or "-e" in words[1:2] or "=" in script else script
 
 
 def _safe(name: str) -> str:
