@@ -46,6 +46,8 @@ def weakness_of_drafts(drafts: Sequence[Draft]) -> str:
     if drafts[0].random and node.op_type not in GENERATORS:
         return ONLY_FORM
     runs = [Run([*map(each.sample.values.get, node.input)], each.sample.outputs) for each in drafts]
+    if node.op_type == "If" and len({bool(run.inputs[0].item()) for run in runs}) < 2:
+        return "only one branch is taken"
     return weakness_of(node, runs)
 
 
@@ -70,6 +72,8 @@ def strengthened(real: Draft, context: Context) -> list[Draft]:
 def _ways(sample: Sample) -> Iterator[tuple[Sample, bool]]:
     """Each with whether its constants are drawn anew too."""
     data = _data_operands(sample)
+    if sample.node.op_type == "If":
+        sample = replace(sample, constants=sample.constants - {sample.node.input[0]})
     for sizes in ((), (0,), (0, 1)):
         grown = {name: _grown(sample.values[name], sizes) for name in data}
         if sizes and all(grown[name] is sample.values[name] for name in data):
@@ -82,9 +86,12 @@ def _ways(sample: Sample) -> Iterator[tuple[Sample, bool]]:
                 yield replace(larger, constants=sample.constants - data.keys()), False
     # A Pad by nothing or a Slice of everything does nothing, whatever the data.
     for name, value in sample.values.items():
-        is_whole = isinstance(value, np.ndarray) and value.dtype in (np.int32, np.int64)
-        if name not in data and is_whole and 0 < value.size <= LONGEST_PARAMETER and value.max() < 1 << 16:
-            yield replace(sample, values={**sample.values, name: np.asarray(value + 1)}), True
+        if name in data or not isinstance(value, np.ndarray) or not 0 < value.size <= LONGEST_PARAMETER:
+            continue
+        if value.dtype in (np.int32, np.int64) or family_of(sample.node.op_type) == "resampling":
+            moved = value.copy()
+            moved.flat[-1] = min(moved.flat[-1], 1 << 16) + 1
+            yield replace(sample, values={**sample.values, name: moved}), True
     if sample.node.op_type == "Expand" and (first := sample.values[sample.node.input[0]]).ndim:
         yield replace(sample, values={**sample.values, sample.node.input[0]: first[..., :1]}), True
 
@@ -115,21 +122,27 @@ def _drawn_until_telling(sample: Sample, with_weights: bool, spread: Spread, con
         for name, index in data.items():
             if name not in sample.constants or (with_weights and not drafts):
                 values[name] = _drawn(values[name], index, sample, spread, own, source)
+        if is_branching := sample.node.op_type == "If":
+            values[sample.node.input[0]] = np.asarray(~values[sample.node.input[0]])
         sample = replace(sample, values=values)
         draft = tried(sample, context)
         if not draft or not _is_finite(draft.sample.outputs):
             break
         drafts.append(draft)
+        if _ranks(draft.outputs) != _ranks(drafts[0].outputs):
+            break
         if not weakness_of_drafts(drafts):
             return drafts
-        if not draft.feeds or bytes_in(list(draft.sample.outputs)) > _SMALL_BYTES:
+        if not draft.feeds or (
+            bytes_in(list(draft.sample.outputs)) > _SMALL_BYTES and len(drafts) > is_branching
+        ):
             break
     return []
 
 
 def _own_numbers(sample: Sample) -> Array:
-    if sample.node.op_type in ("IsNaN", "IsInf"):
-        return np.array([np.nan, np.inf, -np.inf, 0])
+    if special := {"IsNaN": [np.nan, 0], "IsInf": [np.inf, -np.inf, 0]}.get(sample.node.op_type):
+        return np.array(special)
     scalars = (a for a in tensors_in(list(sample.values.values())) if a.size == 1 and a.dtype.kind in "fiu")
     numbers = np.array([0, *(a.item() for a in scalars), *(a.f for a in sample.node.attribute)], float)
     return np.add.outer(np.unique(numbers[np.abs(numbers) < 1e9]), [-1, 0, 0.5, 1]).ravel()

@@ -18,10 +18,16 @@ _OF_IMAGES = ("convolution", "pooling", "resampling")
 
 @recipe("""Abs Acos Acosh Asin Asinh Atan Atanh BitwiseNot Ceil Cos Cosh Erf Exp Expm1 Floor Log Log1p Neg Not
     Reciprocal Round Sign Sin Sinh Sqrt Tan Tanh Celu Elu Gelu HardSigmoid HardSwish LeakyRelu Mish Relu Selu
-    Shrink Sigmoid Softplus Softsign Swish ThresholdedRelu Identity Dropout Shape Size Optional
+    Sigmoid Softplus Softsign Swish ThresholdedRelu Identity Dropout Shape Size Optional
     OptionalGetElement OptionalHasElement DynamicQuantizeLinear ai.onnx.ml.Binarizer""")
 def plain(slot: Slot) -> Operands:
     return node(slot.x)
+
+
+@recipe("Shrink")
+def shrink(slot: Slot) -> Operands:
+    """With the defaults, it leaves whole numbers as they are."""
+    return node(slot.x, lambd=1.5, bias=1.0) if "int" in slot.element else node(slot.x)
 
 
 @recipe("Softmax LogSoftmax Hardmax LpNormalization LogCumSumExp ArgMax ArgMin Flatten", SOME_AXES)
