@@ -16,7 +16,7 @@ from onnxcov.trials.conformance.measured_profile import measured_profile
 from onnxcov.trials.conformance.measuring import Measurement
 from onnxcov.trials.conformance.results_file import matrix_data, read_matrix
 from onnxcov.trials.conformance.targets import parse_targets
-from tests.conformance.corpora import marks, scan
+from tests.conformance.corpora import marks, scan, with_weights
 from tests.conformance.test_runtimes import PROGRAM
 from tests.models import chain, parse, save
 
@@ -116,6 +116,18 @@ def test_a_profile_supports_no_use_that_failed_or_was_not_tried():
         use("Sin", 7, "float", "float"),
     ]
     assert [verdict(each) for each in untried] == ["untested"] * 6
+
+
+def test_a_profile_holds_an_attribute_that_is_left_out_to_what_was_tried(cli):
+    def net(kernel, perm=""):
+        text = f"g (float[1, 2, 9] x) => (float[?, ?, ?] y) {{ c = Conv(x, w) y = Transpose{perm}(c) }}"
+        return with_weights(text, w=(3, 2, kernel))
+
+    scan(cli, a=net(3), b=net(2, "<perm = [0, 2, 1]>"))
+    cli("conform", "--on", "reference", "--save-profile", "p.yaml")
+    assert cli("check", "--backend", "p.yaml", "--format", "json").json["covered"] == 2
+    (model,) = cli("check", save(net(5), "c.onnx"), "--backend", "p.yaml", "--format", "json").json["models"]
+    assert [(blocker["op"], blocker["untested"]) for blocker in model["blockers"]] == [("Conv", True)]
 
 
 def test_any_folder_in_the_standard_layout_runs(cli):

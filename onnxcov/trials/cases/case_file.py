@@ -81,14 +81,26 @@ def _case(name: str, folder: Path, data: dict[str, Any]) -> Case:
 
 def _use_data(use: Use) -> dict[str, Any]:
     plain = {key: getattr(use, key) for key in ("op", "version", "opset", "dtype", "inputs", "outputs")}
-    return plain | {"attributes": dict(use.attributes or ())}
+    return plain | {"attributes": dict(use.attributes or ()), "implied": dict(use.implied or ())}
 
 
 def _use(data: dict[str, Any]) -> Use:
     opset, version = (None if data[key] is None else int(data[key]) for key in ("opset", "version"))
     inputs, outputs = (tuple(map(_type, data[side])) for side in ("inputs", "outputs"))
-    attributes = tuple([(name, _value(value)) for name, value in sorted(data["attributes"].items())])
-    return Use(str(data["op"]), opset, version, _type(data["dtype"]), inputs, outputs, attributes)
+    attributes, implied = (
+        tuple([(name, _value(value)) for name, value in sorted(values.items())])
+        for values in (data["attributes"], data.get("implied", {}))
+    )
+    return Use(
+        str(data["op"]),
+        opset,
+        version,
+        _type(data["dtype"]),
+        inputs,
+        outputs,
+        attributes,
+        implied=implied or None,
+    )
 
 
 def _type(name: object) -> str | None:

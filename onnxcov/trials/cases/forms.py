@@ -1,7 +1,7 @@
 """What makes two nodes the same test."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -9,11 +9,12 @@ import numpy as np
 from onnx import TypeProto, helper
 
 from onnxcov.census.attributes import attribute_value, is_default
-from onnxcov.census.records import OMITTED, Use
+from onnxcov.census.records import OMITTED, AttributeValue, Use
 from onnxcov.census.signatures import working_type
 from onnxcov.executor.values import Value
 from onnxcov.graph.inlining import opset_of
 from onnxcov.graph.values import element_name, type_name
+from onnxcov.operators.implied import BY_WEIGHT
 from onnxcov.operators.names import operator_name
 from onnxcov.operators.schemas import schema_version
 from onnxcov.trials.cases.sampling import Sample
@@ -51,7 +52,7 @@ def form_of_sample(sample: Sample, opsets: Mapping[str, int], containers: Mappin
     described = {str(attribute.name): attribute_value(attribute) for attribute in node.attribute}
     attributes = tuple(sorted(item for item in described.items() if not is_default(op, opset, *item)))
     dtype, version = working_type(op, opset, inputs, outputs), schema_version(op, opset)
-    use = Use(op, opset, version, dtype, inputs, outputs, attributes)
+    use = Use(op, opset, version, dtype, inputs, outputs, attributes, implied=_implied(op, given, described))
     variety = tuple(
         (getattr(value, "ndim", -1), name in sample.constants)
         for name, value in zip(node.input, given, strict=True)
@@ -63,6 +64,15 @@ def form_of_sample(sample: Sample, opsets: Mapping[str, int], containers: Mappin
         if op != "Constant" and str(described[str(attribute.name)]).startswith("<"):
             digest.update(attribute.SerializeToString())
     return Form(use, variety, digest.hexdigest(), bytes_in(everything), is_weak(sample), sample.forced)
+
+
+def _implied(
+    op: str, given: Sequence[Value], stated: Container[str]
+) -> tuple[tuple[str, AttributeValue], ...] | None:
+    name, position = BY_WEIGHT.get(op, ("", len(given)))
+    if name in stated or position >= len(given) or not (sizes := np.shape(given[position])[2:]):
+        return None
+    return ((name, sizes if name == "kernel_shape" else sizes[0]),)
 
 
 def bytes_in(values: list[Value]) -> int:

@@ -70,7 +70,16 @@ class Case:
 
 def as_tested(use: Use) -> Use:
     """Without what it says of ranks and of the model around the node, which a case does not keep."""
-    return Use(use.op, use.opset, use.version, use.dtype, use.inputs, use.outputs, use.attributes)
+    return Use(
+        use.op,
+        use.opset,
+        use.version,
+        use.dtype,
+        use.inputs,
+        use.outputs,
+        use.attributes,
+        implied=use.implied,
+    )
 
 
 class Count(NamedTuple):

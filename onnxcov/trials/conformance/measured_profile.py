@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from onnxcov.backends import limits
+from onnxcov.backends.implied import implied_values
 from onnxcov.backends.profile import UNTESTED, Profile, Span, Support, Variant
 from onnxcov.backends.profile_reader import constants_free_by_default
 from onnxcov.census.records import OMITTED, AttributeValue, Use
@@ -61,10 +62,12 @@ def _support(uses: Mapping[Use, set[Status]], doubts: Sequence[Use]) -> Support:
 
 
 def _by_kind(uses: Iterable[Use]) -> list[list[Use]]:
-    """Those of one version and the same types."""
+    """Those of one version and the same types, that leave out the same attributes of unknown value."""
     kinds = defaultdict(list)
     for use in uses:
-        kinds[use.version or use.opset or 0, use.dtype or "", tuple(_other_types(use).items())].append(use)
+        unknown = tuple(name for name, value in implied_values(use).items() if value is None)
+        types = use.dtype or "", tuple(_other_types(use).items())
+        kinds[use.version or use.opset or 0, types, unknown].append(use)
     return [kinds[key] for key in sorted(kinds)]
 
 
@@ -76,8 +79,11 @@ def _variant(uses: Sequence[Use], barred: Sequence[Use]) -> Variant:
         name: {} for name in (schema.attributes if schema else ())
     }
     tried |= {name: {} for use in barred if use.version == first.version for name, _ in use.attributes or ()}
-    for name, value in (pair for use in uses for pair in use.attributes or ()):
-        tried.setdefault(name, {})[value] = None
+    for use in uses:
+        implied = [(name, value) for name, value in implied_values(use).items() if name in tried]
+        for name, value in (*(use.attributes or ()), *implied):
+            if value is not None:
+                tried.setdefault(name, {})[value] = None
     attributes = {
         name: tuple(sorted(values, key=repr))
         for name, values in sorted(tried.items())
