@@ -32,8 +32,8 @@ def by_count(
 ) -> Value:
     def count(shape: Any, axes: Any) -> int:
         reduced = shape if axes is None or not len(axes) else shape[sorted({a % len(shape) for a in axes})]
-        if not all(reduced) and g.use.op == "ReduceSum":
-            raise ValueError("a sum of nothing has no mean")
+        if not all(reduced):
+            raise ValueError("there is no mean of no values")
         return math.prod(reduced)
 
     require(g.dtype in _WIDE and not noop_with_empty_axes)
