@@ -34,6 +34,7 @@ def erf(words, heading="Limitations", ticked=False):
         ),
         *("Supported only as part of GELU", "Only supported within the LayerNorm pattern"),
         *("Float only. Not supported as a standalone operator", "不支持", "暂时不支持。", "该算子目前不支持"),
+        *("Erf as a standalone layer is not supported", "Pattern matching only"),
         *("1.类型: float<br>2.不支持导入", "仅支持在GELU模式中使用", "只能与Conv融合", "不支持单独使用"),
     ],
 )
@@ -122,6 +123,11 @@ def test_a_column_that_may_be_a_status_is_asked_about(tmp_path, header, yes, no)
 def test_a_column_that_asks_something_else_is_not():
     text = "Operator,Category,Unit\nConv,nn,a\nRelu,nn,b\nAdd,math,b\n"
     assert set(statuses(table(text, file="t.csv", columns={"Unit": "ignore"})).values()) == {"full"}
+
+
+def test_a_column_of_the_backends_layers_is_not_asked_about():
+    text = "ONNX op,Acme layer\nAdd,Elt\nMul,Elt\nConv,Cnv\nRelu,Act\nGemm,Fc\nPad,Border\n"
+    assert set(statuses(table(text, file="t.csv")).values()) == {"full"}
 
 
 def test_yes_and_no_among_the_remarks_are_a_status():

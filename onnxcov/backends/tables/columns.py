@@ -147,7 +147,8 @@ def _may_be_status(heading: str, cells: Sequence[str]) -> bool:
     if _OTHER_QUESTION.search(heading.lower()):
         return False
     short = Counter(cell for cell in cells if len(cell) <= _LONGEST_STATE)
-    are_few = 5 * sum(count for _, count in short.most_common(_MOST_STATES)) > 4 * len(cells)
+    most = 3 if hint(heading) else _MOST_STATES  # a column of the backend's layers repeats some, too
+    are_few = 5 * sum(count for _, count in short.most_common(most)) > 4 * len(cells)
     may_repeat = len(values) < len(cells) or (len(cells) <= 3 and not hint(heading))
     return (len(values) > 1 and are_few and may_repeat) or all(map(_PERCENT.fullmatch, filled))
 

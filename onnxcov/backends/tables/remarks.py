@@ -45,7 +45,8 @@ _ONLY_IN_PATTERN = re.compile(
     r"(?:(?:as )?(?:an? )?part of|fused\b|(?:it )?can be fused"
     # "Certain patterns" names none: it speaks of ways to use the operator, and stays a restriction.
     r"|(?:in|inside|within|via|through|as) (?!certain patterns).{,60}?\b(?:pattern|fusion|fused))"
-    rf"|{_SUBJECT}(?:{_NOT} {_ALONE}|must be (?:fused|part of))|(?:pattern|fusion|fused)[ -]only"
+    rf"|{_SUBJECT}(?:{_NOT} {_ALONE}|{_ALONE} (?:\w+ )?(?:is )?{_NOT}|must be (?:fused|part of))"
+    r"|(?:pattern|fusion|fused)(?: matching)?[ -]only"
     rf"|{_SUBJECT_ZH}(?:不支持|不能|不可|无法)(?:作为)?(?:单独|独立|单算子)"
     rf"|{_SUBJECT_ZH}[仅只](?:支持|能|可以?|限于?)?(?:出现)?"
     r"(?:(?:作为|在|与|和|被).{,30}?(?:的一部分|融合|(?:模式|pattern|子图|结构) ?[中内里])"
