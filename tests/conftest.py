@@ -14,6 +14,10 @@ settings.register_profile("quick", derandomize=True, database=None, deadline=Non
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--write-golden", action="store_true", help="Write the files in tests/golden again.")
+
+
 @dataclass
 class Outcome:
     code: int
