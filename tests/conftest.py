@@ -58,3 +58,9 @@ def shared():
 def light_models(tmp_path):
     """The folder `models`, with the nine zoo networks that ship with onnx."""
     return shutil.copytree(LIGHT, tmp_path / "models", ignore=shutil.ignore_patterns("*.pb"))
+
+
+@pytest.fixture(autouse=True)
+def no_hub(monkeypatch):
+    """A test that wants a Hub starts one of its own. Here, on the discard port, none listens."""
+    monkeypatch.setenv("HF_ENDPOINT", "http://127.0.0.1:9")

@@ -8,6 +8,7 @@ import pytest
 
 import onnxcov
 from onnxcov.census.journal import Journal
+from tests.models import chain, save
 from tests.places import ROOT
 
 RELEASED = ROOT / "tests/fixtures/release-1"
@@ -45,13 +46,11 @@ def test_a_measured_profile_tells_what_failed():
     assert [[b["detail"] for b in model["blockers"]] for model in result["models"]] == [[], ["failed"]]
 
 
-def test_a_journal_holds_its_readings():
-    readings = Journal(Path("census.db")).read()
-    found = {location: reading.occurrences[0].use[:4] for (location, _), (reading,) in readings.items()}
-    assert found == {
-        "/corpus/models/relu.onnx": ("Relu", 17, 14, "float"),
-        "/corpus/models/soft.onnx": ("Softmax", 17, 13, "float"),
-    }
+def test_a_scan_goes_on_beside_a_journal_and_removes_it(cli):
+    """Its readings lack what a scan now records, and its locations may hold passwords."""
+    assert Journal(Path("census.db")).path.exists()
+    assert cli("scan", save(chain("Relu"), "m.onnx"), "--census", "census.db").code == 0
+    assert not Journal(Path("census.db")).path.exists()
 
 
 def test_a_receipt_of_fetch_is_read():

@@ -65,11 +65,15 @@ def fetch(
 
 def _outcome(need: Need, status: Status, reason: str = "", *, test_data: bool = False) -> Outcome:
     model = need.model
-    return Outcome(model.name, model.location, status, model.file.size, need.bytes, reason, test_data)
+    return Outcome(
+        model.name, _public(model.location), status, model.file.size, need.bytes, reason, test_data
+    )
 
 
 def _with_unlisted(outcomes: list[Outcome], needs: Needs) -> list[Outcome]:
-    failed = [Outcome(name, location, "failed", reason=reason) for name, reason, location in needs.unlisted]
+    failed = [
+        Outcome(name, _public(location), "failed", reason=reason) for name, reason, location in needs.unlisted
+    ]
     return sorted(outcomes + failed, key=lambda outcome: outcome.name)
 
 
@@ -173,6 +177,11 @@ def _accept_model(path: Path, file: RemoteFile) -> None:
 def _accept_data(path: Path, file: RemoteFile, least_size: int) -> None:
     if not file.checksum and (size := path.stat().st_size) < least_size:
         raise ModelError(f"{size:,} bytes where the model needs {least_size:,}")
+
+
+def _public(location: str) -> str:
+    """A result is passed on, so it says no more of a local file than its name."""
+    return Path(location).name if Path(location).is_absolute() else location
 
 
 def _locations_if_readable(path: Path) -> dict[str, int]:

@@ -245,7 +245,7 @@ def test_what_gave_the_values_is_told():
 
 
 def test_outputs_that_say_little_or_are_left_open_are_marked():
-    assert "NaN" in made("Sigmoid Acosh").weakness
+    assert "NaN" in made("Sigmoid Neg Log").weakness
     assert made("Tanh IsNaN").weakness == "the outputs are all equal"
     assert made("Sigmoid Relu").weakness == "the output equals an input"
     assert made("Sigmoid Relu Neg").weakness == "Relu: the output equals an input"

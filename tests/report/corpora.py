@@ -4,6 +4,8 @@ import csv
 import json
 from pathlib import Path
 
+from onnxcov.census import store
+from onnxcov.census.records import Census, Model, Occurrence, Use
 from onnxcov.trials.conformance.records import Column, Matrix, OpVersion, Problem, Row, Tally
 from onnxcov.trials.conformance.results_file import matrix_data
 from tests.models import parse, save
@@ -46,6 +48,17 @@ def write_census(models=SMALL, name="census.csv"):
     with Path(name).open("w", newline="", encoding="utf-8") as file:
         rows = [(model, op) for model, ops in models.items() for op in ops.split()]
         csv.writer(file).writerows([("model", "op"), *rows])
+    return ("--census", name)
+
+
+def write_scanned(models, name):
+    """The options for a census file, which holds any text as an operator, as a model may."""
+    uses = {
+        model: tuple(Occurrence(Use(op), 1) for op in sorted(ops.split())) for model, ops in models.items()
+    }
+    store.update(
+        Path(name), lambda _: Census(tuple(Model(*item) for item in sorted(uses.items())), title=name)
+    )
     return ("--census", name)
 
 

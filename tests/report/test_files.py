@@ -15,7 +15,7 @@ from onnxcov.census.records import Verification
 from onnxcov.render.report.files import FILES
 from tests.models import chain, save
 from tests.places import ROOT
-from tests.report.corpora import write_backend, write_census, write_conformance
+from tests.report.corpora import write_backend, write_census, write_conformance, write_scanned
 
 
 def written(cli, name, *options):
@@ -135,7 +135,7 @@ def test_junit_and_the_limits_hold_checks_verifications_and_unreadable_files(cli
 def test_markup_and_formulas_stay_text_in_every_format(cli):
     evil = "=cmd|'/c calc'!A1 <img src=x> [a](http://example.com) $x^$ @team"
     Path("b.yaml").write_text(json.dumps({"name": evil, "title": evil, "source": evil, "ops": ["Relu"]}))
-    census = write_census({evil: "Relu Abs", "+1\x1b[31m": "Relu =<img>$\\x$", "fine": "Relu"})
+    census = write_scanned({evil: "Relu Abs", "+1\x1b[31m": "Relu =<img>$\\x$", "fine": "Relu"}, "c.db")
     for _ in range(2):
         assert (
             cli("report", "-o", "out", *census, "-b", "b.yaml", "--history", "h", "--label", evil).code == 0

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.report.corpora import SMALL, write_backend, write_census, write_conformance
+from tests.report.corpora import SMALL, write_backend, write_census, write_conformance, write_scanned
 
 PHONE = {"viewport": {"width": 360, "height": 740}}
 
@@ -122,7 +122,7 @@ def test_markup_stays_text(open_report):
     ]
     op = '"><u/onclick=alert(3)>'
     Path("b.yaml").write_text("name: <u>ours</u>\ntitle: '\"><u>'\nops: [Relu]\n")
-    census = write_census(dict.fromkeys(names, f"Relu {op} constructor"), "<u>.csv")
+    census = write_scanned(dict.fromkeys(names, f"Relu {op} constructor"), "<u>.db")
     panel = open_report(*census, "-b", "b.yaml", "--history", "h.json", "--label", "'\"><u>")
     assert sorted(row[0] for row in panel.rows) == sorted(names)
     assert panel.open_units == [op, "constructor"]

@@ -95,6 +95,7 @@ def test_verify(cli, causes, options):
 
 def test_conform(cli, causes):
     result = cli("conform", "--on", "executor", "-j", 1, "--dim", "side=1000000", "--format", "json")
+    causes["bomb.tar.gz/m.onnx"] = "changed since the scan"
     assert not wrong({model["name"]: model["reason"] for model in result.json["left_out"]}, causes)
     assert result.code == 0
 

@@ -145,7 +145,7 @@ def _own_numbers(sample: Sample) -> Array:
         return np.array(special)
     scalars = (a for a in tensors_in(list(sample.values.values())) if a.size == 1 and a.dtype.kind in "fiu")
     numbers = np.array([0, *(a.item() for a in scalars), *(a.f for a in sample.node.attribute)], float)
-    return np.add.outer(np.unique(numbers[np.abs(numbers) < 1e9]), [-1, 0, 0.5, 1]).ravel()
+    return np.ravel(np.add.outer(np.unique(numbers[np.abs(numbers) < 1e9]), [-1, 0, 0.5, 1]))
 
 
 def _drawn(
