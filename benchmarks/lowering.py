@@ -11,9 +11,10 @@ from fractions import Fraction
 from functools import partial
 
 from onnxcov.backends.checking import check_census, verdict_on
+from onnxcov.backends.resolving import resolve_backend
 from onnxcov.census.records import Census
-from onnxcov.cli.backend_options import load_backend
-from onnxcov.cli.corpus import Corpus
+from onnxcov.commands.corpus import Corpus
+from onnxcov.commands.request import Console
 from onnxcov.render.tables import Cell, markdown_table
 from onnxcov.rewriting.records import AS_IT_IS, Rewriting
 from onnxcov.rewriting.verdicts import rewritten_verdict
@@ -31,7 +32,7 @@ REWRITINGS = (
 
 
 def covered(census: Census, backend: str, rewriting: Rewriting) -> int:
-    profile = load_backend(backend)
+    profile = resolve_backend(backend)
     judge = partial(verdict_on, profile, strict=False)
     verdict = partial(rewritten_verdict, rewriting=rewriting, judge=judge)
     return check_census(census, profile, verdict=verdict).covered
@@ -49,7 +50,7 @@ def proof(work: WorkPlan) -> Iterator[str]:
 
 def main() -> None:
     path, *globs = [word for word in sys.argv[1:] if word != "--verify"] or ["zoo"]
-    census = Corpus(path, tuple(globs), ()).load()
+    census = Corpus(census=path, select=tuple(globs)).load(Console())
     rows: list[list[Cell]] = []
     plans: list[WorkPlan] = []
     for rewriting in REWRITINGS:

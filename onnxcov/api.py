@@ -1,25 +1,21 @@
-"""The Python API: the main verbs as functions. Each imports what it needs when it is called."""
+"""The Python API. Each function takes its verb's options, and imports what it needs when it is called."""
 
+import json
 import warnings
-from collections.abc import Iterable
-from fractions import Fraction
+from collections.abc import Callable, Iterable
 from os import PathLike, fspath
-from typing import Any
+from typing import Any, TypeVar
 
-from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.outputs import Output, guarded
 from onnxcov.census.records import Census
+from onnxcov.commands.request import Console, Request
 
 StrPath = str | PathLike[str]
+Json = dict[str, Any]
 
-
-def scan(*paths: StrPath) -> Census:
-    """The census of local files and folders, in memory. Files that cannot be read are in its `failed`."""
-    from onnxcov.census import scanning
-    from onnxcov.sources.local import find_local
-
-    if not paths:
-        raise OnnxcovError("name a folder or a model to scan")
-    return scanning.scan(find_local([fspath(path) for path in paths]), scanning.ScanOptions()).census
+_Request = TypeVar("_Request", bound=Request)
+_Result = TypeVar("_Result")
+_CONSOLE = Console(warn=warnings.warn)
 
 
 def load_census(source: StrPath = "onnxcov.db") -> Census:
@@ -29,52 +25,135 @@ def load_census(source: StrPath = "onnxcov.db") -> Census:
     return loading.load_census(fspath(source))
 
 
-def plan(
-    census: Census,
-    *,
-    target: str | float | None = None,
-    budget: int | None = None,
-    have: Iterable[str] = (),
-    backend: StrPath | None = None,
-) -> dict[str, Any]:
-    """The optimal plan, as `onnxcov plan --format json` gives it. A target is `"90%"` or `90`."""
-    from onnxcov.backends.resolving import resolve_backend
-    from onnxcov.base.quantities import parse_share
-    from onnxcov.render.plan import plan_data
-    from onnxcov.workplan.names import Spelling, read_units
-    from onnxcov.workplan.plans import make_plan
-    from onnxcov.workplan.request import Request
+def fetch(*sources: StrPath, to: StrPath, **options: Any) -> Json:
+    """Download models."""
+    from onnxcov.commands.fetch import FetchRequest, fetch
+    from onnxcov.render.fetch import render_fetch
 
-    if budget is not None and (target is not None or budget < 0):
-        raise OnnxcovError("give a target or a budget of zero or more, not both")
-    try:
-        share = None if target is None else parse_share(str(target))
-    except ValueError as error:
-        raise OnnxcovError(f"target: {error}") from None
-    spelling = Spelling({op for model in _with_models(census).models for op in model.ops})
-    request = Request(
-        target=share,
-        budget=None if budget is None else Fraction(budget),
-        have=read_units("have", [have] if isinstance(have, str) else have, spelling),
-        backend=None if backend is None else resolve_backend(fspath(backend), warnings.warn),
+    return _json(render_fetch, _run(fetch, FetchRequest.from_python(sources=sources, to=to, **options)))
+
+
+def scan(*sources: StrPath, census: StrPath | None = None, **options: Any) -> Census:
+    """Count models' operators. The census is written to a file only if `census` names one."""
+    from dataclasses import replace
+
+    from onnxcov.commands.scan import ScanRequest, scan
+
+    request = ScanRequest.from_python(sources=sources, census=census, **options)
+    return _run(scan, request if census else replace(request, census=None)).census
+
+
+def hist(census: Census | StrPath, **options: Any) -> Json:
+    """How many models and nodes use each operator."""
+    from onnxcov.commands.hist import HistRequest, hist
+    from onnxcov.render.hist import render_hist
+
+    return _json(render_hist, _run(hist, HistRequest.from_python(census=census, **options)))
+
+
+def plan(census: Census | StrPath, **options: Any) -> Json:
+    """Which operators to write, and in which order. A `target` is `"90%"` or `90`."""
+    from onnxcov.commands.plan import PlanRequest, plan
+    from onnxcov.render.plan import render_plan
+
+    return _json(render_plan, _run(plan, PlanRequest.from_python(census=census, **options)))
+
+
+def roadmap(census: Census | StrPath, **options: Any) -> Json:
+    """A plan as milestones, with what each kernel must handle."""
+    from onnxcov.commands.roadmap import RoadmapRequest, roadmap
+    from onnxcov.render.roadmap import render_roadmap
+
+    return _json(render_roadmap, _run(roadmap, RoadmapRequest.from_python(census=census, **options)))
+
+
+def verify(census: Census | StrPath, **options: Any) -> Json:
+    """Run the models that a plan covers."""
+    from onnxcov.commands.verify import VerifyRequest, verify
+    from onnxcov.render.verify import render_verify
+
+    return _json(render_verify, _run(verify, VerifyRequest.from_python(census=census, **options)))
+
+
+def backend(backend: StrPath, **options: Any) -> Json:
+    """What a backend supports. With the options of `backends import`, it is read as a table."""
+    from onnxcov.commands import backends
+    from onnxcov.render.backends import render_profile
+
+    if options:
+        reading = _run(backends.import_table, backends.ImportRequest.from_python(file=backend, **options))
+        for warning in reading.warnings:
+            _CONSOLE.warn(warning)
+        return _json(render_profile, reading.profile)
+    return _json(
+        render_profile, _run(backends.show_backend, backends.ShowRequest.from_python(backend=backend))
     )
-    spelling.report(warnings.warn)
-    return plan_data(make_plan(census, request, compare=True))
 
 
-def check(census: Census, backend: StrPath, *, strict: bool = False) -> dict[str, Any]:
-    """The backend's verdict on each model, as `onnxcov check --format json` gives it."""
-    from onnxcov.backends.checking import check_census
-    from onnxcov.backends.resolving import resolve_backend
-    from onnxcov.census.rereading import stale_models
-    from onnxcov.render.check_data import CheckResult, check_data
+def check(census: Census | StrPath, backend: StrPath | Iterable[StrPath], **options: Any) -> Json:
+    """Which models one backend covers, or each of several."""
+    from onnxcov.commands.check import CheckRequest, check
+    from onnxcov.render.check import render_check
 
-    profile = resolve_backend(fspath(backend), warnings.warn)
-    checks = (check_census(_with_models(census), profile, strict),)
-    return check_data(CheckResult(census, checks, stale=stale_models(census)))
+    return _json(
+        render_check, _run(check, CheckRequest.from_python(census=census, backends=backend, **options))
+    )
 
 
-def _with_models(census: Census) -> Census:
-    if not census.models:
-        raise OnnxcovError("the census holds no models")
-    return census
+def conform(census: Census | StrPath | None = None, *, on: str | Iterable[str], **options: Any) -> Json:
+    """Measure runtimes on cases that are cut from the census, or found in `cases`."""
+    from onnxcov.commands.conform import ConformRequest, conform
+    from onnxcov.render.conform import render_conform
+
+    return _json(render_conform, _run(conform, ConformRequest.from_python(census=census, on=on, **options)))
+
+
+def lower(model: StrPath, backend: StrPath, output: StrPath, **options: Any) -> Json:
+    """Rewrite a model in the operators that a backend has."""
+    from onnxcov.commands.lower import LowerRequest, lower
+    from onnxcov.render.lower import render_lower
+
+    request = LowerRequest.from_python(model=model, backend=backend, output=output, **options)
+    return _json(render_lower, _run(lower, request))
+
+
+def ops(name: str | None = None, **options: Any) -> Json:
+    """The catalogue of operators, or one in full."""
+    from onnxcov.commands.ops import OpsRequest, ops
+    from onnxcov.render.ops import render_ops
+
+    return _json(render_ops, _run(ops, OpsRequest.from_python(name=name, **options)))
+
+
+def component(*names: str, output: StrPath, **options: Any) -> Json:
+    """Write a small test model for an operator, or for a chain of them."""
+    from onnxcov.commands.component import ComponentRequest, component
+    from onnxcov.render.component import render_components
+
+    request = ComponentRequest.from_python(names=names, output=output, **options)
+    return _json(render_components, _run(component, request))
+
+
+def report(census: Census | StrPath, output: StrPath, *, formats: Iterable[str] = (), **options: Any) -> Json:
+    """Write the report's files to a folder."""
+    from onnxcov.commands.report import ReportRequest, report
+    from onnxcov.render.report.data import report_data
+    from onnxcov.render.report.files import chosen_files, write_report
+
+    request = ReportRequest.from_python(census=census, output=output, **options)
+    files = chosen_files(request, [formats] if isinstance(formats, str) else list(formats))
+    written = _run(lambda *asked: write_report(request, report(*asked), files), request, files.values())
+    data: Json = json.loads(json.dumps(report_data(written)))
+    return data
+
+
+def _run(
+    verb: Callable[[_Request, Console], _Result], request: _Request, outputs: Iterable[Output] = ()
+) -> _Result:
+    with guarded([*outputs, *request.files_written()], request.files_read()):
+        return verb(request, _CONSOLE)
+
+
+def _json(render: Callable[[_Result, str], str], result: _Result) -> Json:
+    data: Json = json.loads(render(result, "json"))
+    return data

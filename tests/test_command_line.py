@@ -225,8 +225,8 @@ def test_a_flag_has_one_spelling_and_one_wording():
 
 @pytest.mark.parametrize("flag", ["--timeout", "--memory", "-j", "--dim", "--fail-under", "--select"])
 def test_a_flag_takes_the_same_values_everywhere(flag):
-    types = [options_of(verb)[flag].type for verb in having(flag)]
-    assert len(types) > 1 and len({getattr(kind, "func", kind) for kind in types}) == 1
+    parsers = [command_of(verb).fields[options_of(verb)[flag].name].option.parse for verb in having(flag)]
+    assert len(parsers) > 1 and len(set(parsers)) == 1
 
 
 def test_flags_that_belong_together_come_together():
@@ -513,7 +513,7 @@ def test_a_place_that_cannot_be_written(cli, permissions_hold, verb, flag):
     save(chain("Neg"), "models/neg.onnx")
     Path("locked").mkdir(0o555)
     Path("file").touch()
-    wrong_kind = "file" if options_of(verb)[flag].type.dir_okay else "locked"
+    wrong_kind = "file" if options_of(verb)[flag].metavar == "DIR" else "locked"
     causes = {"locked/x": "permission", "file/x": "not a folder", "": "empty", wrong_kind: wrong_kind}
     for place, cause in causes.items():
         result = cli(*without(flag, verb), flag, place)
@@ -522,7 +522,7 @@ def test_a_place_that_cannot_be_written(cli, permissions_hold, verb, flag):
 
 @each([verb for verb in RESULT_FILES if verb in having("--census")] + ["lower"])
 def test_a_result_never_replaces_an_input(cli, project, verb):
-    assert refused(cli(*without("-o", verb), "-o", "onnxcov.db"), "own input onnxcov.db")
+    assert refused(cli(*without("-o", verb), "-o", "onnxcov.db"), "onnxcov.db", "another name")
     if verb in having("-b"):
         backend = [] if "-b" in words(verb) else ["-b", "ours.txt"]
         assert refused(cli(*without("-o", verb), *backend, "-o", "./ours.txt"), "own input ours.txt")

@@ -5,6 +5,10 @@ class OnnxcovError(Exception):
     """Something the user can fix. The message names the file or option, the cause and the fix."""
 
 
+class UsageError(OnnxcovError):
+    """Options that are wrong, or do not go together."""
+
+
 class ModelError(OnnxcovError):
     """One model cannot be used. The message is the cause alone; the caller knows the model's name."""
 

@@ -15,7 +15,9 @@ from onnxcov.base.files import keep_permissions
 from onnxcov.base.seals import Seal, is_sealed_model, seal, text_state
 from onnxcov.base.sheets import read_sheet
 
-Kind = Literal["result", "checklist", "chart", "profile", "model", "weights", "report", "history", "folder"]
+Kind = Literal[
+    "result", "checklist", "chart", "profile", "model", "weights", "report", "history", "census", "folder"
+]
 
 _SEALS: dict[Kind, Seal] = {"checklist": "markup", "profile": "yaml", "model": "model"}
 _HEAD_BYTES = 64 << 10
@@ -32,13 +34,19 @@ _BY_CONTENT = {
     "a Git LFS pointer": r"\Aversion https://git-lfs",
     "a history": r'\A\{\s*"format": \d+,\s*"runs":',
     "a profile": r"^(ops|operators):",
-    "a manifest": r'^(models|mirrors):|\A\{\s*"(version|mirrors|models)":'
+    "a manifest": r'^(models|mirrors):|\A\{\s*"(version|mirrors|models)":(?! \[\s*\{\s*"name": .*\s*"ops":)'
     r"|\A(#.*\n|\s)*+(- +)?((source|url|hf|path): |((https?://|hf:|zoo:)\S+|\S+\.onnx) *$)",
 }
 _CENSUS_COLUMNS = {"model": ("model name",), "op": ("operator", "op type")}
 _MANIFEST_COLUMNS = {"source": ("url", "path", "file", "location", "address", "link")}
-_RESULT_HEADERS = ("backend,model,covered,", "name,operators,date,title,", "| name | operators |")
-"""Of `check` and `backends list`, which have such columns too."""
+_RESULT_HEADERS = (
+    "backend,model,covered,",
+    "name,operators,date,title,",
+    "| name | operators |",
+    "model,status,size,",
+)
+"""Of `check`, `backends list` and `fetch`, which have such columns too."""
+_COUNTS_HEADER = b"model,op,count,opset,family,group\n"
 
 
 @dataclass(frozen=True)
@@ -99,8 +107,8 @@ def _refuse_clashes(outputs: Sequence[Output], inputs: Sequence[Path]) -> None:
 
 def _refuse_loss(output: Output) -> None:
     status = _status(output.path)
-    if output.kind in ("folder", "history") or not status or not status.st_size:
-        return  # a history is added to, and its reader refuses any other file
+    if output.kind in ("folder", "history", "census") or not status or not status.st_size:
+        return  # a history or a census is added to, and its reader refuses any other file
     try:
         loss = _loss(output, _real(output.path))
     except OSError as error:

@@ -5,7 +5,6 @@ import importlib
 import os
 import signal
 import sys
-from collections import Counter
 from collections.abc import Sequence
 
 import click
@@ -21,12 +20,6 @@ VERBS = (
     *("backends", "check", "conform", "lower", "ops", "component", "report"),
 )
 
-# These say what a verb reads or is held to. For the others, a later one may override that of an alias.
-_GIVEN_ONCE = (
-    *("--census", "--manifest", "--inputs", "--weights", "--costs", "--conformance"),
-    *("--fail-under", "--baseline", "--target", "--budget"),
-)
-
 
 class Verbs(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -38,14 +31,6 @@ class Verbs(click.Group):
         command: click.Command = importlib.import_module(f"onnxcov.cli.{cmd_name}").command
         return command
 
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        name, command, rest = super().resolve_command(ctx, args)
-        if command:
-            _refuse_repeats(click.Context(command, ctx, name, resilient_parsing=True), rest)
-        return name, command, rest
-
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
@@ -53,14 +38,6 @@ class Verbs(click.Group):
             for stream in (sys.stdout, sys.stderr):  # so that nothing is flushed into it at exit
                 os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
             ctx.exit(141)
-
-
-def _refuse_repeats(ctx: click.Context, arguments: list[str]) -> None:
-    """click would silently take the last, and so drop a census or loosen a gate."""
-    _, _, given = ctx.command.make_parser(ctx).parse_args(list(arguments))
-    for option, times in Counter(given).items():
-        if times > 1 and not option.multiple and option.opts[-1] in _GIVEN_ONCE:
-            raise click.UsageError(f"{option.opts[-1]} takes one value; give it once", ctx)
 
 
 @click.group(cls=Verbs, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -1,20 +1,22 @@
-"""Options that mean the same in every verb."""
+"""A verb's command line, made from the fields of its request."""
 
-import functools
-from collections.abc import Callable, Sequence
+import shlex
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import MISSING
 from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from onnxcov.base.quantities import parse_dims
-from onnxcov.cli import numbers
-from onnxcov.cli.places import NEW_FILE, NEW_FILE_OR_DASH, NEW_FOLDER, guard_result
+from onnxcov.base.errors import UsageError
+from onnxcov.base.outputs import Kind, Output, guarded
+from onnxcov.cli.output import Destination
+from onnxcov.commands.options import new_file
+from onnxcov.commands.request import ARGUMENT, Parameter, Request
 
-Verb = Callable[..., Any]
-Decorator = Callable[[Verb], Verb]
-
+FORMATS = ("text", "json", "csv", "markdown")
 _FORMAT_OF_SUFFIX = {
     ".json": "json",
     ".csv": "csv",
@@ -25,91 +27,133 @@ _FORMAT_OF_SUFFIX = {
     ".h": "c",
     ".config": "ort",
 }
+_OUTPUT_HELP = "Write the result to this file, by default in the format that its ending names."
+
+plot_option = click.option(
+    "--plot", type=new_file, metavar="FILE", help="Also draw it, as .png, .svg or .pdf."
+)
 
 
-def _merged(
-    _context: click.Context, _option: click.Parameter, given: Sequence[dict[str, int]]
-) -> dict[str, int]:
-    return {name: size for dims in given for name, size in dims.items()}
+def verb(
+    name: str,
+    request: type[Request],
+    formats: Sequence[str] = FORMATS,
+    kinds: Mapping[str, Kind] | None = None,
+) -> Callable[[Callable[..., int | None]], click.Command]:
+    """The function gets the request, a `Destination` if there are `formats`, and its own click options.
+
+    `kinds` says what `-o` holds in a format, where that is more than a result.
+    """
+    return lambda function: Verb(name, request, function, formats, kinds or {})
 
 
-def grouped(name: str, build: Callable[..., object], *options: Decorator) -> Decorator:
-    """Options that reach the verb as one argument, `name`, made by `build` from their values."""
-
-    def decorate(verb: Verb) -> Verb:
-        probe = click.command()(functools.reduce(lambda f, option: option(f), options, lambda: None))
-        keys = [parameter.name or "" for parameter in probe.params]
-
-        @functools.wraps(verb)
-        def with_group(*arguments: Any, **values: Any) -> Any:
-            group = build(**{key: values.pop(key) for key in keys})
-            return verb(*arguments, **values, **{name: group})
-
-        decorated: Verb = with_group
-        for option in reversed(options):
-            decorated = option(decorated)
-        return decorated
-
-    return decorate
+def guard(request: Request, outputs: Iterable[Output] = ()) -> None:
+    """Refuses, before the work, to replace a file of the user's."""
+    checked = guarded([*outputs, *request.files_written()], request.files_read())
+    click.get_current_context().with_resource(checked)
 
 
-def format_option(*formats: str) -> Decorator:
-    """`--format`, as the argument `output_format`. The first format is the default."""
-    formats = formats or ("text", "json", "csv", "markdown")
-    choice = click.Choice(formats, case_sensitive=False)
-    return click.option(
-        "--format", "output_format", type=choice, default=formats[0], show_default=True, help="Output format."
+def with_same(request: type[Request], next_verb: str) -> str:
+    """A command line with those of this one's options that the request has, as they were typed."""
+    names, typed = {p.name for p in request.parameters()}, click.get_current_context().meta[__name__]
+    return shlex.join(["onnxcov", next_verb, *(word for name, word in typed if name in names)])
+
+
+class Verb(click.Command):
+    def __init__(
+        self,
+        name: str,
+        request: type[Request],
+        function: Callable[..., int | None],
+        formats: Sequence[str],
+        kinds: Mapping[str, Kind],
+    ) -> None:
+        self._request, self._function, self._formats, self._kinds = request, function, formats, kinds
+        self.fields = {parameter.name: parameter for parameter in request.parameters()}
+        params = [*map(_click_parameter, self.fields.values()), *getattr(function, "__click_params__", ())]
+        if formats:
+            choice = click.Choice(formats, case_sensitive=False)
+            params.append(
+                click.Option(["--format"], True, type=choice, default=formats[0], help="Output format.")
+            )
+        if formats and "output" not in self.fields:
+            params.append(
+                click.Option(["-o", "--output", "to_file"], type=new_file, metavar="FILE", help=_OUTPUT_HELP)
+            )
+        super().__init__(name, params=params, callback=self._call, help=function.__doc__)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        typed = self._spelt_out(args)
+        values, _, given = self.make_parser(ctx).parse_args(list(typed))
+        ctx.meta[__name__] = words = []
+        for option, times in Counter(given).items():
+            if isinstance(option, click.Option) and (field := self.fields.get(option.name or "")):
+                flag, value = max(option.opts, key=len), values[field.name]
+                if times > 1 and field.is_given_once:  # click would take the last
+                    raise click.UsageError(f"{flag} takes one value; give it once", ctx)
+                for each in value if option.multiple else [value]:
+                    words += [(field.name, word) for word in (flag, each) if isinstance(word, str)]
+        return super().parse_args(ctx, typed)
+
+    def _spelt_out(self, words: list[str]) -> list[str]:
+        """An option with a `bare` value takes the next word only if that is one of its choices."""
+        bare = {field.flags[0]: field for field in self.fields.values() if field.option.bare}
+        return [
+            f"{word}={bare[word].option.bare}"
+            if word in bare and after.lower() not in bare[word].choices
+            else word
+            for word, after in zip(words, [*words[1:], ""], strict=False)
+        ]
+
+    def _call(self, /, **values: Any) -> int | None:
+        for name, field in self.fields.items():
+            if field.option.takes_rest:
+                values[name] += tuple(click.get_current_context().args)
+        request = self._request(
+            **{name: field.gathered(values.pop(name)) for name, field in self.fields.items()}
+        )
+        if not self._formats:
+            return self._function(request, **values)
+        out = self._destination(values.pop("format"), values.pop("to_file", None))
+        outputs = [Output(out.path, "-o", self._kinds.get(out.format, "result"))] if out.path else []
+        guard(request, outputs + [Output(path, "--plot", "chart") for path in [values.get("plot")] if path])
+        return self._function(request, out, **values)
+
+    def _destination(self, output_format: str, path: Path | None) -> Destination:
+        if path is None or path == Path("-"):
+            return Destination(output_format)
+        named = _FORMAT_OF_SUFFIX.get(path.suffix.lower(), "")
+        is_default = click.get_current_context().get_parameter_source("format") is ParameterSource.DEFAULT
+        return Destination(named if is_default and named in self._formats else output_format, path)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UsageError as error:
+            raise click.UsageError(str(error), ctx) from None
+
+    def make_context(self, *arguments: Any, **extra: Any) -> click.Context:
+        rest = any(field.option.takes_rest for field in self.fields.values())
+        return super().make_context(*arguments, **extra, allow_extra_args=rest)
+
+
+def _click_parameter(field: Parameter) -> click.Parameter:
+    option, required = field.option, field.default is MISSING
+    shared: dict[str, Any] = {"metavar": option.metavar, "required": required}
+    if field.choices:
+        shared["type"] = click.Choice(field.choices, case_sensitive=False)
+    elif option.parse:
+        shared["type"] = field.parsed
+    if option.flags == ARGUMENT:
+        return click.Argument([field.name], nargs=-1 if field.container else 1, **shared)
+    if not required and not field.container:
+        shared["default"] = field.default
+    shown = option.shown_default or ("" if field.kind is bool or required else field.default)
+    shown = f"{shown:g}" if isinstance(shown, float) else shown
+    return click.Option(
+        [*field.flags, field.name],
+        help=f"{option.help}  [default: {shown}]" if shown else option.help,
+        is_flag=field.kind is bool or None,
+        multiple=bool(field.container),
+        **shared,
     )
-
-
-def timeout_option(default: float, what: str) -> Decorator:
-    words = f"The limit for {what}.  [default: {default:g}]"
-    return click.option("--timeout", type=numbers.seconds, default=default, metavar="SECONDS", help=words)
-
-
-def memory_option(what: str) -> Decorator:
-    words = f"The limit for {what}.  [default: half of all memory]"
-    return click.option("--memory", type=numbers.memory, metavar="SIZE", help=words)
-
-
-def output_option(verb: Verb) -> Verb:
-    """`-o FILE`, as the argument `output`. Without `--format`, the file's ending picks the format."""
-
-    @functools.wraps(verb)
-    def with_output(*arguments: Any, output: Path | None, output_format: str, **values: Any) -> Any:
-        if output == Path("-"):
-            output = None
-        if output:
-            output_format = _format_of(output) or output_format
-        guard_result(output, output_format)
-        return verb(*arguments, output=output, output_format=output_format, **values)
-
-    words = "Write the result to this file, by default in the format that its ending names."
-    return click.option("-o", "--output", type=NEW_FILE_OR_DASH, help=words)(with_output)
-
-
-def _format_of(output: Path) -> str | None:
-    context = click.get_current_context()
-    if context.get_parameter_source("output_format") is not ParameterSource.DEFAULT:
-        return None
-    offered: Any = next(option.type for option in context.command.params if option.name == "output_format")
-    named = _FORMAT_OF_SUFFIX.get(output.suffix.lower())
-    return named if named in offered.choices else None
-
-
-folder_option = click.option(
-    "-o", "--output", "folder", type=NEW_FOLDER, required=True, metavar="DIR", help="The folder to write to."
-)
-jobs_option = click.option(
-    "-j", "--jobs", type=numbers.whole_number(1, 256), metavar="N", help="How many to work on at once."
-)
-plot_option = click.option("--plot", type=NEW_FILE, help="Also draw it, as .png, .svg or .pdf.")
-dim_option = click.option(
-    "--dim",
-    "dims",
-    type=parse_dims,
-    multiple=True,
-    callback=_merged,
-    metavar="NAME=N",
-    help="Fix a free dimension, by its name or as INPUT:AXIS.",
-)

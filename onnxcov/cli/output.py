@@ -4,25 +4,33 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
 from onnxcov.base.files import followed, write_file
 from onnxcov.base.wording import printable
+from onnxcov.commands.request import Console
 from onnxcov.render.wrapping import wrapped
 from onnxcov.sources.kinds import without_secrets
 
 
-def emit(result: str, output: Path | None = None) -> None:
-    """Print a rendered result, or write it to the file that `-o` named."""
-    if output:
-        write_file(followed(output), result)
-        note(f"Wrote {output}")
-        return
-    if sys.stdout.isatty() and click.get_current_context().params.get("output_format") == "text":
-        result = wrapped(result, shutil.get_terminal_size().columns)
-    click.echo(result.encode(), nl=False)
+@dataclass(frozen=True)
+class Destination:
+    """`--format`, and the file that `-o` names."""
+
+    format: str
+    path: Path | None = None
+
+    def emit(self, result: str) -> None:
+        if self.path:
+            write_file(followed(self.path), result)
+            note(f"Wrote {self.path}")
+            return
+        if sys.stdout.isatty() and self.format == "text":
+            result = wrapped(result, shutil.get_terminal_size().columns)
+        click.echo(result.encode(), nl=False)
 
 
 def note(message: str) -> None:
@@ -45,3 +53,6 @@ def progress(total: int | None, unit: str) -> Iterator[Callable[[int], object]]:
     tqdm.monitor_interval = 0  # no thread, as workers may be forked
     with tqdm(total=total, unit=unit, unit_scale=unit == "B", leave=False) as bar:
         yield bar.update
+
+
+CONSOLE = Console(note, lambda warning: note(f"warning: {warning}"), progress)

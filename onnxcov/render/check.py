@@ -7,7 +7,8 @@ from typing import NamedTuple
 from onnxcov.backends.checking import Check, ModelCheck
 from onnxcov.backends.findings import Aspect
 from onnxcov.base.wording import counted, share, some_of
-from onnxcov.render.check_data import CheckResult, check_csv, check_data
+from onnxcov.commands.check import CheckResult
+from onnxcov.render.check_data import check_csv, check_data
 from onnxcov.render.tables import Cell, as_json, as_lines, markdown_text, table
 
 SHORT_LIST = 15

@@ -1,39 +1,13 @@
 """A check for programs: JSON, which also serves as a baseline, and CSV."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from typing import Any
 
 from onnxcov.backends.checking import Check, ModelCheck
 from onnxcov.backends.findings import Blocker
-from onnxcov.backends.gates import RESULT_FORMAT, Change, Unseen
-from onnxcov.census.records import Census, Stale
+from onnxcov.backends.gates import RESULT_FORMAT
+from onnxcov.commands.check import CheckResult
 from onnxcov.render.tables import Cell, csv_table
-from onnxcov.rewriting.records import AS_IT_IS, Lowered, Rewriting
-
-
-@dataclass(frozen=True)
-class CheckResult:
-    census: Census
-    checks: tuple[Check, ...]
-    partitions: Mapping[str, int] = field(default_factory=dict)
-    """By backend, where there is one model and its file is at hand."""
-    changes: Mapping[str, Change] = field(default_factory=dict)
-    """By backend, where there is a baseline."""
-    rewriting: Rewriting = AS_IT_IS
-    lowered: Mapping[str, Sequence[Lowered]] = field(default_factory=dict)
-    """By backend, with `--lower`."""
-    stale: Sequence[Stale] = ()
-
-    @property
-    def unseen(self) -> Unseen:
-        return Unseen(self.census.failed, self.stale)
-
-    def by_model(self) -> Iterator[dict[str, ModelCheck]]:
-        """Each model's verdicts, by backend."""
-        names = [check.profile.name for check in self.checks]
-        for verdicts in zip(*(check.models for check in self.checks), strict=True):
-            yield dict(zip(names, verdicts, strict=True))
 
 
 def check_data(result: CheckResult) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from onnxcov.base.wording import counted
+from onnxcov.commands.component import ComponentResult
 from onnxcov.render.tables import Cell, as_json, as_lines, table
 from onnxcov.trials.cases.privacy import public_path, public_text
 from onnxcov.trials.comparison import form_of
@@ -16,7 +17,8 @@ _MOST_SKIPPED = 10
 _SOURCES = {"executor": "the executor", "onnx": "onnx's own case", "reference": "onnx.reference"}
 
 
-def render_components(results: Sequence[Result], folder: Path, output_format: str, *, whole_set: bool) -> str:
+def render_components(made: ComponentResult, output_format: str) -> str:
+    results, folder, whole_set = made.results, made.folder, made.whole_set
     if output_format == "json":
         counts = Counter(result.status for result in results)
         totals = {status: counts[status] for status in ("written", "skipped", "failed")}

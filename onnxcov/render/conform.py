@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from onnxcov.base.wording import counted, share, some_of
+from onnxcov.commands.conform import ConformResult
 from onnxcov.render import junit
 from onnxcov.render.tables import Cell, as_json, as_lines, csv_table, markdown_text, table
 from onnxcov.trials.cases.records import Case
@@ -23,7 +24,8 @@ MOST_LEFT_OUT_SHOWN = 5
 _OUTCOMES: dict[str, junit.Outcome] = {"failed": "failed", "crashed": "error", "hung": "error"}
 
 
-def render_conform(matrix: Matrix, cases: Sequence[Case], output_format: str) -> str:
+def render_conform(result: ConformResult, output_format: str) -> str:
+    matrix, cases = result.matrix, result.cases
     if output_format == "json":
         return as_json(matrix_data(matrix))
     if output_format == "junit":

@@ -1,14 +1,17 @@
 """The histogram of operators."""
 
-from collections.abc import Sequence
-
-from onnxcov.census.histogram import Bar, Measure
+from onnxcov.census.histogram import Bar
+from onnxcov.commands.hist import HistResult
+from onnxcov.render.scan import render_failures
 from onnxcov.render.tables import as_json, as_lines, table
 
 _SHORTEST_FULL_BAR = 10
 
 
-def render_hist(bars: Sequence[Bar], total: int, by: Measure, output_format: str, width: int) -> str:
+def render_hist(result: HistResult, output_format: str, width: int = 100) -> str:
+    bars, total, by = result.bars, len(result.census.models), result.by
+    if bars is None:
+        return render_failures(result.census.failed, output_format)
     if output_format == "json":
         return as_json({"total": total, "ops": [bar._asdict() for bar in bars]})
     if output_format != "text":

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 import onnx
@@ -13,6 +13,7 @@ from onnxcov.backends.profile import UNSUPPORTED, Profile, Span, merged, spans_t
 from onnxcov.backends.verdicts import UNWORDED, is_assumed, judge
 from onnxcov.base.wording import counted, share, some_of
 from onnxcov.census.records import Census, Use
+from onnxcov.commands.ops import Entry, OpsResult
 from onnxcov.operators.catalogue import Attribute, Operand, Version, versions_of
 from onnxcov.operators.families import family_of
 from onnxcov.render.tables import Cell, as_json, as_lines, markdown_text, table
@@ -24,15 +25,13 @@ _MOST_VALUES = 6
 _LINK = re.compile(r"https://(onnx\.ai|github\.com/microsoft)/[\w./#]+")
 
 
-@dataclass(frozen=True)
-class Entry:
-    """One operator, with the versions to show, oldest first."""
-
-    op: str
-    versions: tuple[Version, ...]
+def render_ops(result: OpsResult, output_format: str) -> str:
+    if result.in_full:
+        return _operator(result.entries[0], result.census, result.profiles, output_format)
+    return _catalogue(result.entries, result.profiles, output_format)
 
 
-def render_catalogue(entries: Sequence[Entry], profiles: Sequence[Profile], output_format: str) -> str:
+def _catalogue(entries: Sequence[Entry], profiles: Sequence[Profile], output_format: str) -> str:
     """CSV has a row for each version; the others, an entry for each operator."""
     if output_format == "json":
         ops = [_data(entry, profiles, {}) for entry in entries]
@@ -51,9 +50,7 @@ def render_catalogue(entries: Sequence[Entry], profiles: Sequence[Profile], outp
     return table(output_format, ["op", "family", *(profile.name for profile in profiles), "versions"], rows)
 
 
-def render_operator(
-    entry: Entry, census: Census | None, profiles: Sequence[Profile], output_format: str
-) -> str:
+def _operator(entry: Entry, census: Census | None, profiles: Sequence[Profile], output_format: str) -> str:
     uses: Counter[Use] = Counter()
     for model in census.models if census else ():
         for occurrence in model.occurrences:

@@ -1,27 +1,23 @@
 """What a verification found."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from onnxcov.base.wording import counted
+from onnxcov.commands.verify import VerifyResult
 from onnxcov.render.tables import as_json, as_lines, markdown_text, table
 from onnxcov.trials.records import STATUSES, Outcome
 
 
-def render_verify(
-    outcomes: Mapping[str, Outcome], total: int, output_format: str, unseen: Sequence[str] = ()
-) -> str:
-    """`total` counts the models of the census, of which a plan may cover only some.
-
-    `unseen` names the unreadable files, and the models outside the plan that changed since the scan.
-    """
+def render_verify(result: VerifyResult, output_format: str) -> str:
+    outcomes, total, unseen = result.outcomes, len(result.census.models), result.unseen
     if output_format == "json":
         return as_json({**verify_data(outcomes, total), "unseen": unseen})
     results = sorted(outcomes.items())
     if output_format == "csv":
         rows = ((name, o.status, str(o.weak).lower(), o.reason, " ".join(o.kernels)) for name, o in results)
         return table("csv", ("model", "status", "weak", "reason", "kernels"), rows)
-    results.sort(key=lambda result: STATUSES.index(result[1].status))  # what needs attention ends up in view
+    results.sort(key=lambda pair: STATUSES.index(pair[1].status))  # what needs attention ends up in view
     if output_format == "markdown":
         cells = ((name, o.status, len(o.kernels), o.reason) for name, o in results)
         listing = table("markdown", ("model", "status", "kernels", "reason"), cells)

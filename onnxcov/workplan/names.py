@@ -19,7 +19,7 @@ MAX_UNKNOWN_NAMES = 200
 OP_COLUMN = {"op": ("ops", "operator", "operators", "op type", "op name", "kernel")}
 TREE_SUFFIXES = (".json", ".yaml", ".yml")
 
-Note = Callable[[str], None]
+Note = Callable[[str], object]
 
 _FILE_SUFFIXES = (".txt", ".csv", ".tsv", ".list", ".lst", ".ops", ".md", ".h", ".config", *TREE_SUFFIXES)
 _STATUS_COLUMN = {"status": ("supported", "support", "implemented", "done")}

@@ -9,8 +9,8 @@ from onnxcov.backends.checking import Check
 from onnxcov.base.wording import counted
 from onnxcov.census.histogram import Bar, histogram
 from onnxcov.census.records import Census, Stale
+from onnxcov.commands.check import CheckResult
 from onnxcov.render.check import small_print
-from onnxcov.render.check_data import CheckResult
 from onnxcov.render.plan_summary import headline, summary
 from onnxcov.render.report.answer import answer_sentence, find_answer, shortcut, start_name
 from onnxcov.render.report.history import Run

@@ -1,10 +1,14 @@
 """The files of a report. A new file or format is one more line in FILES."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
+from onnxcov.base.files import write_file
+from onnxcov.base.outputs import Output
 from onnxcov.base.seals import sealed
+from onnxcov.commands.hist import HistResult
+from onnxcov.commands.report import ReportRequest, ReportResult
 from onnxcov.render.checklist import markdown_checklist
 from onnxcov.render.hist import render_hist
 from onnxcov.render.junit import junit_xml
@@ -12,6 +16,7 @@ from onnxcov.render.plan import render_plan
 from onnxcov.render.report.badge import badge_svg
 from onnxcov.render.report.contents import Report
 from onnxcov.render.report.data import backends_csv, models_csv, report_data
+from onnxcov.render.report.history import now, read_history, record
 from onnxcov.render.report.page import page_html
 from onnxcov.render.report.suites import report_suites
 from onnxcov.render.report.summary import backends_markdown, summary_markdown
@@ -44,7 +49,9 @@ def _plan(output_format: str) -> Render:
 
 
 def _hist(output_format: str) -> Render:
-    return lambda report: render_hist(report.bars, report.total, "models", output_format, width=0)
+    return lambda report: render_hist(
+        HistResult(report.work.census, "models", report.bars), output_format, width=0
+    )
 
 
 def _picture(name: str, kind: str) -> Render:
@@ -112,3 +119,27 @@ FILES = (
     File("junit.xml", "junit", _junit, rb'<\?xml.*\n<testsuites name="onnxcov"'),
 )
 FORMATS = tuple(dict.fromkeys(file.format for file in FILES))
+
+
+def chosen_files(request: ReportRequest, formats: Collection[str]) -> dict[File, Output]:
+    """With no formats, all that apply."""
+    return {
+        file: Output(request.output / file.name, "-o", "report", file.opening)
+        for file in FILES
+        if (not formats or file.format in formats)
+        and file.applies(bool(request.backends), bool(request.history))
+    }
+
+
+def write_report(request: ReportRequest, result: ReportResult, files: Iterable[File]) -> Report:
+    report = Report(
+        result.work, result.checks, conformance=result.conformance, label=request.label, stale=result.stale
+    ).published()
+    if request.history:
+        report = replace(report, history=(*read_history(request.history), report.as_run(now())))
+    contents = {file.name: file.content(report) for file in files}
+    for name, content in contents.items():
+        write_file(request.output / name, content)
+    if request.history:
+        record(request.history, report.history[-1])
+    return report

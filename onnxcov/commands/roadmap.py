@@ -1,85 +1,61 @@
-"""`roadmap --kit`, and the options for cutting cases that it shares with `conform`."""
+"""`roadmap`: a plan as milestones, and its kit of test cases."""
 
 import shlex
 import tempfile
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
-import click
-
-from onnxcov.base.quantities import parse_size
 from onnxcov.base.wording import counted, some_of
-from onnxcov.cli.numbers import whole_number
-from onnxcov.cli.options import dim_option, grouped, jobs_option, memory_option, timeout_option
-from onnxcov.cli.output import note, progress
-from onnxcov.cli.places import NEW_FOLDER
+from onnxcov.commands.options import CaseSize, Dims, Jobs, PerUse, memory_for, new_folder, timeout_for
+from onnxcov.commands.plan import BackendPlanOptions
+from onnxcov.commands.request import Console, Option
 from onnxcov.trials.cases.records import DEFAULT_CASE_BYTES, DEFAULT_MODEL_SECONDS, DEFAULT_PER_USE, Cutting
 
 if TYPE_CHECKING:
     from onnxcov.workplan.roadmap import Roadmap
 
-per_use_option = click.option(
-    "--per-use",
-    type=whole_number(1, 1_000_000),
-    default=DEFAULT_PER_USE,
-    metavar="N",
-    help=f"The most cases for one version, type and set of attributes.  [default: {DEFAULT_PER_USE}]",
-)
-case_size_option = click.option(
-    "--case-size",
-    type=parse_size,
-    default=f"{DEFAULT_CASE_BYTES // 1000}kB",
-    show_default=True,
-    metavar="SIZE",
-    help="Shrink cases that are larger.",
-)
+
+@dataclass(frozen=True, kw_only=True)
+class RoadmapRequest(BackendPlanOptions):
+    kit: Annotated[
+        Path | None, Option("Also write test cases, by milestone.", "DIR", new_folder, writes="folder")
+    ] = None
+    per_use: PerUse = DEFAULT_PER_USE
+    case_size: CaseSize = DEFAULT_CASE_BYTES
+    dims: Dims = field(default_factory=dict)
+    timeout: Annotated[float, timeout_for("one model that cases are cut from")] = DEFAULT_MODEL_SECONDS
+    memory: Annotated[int | None, memory_for("one model that cases are cut from")] = None
+    jobs: Jobs = None
 
 
-@dataclass(frozen=True)
-class KitOptions:
-    folder: Path | None
-    per_use: int
-    case_size: int
-    dims: dict[str, int]
-    timeout: float
-    memory: int | None
-    jobs: int | None
+def roadmap(request: RoadmapRequest, console: Console) -> "Roadmap":
+    from onnxcov.workplan.roadmap import make_roadmap
+
+    backend = request.profile(console)
+    result = make_roadmap(request.plan(request.load(console, zoo_fallback=True), backend, console))
+    if request.kit:
+        _write_kit(request, request.kit, result, console)
+    return result
 
 
-kit_options = grouped(
-    "kit",
-    KitOptions,
-    click.option(
-        "--kit", "folder", type=NEW_FOLDER, metavar="DIR", help="Also write test cases, by milestone."
-    ),
-    per_use_option,
-    case_size_option,
-    dim_option,
-    timeout_option(DEFAULT_MODEL_SECONDS, "one model that cases are cut from"),
-    memory_option("one model that cases are cut from"),
-    jobs_option,
-)
-
-
-def write_kit(options: KitOptions, roadmap: "Roadmap") -> None:
-    if not (root := options.folder):
-        return
+def _write_kit(request: RoadmapRequest, root: Path, roadmap: "Roadmap", console: Console) -> None:
     from onnxcov.trials.cases.folders import check_writable
     from onnxcov.trials.cases.kit import make_kit, planned_ops, save_kit
     from onnxcov.trials.cases.suite import cut_suite
 
+    note = console.note
     check_writable(root, "--kit")
     if not (ops := planned_ops(roadmap)):
         note("No kit is written, as the plan has no kernel to test.")
         return
     models = [model for model in roadmap.work.covered_models if ops & model.ops.keys()]
     cutting = Cutting(
-        options.per_use, options.case_size, options.dims, ops, options.timeout, options.memory, options.jobs
+        request.per_use, request.case_size, request.dims, ops, request.timeout, request.memory, request.jobs
     )
     with tempfile.TemporaryDirectory(prefix="onnxcov-") as scratch:
-        suite = cut_suite(roadmap.work.census.title, models, cutting, Path(scratch), progress)
+        suite = cut_suite(roadmap.work.census.title, models, cutting, Path(scratch), console.progress)
         kit = make_kit(roadmap, suite)
         save_kit(kit, root)
     sources = Counter(case.expected for cases in kit.milestones.values() for case in cases)

@@ -1,0 +1,163 @@
+"""`backends list`, `show` and `import`, and what `--backend` means in every verb."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from onnxcov.backends.profile import Profile, Status
+from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.files import read_text
+from onnxcov.base.wording import counted
+from onnxcov.commands.options import whole_number
+from onnxcov.commands.request import ARGUMENT, Console, Option, Request
+
+if TYPE_CHECKING:
+    from onnxcov.backends.tables import Overrides, Reading
+
+MOST_WARNINGS = 10
+_ROLES = ("operator", "domain", "status", "versions", "types", "restriction", "ignore")
+_STATUS_OF_WORD: Mapping[str, Status] = {"yes": "full", "partial": "partial", "no": "no"}
+
+
+def load_backend(backend: str, console: Console) -> Profile:
+    from onnxcov.backends.resolving import resolve_backend
+
+    warnings: list[str] = []
+    profile = resolve_backend(backend, warnings.append)
+    for warning in warnings[:MOST_WARNINGS]:
+        console.warn(warning)
+    if len(warnings) > MOST_WARNINGS:
+        console.warn(f"{backend}: {counted(len(warnings) - MOST_WARNINGS, 'more warning')} like these")
+    return profile
+
+
+def load_backends(backends: tuple[str, ...], console: Console) -> tuple[Profile, ...]:
+    """Each once. Profiles that share a name go by what was typed, so that results tell them apart."""
+    profiles = {backend: load_backend(backend, console) for backend in dict.fromkeys(backends)}
+    names = Counter(profile.name for profile in profiles.values())
+    return tuple(
+        profile if names[profile.name] == 1 else replace(profile, name=_told_apart(backend, backends))
+        for backend, profile in profiles.items()
+    )
+
+
+def _told_apart(backend: str, backends: tuple[str, ...]) -> str:
+    """Of an absolute path, only as much of the end as no other has."""
+    parts = Path(backend).parts
+    others = [Path(other).parts for other in backends if other != backend]
+    for count in range(1, len(parts)) if Path(backend).is_absolute() else ():
+        if count == len(parts) - 1 or all(other[-count:] != parts[-count:] for other in others):
+            return "/".join(parts[-count:])
+    return backend
+
+
+def list_backends(_request: Request, _console: Console) -> list[Profile]:
+    """One without operators is made from an installed program when it is used."""
+    from onnxcov.backends.resolving import EXECUTOR, ONNXRUNTIME, builtin_names, resolve_backend
+
+    live = {ONNXRUNTIME: "the installed ONNX Runtime, per provider", EXECUTOR: "onnxcov's NumPy executor"}
+    return [
+        Profile(name, {}, live[name], "its kernel registry", "live")
+        if name in live
+        else resolve_backend(name)
+        for name in builtin_names()
+    ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShowRequest(Request):
+    backend: Annotated[str, Option(metavar="B", flags=ARGUMENT, reads=True)]
+
+
+def show_backend(request: ShowRequest, console: Console) -> Profile:
+    return load_backend(request.backend, console)
+
+
+def _column(text: str) -> dict[str, str]:
+    """A heading alone names the column that gives the status."""
+    role, _, heading = text.partition("=") if "=" in text else ("status", "", text)
+    if role.strip().lower() not in _ROLES or not heading.strip():
+        raise ValueError(f"write {text!r} as ROLE=HEADING, with a role among {', '.join(_ROLES)}")
+    return {heading.strip(): role.strip().lower()}
+
+
+def _mark(text: str) -> dict[str, Status]:
+    mark, equals, word = text.lower().rpartition("=")
+    if not equals or word.strip() not in _STATUS_OF_WORD:
+        raise ValueError("write it as MARK=yes, MARK=partial or MARK=no")
+    return {mark.strip(): _STATUS_OF_WORD[word.strip()]}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportRequest(Request):
+    file: Annotated[str, Option(metavar="TABLE", flags=ARGUMENT, reads=True)]
+    table: Annotated[
+        str | None, Option("Which of several tables to read; the same as TABLE#NAME.", "NAME")
+    ] = None
+    columns: Annotated[
+        Mapping[str, str],
+        Option(
+            f"Give a column, by heading or number, its role: {', '.join(_ROLES)}.",
+            "ROLE=HEADING",
+            _column,
+            "--column",
+        ),
+    ] = field(default_factory=dict)
+    marks: Annotated[
+        Mapping[str, Status], Option("What a mark means.", "MARK=yes|partial|no", _mark, "--mark")
+    ] = field(default_factory=dict)
+    versions: Annotated[
+        Literal["schema", "opset", "since"] | None,
+        Option(
+            "What numbers mean: versions of the operator's schema (11+ is version 11 alone), opsets of the "
+            "model, or the opset since which it is supported."
+        ),
+    ] = None
+    min_opset: Annotated[
+        int | None, Option("The lowest opset that it loads; 0 for no bound.", "N", whole_number(0, 999))
+    ] = None
+    max_opset: Annotated[
+        int | None, Option("The highest opset that it loads; 0 for no bound.", "N", whole_number(0, 999))
+    ] = None
+    name: Annotated[
+        str | None, Option("The backend's name in results.", "NAME", shown_default="that of TABLE")
+    ] = None
+    falls_back: Annotated[bool, Option("What the backend lacks runs on the CPU.")] = False
+
+
+def import_table(request: ImportRequest, _console: Console) -> "Reading":
+    from onnxcov.backends.tables import Overrides
+
+    stated = {
+        name: getattr(request, name) for name in ("columns", "marks", "versions", "min_opset", "max_opset")
+    }
+    reading = _read(request.file, request.table, Overrides(**stated))
+    name, falls_back = request.name or reading.profile.name, request.falls_back or reading.profile.falls_back
+    return replace(reading, profile=replace(reading.profile, name=name, falls_back=falls_back))
+
+
+def _read(file: str, table: str | None, overrides: "Overrides") -> "Reading":
+    from onnxcov.backends.resolving import is_profile, parse_backend
+    from onnxcov.backends.tables import NoTableError, Overrides, Reading, parse_table
+
+    if "#" in file and not table and not Path(file).exists():
+        file, _, table = file.rpartition("#")
+    path = Path(file)
+    text = read_text(path)
+    caps_alone = Overrides(min_opset=overrides.min_opset, max_opset=overrides.max_opset)
+    if not is_profile(path, text):
+        try:
+            return parse_table(path, text, table, overrides)
+        except NoTableError:
+            if table or overrides != caps_alone:
+                raise
+    elif overrides != caps_alone:
+        raise OnnxcovError(f"{path}: is a profile already, with nothing to infer; edit it instead")
+    warnings: list[str] = []
+    profile = parse_backend(path, text, table or "", warnings.append)
+    opsets = {**profile.opsets, **overrides.opsets(*profile.opsets.get("", (None, None)))}
+    shape = "a profile" if is_profile(path, text) else "a bare list of operators"
+    profile = replace(profile, source=profile.source or path.name, opsets=opsets)
+    return Reading(profile, (f"shape: {shape}",), tuple(warnings))

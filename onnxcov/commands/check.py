@@ -1,0 +1,155 @@
+"""`check`: which models each backend covers, and whether that passes the gates."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from onnxcov.backends.checking import Check, ModelCheck, check_census, verdict_on
+from onnxcov.backends.gates import Change, Unseen, compare, failed_gates, read_baseline
+from onnxcov.backends.profile import Profile
+from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.quantities import parse_share
+from onnxcov.base.wording import counted, some_of
+from onnxcov.census.folding import cannot_tell
+from onnxcov.census.records import Census, Stale
+from onnxcov.census.rereading import stale_models
+from onnxcov.commands.backends import load_backends
+from onnxcov.commands.corpus import Corpus
+from onnxcov.commands.options import Backends, Fold, Jobs, Lower, Strict, file
+from onnxcov.commands.request import ARGUMENT, Console, Option
+from onnxcov.rewriting.records import AS_IT_IS, Lowered, Rewriting
+from onnxcov.rewriting.verdicts import lowered_as, rewritten_verdict
+
+MOST_MODELS_NAMED = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckRequest(Corpus):
+    models: Annotated[tuple[str, ...], Option(metavar="[MODEL...]", flags=ARGUMENT, reads=True)] = ()
+    backends: Backends
+    strict: Strict = False
+    fail_under: Annotated[
+        Fraction | None, Option("Exit 1 below this share, as in 90%.", "SHARE", parse_share, once=True)
+    ] = None
+    baseline: Annotated[
+        Path | None,
+        Option("An earlier JSON result. Exit 1 if a covered model has dropped.", "FILE", file, once=True),
+    ] = None
+    allow_missing: Annotated[bool, Option("Trust the census where a model's file is not here.")] = False
+    fold: Fold = None
+    lower: Lower = False
+    jobs: Jobs = None
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    census: Census
+    checks: tuple[Check, ...]
+    partitions: Mapping[str, int] = field(default_factory=dict)
+    """By backend, where there is one model and its file is at hand."""
+    changes: Mapping[str, Change] = field(default_factory=dict)
+    """By backend, where there is a baseline."""
+    rewriting: Rewriting = AS_IT_IS
+    lowered: Mapping[str, Sequence[Lowered]] = field(default_factory=dict)
+    """By backend, with `--lower`."""
+    stale: Sequence[Stale] = ()
+    failures: Sequence[str] = ()
+    """Why each gate failed that did."""
+
+    @property
+    def unseen(self) -> Unseen:
+        return Unseen(self.census.failed, self.stale)
+
+    def by_model(self) -> Iterator[dict[str, ModelCheck]]:
+        """Each model's verdicts, by backend."""
+        names = [check.profile.name for check in self.checks]
+        for verdicts in zip(*(check.models for check in self.checks), strict=True):
+            yield dict(zip(names, verdicts, strict=True))
+
+
+def check(request: CheckRequest, console: Console) -> CheckResult:
+    profiles, rewriting = load_backends(request.backends, console), Rewriting(request.fold, request.lower)
+    earlier = read_baseline(request.baseline) if request.baseline else None
+    census = _read_models(request, console) if request.models else request.load(console)
+    stale = () if request.models else _stale(census, request, console)
+    unseen = Unseen(census.failed, stale)
+    if rewriting and (sentence := cannot_tell(census, request.lower)):
+        console.note(sentence)
+    checks = run_checks(census, profiles, rewriting, request.strict)
+    changes = compare(checks, earlier, unseen, request.wants) if earlier else {}
+    lowered = {check.profile.name: _lowered(census, check, rewriting) for check in checks if rewriting.lower}
+    failures = failed_gates(checks, request.fail_under, changes, unseen)
+    if request.models and census.failed:
+        failures.append(f"{counted(len(census.failed), 'file')} could not be read; fix or --skip them")
+    partitions = _partitions(census, checks, rewriting, console)
+    return CheckResult(census, checks, partitions, changes, rewriting, lowered, stale, tuple(failures))
+
+
+def run_checks(
+    census: Census, profiles: tuple[Profile, ...], rewriting: Rewriting, strict: bool = False
+) -> tuple[Check, ...]:
+    def check(profile: Profile) -> Check:
+        judge = partial(verdict_on, profile, strict=strict)
+        return check_census(
+            census, profile, strict, partial(rewritten_verdict, rewriting=rewriting, judge=judge)
+        )
+
+    return tuple(map(check, profiles))
+
+
+def _stale(census: Census, request: CheckRequest, console: Console) -> tuple[Stale, ...]:
+    stale = stale_models(census, request.jobs)
+    if changed := [model.name for model in stale if not model.gone]:
+        console.note(f"Changed since the scan: {some_of(changed, MOST_MODELS_NAMED)}. Scan again.")
+    if gone := [model.name for model in stale if model.gone]:
+        advice = (
+            "Taken as scanned"
+            if request.allow_missing
+            else "Scan again, or trust the census with --allow-missing"
+        )
+        console.note(f"No file here for {some_of(gone, MOST_MODELS_NAMED)}. {advice}.")
+    return tuple(model for model in stale if not (model.gone and request.allow_missing))
+
+
+def _read_models(request: CheckRequest, console: Console) -> Census:
+    from onnxcov.census.scanning import ScanOptions, scan
+    from onnxcov.sources.local import find_local
+
+    if request.census:
+        console.note(f"--census {request.census} is not read, as models are named.")
+    census = scan(
+        find_local(request.models), ScanOptions(request.jobs, request.wants, console.progress)
+    ).census
+    for failure in census.failed if census.models else census.failed[1:]:
+        console.note(f"Cannot read {failure.name}: {failure.reason}")
+    if not census.models:
+        raise OnnxcovError(f"{census.failed[0].name}: {census.failed[0].reason}")
+    return census
+
+
+def _partitions(
+    census: Census, checks: tuple[Check, ...], rewriting: Rewriting, console: Console
+) -> dict[str, int]:
+    if len(census.models) != 1:
+        return {}
+    counts = {check.profile.name: 1 for check in checks if check.covered}
+    if len(counts) < len(checks):
+        from onnxcov.backends.partitions import count_partitions, read_outline
+
+        if (outline := read_outline(census.models[0])) is None:
+            console.note("Partitions are not counted: that needs the model's own file, as it was scanned.")
+            return counts
+        for check in checks:
+            supported = {occurrence.use for occurrence in census.models[0].occurrences} - check.blocked_uses
+            count = count_partitions(outline, supported.__contains__, rewriting.drops)
+            counts.setdefault(check.profile.name, count)
+    return counts
+
+
+def _lowered(census: Census, check: Check, rewriting: Rewriting) -> list[Lowered]:
+    judge = partial(verdict_on, check.profile, strict=check.strict)
+    uses = {occurrence.use for model in census.models for occurrence in model.occurrences}
+    return sorted({lowered for use in uses if (lowered := lowered_as(use, rewriting, judge))})

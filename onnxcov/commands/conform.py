@@ -1,0 +1,229 @@
+"""`conform`: measuring runtimes on test cases."""
+
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated
+
+from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.outputs import Output
+from onnxcov.base.quantities import parse_share
+from onnxcov.base.wording import counted, did_you_mean, share
+from onnxcov.base.workers import Limits
+from onnxcov.census.records import Census
+from onnxcov.commands.corpus import Corpus
+from onnxcov.commands.options import (
+    CaseSize,
+    Dims,
+    Jobs,
+    PerUse,
+    existing,
+    folder,
+    memory_for,
+    new_file,
+    new_folder,
+    timeout_for,
+)
+from onnxcov.commands.request import Console, Option
+from onnxcov.operators.names import parse_operator
+from onnxcov.trials.cases.finding import find_suite
+from onnxcov.trials.cases.folders import check_writable, copy_folders
+from onnxcov.trials.cases.records import (
+    DEFAULT_CASE_BYTES,
+    DEFAULT_MODEL_SECONDS,
+    DEFAULT_PER_USE,
+    Case,
+    Cutting,
+    Suite,
+)
+from onnxcov.trials.conformance.records import Matrix
+from onnxcov.trials.conformance.targets import BUILT_IN, Target, parse_targets
+
+DEFAULT_CASE_SECONDS = 20.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConformRequest(Corpus):
+    on: Annotated[
+        tuple[str, ...],
+        Option(
+            f"{', '.join(BUILT_IN)}, an onnx.backend module or a command line; NAME=RUNTIME names it.",
+            "RUNTIME...",
+            takes_rest=True,
+        ),
+    ]
+    cases: Annotated[
+        tuple[Path, ...],
+        Option(
+            "Run the cases in this folder instead of cutting them from the census.", "DIR", existing(folder)
+        ),
+    ] = ()
+    ops: Annotated[
+        tuple[str, ...], Option("Only these operators, as in Conv,Relu.", "OPS", flags="--op")
+    ] = ()
+    per_use: PerUse = DEFAULT_PER_USE
+    case_size: CaseSize = DEFAULT_CASE_BYTES
+    vary: Annotated[
+        bool,
+        Option(
+            "Where the models only use the last axis, also try an inner one.",
+            flags="--vary/--no-vary",
+            shown_default="vary",
+        ),
+    ] = True
+    dims: Dims = field(default_factory=dict)
+    device: Annotated[str, Option("For OpenVINO and onnx.backend modules.", "NAME")] = "CPU"
+    timeout: Annotated[float, timeout_for("one case")] = DEFAULT_CASE_SECONDS
+    memory: Annotated[int | None, memory_for("one worker")] = None
+    jobs: Jobs = None
+    failures: Annotated[Path, Option("Keep the cases that fail here.", "DIR", folder, writes="folder")] = (
+        Path("conform-failures")
+    )
+    save_cases: Annotated[
+        Path | None, Option("Keep the cases, to run again with --cases.", "DIR", new_folder, writes="folder")
+    ] = None
+    save_profile: Annotated[
+        Path | None, Option("Write what passed as a profile, for check and plan.", "FILE", new_file)
+    ] = None
+    fail_under: Annotated[
+        Fraction | None,
+        Option(
+            "Exit 1 only below this share passed, as in 90%. What was skipped or left out counts against it.",
+            "SHARE",
+            parse_share,
+            once=True,
+        ),
+    ] = None
+    show_output: Annotated[bool, Option("Let what the runtimes print through to standard error.")] = False
+
+    @cached_property
+    def targets(self) -> list[Target]:
+        return parse_targets(self.on, self.device, self.show_output)
+
+    @property
+    def rerun_options(self) -> str:
+        return f" --timeout {self.timeout:g}" * (self.timeout != DEFAULT_CASE_SECONDS)
+
+    def profile_path(self, target: Target) -> Path | None:
+        path = self.save_profile
+        return path.with_stem(f"{path.stem}-{target.name}") if path and len(self.targets) > 1 else path
+
+    def files_read(self) -> Iterator[Path]:
+        yield from super().files_read()
+        for runtime in self.on:  # a module's file, or a command's files
+            yield from map(Path, re.split(r"[\s=:,'\"]+", runtime))
+
+    def files_written(self) -> Iterator[Output]:
+        yield from super().files_written()
+        paths = filter(None, map(self.profile_path, self.targets))
+        yield from (Output(path, "--save-profile", "profile") for path in paths)
+
+
+@dataclass(frozen=True)
+class ConformResult:
+    matrix: Matrix
+    cases: Sequence[Case]
+    passed: bool
+    """Whether the gate did."""
+
+
+def conform(request: ConformRequest, console: Console) -> ConformResult:
+    if request.cases and (request.names_models or request.dims or request.save_cases):
+        raise OnnxcovError(
+            "--cases cuts nothing, so it takes no --census, --select, --skip, --dim or --save-cases"
+        )
+    for target in request.targets:
+        check_writable(request.failures / target.name, "--failures")
+    if request.save_cases:
+        check_writable(request.save_cases, "--save-cases")
+    census = None if request.cases else request.load(console)
+
+    from onnxcov.backends.profile_writer import write_profile
+    from onnxcov.trials.conformance.failures import keep_failures
+    from onnxcov.trials.conformance.measured_profile import measured_profile
+    from onnxcov.trials.conformance.measuring import measure, probe
+    from onnxcov.trials.conformance.summing import make_column, make_matrix
+
+    # Failures that are being run again must not be replaced by their own copies.
+    home, given = request.failures.resolve(), [path.resolve() for path in request.cases]
+    in_place = any(path.is_relative_to(home) or home.is_relative_to(path) for path in given)
+    columns, unreadable, limits = [], 0, Limits(request.timeout, request.memory)
+    with tempfile.TemporaryDirectory(prefix="onnxcov-") as name:
+        scratch = Path(name)
+        versions = [probe(target, scratch) for target in request.targets]
+        suite = _cut(census, request, scratch, console) if census else _found(request.cases, request.ops)
+        if request.save_cases:
+            copy_folders(request.save_cases, {case.name: case.folder for case in suite.cases})
+            console.note(f"Wrote {request.save_cases}")
+        for target, version in zip(request.targets, versions, strict=True):
+            with console.progress(len(suite.cases), "case") as advance:
+                measured = measure(target, version, suite.cases, scratch, limits, request.jobs, advance)
+            root = None if in_place else request.failures
+            folders = keep_failures(root, suite.cases, measured, request.rerun_options)
+            unreadable = max(unreadable, sum(mark.unreadable for mark in measured.marks))
+            columns.append(make_column(suite.cases, measured, folders))
+            if path := request.profile_path(target):
+                write_profile(measured_profile(suite, measured), path)
+                console.note(f"Wrote {path}")
+    matrix = make_matrix(suite, columns)
+    return ConformResult(
+        matrix, suite.cases, _is_good(matrix, suite, unreadable, request.fail_under, console)
+    )
+
+
+def _found(folders: Sequence[Path], ops: Sequence[str]) -> Suite:
+    suite = find_suite(folders)
+    if wanted := _operators(ops, {case.use.op for case in suite.cases}):
+        cases = tuple(case for case in suite.cases if case.use.op in wanted)
+        return replace(suite, cases=cases, seen=Fraction(len(cases), len(cases) + len(suite.left_out)))
+    return suite
+
+
+def _cut(census: Census, request: ConformRequest, scratch: Path, console: Console) -> Suite:
+    from onnxcov.census.freshness import has_changed
+    from onnxcov.trials.cases.suite import cut_suite
+
+    wanted = _operators(request.ops, {found.use.op for model in census.models for found in model.occurrences})
+    # A model that has changed may now use them.
+    models = [m for m in census.models if not wanted or wanted & m.ops.keys() or has_changed(m)]
+    limits = max(request.timeout, DEFAULT_MODEL_SECONDS), request.memory, request.jobs
+    cutting = Cutting(request.per_use, request.case_size, request.dims, wanted or None, *limits, request.vary)
+    suite = cut_suite(census.title, models, cutting, scratch, console.progress)
+    if not suite.cases:
+        name, why = next(iter(suite.left_out.items()), (models[0].name, "no such node ran, or none is valid"))
+        raise OnnxcovError(f"no case could be cut; {name}: {why}")
+    # Of these, not even the number of nodes is known.
+    known = sum(not wanted or bool(wanted & model.ops.keys()) for model in models)
+    seen = suite.seen * Fraction(known, len(models) + len(census.failed))
+    unread = {failure.name: f"the scan could not read it: {failure.reason}" for failure in census.failed}
+    return replace(suite, left_out={**suite.left_out, **unread}, seen=seen)
+
+
+def _operators(given: Sequence[str], known: set[str]) -> frozenset[str]:
+    by_lower = {op.lower(): op for op in sorted(known)} | {op: op for op in known}
+    names = [parse_operator(word) for text in given for word in text.replace(",", " ").split()]
+    for name in names:
+        if name.lower() not in by_lower:
+            raise OnnxcovError(f"--op {name}: no model here uses it{did_you_mean(name, known)}")
+    return frozenset(name if name in known else by_lower[name.lower()] for name in names)
+
+
+def _is_good(
+    matrix: Matrix, suite: Suite, unreadable: int, fail_under: Fraction | None, console: Console
+) -> bool:
+    totals = {column.name: column.total for column in matrix.columns}
+    if fail_under is None:
+        if missed := unreadable + len(suite.left_out) * (suite.seen < 1):
+            unseen = counted(missed, "model or case", "models or cases")
+            console.note(f"Not all was tested: {unseen} left out. --fail-under SHARE accepts less.")
+        return not missed and all(total.passed and not total.faults for total in totals.values())
+    rates = {name: Fraction(total.passed, total.cases) * suite.seen for name, total in totals.items()}
+    below = {name: rate for name, rate in rates.items() if rate < fail_under}
+    of_all = f", as the cases stand for {share(float(suite.seen), 1)} of the whole" * (suite.seen < 1)
+    for name, rate in below.items():
+        console.note(f"{name} passes {share(float(rate), 1)}, under {float(fail_under) * 100:g}%{of_all}.")
+    return not below

@@ -1,0 +1,35 @@
+"""`hist`: how much each operator is used."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from onnxcov.census.folding import cannot_tell, folded
+from onnxcov.census.histogram import Bar, Measure, histogram
+from onnxcov.census.records import Census
+from onnxcov.commands.corpus import Corpus
+from onnxcov.commands.options import Fold
+from onnxcov.commands.request import Console, Option
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistRequest(Corpus):
+    by: Annotated[Measure, Option("What to count.")] = "models"
+    failed: Annotated[bool, Option("List the files that the scan left out instead.")] = False
+    fold: Fold = None
+
+
+@dataclass(frozen=True)
+class HistResult:
+    census: Census
+    by: Measure
+    bars: list[Bar] | None
+    """None where the files that were left out are asked for instead."""
+
+
+def hist(request: HistRequest, console: Console) -> HistResult:
+    census = request.load(console, zoo_fallback=True, versions=False)
+    if request.failed:
+        return HistResult(census, request.by, None)
+    if request.fold and (sentence := cannot_tell(census)):
+        console.note(sentence)
+    return HistResult(census, request.by, histogram(folded(census, request.fold), request.by))

@@ -1,0 +1,164 @@
+"""`plan`, and the options that choose a plan, which `roadmap`, `verify` and `report` share."""
+
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Annotated, Literal
+
+from onnxcov.backends.profile import Profile
+from onnxcov.base.errors import OnnxcovError, UsageError
+from onnxcov.base.quantities import ambiguity, parse_share
+from onnxcov.base.wording import some_of
+from onnxcov.census.folding import cannot_tell
+from onnxcov.census.records import Census
+from onnxcov.commands.backends import load_backend
+from onnxcov.commands.corpus import Corpus
+from onnxcov.commands.options import BACKEND, Fold, Lower, file
+from onnxcov.commands.request import Console, Option
+from onnxcov.planning.records import DEFAULT_TIME_LIMIT, Strategy
+from onnxcov.rewriting.records import Rewriting
+from onnxcov.workplan.costs import read_costs
+from onnxcov.workplan.names import Spelling, read_units
+from onnxcov.workplan.plans import WorkPlan, make_plan
+from onnxcov.workplan.request import By, Request, WeightBy
+from onnxcov.workplan.weights import read_weights
+
+
+def _amount(text: str) -> Fraction:
+    if doubt := ambiguity(text):
+        raise ValueError(doubt)
+    if not re.fullmatch(r"\d{0,12}\.?\d{1,9}", text.strip()):
+        raise ValueError(f"{text!r} is not a number of zero or more")
+    return Fraction(text)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanOptions(Corpus):
+    """None or empty where an option was not given."""
+
+    target: Annotated[
+        Fraction | None,
+        Option("Cover this share, as in 90%, with the least work.", "SHARE", parse_share, once=True),
+    ] = None
+    budget: Annotated[
+        Fraction | None,
+        Option("Cover the most models with N operators, or at cost N.", "N", _amount, once=True),
+    ] = None
+    strategy: Annotated[Strategy | None, Option("How to choose.", shown_default="optimal")] = None
+    time_limit: Annotated[
+        Fraction | None,
+        Option(
+            "How long to search for the best plan.",
+            "SECONDS",
+            _amount,
+            shown_default=f"{DEFAULT_TIME_LIMIT:g}",
+        ),
+    ] = None
+    have: Annotated[
+        tuple[str, ...], Option("Operators you have: Conv,Relu or a file.", "OPS", reads=True)
+    ] = ()
+    never: Annotated[tuple[str, ...], Option("Operators you will not write.", "OPS", reads=True)] = ()
+    require: Annotated[tuple[str, ...], Option("Models that must run.", "GLOB")] = ()
+    costs: Annotated[
+        str | None, Option("Effort per operator: op,cost rows, or estimates.", "FILE|families", reads=True)
+    ] = None
+    weights: Annotated[
+        Path | None, Option("Worth per model: model,weight rows, by name or glob.", "FILE", file, reads=True)
+    ] = None
+    weight_by: Annotated[WeightBy | None, Option("Count each of these equally.")] = None
+    by: Annotated[By | None, Option("The unit of work.", shown_default="op")] = None
+    fold: Fold = None
+    lower: Lower = False
+
+    def __post_init__(self) -> None:
+        if self.target is not None and self.budget is not None:
+            raise UsageError("--target and --budget exclude each other; give one")
+
+    @property
+    def rewriting(self) -> Rewriting:
+        return Rewriting(self.fold, self.lower)
+
+    def plan(
+        self,
+        census: Census,
+        backend: Profile | None,
+        console: Console,
+        *,
+        compare: bool = False,
+        frontier: bool = False,
+    ) -> WorkPlan:
+        """The plan, with notes on what the options and the census leave open."""
+        spelling = Spelling({found.use.op for model in census.models for found in model.occurrences})
+        have, never = read_units("--have", self.have, spelling), read_units("--never", self.never, spelling)
+        if both := sorted(have & never):
+            raise OnnxcovError(f"--have and --never both name {some_of(both)}; keep each in one of them")
+        costs = self._costs(spelling)
+        spelling.report(console.warn)
+        request = Request(
+            target=self.target,
+            budget=self.budget,
+            strategy=self.strategy or "optimal",
+            time_limit=DEFAULT_TIME_LIMIT if self.time_limit is None else float(self.time_limit),
+            by=self.by or "op",
+            backend=backend,
+            have=have,
+            never=never,
+            require=self.require,
+            costs=costs,
+            weights=read_weights(self.weights, census, console.warn) if self.weights else {},
+            weight_by=self.weight_by,
+            rewriting=self.rewriting,
+        )
+        _note_unknowns(census, request.by, console)
+        if self.rewriting and (sentence := cannot_tell(census, self.lower)):
+            console.note(sentence)
+        return make_plan(census, request, compare=compare, frontier=frontier)
+
+    def _costs(self, spelling: Spelling) -> dict[str, Fraction] | Literal["families"] | None:
+        if self.costs is None:
+            return None
+        if self.costs.lower() in ("families", "family"):
+            return "families"
+        return read_costs(Path(self.costs), spelling)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BackendPlanOptions(PlanOptions):
+    backend: Annotated[str | None, BACKEND] = None
+
+    @property
+    def chooses_a_plan(self) -> bool:
+        """Whether any option was given but those that choose the models and rewrite them."""
+        others = {"fold", "lower", *(parameter.name for parameter in Corpus.parameters())}
+        own = {parameter.name for parameter in BackendPlanOptions.parameters()} - others
+        return any(getattr(self, name) not in (None, ()) for name in own)
+
+    @property
+    def needs_versions(self) -> bool:
+        """Whether the plan can depend on schema versions, which are slow to look up for a CSV census."""
+        numbered = any(re.search(r"-\d|[./]", value) for value in self.have + self.never)
+        return self.by == "version" or self.backend is not None or numbered or self.lower
+
+    def profile(self, console: Console) -> Profile | None:
+        return None if self.backend is None else load_backend(self.backend, console)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanRequest(BackendPlanOptions):
+    frontier: Annotated[bool, Option("Give the most models that any N operators cover, for each N.")] = False
+
+
+def plan(request: PlanRequest, console: Console) -> WorkPlan:
+    backend = request.profile(console)
+    census = request.load(console, zoo_fallback=True, versions=request.needs_versions)
+    return request.plan(census, backend, console, compare=True, frontier=request.frontier)
+
+
+def _note_unknowns(census: Census, by: By, console: Console) -> None:
+    uses = (occurrence.use for model in census.models for occurrence in model.occurrences)
+    if by != "op" and all((use.opset if by == "version" else use.dtype) is None for use in uses):
+        console.note(
+            f"--by {by}: this census knows no {'opsets' if by == 'version' else 'types'}, so the plan is "
+            "by operator. A scan of the model files records them."
+        )

@@ -1,0 +1,51 @@
+"""`report`: a plan, each backend's check and the history, for one page."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from onnxcov.backends.checking import Check
+from onnxcov.census.records import Stale
+from onnxcov.census.rereading import stale_models
+from onnxcov.commands.backends import load_backends
+from onnxcov.commands.check import run_checks
+from onnxcov.commands.options import Backends, OutputFolder, file, new_file
+from onnxcov.commands.plan import PlanOptions
+from onnxcov.commands.request import Console, Option
+from onnxcov.trials.conformance.records import Matrix
+from onnxcov.trials.conformance.results_file import read_matrix
+from onnxcov.workplan.plans import WorkPlan
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportRequest(PlanOptions):
+    output: OutputFolder
+    backends: Backends = ()
+    from_scratch: Annotated[bool, Option("Only compare the backends; plan from none of them.")] = False
+    conformance: Annotated[
+        Path | None, Option("Show this result of `conform --format json`.", "FILE", file, reads=True)
+    ] = None
+    history: Annotated[
+        Path | None,
+        Option("Add this run to the file, and draw the trend.", "FILE", new_file, writes="history"),
+    ] = None
+    label: Annotated[str, Option("The name of this run, such as its commit.", "NAME")] = ""
+
+
+@dataclass(frozen=True)
+class ReportResult:
+    work: WorkPlan
+    checks: tuple[Check, ...]
+    conformance: Matrix | None
+    stale: tuple[Stale, ...]
+
+
+def report(request: ReportRequest, console: Console) -> ReportResult:
+    profiles = load_backends(request.backends, console)
+    matrix = read_matrix(request.conformance) if request.conformance else None
+    census = request.load(console, zoo_fallback=True)
+    start = profiles[0] if profiles and not request.from_scratch else None
+    work = request.plan(census, start, console, compare=True, frontier=request.costs is None)
+    return ReportResult(
+        work, run_checks(census, profiles, request.rewriting), matrix, stale_models(census, None)
+    )
