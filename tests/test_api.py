@@ -23,7 +23,7 @@ def test_the_functions_give_what_the_commands_give(cli, light_models):
     ("asked", "words"),
     [
         ({"target": 0.9}, "ambiguous"),
-        ({"target": 90, "budget": 3}, "not both"),
+        ({"target": 90, "budget": 3}, "exclude each other"),
         ({"have": "Rleu"}, "did you mean Relu"),
         ({"backend": "tensorrrt"}, "did you mean tensorrt"),
     ],

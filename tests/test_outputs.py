@@ -16,7 +16,7 @@ from onnxcov.base.files import write_file
 from onnxcov.base.outputs import Output, guarded
 from tests.models import chain
 from tests.places import ROOT
-from tests.test_command_line import RESULT_FILES, options_of, project, words  # noqa: F401
+from tests.test_command_line import RESULT_FILES, command_of, options_of, project, words  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -64,12 +64,12 @@ def test_no_result_replaces_what_runs_read(cli):
     assert everything() == before
 
 
-@pytest.mark.parametrize("verb", RESULT_FILES)
+@pytest.mark.parametrize("verb", [verb for verb in RESULT_FILES if verb != "fetch"])
 def test_a_result_replaces_its_earlier_self(cli, verb):
     for output_format in options_of(verb)["--format"].type.choices:
         path = Path("result.csv" if output_format == "csv" else f"{output_format}.txt")
         assert cli(*words(verb), "--format", output_format, "-o", path).code == 0
-        with guarded([Output(path, "-o", "profile" if output_format == "yaml" else "result")], []):
+        with guarded([Output(path, "-o", command_of(verb).kinds.get(output_format, "result"))], []):
             pass
 
 

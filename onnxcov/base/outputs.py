@@ -16,7 +16,17 @@ from onnxcov.base.seals import Seal, is_sealed_model, seal, text_state
 from onnxcov.base.sheets import read_sheet
 
 Kind = Literal[
-    "result", "checklist", "chart", "profile", "model", "weights", "report", "history", "census", "folder"
+    "result",
+    "checklist",
+    "chart",
+    "profile",
+    "model",
+    "weights",
+    "report",
+    "history",
+    "census",
+    "counts",
+    "folder",
 ]
 
 _SEALS: dict[Kind, Seal] = {"checklist": "markup", "profile": "yaml", "model": "model"}
@@ -138,7 +148,7 @@ def _loss(output: Output, path: Path) -> str:
         return "" if state == "intact" or re.match(output.opening, start) else "which no report wrote"
     if output.kind == "chart" and _PICTURE.match(head):
         return ""
-    if output.kind == "model":
+    if output.kind == "model" or (output.kind == "counts" and head.startswith(_COUNTS_HEADER)):
         return ""
     named = (what for what, pattern in _BY_NAME.items() if re.fullmatch(pattern, path.name, re.IGNORECASE))
     held = next(named, "") or _held(path, head)

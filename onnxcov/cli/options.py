@@ -68,7 +68,7 @@ class Verb(click.Command):
         formats: Sequence[str],
         kinds: Mapping[str, Kind],
     ) -> None:
-        self._request, self._function, self._formats, self._kinds = request, function, formats, kinds
+        self._request, self._function, self._formats, self.kinds = request, function, formats, kinds
         self.fields = {parameter.name: parameter for parameter in request.parameters()}
         params = [*map(_click_parameter, self.fields.values()), *getattr(function, "__click_params__", ())]
         if formats:
@@ -115,7 +115,7 @@ class Verb(click.Command):
         if not self._formats:
             return self._function(request, **values)
         out = self._destination(values.pop("format"), values.pop("to_file", None))
-        outputs = [Output(out.path, "-o", self._kinds.get(out.format, "result"))] if out.path else []
+        outputs = [Output(out.path, "-o", self.kinds.get(out.format, "result"))] if out.path else []
         guard(request, outputs + [Output(path, "--plot", "chart") for path in [values.get("plot")] if path])
         return self._function(request, out, **values)
 

@@ -9,7 +9,7 @@ from onnxcov.commands.scan import ScanRequest, scan
 from onnxcov.render.scan import remote_notes, render_scan
 
 
-@verb("scan", ScanRequest)
+@verb("scan", ScanRequest, kinds={"csv": "counts"})
 def command(request: ScanRequest, out: Destination) -> int:
     """Count models' operators without loading their weights.
 

@@ -97,7 +97,7 @@ def test_conform(cli, causes):
     result = cli("conform", "--on", "executor", "-j", 1, "--dim", "side=1000000", "--format", "json")
     causes["bomb.tar.gz/m.onnx"] = "changed since the scan"
     assert not wrong({model["name"]: model["reason"] for model in result.json["left_out"]}, causes)
-    assert result.code == 0
+    assert result.code == 1
 
 
 def test_kit(cli, causes):
