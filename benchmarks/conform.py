@@ -15,11 +15,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.processes import ONNXCOV
-from onnxcov.base.runtimes import import_onnxruntime
+from onnxcov.base.optional import import_onnxruntime
 from onnxcov.base.workers import Limits
-from onnxcov.trials.cases.finding import find_suite
-from onnxcov.trials.conformance.measuring import measure
-from onnxcov.trials.conformance.targets import parse_targets
+from onnxcov.conformance.measuring import measure
+from onnxcov.runtimes.targets import parse_targets
+from onnxcov.testcases.finding import find_suite
 from tests.places import LIGHT
 
 LEAST_CASES = 1000

@@ -11,11 +11,11 @@ import onnx
 from onnx.reference import ReferenceEvaluator
 
 from benchmarks.corpus import full_size_networks, hub_models
-from onnxcov.base.runtimes import import_onnxruntime
+from onnxcov.base.optional import import_onnxruntime
 from onnxcov.base.workers import Limits, Lost, run_isolated
 from onnxcov.executor.interpreter import Executor
-from onnxcov.trials.comparison import difference
-from onnxcov.trials.inputs import attempts
+from onnxcov.testdata.comparison import difference
+from onnxcov.testdata.inputs import attempts
 
 ROUNDS = 3
 TEXT_SIZES = {"batch_size": 1, "sequence_length": 128}

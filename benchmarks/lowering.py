@@ -10,18 +10,18 @@ from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
 
-from onnxcov.backends.checking import check_census, verdict_on
-from onnxcov.backends.resolving import resolve_backend
 from onnxcov.census.records import Census
 from onnxcov.commands.corpus import Corpus
 from onnxcov.commands.request import Console
+from onnxcov.coverage.checking import check_census, verdict_on
+from onnxcov.coverage.rewritten import rewritten_verdict
+from onnxcov.planning.plans import WorkPlan, make_plan
+from onnxcov.planning.request import Request
+from onnxcov.profiles.loading import resolve_backend
 from onnxcov.render.tables import Cell, markdown_table
 from onnxcov.rewriting.records import AS_IT_IS, Rewriting
-from onnxcov.rewriting.verdicts import rewritten_verdict
-from onnxcov.trials.records import Settings
-from onnxcov.trials.verification import verify_models
-from onnxcov.workplan.plans import WorkPlan, make_plan
-from onnxcov.workplan.request import Request
+from onnxcov.verify.records import Settings
+from onnxcov.verify.verification import verify_models
 
 TARGETS = (50, 90)
 BACKENDS = ("nnapi", "coreml", "webgpu")

@@ -17,9 +17,9 @@ from onnxcov.executor.registry import Function, find_kernel
 from onnxcov.graph.loading import load_model
 from onnxcov.graph.prepare import opsets_of, prepare
 from onnxcov.operators.names import split_operator
-from onnxcov.trials.logbook import Logbook
-from onnxcov.trials.records import Settings
-from onnxcov.trials.trial import verify_file
+from onnxcov.verify.logbook import Logbook
+from onnxcov.verify.records import Settings
+from onnxcov.verify.trial import verify_file
 
 FACTOR = 1.01
 SLOW = ("light_", "llama")  # small files of large networks

@@ -17,13 +17,14 @@ import atheris
 
 with atheris.instrument_imports(include=["onnxcov"]):
     from onnxcov.backends import tables  # noqa: F401  # else it is imported later, without instruments
-    from onnxcov.backends.gates import parse_baseline
-    from onnxcov.backends.profile_reader import parse_profile
-    from onnxcov.backends.profile_writer import profile_text
-    from onnxcov.backends.resolving import parse_backend
-    from onnxcov.backends.verdicts import judge
+
     from onnxcov.base.errors import OnnxcovError
     from onnxcov.census.records import Use
+    from onnxcov.coverage.gates import parse_baseline
+    from onnxcov.coverage.support import judge
+    from onnxcov.profiles.loading import parse_backend
+    from onnxcov.profiles.reader import parse_profile
+    from onnxcov.profiles.writer import profile_text
     from onnxcov.render.backends import render_profile
 
 ENDINGS = (".md", ".txt", ".py", ".yaml", ".baseline")

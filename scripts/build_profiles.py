@@ -14,10 +14,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from onnxcov.backends.profile import Profile, Support
-from onnxcov.backends.profile_writer import write_profile
-from onnxcov.backends.resolving import PROFILES
-from onnxcov.backends.tables import read_table
+from onnxcov.profiles.loading import PROFILES
+from onnxcov.profiles.profile import Profile, Support
+from onnxcov.profiles.tables import read_table
+from onnxcov.profiles.writer import write_profile
 
 UNDATED = "undated, read 2026-12-25"
 """For a table whose commit or release has no date on record."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import settings
 
-from onnxcov.base.runtimes import switch_off_telemetry
+from onnxcov.base.optional import switch_off_telemetry
 from onnxcov.cli.main import run
 from tests.places import LIGHT, SHARED
 

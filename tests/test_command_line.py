@@ -23,7 +23,7 @@ import click
 import psutil
 import pytest
 
-from onnxcov.base.runtimes import can_fork, import_onnxruntime
+from onnxcov.base.optional import can_fork, import_onnxruntime
 from onnxcov.cli import main
 from onnxcov.executor.registry import all_kernels
 from onnxcov.render.wrapping import wrapped
@@ -132,7 +132,7 @@ def hub(request, monkeypatch):
 def fork_workers(set_attribute):
     """A spawned worker costs seconds of imports. The tests of Ctrl-C start them as the product does."""
     if sys.platform == "linux" and can_fork():
-        for module in ("onnxcov.trials.trial", "onnxcov.trials.drafting", "onnx.reference.ops"):
+        for module in ("onnxcov.verify.trial", "onnxcov.verify.drafting", "onnx.reference.ops"):
             importlib.import_module(module)
         all_kernels()
         import_onnxruntime()

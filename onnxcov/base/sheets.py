@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.base.quantities import ambiguity
+from onnxcov.base.parsing import ambiguity
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 30

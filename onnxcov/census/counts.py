@@ -8,8 +8,8 @@ from pathlib import Path
 from onnxcov.base.files import read_text
 from onnxcov.base.sheets import Row, read_sheet
 from onnxcov.census.records import Census, Model, Occurrence, Use
-from onnxcov.operators.families import FAMILIES
-from onnxcov.operators.names import parse_operator, split_operator
+from onnxcov.operators.names import split_operator
+from onnxcov.operators.resolver import resolve
 
 MAX_BYTES = 512 << 20
 _REQUIRED = {"model": ("model name",), "op": ("operator", "op type")}
@@ -19,7 +19,6 @@ _OPTIONAL = {
     "family": (),
     "group": (),
 }
-_BY_LOWER_CASE = {op.lower(): op for op in FAMILIES}
 # What a spreadsheet or pandas writes in place of a name would pass for one.
 _OPERATOR = re.compile(
     r"(?!(?:(?:sub)?total|nan|none|null)$)(?:[\w.:/-]+[.:])?[^\W\d][\w-]*", re.IGNORECASE | re.ASCII
@@ -29,8 +28,7 @@ _OPERATOR = re.compile(
 def read_counts(path: Path, *, versions: bool) -> Census:
     @cache
     def use_of(text: str, opset: int | None) -> Use:
-        op = parse_operator(text)
-        op = _BY_LOWER_CASE.get(op.lower(), op)
+        op = resolve(text)
         if opset is None or split_operator(op)[0]:  # the column is the default domain's opset
             return Use(op)
         if not versions:

@@ -12,7 +12,7 @@ from onnxcov.census.uses import count_uses
 from onnxcov.graph.formats import HEAD_BYTES, MAX_TEXT_BYTES, parse_text, refuse_impostor, text_format
 from onnxcov.graph.nodes_only import read_nodes
 from onnxcov.graph.reader import read_structure
-from onnxcov.graph.tensors import external_files
+from onnxcov.graph.walker import external_files
 from onnxcov.graph.wire import Seekable
 from onnxcov.sources.archives import is_archive, open_archive
 from onnxcov.sources.files import ModelFile

@@ -7,17 +7,16 @@ from functools import cached_property, lru_cache
 from onnx import AttributeProto, ModelProto, NodeProto
 
 from onnxcov.census.attributes import LONGEST_LIST, attribute_value, is_default
+from onnxcov.census.implied import BY_WEIGHT
 from onnxcov.census.records import OMITTED, AttributeValue, Occurrence, Use
-from onnxcov.census.signatures import completed_outputs, working_type
 from onnxcov.graph.folding import Given, NodeFold, walk_with_folds
 from onnxcov.graph.inference import with_inferred_types
 from onnxcov.graph.inlining import opset_of
+from onnxcov.graph.neighbours import Neighbours, Setting
 from onnxcov.graph.prepare import opsets_of, prepare
-from onnxcov.graph.surroundings import Setting, Surroundings
 from onnxcov.graph.values import UNKNOWN, ValueType, declared_sizes, declared_types, element_name
 from onnxcov.graph.walker import Scope, Site
-from onnxcov.operators.implied import BY_WEIGHT
-from onnxcov.operators.schemas import schema_version
+from onnxcov.operators.schemas import completed_outputs, schema_version, working_type
 
 Attributes = tuple[tuple[str, AttributeValue], ...]
 
@@ -59,7 +58,7 @@ def node_uses(model: ModelProto, given: Given | None = None) -> Iterator[tuple[S
         inputs = tuple([types[name] for name in input_names])
         outputs = tuple([types.get(name, UNKNOWN) for name in output_names])
         model_opset = opsets.get("") if node.domain or opset != opsets.get("") else None
-        setting = types.surroundings.of(node, output_names)
+        setting = types.neighbours.of(node, output_names)
         use = _use(op, opset, inputs, outputs, _attributes(node, op, opset), fold, setting, model_opset)
         if op in BY_WEIGHT and (implied := _implied(use, input_names, types)):
             use = use._replace(implied=implied)
@@ -74,13 +73,13 @@ class _TypeTable(dict[str, ValueType]):
 
     scope: Scope  # kept alive, as tables are found by its id
     outer: "_TypeTable | None"
-    surroundings: Surroundings
+    neighbours: Neighbours
 
     @classmethod
     def of(cls, scope: Scope, tables: dict[int, "_TypeTable"]) -> "_TypeTable":
         table = tables[id(scope)] = cls({**declared_types(scope.graph), "": ValueType(OMITTED)})
         table.scope, table.outer = scope, tables.get(id(scope.parent))
-        table.surroundings = Surroundings(scope.graph, table.outer.surroundings if table.outer else None)
+        table.neighbours = Neighbours(scope.graph, table.outer.neighbours if table.outer else None)
         return table
 
     def __missing__(self, name: str) -> ValueType:

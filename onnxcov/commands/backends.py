@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from onnxcov.backends.profile import Profile, Status
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text
 from onnxcov.base.wording import counted
 from onnxcov.commands.options import whole_number
 from onnxcov.commands.request import ARGUMENT, Console, Option, Request
+from onnxcov.profiles.profile import Profile, Status
 
 if TYPE_CHECKING:
-    from onnxcov.backends.tables import Overrides, Reading
+    from onnxcov.profiles.tables import Overrides, Reading
 
 MOST_WARNINGS = 10
 _ROLES = ("operator", "domain", "status", "versions", "types", "restriction", "ignore")
@@ -22,7 +22,7 @@ _STATUS_OF_WORD: Mapping[str, Status] = {"yes": "full", "partial": "partial", "n
 
 
 def load_backend(backend: str, console: Console) -> Profile:
-    from onnxcov.backends.resolving import resolve_backend
+    from onnxcov.profiles.loading import resolve_backend
 
     warnings: list[str] = []
     profile = resolve_backend(backend, warnings.append)
@@ -55,7 +55,7 @@ def _told_apart(backend: str, backends: tuple[str, ...]) -> str:
 
 def list_backends(_request: Request, _console: Console) -> list[Profile]:
     """One without operators is made from an installed program when it is used."""
-    from onnxcov.backends.resolving import EXECUTOR, ONNXRUNTIME, builtin_names, resolve_backend
+    from onnxcov.profiles.loading import EXECUTOR, ONNXRUNTIME, builtin_names, resolve_backend
 
     live = {ONNXRUNTIME: "the installed ONNX Runtime, per provider", EXECUTOR: "onnxcov's NumPy executor"}
     return [
@@ -128,7 +128,7 @@ class ImportRequest(Request):
 
 
 def import_table(request: ImportRequest, _console: Console) -> "Reading":
-    from onnxcov.backends.tables import Overrides
+    from onnxcov.profiles.tables import Overrides
 
     stated = {
         name: getattr(request, name) for name in ("columns", "marks", "versions", "min_opset", "max_opset")
@@ -139,8 +139,8 @@ def import_table(request: ImportRequest, _console: Console) -> "Reading":
 
 
 def _read(file: str, table: str | None, overrides: "Overrides") -> "Reading":
-    from onnxcov.backends.resolving import is_profile, parse_backend
-    from onnxcov.backends.tables import NoTableError, Overrides, Reading, parse_table
+    from onnxcov.profiles.loading import is_profile, parse_backend
+    from onnxcov.profiles.tables import NoTableError, Overrides, Reading, parse_table
 
     if "#" in file and not table and not Path(file).exists():
         file, _, table = file.rpartition("#")

@@ -7,21 +7,21 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from onnxcov.backends.checking import Check, ModelCheck, check_census, verdict_on
-from onnxcov.backends.gates import Change, Unseen, compare, failed_gates, read_baseline
-from onnxcov.backends.profile import Profile
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.base.quantities import parse_share
+from onnxcov.base.parsing import parse_share
 from onnxcov.base.wording import counted, some_of
-from onnxcov.census.folding import cannot_tell
+from onnxcov.census.counting import cannot_tell
 from onnxcov.census.records import Census, Stale
 from onnxcov.census.rereading import stale_models
 from onnxcov.commands.backends import load_backends
 from onnxcov.commands.corpus import Corpus
 from onnxcov.commands.options import Backends, Fold, Jobs, Lower, Strict, file
 from onnxcov.commands.request import ARGUMENT, Console, Option
+from onnxcov.coverage.checking import Check, ModelCheck, check_census, verdict_on
+from onnxcov.coverage.gates import Change, Unseen, compare, failed_gates, read_baseline
+from onnxcov.coverage.rewritten import lowered_as, rewritten_verdict
+from onnxcov.profiles.profile import Profile
 from onnxcov.rewriting.records import AS_IT_IS, Lowered, Rewriting
-from onnxcov.rewriting.verdicts import lowered_as, rewritten_verdict
 
 MOST_MODELS_NAMED = 3
 
@@ -137,7 +137,7 @@ def _partitions(
         return {}
     counts = {check.profile.name: 1 for check in checks if check.covered}
     if len(counts) < len(checks):
-        from onnxcov.backends.partitions import count_partitions, read_outline
+        from onnxcov.coverage.partitions import count_partitions, read_outline
 
         if (outline := read_outline(census.models[0])) is None:
             console.note("Partitions are not counted: that needs the model's own file, as it was scanned.")

@@ -10,10 +10,11 @@ from onnxcov.base.errors import OnnxcovError, UsageError
 from onnxcov.base.wording import did_you_mean
 from onnxcov.commands.options import OutputFolder, whole_number
 from onnxcov.commands.request import ARGUMENT, Console, Option, Request
+from onnxcov.operators.resolver import require
 from onnxcov.operators.types import ELEMENT_TYPES, parse_element_type
 
 if TYPE_CHECKING:
-    from onnxcov.trials.components.records import Result
+    from onnxcov.testcases.components.records import Result
 
 
 def _element_type(text: str) -> str:
@@ -58,12 +59,11 @@ def component(request: ComponentRequest, console: Console) -> ComponentResult:
     if bool(typed) == request.all:
         raise UsageError("name one or more operators, or pass --all, but not both")
 
-    from onnxcov.operators.catalogue import find_operator
-    from onnxcov.trials.components import records
-    from onnxcov.trials.components.making import make_components, requests_for_all
-    from onnxcov.trials.components.settings import parse_settings
+    from onnxcov.testcases.components import records
+    from onnxcov.testcases.components.making import make_components, requests_for_all
+    from onnxcov.testcases.components.settings import parse_settings
 
-    ops, shape = tuple(map(find_operator, typed)), tuple(request.shape) if request.shape else None
+    ops, shape = tuple(map(require, typed)), tuple(request.shape) if request.shape else None
     settings = parse_settings(request.attributes)
     spec = records.Request(ops, request.opset, request.dtype, settings, shape, all("." in op for op in ops))
     specs = requests_for_all(spec) if request.all else [spec]

@@ -11,7 +11,7 @@ from typing import Annotated
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.outputs import Output
-from onnxcov.base.quantities import parse_share
+from onnxcov.base.parsing import parse_share
 from onnxcov.base.wording import counted, did_you_mean, share
 from onnxcov.base.workers import Limits
 from onnxcov.census.records import Census
@@ -29,10 +29,12 @@ from onnxcov.commands.options import (
     timeout_for,
 )
 from onnxcov.commands.request import Console, Option
-from onnxcov.operators.names import parse_operator
-from onnxcov.trials.cases.finding import find_suite
-from onnxcov.trials.cases.folders import check_writable, copy_folders
-from onnxcov.trials.cases.records import (
+from onnxcov.conformance.records import Matrix
+from onnxcov.operators.resolver import resolve
+from onnxcov.runtimes.targets import BUILT_IN, Target, parse_targets
+from onnxcov.testcases.finding import find_suite
+from onnxcov.testcases.folders import check_writable, copy_folders
+from onnxcov.testcases.records import (
     DEFAULT_CASE_BYTES,
     DEFAULT_MODEL_SECONDS,
     DEFAULT_PER_USE,
@@ -40,8 +42,6 @@ from onnxcov.trials.cases.records import (
     Cutting,
     Suite,
 )
-from onnxcov.trials.conformance.records import Matrix
-from onnxcov.trials.conformance.targets import BUILT_IN, Target, parse_targets
 
 DEFAULT_CASE_SECONDS = 20.0
 
@@ -142,11 +142,11 @@ def conform(request: ConformRequest, console: Console) -> ConformResult:
         check_writable(request.save_cases, "--save-cases")
     census = None if request.cases else request.load(console)
 
-    from onnxcov.backends.profile_writer import write_profile
-    from onnxcov.trials.conformance.failures import keep_failures
-    from onnxcov.trials.conformance.measured_profile import measured_profile
-    from onnxcov.trials.conformance.measuring import measure, probe
-    from onnxcov.trials.conformance.summing import make_column, make_matrix
+    from onnxcov.conformance.failures import keep_failures
+    from onnxcov.conformance.measured_profile import measured_profile
+    from onnxcov.conformance.measuring import measure, probe
+    from onnxcov.conformance.summing import make_column, make_matrix
+    from onnxcov.profiles.writer import write_profile
 
     # Failures that are being run again must not be replaced by their own copies.
     home, given = request.failures.resolve(), [path.resolve() for path in request.cases]
@@ -185,7 +185,7 @@ def _found(folders: Sequence[Path], ops: Sequence[str]) -> Suite:
 
 def _cut(census: Census, request: ConformRequest, scratch: Path, console: Console) -> Suite:
     from onnxcov.census.freshness import has_changed
-    from onnxcov.trials.cases.suite import cut_suite
+    from onnxcov.testcases.suite import cut_suite
 
     wanted = _operators(request.ops, {found.use.op for model in census.models for found in model.occurrences})
     # A model that has changed may now use them.
@@ -204,12 +204,11 @@ def _cut(census: Census, request: ConformRequest, scratch: Path, console: Consol
 
 
 def _operators(given: Sequence[str], known: set[str]) -> frozenset[str]:
-    by_lower = {op.lower(): op for op in sorted(known)} | {op: op for op in known}
-    names = [parse_operator(word) for text in given for word in text.replace(",", " ").split()]
+    names = [resolve(word, frozenset(known)) for text in given for word in text.replace(",", " ").split()]
     for name in names:
-        if name.lower() not in by_lower:
+        if name not in known:
             raise OnnxcovError(f"--op {name}: no model here uses it{did_you_mean(name, known)}")
-    return frozenset(name if name in known else by_lower[name.lower()] for name in names)
+    return frozenset(names)
 
 
 def _is_good(

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.base.globs import matches
+from onnxcov.base.parsing import matches
 from onnxcov.base.wording import counted
 from onnxcov.census.loading import DEFAULT_CENSUS, ZOO, load_census
 from onnxcov.census.records import Census, Named

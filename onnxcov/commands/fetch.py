@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.base.quantities import parse_size
+from onnxcov.base.parsing import parse_size
 from onnxcov.base.wording import byte_size, counted
 from onnxcov.commands.options import new_folder
 from onnxcov.commands.request import Console, Option

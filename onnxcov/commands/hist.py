@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from onnxcov.census.folding import cannot_tell, folded
-from onnxcov.census.histogram import Bar, Measure, histogram
+from onnxcov.census.counting import Bar, Measure, cannot_tell, folded, histogram
 from onnxcov.census.records import Census
 from onnxcov.commands.corpus import Corpus
 from onnxcov.commands.options import Fold

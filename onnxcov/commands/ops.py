@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from onnxcov.backends.profile import Profile
 from onnxcov.base.errors import OnnxcovError, UsageError
-from onnxcov.base.runtimes import is_installed
+from onnxcov.base.optional import is_installed
 from onnxcov.census.loading import DEFAULT_CENSUS
 from onnxcov.census.records import Census
 from onnxcov.commands.backends import load_backend, load_backends
@@ -15,6 +14,8 @@ from onnxcov.commands.corpus import Corpus
 from onnxcov.commands.options import Backends, whole_number
 from onnxcov.commands.request import ARGUMENT, Console, Option
 from onnxcov.operators.names import split_operator
+from onnxcov.operators.resolver import require
+from onnxcov.profiles.profile import Profile
 
 if TYPE_CHECKING:
     from onnxcov.operators.catalogue import Version
@@ -46,7 +47,6 @@ class OpsResult:
 
 
 def ops(request: OpsRequest, console: Console) -> OpsResult:
-    from onnxcov.operators.catalogue import find_operator
     from onnxcov.operators.schemas import all_schemas
 
     profiles, opset = load_backends(request.backends, console), request.opset
@@ -59,7 +59,7 @@ def ops(request: OpsRequest, console: Console) -> OpsResult:
     profiles = profiles or _builtin_profiles(console)
     used = {found.use.op for model in census.models for found in model.occurrences} if census else ()
     listed = (op for profile in profiles for op in profile.ops if split_operator(op)[0])
-    op = find_operator(request.name, frozenset((*used, *listed)))
+    op = require(request.name, frozenset((*used, *listed)))
     entry = _entry(op, opset)
     if op in all_schemas() and not entry.versions:
         raise OnnxcovError(
@@ -78,7 +78,7 @@ def _entry(op: str, opset: int | None) -> Entry:
 
 
 def _builtin_profiles(console: Console) -> tuple[Profile, ...]:
-    from onnxcov.backends.resolving import ONNXRUNTIME, builtin_names
+    from onnxcov.profiles.loading import ONNXRUNTIME, builtin_names
 
     names = (name for name in builtin_names() if name != ONNXRUNTIME or is_installed(name))
     return tuple(load_backend(name, console) for name in names)

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Annotated
 
 from onnxcov.base.files import followed, why_unwritable
-from onnxcov.base.quantities import ambiguity, parse_dims, parse_size
-from onnxcov.census.folding import FoldMode
+from onnxcov.base.parsing import ambiguity, parse_dims, parse_size
+from onnxcov.census.counting import FoldMode
 from onnxcov.commands.request import ARGUMENT, Option
 
 MOST_SECONDS = 1_000_000

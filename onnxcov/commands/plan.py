@@ -6,23 +6,22 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Literal
 
-from onnxcov.backends.profile import Profile
 from onnxcov.base.errors import OnnxcovError, UsageError
-from onnxcov.base.quantities import ambiguity, parse_share
+from onnxcov.base.parsing import ambiguity, parse_share
 from onnxcov.base.wording import some_of
-from onnxcov.census.folding import cannot_tell
+from onnxcov.census.counting import cannot_tell
 from onnxcov.census.records import Census
 from onnxcov.commands.backends import load_backend
 from onnxcov.commands.corpus import Corpus
 from onnxcov.commands.options import BACKEND, Fold, Lower, file
 from onnxcov.commands.request import Console, Option
-from onnxcov.planning.records import DEFAULT_TIME_LIMIT, Strategy
+from onnxcov.planning.amounts import read_costs, read_weights
+from onnxcov.planning.names import Spelling, read_units
+from onnxcov.planning.plans import WorkPlan, make_plan
+from onnxcov.planning.request import By, Request, WeightBy
+from onnxcov.planning.solver.records import DEFAULT_TIME_LIMIT, Strategy
+from onnxcov.profiles.profile import Profile
 from onnxcov.rewriting.records import Rewriting
-from onnxcov.workplan.costs import read_costs
-from onnxcov.workplan.names import Spelling, read_units
-from onnxcov.workplan.plans import WorkPlan, make_plan
-from onnxcov.workplan.request import By, Request, WeightBy
-from onnxcov.workplan.weights import read_weights
 
 
 def _amount(text: str) -> Fraction:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from onnxcov.backends.checking import Check
 from onnxcov.census.records import Stale
 from onnxcov.census.rereading import stale_models
 from onnxcov.commands.backends import load_backends
@@ -12,9 +11,10 @@ from onnxcov.commands.check import run_checks
 from onnxcov.commands.options import Backends, OutputFolder, file, new_file
 from onnxcov.commands.plan import PlanOptions
 from onnxcov.commands.request import Console, Option
-from onnxcov.trials.conformance.records import Matrix
-from onnxcov.trials.conformance.results_file import read_matrix
-from onnxcov.workplan.plans import WorkPlan
+from onnxcov.conformance.records import Matrix
+from onnxcov.conformance.results_file import read_matrix
+from onnxcov.coverage.checking import Check
+from onnxcov.planning.plans import WorkPlan
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,10 +11,10 @@ from onnxcov.base.wording import counted, some_of
 from onnxcov.commands.options import CaseSize, Dims, Jobs, PerUse, memory_for, new_folder, timeout_for
 from onnxcov.commands.plan import BackendPlanOptions
 from onnxcov.commands.request import Console, Option
-from onnxcov.trials.cases.records import DEFAULT_CASE_BYTES, DEFAULT_MODEL_SECONDS, DEFAULT_PER_USE, Cutting
+from onnxcov.testcases.records import DEFAULT_CASE_BYTES, DEFAULT_MODEL_SECONDS, DEFAULT_PER_USE, Cutting
 
 if TYPE_CHECKING:
-    from onnxcov.workplan.roadmap import Roadmap
+    from onnxcov.planning.roadmap import Roadmap
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +31,7 @@ class RoadmapRequest(BackendPlanOptions):
 
 
 def roadmap(request: RoadmapRequest, console: Console) -> "Roadmap":
-    from onnxcov.workplan.roadmap import make_roadmap
+    from onnxcov.planning.roadmap import make_roadmap
 
     backend = request.profile(console)
     result = make_roadmap(request.plan(request.load(console, zoo_fallback=True), backend, console))
@@ -41,9 +41,9 @@ def roadmap(request: RoadmapRequest, console: Console) -> "Roadmap":
 
 
 def _write_kit(request: RoadmapRequest, root: Path, roadmap: "Roadmap", console: Console) -> None:
-    from onnxcov.trials.cases.folders import check_writable
-    from onnxcov.trials.cases.kit import make_kit, planned_ops, save_kit
-    from onnxcov.trials.cases.suite import cut_suite
+    from onnxcov.testcases.folders import check_writable
+    from onnxcov.testcases.kit import make_kit, planned_ops, save_kit
+    from onnxcov.testcases.suite import cut_suite
 
     note = console.note
     check_writable(root, "--kit")

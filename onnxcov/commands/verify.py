@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Annotated
 
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.base.quantities import parse_share
+from onnxcov.base.parsing import parse_share
 from onnxcov.census import store
 from onnxcov.census.freshness import has_changed
 from onnxcov.census.records import Census, Model
 from onnxcov.commands.options import Dims, Inputs, Jobs, memory_for, timeout_for
 from onnxcov.commands.plan import BackendPlanOptions
 from onnxcov.commands.request import Console, Option
-from onnxcov.trials.records import DEFAULT_SECONDS, Outcome, Settings, failed_gate
-from onnxcov.trials.verification import verify_models
+from onnxcov.verify.records import DEFAULT_SECONDS, Outcome, Settings, failed_gate
+from onnxcov.verify.verification import verify_models
 
 
 @dataclass(frozen=True, kw_only=True)

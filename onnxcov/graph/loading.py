@@ -1,12 +1,14 @@
-"""Loading a whole model, for the verbs that run or rewrite it."""
+"""Loading a whole model, for the verbs that run or rewrite it, and refusing loops that never end."""
 
 from pathlib import Path
 
-from onnx import ModelProto
+from onnx import GraphProto, ModelProto, NodeProto
 
 from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.graph.formats import HEAD_BYTES, parse_binary, parse_text, refuse_impostor, text_format
+from onnxcov.graph.neighbours import Neighbours
 from onnxcov.graph.reader import read_structure
+from onnxcov.graph.walker import subgraphs
 
 MAX_MODEL_BYTES = 2 << 30
 """Protobuf's own limit; larger models keep their weights in external files."""
@@ -32,3 +34,34 @@ def load_structure(path: Path) -> ModelProto:
         return load_model(path)
     with path.open("rb", buffering=0) as file:
         return read_structure(file, path.stat().st_size)
+
+
+ENDLESS_TURNS = 10**12
+"""Exporters write a `while` loop with the largest trip count."""
+
+
+def refuse_endless_loops(graph: GraphProto) -> None:
+    """Only in the main graph of a prepared model, as a branch may never be taken."""
+    around = Neighbours(graph)
+    for node in graph.node:
+        if node.op_type == "Loop" and not node.domain and _is_endless(node, around):
+            raise ModelError(
+                f"Loop node {node.name or next(iter(node.output), '')!r} never ends: its condition is always "
+                "true, and no trip count stops it"
+            )
+
+
+def _is_endless(loop: NodeProto, around: Neighbours) -> bool:
+    trips, condition, *_ = (*loop.input, "", "")
+    body = dict(subgraphs(loop)).get("body")
+    if body is None or len(body.input) < 2 or not body.output:
+        return False
+    if (trips and (around.scalar(trips) or 0) < ENDLESS_TURNS) or (
+        condition and not around.scalar(condition)
+    ):
+        return False
+    going = body.output[0].name
+    for node in reversed(body.node):
+        if node.op_type == "Identity" and not node.domain and node.input and going in node.output:
+            going = node.input[0]
+    return going == body.input[1].name or bool(Neighbours(body, around).scalar(going))

@@ -8,9 +8,7 @@ import numpy as np
 from onnx import helper
 from onnx.defs import OpSchema
 
-from onnxcov.base.errors import OnnxcovError
-from onnxcov.base.wording import did_you_mean
-from onnxcov.operators.names import parse_operator, split_operator
+from onnxcov.operators.names import split_operator
 from onnxcov.operators.schemas import all_schemas
 from onnxcov.operators.types import ELEMENT_TYPES, element_type, from_specification
 
@@ -72,23 +70,6 @@ def newest_opset(domain: str) -> int:
     since = max(ss[-1].since_version for op, ss in all_schemas().items() if split_operator(op)[0] == domain)
     column = _OPSET_COLUMNS.get(domain)
     return max(since, int(helper.VERSION_TABLE[-1][column])) if column else since
-
-
-def find_operator(text: str, others: frozenset[str] = frozenset()) -> str:
-    """The standard operator, or one of `others`, that was typed: in any case, with or without its domain."""
-    known = [*all_schemas(), *sorted(others)]
-    op = parse_operator(text)
-    if op in known:
-        return op
-    for spelling in (str.lower, lambda name: split_operator(name)[1].lower()):
-        if found := [name for name in known if spelling(name) == op.lower()]:
-            return found[0]
-    domain, name = split_operator(op)
-    if domain and not any(split_operator(other)[0] == domain for other in all_schemas()):
-        mend = f"; onnx has no schemas for the domain {domain}"
-    else:
-        mend = did_you_mean(name, (split_operator(other)[1] for other in known))
-    raise OnnxcovError(f"unknown operator {text}{mend or '; `onnxcov ops` lists them'}")
 
 
 def working_parameter(schema: OpSchema) -> OpSchema.FormalParameter:

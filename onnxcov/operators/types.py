@@ -13,6 +13,7 @@ ELEMENT_TYPES = (
     *("float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4", "int4", "float4e2m1"),
     *("float8e8m0", "uint2", "int2", "float6e2m3", "float6e3m2"),
 )
+_VALUE_TYPE = re.compile(r"(?:(?:seq|optional|sparse_tensor)\(|map\(\w+,){,8}+\w+\)*")
 _OTHER_SPELLINGS = {
     **dict.fromkeys(("float32", "fp32", "f32"), "float"),
     **dict.fromkeys(("fp16", "f16", "half", "mlfloat16"), "float16"),
@@ -37,3 +38,10 @@ def parse_element_type(text: str) -> str | None:
     name = from_specification(text.lower()).removesuffix("_t")
     name = _OTHER_SPELLINGS.get(name, name)
     return name if name in ELEMENT_TYPES else None
+
+
+def is_value_type(text: str) -> bool:
+    """`float`, `seq(float)` or `map(string,float)`, in our own spelling."""
+    if not _VALUE_TYPE.fullmatch(text) or text.count("(") != text.count(")"):
+        return False
+    return all(word in ELEMENT_TYPES for word in re.findall(r"\b\w++(?!\()", text))

@@ -1,1 +1,1 @@
-"""Pure functions on sets of units of work. Start at `records` and `planner`."""
+"""From a census and a request to a plan, and from a plan to a roadmap."""

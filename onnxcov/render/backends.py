@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from onnxcov.backends.findings import value_text
-from onnxcov.backends.profile import Profile, Support, Variant, spans_text
-from onnxcov.backends.profile_sheet import COLUMNS, DEFAULT_ONLY, THROUGH_BODY, UNWORDED
-from onnxcov.backends.profile_writer import profile_data, profile_text
 from onnxcov.base.wording import counted
+from onnxcov.profiles.profile import Profile, Support, Variant, spans_text
+from onnxcov.profiles.sheet import COLUMNS, DEFAULT_ONLY, THROUGH_BODY, UNWORDED
+from onnxcov.profiles.units import value_text
+from onnxcov.profiles.writer import profile_data, profile_text
 from onnxcov.render.tables import Cell, as_json, as_lines, markdown_text, table
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from onnxcov.operators.families import FAMILIES
 from onnxcov.operators.names import split_operator
+from onnxcov.planning.roadmap import Roadmap
 from onnxcov.render.plan_summary import headline
-from onnxcov.workplan.roadmap import Roadmap
 
 _HEADER = """\
 /* Made by onnxcov roadmap. {about}
@@ -42,7 +42,7 @@ def c_header(roadmap: Roadmap) -> str:
 
 def runtime_config(roadmap: Roadmap) -> str:
     """Every kernel that the runtime may call for the covered models, whether planned or there already."""
-    from onnxcov.workplan.runtime_calls import kernels_called
+    from onnxcov.planning.reduced_build import kernels_called
 
     names: defaultdict[tuple[str, int], set[str]] = defaultdict(set)
     unwritable = set()

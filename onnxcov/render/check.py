@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from onnxcov.backends.checking import Check, ModelCheck
-from onnxcov.backends.findings import Aspect
 from onnxcov.base.wording import counted, share, some_of
 from onnxcov.commands.check import CheckResult
+from onnxcov.coverage.checking import Check, ModelCheck
+from onnxcov.profiles.units import Aspect
 from onnxcov.render.check_data import check_csv, check_data
 from onnxcov.render.tables import Cell, as_json, as_lines, markdown_text, table
 

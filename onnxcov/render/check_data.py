@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from onnxcov.backends.checking import Check, ModelCheck
-from onnxcov.backends.findings import Blocker
-from onnxcov.backends.gates import RESULT_FORMAT
 from onnxcov.commands.check import CheckResult
+from onnxcov.coverage.checking import Check, ModelCheck
+from onnxcov.coverage.gates import RESULT_FORMAT
+from onnxcov.profiles.units import Blocker
 from onnxcov.render.tables import Cell, csv_table
 
 

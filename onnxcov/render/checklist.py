@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from onnxcov.backends.findings import value_text
 from onnxcov.base.wording import byte_size, counted, share, some_of
 from onnxcov.census.records import Model
+from onnxcov.planning.roadmap import Item, Milestone, Roadmap, is_verified
+from onnxcov.planning.usage import Attribute, LeftOut, Usage
+from onnxcov.profiles.units import value_text
 from onnxcov.render.plan_summary import figure, headline, summary, weight_share
 from onnxcov.render.tables import Cell, as_lines, markdown_table, markdown_text, text_table
-from onnxcov.workplan.roadmap import Item, Milestone, Roadmap, is_verified
-from onnxcov.workplan.usage import Attribute, LeftOut, Usage
 
 MOST_VALUES = 8
 MODELS_IN_VIEW = 5

@@ -7,10 +7,10 @@ from pathlib import Path
 from onnxcov.base.wording import counted
 from onnxcov.commands.component import ComponentResult
 from onnxcov.render.tables import Cell, as_json, as_lines, table
-from onnxcov.trials.cases.privacy import public_path, public_text
-from onnxcov.trials.comparison import form_of
-from onnxcov.trials.components.folders import describe
-from onnxcov.trials.components.records import Component, Result
+from onnxcov.sources.privacy import public_path, public_text
+from onnxcov.testcases.components.folders import describe
+from onnxcov.testcases.components.records import Component, Result
+from onnxcov.testdata.comparison import form_of
 
 _COLUMNS = ("ops", "status", "folder", "opset", "dtype", "expected_from", "onnxruntime", "reason")
 _MOST_SKIPPED = 10

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from onnxcov.base.wording import counted, share, some_of
 from onnxcov.commands.conform import ConformResult
+from onnxcov.conformance.records import FAULTS, MARKS, Column, Matrix, OpVersion, Problem, Tally
+from onnxcov.conformance.results_file import matrix_data, rounded_rate
 from onnxcov.render import junit
 from onnxcov.render.tables import Cell, as_json, as_lines, csv_table, markdown_text, table
-from onnxcov.trials.cases.records import Case
-from onnxcov.trials.conformance.records import FAULTS, MARKS, Column, Matrix, OpVersion, Problem, Tally
-from onnxcov.trials.conformance.results_file import matrix_data, rounded_rate
+from onnxcov.testcases.records import Case
 
 LEGEND = "Each cell: pass rate, weighted rate, then the cases Passed, Failed, Skipped, Crashed and Hung."
 SOURCES = {

@@ -1,6 +1,6 @@
 """The histogram of operators."""
 
-from onnxcov.census.histogram import Bar
+from onnxcov.census.counting import Bar
 from onnxcov.commands.hist import HistResult
 from onnxcov.render.scan import render_failures
 from onnxcov.render.tables import as_json, as_lines, table

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from onnxcov.base.wording import counted
-from onnxcov.census.histogram import Bar, Measure
+from onnxcov.census.counting import Bar, Measure
 from onnxcov.render.figures import BLUE, chart, label
 
 MOST_BARS = 120

@@ -6,10 +6,10 @@ from typing import Any
 from onnxcov.base.wording import counted, some_of
 from onnxcov.census.records import Model, Occurrence
 from onnxcov.render.check_data import blocker_data
-from onnxcov.render.report.privacy import public_text
 from onnxcov.render.tables import Cell, as_json, as_lines, csv_table, markdown_text, table
-from onnxcov.trials.lowering import Result
-from onnxcov.trials.records import Outcome
+from onnxcov.report.privacy import public_text
+from onnxcov.verify.lowering import Result
+from onnxcov.verify.records import Outcome
 
 FORMAT_VERSION = 1
 MOST_LISTED = 3

@@ -8,16 +8,16 @@ from typing import Any
 
 import onnx
 
-from onnxcov.backends.findings import value_text
-from onnxcov.backends.profile import UNSUPPORTED, Profile, Span, merged, spans_text
-from onnxcov.backends.verdicts import UNWORDED, is_assumed, judge
 from onnxcov.base.wording import counted, share, some_of
 from onnxcov.census.records import Census, Use
 from onnxcov.commands.ops import Entry, OpsResult
+from onnxcov.coverage.support import UNWORDED, is_assumed, judge
 from onnxcov.operators.catalogue import Attribute, Operand, Version, versions_of
 from onnxcov.operators.families import family_of
+from onnxcov.planning.usage import specification_link, usage_of
+from onnxcov.profiles.profile import UNSUPPORTED, Profile, Span, merged, spans_text
+from onnxcov.profiles.units import value_text
 from onnxcov.render.tables import Cell, as_json, as_lines, markdown_text, table
-from onnxcov.workplan.usage import specification_link, usage_of
 
 _MARKS = {"required": "", "optional": "?", "variadic": "..."}
 _VERSION_COLUMNS = ("op", "family", "version", "until", "deprecated", "function")

@@ -5,7 +5,8 @@ from fractions import Fraction
 from typing import Any
 
 from onnxcov.base.wording import percent, share
-from onnxcov.planning.records import FrontierPoint, Plan, Proof
+from onnxcov.planning.plans import WorkPlan
+from onnxcov.planning.solver.records import FrontierPoint, Plan, Proof
 from onnxcov.render.plan_summary import (
     comparison,
     figure,
@@ -18,7 +19,6 @@ from onnxcov.render.plan_summary import (
 )
 from onnxcov.render.tables import Cell, as_json, as_lines, csv_table, markdown_text, table
 from onnxcov.rewriting.records import Lowered
-from onnxcov.workplan.plans import WorkPlan
 
 FORMAT_VERSION = 1
 

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from onnxcov.planning.records import Plan
+from onnxcov.planning.plans import WorkPlan
+from onnxcov.planning.solver.records import Plan
 from onnxcov.render.figures import BLUE, GREEN, GREY, ORANGE, chart, label
 from onnxcov.render.plan_summary import headline, noun_for_steps
-from onnxcov.workplan.plans import WorkPlan
 
 _COLOURS = {"optimal": BLUE, "greedy": GREEN, "frequency": ORANGE}
 

@@ -5,9 +5,9 @@ from fractions import Fraction
 from math import floor
 
 from onnxcov.base.wording import counted, share, some_of
-from onnxcov.planning.records import Plan, Proof
+from onnxcov.planning.plans import WorkPlan
+from onnxcov.planning.solver.records import Plan, Proof
 from onnxcov.render.tables import Cell
-from onnxcov.workplan.plans import WorkPlan
 
 MARKS = (Fraction(50, 100), Fraction(90, 100), Fraction(99, 100))
 """The shares at which whole rankings are compared."""

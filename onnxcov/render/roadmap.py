@@ -5,12 +5,12 @@ from dataclasses import asdict
 from typing import Any
 
 from onnxcov.census.records import Model
+from onnxcov.planning.roadmap import Item, Milestone, Roadmap
 from onnxcov.render.build_files import c_header, runtime_config
 from onnxcov.render.checklist import attribute_text, markdown_checklist, text_checklist
 from onnxcov.render.plan import lowered_data, plan_data
 from onnxcov.render.plan_summary import plain
 from onnxcov.render.tables import Cell, as_json, csv_table
-from onnxcov.workplan.roadmap import Item, Milestone, Roadmap
 
 
 def render_roadmap(roadmap: Roadmap, output_format: str) -> str:

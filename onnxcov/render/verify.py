@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from onnxcov.base.wording import counted
 from onnxcov.commands.verify import VerifyResult
 from onnxcov.render.tables import as_json, as_lines, markdown_text, table
-from onnxcov.trials.records import STATUSES, Outcome
+from onnxcov.verify.records import STATUSES, Outcome
 
 
 def render_verify(result: VerifyResult, output_format: str) -> str:

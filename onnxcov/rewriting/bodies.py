@@ -4,12 +4,12 @@ import math
 
 from onnx import AttributeProto, NodeProto, TensorProto, numpy_helper
 
-from onnxcov.backends.bodies import body_model
 from onnxcov.census.records import OMITTED, Use
 from onnxcov.executor.interpreter import run_node
 from onnxcov.executor.registry import has_body
 from onnxcov.graph.walker import subgraphs
 from onnxcov.operators.schemas import find_schema
+from onnxcov.profiles.bodies import body_model
 from onnxcov.rewriting.sketch import Sketch
 from onnxcov.rewriting.values import Declined, Value, require
 

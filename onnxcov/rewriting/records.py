@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from onnxcov.census.folding import FoldMode, folds
+from onnxcov.census.counting import FoldMode, folds
 from onnxcov.census.records import Use
 from onnxcov.operators.types import Fold
 

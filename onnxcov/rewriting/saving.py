@@ -10,7 +10,7 @@ from onnxcov.base.errors import ModelError
 from onnxcov.executor.weights import extent, read_tensor
 from onnxcov.graph.loading import load_model
 from onnxcov.graph.reader import SMALL_BYTES
-from onnxcov.graph.tensors import all_tensors
+from onnxcov.graph.walker import all_tensors
 
 MOST_INLINE_BYTES = 1_500_000_000
 """Protobuf stops at 2 GB."""

@@ -17,7 +17,7 @@ _DATA_ENDING = re.compile(r"(\.onnx)?[._](data|weights?)([._-]\d+)?|\.onnx\.bin"
 def external_locations(path: Path) -> dict[str, int]:
     """The files that a model on disk names for its weights, as it spells them, each with its least size."""
     from onnxcov.graph.reader import read_structure
-    from onnxcov.graph.tensors import all_tensors
+    from onnxcov.graph.walker import all_tensors
 
     with path.open("rb", buffering=0) as file:
         model = read_structure(file, path.stat().st_size)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from onnxcov.base.errors import ModelError
-from onnxcov.base.globs import matches
+from onnxcov.base.parsing import matches
 
 STATE_FOLDER = ".onnxcov-fetch"
 """Inside the target folder: unfinished downloads, and a receipt for each finished one."""

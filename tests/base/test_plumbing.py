@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text, replacing
-from onnxcov.base.quantities import parse_share, parse_size
+from onnxcov.base.parsing import parse_share, parse_size
 from onnxcov.base.wording import printable, share
 from onnxcov.commands.options import seconds
 from onnxcov.render.tables import csv_table, markdown_text, text_table

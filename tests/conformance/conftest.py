@@ -1,8 +1,8 @@
 import pytest
 
 from onnxcov.census.loading import load_census
-from onnxcov.trials.cases.records import Cutting
-from onnxcov.trials.cases.suite import cut_suite
+from onnxcov.testcases.records import Cutting
+from onnxcov.testcases.suite import cut_suite
 from tests.conformance.corpora import scan
 
 

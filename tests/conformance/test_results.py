@@ -7,15 +7,15 @@ import numpy as np
 import onnx
 import pytest
 
-from onnxcov.backends.verdicts import judge
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.census.records import Use
-from onnxcov.trials.cases.records import Case, Count, Suite
-from onnxcov.trials.conformance.judging import Mark
-from onnxcov.trials.conformance.measured_profile import measured_profile
-from onnxcov.trials.conformance.measuring import Measurement
-from onnxcov.trials.conformance.results_file import matrix_data, read_matrix
-from onnxcov.trials.conformance.targets import parse_targets
+from onnxcov.conformance.judging import Mark
+from onnxcov.conformance.measured_profile import measured_profile
+from onnxcov.conformance.measuring import Measurement
+from onnxcov.conformance.results_file import matrix_data, read_matrix
+from onnxcov.coverage.support import judge
+from onnxcov.runtimes.targets import parse_targets
+from onnxcov.testcases.records import Case, Count, Suite
 from tests.conformance.corpora import marks, scan, with_weights
 from tests.conformance.test_runtimes import PROGRAM
 from tests.models import chain, parse, save

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from onnxcov.trials.cases.folders import copy_folders
-from onnxcov.trials.cases.privacy import public_text
+from onnxcov.sources.privacy import public_text
+from onnxcov.testcases.folders import copy_folders
 from tests.conformance.corpora import scan
 from tests.conformance.test_results import stored_case
 from tests.models import chain, parse, save

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from onnx import ValueInfoProto, helper, numpy_helper
 
-from onnxcov.base.runtimes import import_onnxruntime, is_installed
+from onnxcov.base.optional import import_onnxruntime, is_installed
 from onnxcov.executor.interpreter import Executor
 from onnxcov.operators.names import split_operator
 from onnxcov.operators.schemas import all_schemas

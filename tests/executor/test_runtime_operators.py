@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from onnx import numpy_helper
 
-from onnxcov.base.runtimes import import_onnxruntime, is_installed
+from onnxcov.base.optional import import_onnxruntime, is_installed
 from onnxcov.executor.interpreter import Executor
 from onnxcov.executor.registry import all_kernels
 from onnxcov.operators.schemas import all_schemas

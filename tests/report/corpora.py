@@ -6,8 +6,8 @@ from pathlib import Path
 
 from onnxcov.census import store
 from onnxcov.census.records import Census, Model, Occurrence, Use
-from onnxcov.trials.conformance.records import Column, Matrix, OpVersion, Problem, Row, Tally
-from onnxcov.trials.conformance.results_file import matrix_data
+from onnxcov.conformance.records import Column, Matrix, OpVersion, Problem, Row, Tally
+from onnxcov.conformance.results_file import matrix_data
 from tests.models import parse, save
 
 SMALL = {

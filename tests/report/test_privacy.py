@@ -7,7 +7,7 @@ import pytest
 from onnxcov.census import store
 from onnxcov.census.records import Failure, Verification
 from onnxcov.render.report.files import FILES
-from onnxcov.render.report.privacy import public_names, public_text
+from onnxcov.report.privacy import public_names, public_text
 from tests.models import chain, save
 from tests.places import ROOT
 from tests.report.corpora import write_census, write_conformance

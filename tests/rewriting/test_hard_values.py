@@ -13,7 +13,7 @@ from onnxcov.base.errors import ModelError
 from onnxcov.executor.interpreter import Executor
 from onnxcov.graph.walker import walk
 from onnxcov.rewriting.recipes import BODY
-from onnxcov.trials.runtime import RuntimeRefusal, run_on_runtime
+from onnxcov.runtimes.onnxruntime import RuntimeRefusal, run_on_runtime
 from tests.rewriting.samples import Draw
 from tests.rewriting.test_rules import BODIES, RULES, lowered_cases
 

@@ -10,8 +10,8 @@ from onnx import numpy_helper
 
 from onnxcov.rewriting import recipes, saving, tidying
 from onnxcov.rewriting.registry import all_rules
-from onnxcov.trials import lowering
-from onnxcov.trials.runtime import run_on_runtime
+from onnxcov.runtimes.onnxruntime import run_on_runtime
+from onnxcov.verify import lowering
 from tests.models import parse, save
 from tests.places import ROOT
 

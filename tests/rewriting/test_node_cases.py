@@ -9,7 +9,7 @@ from onnxcov.rewriting.bodies import has_body
 from onnxcov.rewriting.records import Rewriting
 from onnxcov.rewriting.registry import all_rules
 from onnxcov.rewriting.rewriter import rewrite
-from onnxcov.trials.comparison import Tolerance, difference, narrowest
+from onnxcov.testdata.comparison import Tolerance, difference, narrowest
 from tests.executor.exclusions import EXCLUDED, INEXACT_BODIES
 from tests.executor.test_node_cases import cases  # noqa: F401
 

@@ -5,15 +5,15 @@ from itertools import combinations
 
 import pytest
 
-from onnxcov.backends.findings import Blocker, Caveat, Verdict
 from onnxcov.census.records import Use
 from onnxcov.census.uses import count_uses
+from onnxcov.coverage.rewritten import lowered_as, rewritten_verdict
 from onnxcov.operators.schemas import find_schema
 from onnxcov.operators.types import ELEMENT_TYPES
+from onnxcov.profiles.units import Blocker, Caveat, Verdict
 from onnxcov.rewriting.lowering import Alternatives, Chooser
 from onnxcov.rewriting.recipes import recipes_for
 from onnxcov.rewriting.records import Lowered, Rewriting
-from onnxcov.rewriting.verdicts import lowered_as, rewritten_verdict
 from tests.models import parse, save
 from tests.rewriting.samples import SAMPLERS
 from tests.rewriting.test_rules import draw_model

@@ -7,14 +7,14 @@ from onnx import ModelProto, TensorProto, checker, helper, numpy_helper
 from onnxcov.base.errors import ModelError
 from onnxcov.census.records import Model
 from onnxcov.census.uses import count_uses
+from onnxcov.coverage.rewritten import runner
 from onnxcov.executor.interpreter import Executor
 from onnxcov.graph.walker import walk
 from onnxcov.rewriting import evaluation
 from onnxcov.rewriting.records import Lowered, Rewriting
 from onnxcov.rewriting.rewriter import rewrite
-from onnxcov.rewriting.running import runner
-from onnxcov.trials.comparison import difference
-from onnxcov.trials.runtime import run_on_runtime
+from onnxcov.runtimes.onnxruntime import run_on_runtime
+from onnxcov.testdata.comparison import difference
 from tests.models import parse
 
 pytest.importorskip("onnxruntime")

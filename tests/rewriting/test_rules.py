@@ -15,8 +15,8 @@ from onnxcov.rewriting.recipes import BODY, recipes_for
 from onnxcov.rewriting.records import Rewriting
 from onnxcov.rewriting.registry import all_rules
 from onnxcov.rewriting.rewriter import rewrite
-from onnxcov.trials.comparison import Tolerance, difference, narrowest
-from onnxcov.trials.runtime import RuntimeRefusal, run_on_runtime
+from onnxcov.runtimes.onnxruntime import RuntimeRefusal, run_on_runtime
+from onnxcov.testdata.comparison import Tolerance, difference, narrowest
 from tests.rewriting.samples import SAMPLERS, Draw, Stored
 
 pytest.importorskip("onnxruntime")

@@ -75,7 +75,7 @@ ops:
       - {versions: 7, operand_types: {T: [float, float16], T1: [bool]}}
   - GreaterOrEqual: {versions: '12, 16', operand_types: {T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
   - GridSample: {versions: 16, operand_types: {T1: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T2: [float, float16]}}
-  - GroupNorm: {versions: 21, operand_types: {M: [float, float16], T: [float, float16]}}
+  - ai.onnx.GroupNorm: {versions: 21, operand_types: {M: [float, float16], T: [float, float16]}}
   - HardSigmoid: {versions: 6, operand_types: {T: [float, float16]}}
   - Hardmax: {versions: '1, 11, 13', operand_types: {T: [float, float16]}}
   - Identity:

@@ -5,8 +5,8 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from onnxcov.base.wording import counted, share
+from onnxcov.planning.plans import WorkPlan
 from onnxcov.render.plan_summary import noun_for_steps
-from onnxcov.workplan.plans import WorkPlan
 
 USUAL_TARGET = Fraction(90, 100)
 """The point of a whole ranking that is given as its answer."""

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from onnxcov.backends.checking import Check
 from onnxcov.base.wording import counted, share
+from onnxcov.coverage.checking import Check
 from onnxcov.render.figures import BLUE, GREEN, GREY, ORANGE, chart, label
 from onnxcov.render.hist_chart import hist_chart
 from onnxcov.render.plan_chart import plan_chart

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from onnxcov.backends.checking import Check
 from onnxcov.base.wording import counted
-from onnxcov.census.histogram import Bar, histogram
+from onnxcov.census.counting import Bar, histogram
 from onnxcov.census.records import Census, Stale
 from onnxcov.commands.check import CheckResult
+from onnxcov.conformance.records import Matrix
+from onnxcov.coverage.checking import Check
+from onnxcov.planning.plans import WorkPlan
+from onnxcov.planning.roadmap import Roadmap, is_verified, make_roadmap
 from onnxcov.render.check import small_print
 from onnxcov.render.plan_summary import headline, summary
 from onnxcov.render.report.answer import answer_sentence, find_answer, shortcut, start_name
-from onnxcov.render.report.history import Run
-from onnxcov.render.report.privacy import public, public_names, public_text
 from onnxcov.render.report.trend import Trend, find_trend
-from onnxcov.trials.conformance.records import Matrix
-from onnxcov.workplan.plans import WorkPlan
-from onnxcov.workplan.roadmap import Roadmap, is_verified, make_roadmap
+from onnxcov.report.history import Run
+from onnxcov.report.privacy import public, public_names, public_text
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
-from onnxcov.backends.checking import Check
 from onnxcov.base.wording import percent
+from onnxcov.coverage.checking import Check
 from onnxcov.render.plan import plan_data
 from onnxcov.render.plan_summary import plain
 from onnxcov.render.report.answer import find_answer

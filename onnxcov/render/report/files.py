@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from onnxcov.base.files import write_file
-from onnxcov.base.outputs import Output
-from onnxcov.base.seals import sealed
+from onnxcov.base.outputs import Output, sealed
 from onnxcov.commands.hist import HistResult
 from onnxcov.commands.report import ReportRequest, ReportResult
 from onnxcov.render.checklist import markdown_checklist
@@ -16,12 +15,12 @@ from onnxcov.render.plan import render_plan
 from onnxcov.render.report.badge import badge_svg
 from onnxcov.render.report.contents import Report
 from onnxcov.render.report.data import backends_csv, models_csv, report_data
-from onnxcov.render.report.history import now, read_history, record
 from onnxcov.render.report.page import page_html
 from onnxcov.render.report.suites import report_suites
 from onnxcov.render.report.summary import backends_markdown, summary_markdown
 from onnxcov.render.roadmap import render_roadmap
 from onnxcov.render.tables import as_json
+from onnxcov.report.history import now, read_history, record
 
 MODELS_PER_MILESTONE = 20
 

@@ -4,7 +4,8 @@ from collections import Counter
 from importlib.metadata import version
 from typing import NamedTuple
 
-from onnxcov.backends.checking import Check
+from onnxcov.conformance.records import Matrix, Row
+from onnxcov.coverage.checking import Check
 from onnxcov.render.checklist import facts, lowerings
 from onnxcov.render.conform import remarks
 from onnxcov.render.plan_summary import comparison, figure, noun_for_steps, weight_share
@@ -13,7 +14,6 @@ from onnxcov.render.report.contents import Report
 from onnxcov.render.report.plots import curve_plot, trend_plot
 from onnxcov.render.report.templating import fill
 from onnxcov.render.report.what_if import what_if_data
-from onnxcov.trials.conformance.records import Matrix, Row
 
 
 class OperatorRow(NamedTuple):

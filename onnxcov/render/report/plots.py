@@ -6,11 +6,11 @@ from itertools import count
 from typing import NamedTuple
 
 from onnxcov.base.wording import counted, share
-from onnxcov.planning.records import Plan
+from onnxcov.planning.plans import WorkPlan
+from onnxcov.planning.solver.records import Plan
 from onnxcov.render.plan_summary import figure, noun_for_steps, weight_share
 from onnxcov.render.report.answer import find_answer
 from onnxcov.render.report.trend import Trend, run_name
-from onnxcov.workplan.plans import WorkPlan
 
 Point = tuple[float, float]
 """From the left and from the bottom."""

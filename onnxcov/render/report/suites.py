@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from onnxcov.backends.checking import ModelCheck
 from onnxcov.base.wording import some_of
 from onnxcov.census.records import Verification
+from onnxcov.coverage.checking import ModelCheck
 from onnxcov.render.junit import Case, Outcome, Suite
 from onnxcov.render.report.contents import Report
-from onnxcov.trials.records import FAILURES
+from onnxcov.verify.records import FAILURES
 
 
 def report_suites(report: Report) -> Iterator[Suite]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from onnxcov.backends.checking import Check
 from onnxcov.base.wording import counted, share, some_of
+from onnxcov.conformance.records import Matrix
+from onnxcov.coverage.checking import Check
 from onnxcov.render.checklist import overview
 from onnxcov.render.report.contents import Report
 from onnxcov.render.report.trend import Trend, run_name
 from onnxcov.render.tables import Cell, markdown_table, markdown_text
-from onnxcov.trials.conformance.records import Matrix
 
 MAX_CHARACTERS = 60_000
 """A comment on GitHub holds 65,536, which leaves room for a few lines of the user's."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from onnxcov.render.report.history import Run
+from onnxcov.report.history import Run
 
 MOST_RUNS = 200
 MOST_BACKENDS = 6

@@ -8,17 +8,17 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
-from onnxcov.backends.profile import Profile
-from onnxcov.backends.profile_writer import profile_data
 from onnxcov.base.wording import printable
+from onnxcov.coverage.needs import Need, Needs, find_needs
 from onnxcov.operators.families import family_of
-from onnxcov.planning.records import Problem
+from onnxcov.planning.amounts import with_costs
+from onnxcov.planning.names import operator_of
+from onnxcov.planning.request import Request
+from onnxcov.planning.solver.records import Problem
+from onnxcov.profiles.profile import Profile
+from onnxcov.profiles.writer import profile_data
 from onnxcov.render.report.answer import find_answer, start_name
 from onnxcov.render.report.contents import Report
-from onnxcov.workplan.costs import with_costs
-from onnxcov.workplan.names import operator_of
-from onnxcov.workplan.needs import Need, Needs, find_needs
-from onnxcov.workplan.request import Request
 
 Key = TypeVar("Key", bound=Hashable)
 

@@ -1,1 +1,0 @@
-"""What a backend supports, and what that means for a model."""

@@ -1,6 +1,0 @@
-"""The operator-support tables that backends publish, read as they are."""
-
-from onnxcov.backends.tables.claims import NoTableError, Overrides
-from onnxcov.backends.tables.reading import Reading, parse_table, read_table
-
-__all__ = ["NoTableError", "Overrides", "Reading", "parse_table", "read_table"]

@@ -1,0 +1,1 @@
+"""Which uses and models a profile supports, and what the others wait for."""

@@ -1,0 +1,225 @@
+"""A census and a request become a planning problem, and its answer a work plan."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+
+from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.parsing import matches
+from onnxcov.census.records import Census, Model, Use
+from onnxcov.coverage.needs import Need, Needs, Unit, find_needs
+from onnxcov.coverage.rewritten import Running, runner
+from onnxcov.planning.amounts import weigh, with_costs
+from onnxcov.planning.names import operator_of
+from onnxcov.planning.request import Request
+from onnxcov.planning.solver.records import STRATEGIES, Choice, Demand, FrontierPoint, Plan, Problem, Strategy
+from onnxcov.rewriting.records import AS_IT_IS, Kernels, Lowered
+
+
+@dataclass(frozen=True)
+class WorkPlan:
+    census: Census
+    request: Request
+    needs: Needs
+    problem: Problem
+    plans: Mapping[Strategy, Plan]
+    """The chosen strategy's, and the others' if they were compared."""
+    frontier: tuple[FrontierPoint, ...] | None = None
+
+    @property
+    def plan(self) -> Plan:
+        return self.plans[self.request.strategy]
+
+    @cached_property
+    def units(self) -> tuple[Unit, ...]:
+        """One for each step."""
+        by_name = self.needs.units
+        return tuple(by_name[name] for name in self.plan.units)
+
+    @cached_property
+    def covered_models(self) -> tuple[Model, ...]:
+        """Those that run after the last step, in order of name, less the results that don't hold for them."""
+        names = {*self.plan.ready, *(name for step in self.plan.steps for name in step.unlocked)}
+        return tuple(self._as_it_stands(model) for model in self.census.models if model.name in names)
+
+    def _as_it_stands(self, model: Model) -> Model:
+        """A run says nothing of a plan that lacks some of the kernels that ran."""
+        if model.verification and not self.allowed_ops.issuperset(model.verification.kernels):
+            return replace(model, verification=None)
+        return model
+
+    @cached_property
+    def had_ops(self) -> frozenset[str]:
+        """The operators that are there in some form before the first step."""
+        had = {operator_of(name) for name in self.request.have} - {""}
+        if backend := self.request.backend:
+            had |= {
+                op
+                for op in {*backend.ops, *(use.op for use in (*self.needs.of, *self.needs.own))}
+                if backend.supports(op)
+            }
+        return frozenset(had)
+
+    @cached_property
+    def allowed_ops(self) -> frozenset[str]:
+        """The operators that are there after the last step."""
+        return self.had_ops | {unit.op for unit in self.units if unit.op}
+
+    @cached_property
+    def weighted(self) -> bool:
+        return len({model.weight for model in self.problem.models}) > 1
+
+    @cached_property
+    def unchecked(self) -> dict[str, int]:
+        """For each of `version`, `type` and `attribute`: the covered models in which one is unknown."""
+        counts: Counter[str] = Counter()
+        if any(own.unchecked for own in self.needs.own.values()):
+            for nodes in self.called.values():
+                counts.update({part for use in nodes for part in self.needs.own[use].unchecked})
+        return dict(sorted(counts.items()))
+
+    @cached_property
+    def with_caveats(self) -> int:
+        """The covered models that meet a restriction that the backend states in words."""
+        restricted = {use for use, own in self.needs.own.items() if own.restricted}
+        return sum(not restricted.isdisjoint(nodes) for nodes in self.called.values()) if restricted else 0
+
+    @cached_property
+    def running(self) -> dict[str, Running]:
+        """What each covered model runs, on the kernels that there are when it is first covered."""
+        by_name = {model.name: model for model in self.covered_models}
+        running: dict[str, Running] = {}
+        for steps, names in enumerate(self._unlocked):
+            run = runner(self.request.rewriting, partial(self._has_kernel, steps=steps))
+            running |= {name: run(by_name[name]) for name in names}
+        return running
+
+    @cached_property
+    def called(self) -> dict[str, Counter[Use]]:
+        """The nodes of `running`, and those of the function bodies that the backend runs them through."""
+        bodies = {use: own for use, own in self.needs.own.items() if own.body}
+
+        def with_bodies(nodes: Counter[Use], steps: int) -> Counter[Use]:
+            for use, count in [(use, nodes[use]) for use in bodies if use in nodes]:
+                if not self._are_met(bodies[use].kernel, steps):
+                    nodes = nodes + with_bodies(Counter(dict.fromkeys(bodies[use].body, count)), steps)
+            return nodes
+
+        return {
+            name: with_bodies(self.running[name].nodes, steps)
+            for steps, names in enumerate(self._unlocked)
+            for name in names
+        }
+
+    @property
+    def _unlocked(self) -> list[tuple[str, ...]]:
+        """The models that are first covered after no step, after one, and so on."""
+        return [self.plan.ready, *(step.unlocked for step in self.plan.steps)]
+
+    @cached_property
+    def lowered(self) -> dict[Lowered, int]:
+        """Where the plan chose lowering over a kernel, with the number of models, most first."""
+        rewritten = self.running.values() if self.request.rewriting.lower else ()
+        counts = Counter(lowered for running in rewritten for lowered in running.lowered)
+        return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+
+    @cached_property
+    def folded_ops(self) -> tuple[str, ...]:
+        """The operators of the covered models that fold wherever they stand in them."""
+        folds = self.request.rewriting.folds
+        models = self.covered_models if self.request.rewriting else ()
+        uses = {occurrence.use for model in models for occurrence in model.occurrences}
+        return tuple(sorted({use.op for use in uses} - {use.op for use in uses if not folds(use.fold)}))
+
+    @cached_property
+    def through_rewriting(self) -> tuple[str, ...]:
+        """The covered models that the plan's kernels cannot run as they are."""
+        if not self.request.rewriting:
+            return ()
+        plain = find_needs(self.census, replace(self.request, rewriting=AS_IT_IS)).of
+        lacking = {use for use, needs in plain.items() if not all(map(self.way_of, needs))}
+        return tuple(m.name for m in self.covered_models if any(o.use in lacking for o in m.occurrences))
+
+    @cached_property
+    def kernels(self) -> Kernels:
+        """Those that are there after the last step, for the rewriter."""
+        own, steps = self.needs.own, len(self.plan.steps)
+        ops = self.allowed_ops
+        return Kernels(ops, frozenset(u for u in own if u.op in ops and not self._has_kernel(u, steps)))
+
+    def _has_kernel(self, use: Use, steps: int) -> bool:
+        """Whether the use can run as it is, after so many steps."""
+        if (own := self.needs.own.get(use)) is None:  # no lowering that the plan could choose leads to it
+            return False
+        return self._are_met(own.needs, steps)
+
+    def _are_met(self, needs: tuple[Need, ...], steps: int) -> bool:
+        written = self._places
+        return all(
+            any(all(written.get(unit.name, steps) < steps for unit in way) for way in need.ways)
+            for need in needs
+        )
+
+    def unmet(self, use: Use) -> tuple[str, ...]:
+        """The units that a use of the census still lacks after the last step."""
+        return tuple(need.unit.name for need in self.needs.of[use] if self.way_of(need) is None)
+
+    def way_of(self, need: Need) -> tuple[Unit, ...] | None:
+        """The units that are the first to meet a need, or None if the plan never does."""
+        places = self._places
+        ways = [way for way in need.ways if all(unit.name in places for unit in way)]
+        return min(ways, key=lambda way: max((places[unit.name] for unit in way), default=-1), default=None)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.plan.units)}
+
+
+def make_plan(census: Census, request: Request, *, compare: bool = False, frontier: bool = False) -> WorkPlan:
+    """With `compare`, it holds a plan by each strategy; with `frontier`, the best for every size.
+
+    The plan and the frontier each have the request's time limit.
+    """
+    from onnxcov.planning.solver import planner
+
+    needs = find_needs(census, request)
+    problem = _problem(census, request, needs)
+    strategies = STRATEGIES if compare else (request.strategy,)
+    plans = planner.compare(problem, request.goal, strategies, request.time_limit)
+    if not frontier:
+        return WorkPlan(census, request, needs, problem, plans)
+    from onnxcov.planning.solver.frontier import frontier as find_frontier
+
+    return WorkPlan(census, request, needs, problem, plans, find_frontier(problem, request.time_limit))
+
+
+def _problem(census: Census, request: Request, needs: Needs) -> Problem:
+    for glob in request.require:
+        if not any(matches(model.name, [glob]) for model in census.models):
+            raise OnnxcovError(f"--require {glob} matches no model; names look like {census.models[0].name}")
+    # Numbers are quicker to gather than uses, and many uses have the same needs.
+    distinct = list(dict.fromkeys(needs.of.values()))
+    places = {its_needs: place for place, its_needs in enumerate(distinct)}
+    place_of = {use: places[its_needs] for use, its_needs in needs.of.items()}
+
+    @cache
+    def demands(gathered: frozenset[int]) -> tuple[frozenset[str], frozenset[Choice]]:
+        its_needs = [need for place in gathered for need in distinct[place]]
+        units = frozenset(need.unit.name for need in its_needs if not need.alternatives)
+        return units, frozenset(_choice(need) for need in its_needs if need.alternatives)
+
+    models = tuple(
+        Demand(
+            model.name,
+            *demands(frozenset([place_of[occurrence.use] for occurrence in model.occurrences])),
+            weight=weight,
+            required=matches(model.name, request.require),
+        )
+        for model, weight in zip(census.models, weigh(census, request), strict=True)
+    )
+    return with_costs(Problem(models, never=request.never), needs.units.values(), request)
+
+
+def _choice(need: Need) -> Choice:
+    return Choice(need.unit.name, tuple(frozenset(unit.name for unit in way) for way in need.alternatives))

@@ -1,0 +1,1 @@
+"""Pure functions on sets of units of work. Start at `records` and `planner`."""

@@ -1,0 +1,119 @@
+"""The cost and the covered weight of thousands of sets of items at once.
+
+A batch has one set in each row, as bits. Each byte of a row looks up its share of the answer in a table.
+Figures are floats here, unless `whole` asks for Python's integers, which are slower but exact at any size.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onnxcov.planning.solver.instance import Instance
+
+Batch = NDArray[np.uint64]
+Figures = NDArray[np.float64]
+
+EXACT_FLOATS = 2**53
+ROUNDING = 1e-12
+"""As a share of the total, more than floats can be off by."""
+_BITS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
+_CELLS_AT_ONCE = 1 << 15
+
+
+def to_batch(masks: Sequence[int], items: int) -> Batch:
+    words = items // 64 + 1
+    raw = b"".join([mask.to_bytes(8 * words, "little") for mask in masks])
+    return np.frombuffer(raw, np.uint64).reshape(len(masks), words)
+
+
+def to_mask(row: Batch) -> int:
+    return int.from_bytes(row.tobytes(), "little")
+
+
+def scale_of(figures: Sequence[int]) -> int:
+    """What to divide whole numbers by so that they fit floats: 1 wherever their sums are exact."""
+    return sum(figures) // EXACT_FLOATS + 1
+
+
+def as_floats(figures: Sequence[int]) -> Figures:
+    scale = scale_of(figures)
+    return np.array([figure / scale for figure in figures])
+
+
+def unpack(batch: Batch, items: int | None = None) -> NDArray[np.uint8]:
+    return np.unpackbits(batch.view(np.uint8), axis=1, count=items, bitorder="little")
+
+
+def _pack(flags: NDArray[np.uint8]) -> Batch:
+    packed = np.zeros((len(flags), 8 * (flags.shape[1] // 64 + 1)), np.uint8)
+    packed[:, : (flags.shape[1] + 7) // 8] = np.packbits(flags, axis=1, bitorder="little")
+    return packed.view(np.uint64)
+
+
+class Sums:
+    """Adds up a figure for each bit that is set."""
+
+    def __init__(self, figures: Sequence[int], whole: bool = False) -> None:
+        padded = np.zeros(8 * (len(figures) // 8 + 1), object if whole else float)
+        padded[: len(figures)] = np.array(figures, object) if whole else as_floats(figures)
+        self.total = padded.sum()
+        self._table = (padded.reshape(-1, 8) @ _BITS_OF_BYTE.T).ravel()
+        self._offsets = np.arange(0, len(self._table), 256)
+
+    def __call__(self, batch: Batch) -> Figures:
+        places = batch.view(np.uint8)[:, : len(self._offsets)] + self._offsets
+        shares = self._table.take(places)
+        sums: Figures = shares.sum(axis=1) if shares.dtype == object else np.einsum("ij->i", shares)
+        return sums
+
+
+class Subsets:
+    """Tells which of some fixed sets lie within each set of a batch."""
+
+    def __init__(self, sets: Batch) -> None:
+        users = _pack(np.ascontiguousarray(unpack(sets).T))
+        self.words = users.shape[1]
+        users = users.reshape(-1, 8, self.words)
+        self._bytes = np.flatnonzero(users.any(axis=(1, 2)))
+        self._fitting = np.empty((len(self._bytes), 256, self.words), np.uint64)
+        self._fitting[:, 0] = ~np.uint64(0)
+        for bit in range(8):
+            size = 1 << bit
+            self._fitting[:, size : 2 * size] = self._fitting[:, :size] & ~users[self._bytes, bit, None]
+
+    def __call__(self, batch: Batch) -> Batch:
+        absent = (~batch).view(np.uint8)
+        fitting = np.full((len(batch), self.words), ~np.uint64(0))
+        for byte, table in zip(self._bytes, self._fitting, strict=True):
+            fitting &= table.take(absent[:, byte], axis=0)
+        return fitting
+
+
+class Coverage:
+    """The weight that each set of a batch covers."""
+
+    def __init__(self, instance: Instance, whole: bool = False) -> None:
+        items, groups = len(instance.costs), instance.groups
+        self._weights = Sums([group.weight for group in groups], whole)
+        self._needs = Subsets(to_batch([group.needs for group in groups], items))
+        self.total = self._weights.total
+        choices = dict.fromkeys(ways for group in groups for ways in group.choices)
+        self._first_ways = np.cumsum([0, *map(len, choices)])
+        if choices:
+            bit_of = {ways: 1 << number for number, ways in enumerate(choices)}
+            self._ways = Subsets(to_batch([way for ways in choices for way in ways], items))
+            masks = [sum(bit_of[ways] for ways in set(group.choices)) for group in groups]
+            self._choices = Subsets(to_batch(masks, len(choices)))
+
+    def __call__(self, batch: Batch) -> Figures:
+        rows = max(1, _CELLS_AT_ONCE // self._needs.words)
+        pieces = [self._running(batch[start : start + rows]) for start in range(0, len(batch) or 1, rows)]
+        return np.concatenate([self._weights(piece) for piece in pieces])
+
+    def _running(self, batch: Batch) -> Batch:
+        running = self._needs(batch)
+        if ways := self._first_ways[-1]:
+            ready = unpack(self._ways(batch), ways)
+            running &= self._choices(_pack(np.bitwise_or.reduceat(ready, self._first_ways[:-1], axis=1)))
+        return running

@@ -1,0 +1,177 @@
+"""From a problem's names and fractions to an instance's bits and whole numbers, and back to a plan."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from math import lcm
+
+from onnxcov.planning.solver.instance import Group, Instance, bits, union
+from onnxcov.planning.solver.orders import Order, moves_until_it_runs, prefixes, weights_along
+from onnxcov.planning.solver.records import Choice, Number, Plan, Problem, Step, Strategy, exact
+
+
+@dataclass(frozen=True)
+class Encoding:
+    problem: Problem
+    instance: Instance
+    units: tuple[str, ...]
+    """The first items, the most used first. The set-ups follow them."""
+    footprints: tuple[int, ...]
+    """Each unit together with its family's set-up."""
+    names: dict[Group, list[str]]
+    """The models that can be reached, by their needs and total weight."""
+    unreachable: tuple[str, ...]
+    total_weight: int
+    ready_weight: int
+    weight_scale: int
+    cost_scale: int
+
+    def units_of(self, items: int) -> tuple[str, ...]:
+        return tuple(self.units[item] for item in bits(items) if item < len(self.units))
+
+    def unit_by_unit(self, order: Order) -> Order:
+        """The same order with one unit in each move."""
+        items = dict.fromkeys(item for move in order for item in bits(move) if item < len(self.units))
+        return [self.footprints[item] for item in items]
+
+    def as_weight(self, weight: int) -> Fraction:
+        return Fraction(weight, self.weight_scale)
+
+    def as_cost(self, cost: int) -> Fraction:
+        return Fraction(cost, self.cost_scale)
+
+
+@dataclass
+class _Alike:
+    """Models with the same needs, less what is there already and the ways that are ruled out."""
+
+    units: frozenset[str]
+    choices: list[list[frozenset[str]]]
+    names: list[str]
+    weight: int = 0
+    required: bool = False
+
+
+def encode(problem: Problem) -> Encoding:
+    fractions = {weight: exact(weight) for weight in {model.weight for model in problem.models}}
+    weight_scale = lcm(*(fraction.denominator for fraction in fractions.values()))
+    weights = {weight: int(fraction * weight_scale) for weight, fraction in fractions.items()}
+    reachable, unreachable = _gather(problem, weights)
+    units = _by_frequency(reachable)
+    costs, footprints = _items(problem, units)
+    cost_scale = lcm(*(cost.denominator for cost in costs))
+
+    @cache
+    def mask(way: frozenset[str]) -> int:
+        return union(footprints[unit] for unit in way)
+
+    names: dict[Group, list[str]] = defaultdict(list)
+    groups = []
+    for alike in reachable:
+        choices = tuple(tuple(map(mask, ways)) for ways in alike.choices)
+        groups.append(Group(mask(alike.units), choices, alike.weight, alike.required).after(0))
+        names[groups[-1]] += alike.names
+    empty = Instance(tuple(int(cost * cost_scale) for cost in costs), ())
+    return Encoding(
+        problem=problem,
+        instance=empty.with_groups(sorted(groups)),
+        units=units,
+        footprints=tuple(footprints.values()),
+        names=dict(names),
+        unreachable=tuple(sorted(unreachable)),
+        total_weight=sum(weights[model.weight] for model in problem.models),
+        ready_weight=sum(group.weight for group in groups if group.runs_with(0)),
+        weight_scale=weight_scale,
+        cost_scale=cost_scale,
+    )
+
+
+def _gather(problem: Problem, weights: dict[Number, int]) -> tuple[list[_Alike], list[str]]:
+    """The models that can be reached, equal ones together, and the names of the others."""
+    banned = problem.never - problem.have
+
+    @cache
+    def open_ways(choice: Choice) -> list[frozenset[str]]:
+        return [way - problem.have for way in choice.ways if not way & banned]
+
+    gathered: dict[tuple[frozenset[str], frozenset[Choice]], _Alike] = {}
+    for model in problem.models:
+        if (key := (model.units, model.choices)) not in gathered:
+            gathered[key] = _Alike(model.units - problem.have, list(map(open_ways, model.choices)), [])
+        alike = gathered[key]
+        alike.names.append(model.name)
+        alike.weight += weights[model.weight]
+        alike.required |= model.required
+    reachable, unreachable = [], []
+    for alike in gathered.values():
+        if alike.units & banned or not all(alike.choices):
+            unreachable += alike.names
+        else:
+            reachable.append(alike)
+    return reachable, unreachable
+
+
+def _by_frequency(models: list[_Alike]) -> tuple[str, ...]:
+    """Every unit that could be of use, by the weight of the models that use it as they stand."""
+    usage: dict[str, int] = defaultdict(int)
+    for alike in models:
+        unmet = [ways for ways in alike.choices if all(ways)]
+        for unit in alike.units.union(*(ways[0] for ways in unmet)):
+            usage[unit] += alike.weight
+        for unit in frozenset[str]().union(*(way for ways in alike.choices for way in ways)):
+            usage.setdefault(unit, 0)
+    return tuple(sorted(usage, key=lambda unit: (-usage[unit], unit)))
+
+
+def _items(problem: Problem, units: tuple[str, ...]) -> tuple[list[Fraction], dict[str, int]]:
+    """The cost of each item, and the items that each unit takes."""
+    costs = [exact(problem.costs.get(unit, 1)) for unit in units]
+    paid = {problem.families.get(unit) for unit in problem.have}
+    setups: dict[str, int] = {}
+    footprints = {}
+    for item, unit in enumerate(units):
+        footprints[unit] = 1 << item
+        family = problem.families.get(unit)
+        if family is not None and family not in paid and problem.setup_costs.get(family):
+            if family not in setups:
+                setups[family] = 1 << len(costs)
+                costs.append(exact(problem.setup_costs[family]))
+            footprints[unit] |= setups[family]
+    return costs, footprints
+
+
+def decode(encoding: Encoding, order: Order, strategy: Strategy) -> Plan:
+    """The plan that follows an order, with no claim of proof."""
+    instance = encoding.instance
+    order = encoding.unit_by_unit(order)
+    written = prefixes(order)
+    unlocked: dict[int, list[str]] = defaultdict(list)
+    for group, names in encoding.names.items():
+        unlocked[moves_until_it_runs(group, written)] += names
+    gained = weights_along(instance, order)
+    steps, covered, waited = [], len(unlocked[0]), 0
+    for number, move in enumerate(order, 1):
+        spent = instance.cost_of(written[number])
+        covered += len(unlocked[number])
+        waited += spent * (gained[number] - gained[number - 1])
+        steps.append(
+            Step(
+                unit=encoding.units_of(move)[0],
+                cost=encoding.as_cost(instance.cost_of(move & ~written[number - 1])),
+                spent=encoding.as_cost(spent),
+                covered=covered,
+                weight=encoding.as_weight(encoding.ready_weight + gained[number]),
+                unlocked=tuple(sorted(unlocked[number])),
+            )
+        )
+    return Plan(
+        strategy=strategy,
+        steps=tuple(steps),
+        total=len(encoding.problem.models),
+        total_weight=encoding.as_weight(encoding.total_weight),
+        ready=tuple(sorted(unlocked[0])),
+        ready_weight=encoding.as_weight(encoding.ready_weight),
+        unreachable=encoding.unreachable,
+        mean_wait=encoding.as_cost(waited) / (encoding.ready_weight + gained[-1] or 1),
+    )

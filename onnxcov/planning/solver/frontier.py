@@ -1,0 +1,63 @@
+"""For each number of units, the most that any such set covers."""
+
+from dataclasses import replace
+from functools import cache
+
+from onnxcov.planning.solver import obstacles
+from onnxcov.planning.solver.baselines import frequency_moves, greedy_moves
+from onnxcov.planning.solver.deadline import Deadline
+from onnxcov.planning.solver.encoding import encode
+from onnxcov.planning.solver.peeling import without_useless
+from onnxcov.planning.solver.records import DEFAULT_TIME_LIMIT, FrontierPoint, Problem, Proof
+from onnxcov.planning.solver.selection import Selector, for_required
+from onnxcov.planning.solver.wishes import Wish
+
+_FAIR_SHARES = 4
+"""At first a size gets this many times its even share of the time, since most need less."""
+
+
+def frontier(problem: Problem, time_limit: float = DEFAULT_TIME_LIMIT) -> tuple[FrontierPoint, ...]:
+    """A point for each size from 1, or from what the required models take, until nothing is left to gain.
+
+    It counts units, so costs play no part.
+    """
+    deadline = Deadline.after(time_limit)
+    encoding = encode(replace(problem, costs={}, setup_costs={}))
+    obstacles.check_required(encoding)
+    instance = encoding.instance
+    head = for_required(instance, deadline.part(0.5))
+    baselines = frequency_moves(encoding, head), greedy_moves(instance, head)
+    selector = Selector(instance, [encoding.unit_by_unit([head, *moves]) for moves in baselines], deadline)
+    sizes = range(max(1, head.bit_count()), instance.items.bit_count() + 1)
+    bounds = _bounds(selector, sizes, deadline.part(0.9))
+
+    @cache
+    def models_covered_by(items: int) -> int:
+        return sum(len(names) for group, names in encoding.names.items() if group.runs_with(items))
+
+    points = []
+    for size in sizes:
+        items, _, weight = selector.best_known(Wish("heaviest", size, 0))
+        items = without_useless(instance, items)
+        value, bound = (encoding.as_weight(encoding.ready_weight + gain) for gain in (weight, bounds[size]))
+        units = encoding.units_of(items)
+        points.append(FrontierPoint(size, units, models_covered_by(items), value, Proof(value, bound)))
+        if weight == instance.weight:
+            break
+    return tuple(points)
+
+
+def _bounds(selector: Selector, sizes: range, deadline: Deadline) -> dict[int, int]:
+    """Searches each size, then again those that ran short of time. The selector keeps the sets found."""
+    wishes = {size: Wish("heaviest", size, 0) for size in sizes}
+    bounds = {size: selector.quick_bound(wish) for size, wish in wishes.items()}
+    for shares in (_FAIR_SHARES, 1):
+        unproven = [size for size in sizes if selector.best_known(wishes[size]).weight < bounds[size]]
+        for done, size in enumerate(unproven):
+            if deadline.passed():
+                break
+            _, bound = selector.best(wishes[size], deadline.part(min(1, shares / (len(unproven) - done))))
+            bounds[size] = min(bounds[size], bound)
+    for size in reversed(sizes[:-1]):
+        bounds[size] = min(bounds[size], bounds[size + 1])
+    return bounds

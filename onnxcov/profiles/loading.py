@@ -1,0 +1,84 @@
+"""What `--backend B` means: a built-in name, a profile, a list of operators or a published table."""
+
+import re
+from pathlib import Path
+
+from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.files import read_text
+from onnxcov.base.wording import did_you_mean
+from onnxcov.profiles.lists import Warn, read_operator_list
+from onnxcov.profiles.profile import Profile
+from onnxcov.profiles.reader import MAX_PROFILE_BYTES, parse_profile, read_builtin_profile
+from onnxcov.profiles.sheet import is_profile_sheet, read_profile_sheet
+from onnxcov.sources.kinds import typed_without_secrets
+
+PROFILES = Path(__file__).parent.parent / "data" / "profiles"
+PROFILE_SUFFIXES = (".yaml", ".yml", ".json")
+_PROFILE_START = re.compile(r"(?:\s|#.*+|---)*+(format|name|ops|operators):")
+ONNXRUNTIME, EXECUTOR = "onnxruntime", "executor"
+
+
+def builtin_names() -> list[str]:
+    return [ONNXRUNTIME, EXECUTOR, *sorted(path.stem for path in PROFILES.glob("*.yaml"))]
+
+
+def resolve_backend(backend: str, warn: Warn = lambda _warning: None) -> Profile:
+    """A built-in name wins over a file of that name; `./NAME` is the file."""
+    head, _, part = backend.rpartition("#") if "#" in backend else (backend, "", "")
+    if head.lower() in builtin_names():
+        return _builtin(head.lower(), part)
+    if Path(backend).exists():
+        head, part = backend, ""
+    path = Path(head)
+    if not head or not path.exists():
+        hint = did_you_mean(head, builtin_names()) if not path.suffix else ""
+        raise OnnxcovError(
+            f"{typed_without_secrets(head) or repr(backend)}: no such file or built-in backend"
+            f"{hint or '; `onnxcov backends list` shows the built-in ones'}"
+        )
+    return parse_backend(path, read_text(path, MAX_PROFILE_BYTES), part, warn)
+
+
+def parse_backend(path: Path, text: str, part: str, warn: Warn) -> Profile:
+    if not is_profile(path, text):
+        return _table_or_list(path, text, part, warn)
+    _refuse_part(str(path), part)
+    return (read_profile_sheet if is_profile_sheet(text) else parse_profile)(path, text, warn)
+
+
+def is_profile(path: Path, text: str) -> bool:
+    """Whether the file is in one of our own forms, and so leaves nothing to infer."""
+    return (
+        path.suffix.lower() in PROFILE_SUFFIXES or bool(_PROFILE_START.match(text)) or is_profile_sheet(text)
+    )
+
+
+def _builtin(name: str, part: str) -> Profile:
+    if name == ONNXRUNTIME:
+        from onnxcov.profiles.onnxruntime import onnxruntime_profile
+
+        return onnxruntime_profile(part)
+    _refuse_part(name, part)
+    if name == EXECUTOR:
+        from onnxcov.profiles.executor import executor_profile
+
+        return executor_profile()
+    return read_builtin_profile(PROFILES / f"{name}.yaml")
+
+
+def _table_or_list(path: Path, text: str, part: str, warn: Warn) -> Profile:
+    from onnxcov.profiles.tables import NoTableError, parse_table
+
+    try:
+        reading = parse_table(path, text, part or None)
+    except NoTableError:
+        _refuse_part(str(path), part)
+        return read_operator_list(path, text, warn)
+    for warning in reading.warnings:
+        warn(warning)
+    return reading.profile
+
+
+def _refuse_part(name: str, part: str) -> None:
+    if part:
+        raise OnnxcovError(f"{name} holds one backend; leave out #{part}")

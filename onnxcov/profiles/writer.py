@@ -1,0 +1,98 @@
+"""Writing a profile's YAML, with one line for each operator or variant, so that changes read well."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from onnxcov.base.files import write_file
+from onnxcov.base.yaml_files import inline_yaml
+from onnxcov.operators.resolver import resolve
+from onnxcov.profiles.profile import Profile, Span, Support, Variant, spans_text
+from onnxcov.profiles.reader import FORMAT, constants_free_by_default
+
+
+def write_profile(profile: Profile, path: Path) -> None:
+    write_file(path, profile_text(profile))
+
+
+def profile_text(profile: Profile) -> str:
+    lines = [f"{key}: {inline_yaml(value)}" for key, value in _head(profile).items()]
+    lines.append("ops:")
+    for op, support in sorted(profile.ops.items(), key=lambda item: ("." in item[0], item[0])):
+        # It could be taken for one of the format's keys, or for an operator of another domain.
+        is_unclear = "." not in op and (op.islower() or resolve(op) != op)
+        lines += _entry_lines(inline_yaml(f"ai.onnx.{op}" if is_unclear else op), support)
+    return "".join(f"{line}\n" for line in lines)
+
+
+def profile_data(profile: Profile) -> dict[str, Any]:
+    """The profile for JSON, with `ops: [{op, status, variants}]`. It reads back as a profile."""
+    return _head(profile) | {"ops": [_operator_data(*entry) for entry in sorted(profile.ops.items())]}
+
+
+def _operator_data(op: str, support: Support) -> dict[str, Any]:
+    """The status is one of three, so that a program need not know of measured profiles."""
+    status = support.status if support.variants else "no"
+    failed = [variant_data(variant) for variant in support.failed]
+    extras = {"untested": support.untested, "note": support.note, "failed": failed}
+    variants = [variant_data(variant) for variant in support.variants]
+    return {"op": op, "status": status, "variants": variants} | {k: v for k, v in extras.items() if v}
+
+
+def variant_data(variant: Variant) -> dict[str, Any]:
+    """The limits that the variant has."""
+    data = {
+        "versions": _spans(variant.versions),
+        "opsets": _spans(variant.opsets),
+        "types": list(variant.types),
+        "operand_types": {operand: list(types) for operand, types in variant.operand_types.items()},
+        "attributes": {
+            name: [list(value) if isinstance(value, tuple) else value for value in values]
+            for name, values in variant.attributes.items()
+        },
+        "restriction": " ".join((variant.restriction or "").split()),
+        "restricted": variant.restriction == "",
+        "through_body": variant.through_body,
+    }
+    return {key: value for key, value in data.items() if value}
+
+
+def _head(profile: Profile) -> dict[str, Any]:
+    caps = {
+        domain or "ai.onnx": str(cap) if cap.low != cap.high else f"{cap}-{cap}"
+        for domain, cap in profile.opsets.items()
+    }
+    words = {"name": profile.name, "title": profile.title, "source": profile.source, "date": profile.date}
+    head = {
+        "format": FORMAT,
+        **{key: " ".join(text.split()) for key, text in words.items()},
+        "opsets": caps["ai.onnx"] if list(caps) == ["ai.onnx"] else caps,
+        "falls_back": profile.falls_back,
+        "measured": profile.measured,
+    }
+    head = {key: value for key, value in head.items() if value}
+    if profile.free_constants != constants_free_by_default(profile.ops):
+        head["free_constants"] = profile.free_constants
+    return head
+
+
+def _entry_lines(name: str, support: Support) -> Iterator[str]:
+    variants = [variant_data(variant) for variant in support.variants]
+    note = {"note": " ".join(support.note.split())} if support.note else {}
+    if len(variants) > 1 or support.failed:
+        yield f"  - {name}:"
+        words = note if variants else {"status": support.status} | note
+        yield from (f"      {key}: {inline_yaml(value)}" for key, value in words.items())
+        for key, listed in (("variants", variants), ("failed", [*map(variant_data, support.failed)])):
+            if listed and (note or support.failed):
+                yield f"      {key}:"
+            yield from (f"      - {inline_yaml(variant)}" for variant in listed)
+    elif note or (variants and variants[0] not in ({}, {"restricted": True})):
+        yield f"  - {name}: {inline_yaml((variants[0] if variants else {'status': support.status}) | note)}"
+    else:
+        yield f"  - {name}" if support.status == "full" else f"  - {name}: {support.status}"
+
+
+def _spans(spans: tuple[Span, ...]) -> str | int:
+    text = spans_text(spans)
+    return int(text) if text.isdecimal() else text

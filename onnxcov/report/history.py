@@ -1,0 +1,91 @@
+"""The history file: the figures of each run, for the trend."""
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.files import followed, locked, read_text, write_file
+from onnxcov.report.privacy import public, public_names
+
+FORMAT = 1
+MAX_BYTES = 64 << 20
+MAX_COUNT = 10**12
+
+
+@dataclass(frozen=True)
+class Run:
+    date: str
+    """In UTC, as `2026-03-01T12:00:00Z`."""
+    label: str
+    corpus: str
+    total: int
+    already_covered: int | None
+    """By what the plan starts from; None if that is nothing."""
+    steps: int
+    covered: int
+    """After `steps` steps of the plan."""
+    verified: int
+    backends: Mapping[str, int]
+    """The models that each covers."""
+
+
+def now() -> str:
+    """The time, or the one that SOURCE_DATE_EPOCH fixes for a reproducible build."""
+    fixed = os.environ.get("SOURCE_DATE_EPOCH")
+    try:
+        moment = datetime.fromtimestamp(int(fixed), UTC) if fixed else datetime.now(UTC)
+    except (ValueError, OverflowError, OSError):
+        raise OnnxcovError(f"SOURCE_DATE_EPOCH={fixed}: not a time in seconds; correct or unset it") from None
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def read_history(path: Path) -> tuple[Run, ...]:
+    """The runs, oldest first; none if the file is missing or empty. Paths and secrets are taken out."""
+    if not path.exists() or not (text := read_text(path, MAX_BYTES)).strip():
+        return ()
+    try:
+        data = json.loads(text)
+        runs, version = data["runs"], data["format"]
+        if version == FORMAT:
+            return tuple(_run(fields, f"--history {path}, run {n}") for n, fields in enumerate(runs, 1))
+    except json.JSONDecodeError as error:
+        cause = f"not JSON at line {error.lineno}; fix it, or name a new file"
+    except (ValueError, KeyError, TypeError, RecursionError):
+        cause = "not a history that `onnxcov report` wrote; name that file, or a new one"
+    else:
+        cause = f"its format is not the one that this onnxcov reads ({FORMAT}); upgrade onnxcov"
+    raise OnnxcovError(f"--history {path}: {cause}")
+
+
+def record(path: Path, run: Run) -> None:
+    """Reads the file anew, as another run may have ended since this one began. A run is one line."""
+    if (path := followed(path)).is_char_device():
+        return
+    with locked(path):
+        lines = ",\n".join(json.dumps(asdict(each)) for each in (*read_history(path), run))
+        write_file(path, f'{{"format": {FORMAT}, "runs": [\n{lines}\n]}}\n')
+
+
+def _run(fields: Any, where: str) -> Run:
+    with suppress(TypeError, AttributeError):
+        if _is_sound(run := Run(**fields)):
+            return public(run, public_names(run.backends))
+    raise OnnxcovError(
+        f"{where}: a key or a value is not as `onnxcov report` wrote it; fix or remove that run"
+    )
+
+
+def _is_sound(run: Run) -> bool:
+    counts = [run.covered, run.verified, *run.backends.values()]
+    counts += [] if run.already_covered is None else [run.already_covered]
+    return (
+        all(isinstance(text, str) for text in (run.date, run.label, run.corpus))
+        and all(type(number) is int and 0 <= number < MAX_COUNT for number in (run.total, run.steps, *counts))
+        and max(1, *counts) <= run.total
+    )

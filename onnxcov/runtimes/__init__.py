@@ -1,0 +1,1 @@
+"""Every way to run a model, behind one interface."""

@@ -1,0 +1,87 @@
+"""OpenVINO as a runtime."""
+
+import re
+from typing import Any
+
+import numpy as np
+import onnx
+
+from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.optional import import_openvino, threads_allowed
+from onnxcov.executor.values import Value
+from onnxcov.runtimes.interface import SAYS_LACKING, Refusal, Runtime
+from onnxcov.runtimes.targets import Target
+from onnxcov.testcases.contents import Contents, Data
+from onnxcov.testdata.files import required_inputs
+
+_OPENVINO_NARROW = {
+    "bf16": onnx.TensorProto.BFLOAT16,
+    "f8e4m3": onnx.TensorProto.FLOAT8E4M3FN,
+    "f8e5m2": onnx.TensorProto.FLOAT8E5M2,
+    "f8e8m0": onnx.TensorProto.FLOAT8E8M0,
+    "f4e2m1": onnx.TensorProto.FLOAT4E2M1,
+    "i4": onnx.TensorProto.INT4,
+    "u4": onnx.TensorProto.UINT4,
+    "u2": onnx.TensorProto.UINT2,
+}
+
+
+def open_openvino(target: Target) -> Runtime:
+    """In the model's own precision: by default it computes in 16 bits where the device can."""
+    openvino = import_openvino()
+    core = openvino.Core()
+    if target.device.partition(".")[0] not in {name.partition(".")[0] for name in core.available_devices}:
+        raise OnnxcovError(f"it has no device {target.device}, only {', '.join(core.available_devices)}")
+    wishes: dict[str, object] = {"INFERENCE_PRECISION_HINT": "f32", "EXECUTION_MODE_HINT": "ACCURACY"}
+    if threads := threads_allowed():
+        wishes |= {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+    takes = core.get_property(target.device, "SUPPORTED_PROPERTIES")
+    config = {key: value for key, value in wishes.items() if key in takes}
+
+    def run(contents: Contents, data: Data) -> list[Value]:
+        graph = contents.model.graph
+        if not all(isinstance(value, np.ndarray) for value in (*data.inputs.values(), *data.outputs)):
+            raise Refusal("it takes and gives only tensors, not sequences, maps or optionals", lacking=True)
+        try:
+            compiled = core.compile_model(core.read_model(contents.path), target.device, config)
+            request = compiled.create_infer_request()
+            for port in compiled.inputs:  # it drops unused inputs, and renames one that is passed through
+                names = [info.name for info in graph.input if info.name in port.get_names()]
+                value = data.inputs[(names or [required_inputs(graph)[0].name])[0]]
+                request.set_tensor(port, _to_openvino(openvino, value, port))
+            request.infer()
+        except RuntimeError as error:
+            raise Refusal(_openvino_words(str(error)), bool(SAYS_LACKING.search(str(error)))) from None
+        return [_from_openvino(request.get_tensor(port)) for port in compiled.outputs]
+
+    return Runtime(run, openvino.__version__.partition("-")[0])
+
+
+def _to_openvino(openvino: Any, array: Value, port: Any) -> Any:
+    if array.dtype.kind == "O":
+        return openvino.Tensor(array.astype(str))
+    if port.get_element_type().get_type_name() not in _OPENVINO_NARROW:
+        return openvino.Tensor(np.array(array, order="C"))
+    tensor = openvino.Tensor(port.get_element_type(), openvino.Shape(array.shape))
+    packed = np.frombuffer(onnx.numpy_helper.from_array(array).raw_data, np.uint8)
+    tensor.data.reshape(-1).view(np.uint8)[:] = packed
+    return tensor
+
+
+def _from_openvino(tensor: Any) -> Value:
+    name, shape = tensor.element_type.get_type_name(), list(tensor.shape)
+    if name == "string":
+        return np.array(tensor.str_data, object).reshape(shape)
+    if name not in _OPENVINO_NARROW:
+        return np.array(tensor.data)
+    packed = onnx.TensorProto(data_type=_OPENVINO_NARROW[name], dims=shape, raw_data=tensor.data.tobytes())
+    return onnx.numpy_helper.to_array(packed)
+
+
+def _openvino_words(message: str) -> str:
+    """Without the places in its source that the message passed through."""
+    noise = r"Exception from \S+|Check '.*?' failed at \S+|FrontEnd API failed with \w+:"
+    noise += r"|Model wasn't fully converted\.|Failed operations detailed log:|Summary:"
+    noise += r"|While validating ONNX node \S+ \S+"
+    advice = r"(?s)To facilitate the conversion of unsupported operations.*"
+    return " ".join(re.sub(advice, "", re.sub(noise, "", message[:5000])).split())[:300]

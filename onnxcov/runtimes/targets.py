@@ -1,0 +1,130 @@
+"""What `--on` names. Imports nothing heavy, and runs nothing."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal
+
+from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.optional import is_installed
+from onnxcov.base.wording import did_you_mean
+from onnxcov.sources.privacy import public_path
+
+BUILT_IN = ("onnxruntime", "openvino", "reference", "executor")
+COMMAND_PREFIX = "cmd:"
+
+_OTHER_NAMES = {"ort": "onnxruntime", "onnx.reference": "reference"}
+_MODULE = re.compile(r"(?P<module>[^\W\d]\w*(\.\w+)*|.+\.py)(:(?P<member>[\w.]+))?")
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    """Safe as a folder's name."""
+    kind: Literal["built-in", "module", "command"]
+    words: tuple[str, ...]
+    """The built-in's name; or a module or its file, and a member of it; or a command line."""
+    given: str
+    device: str = "CPU"
+    show_output: bool = False
+
+    def is_built_in(self, name: str) -> bool:
+        return self.kind == "built-in" and self.words == (name,)
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        """Any value on a command line may be one."""
+        words = [part for word in self.words[1:] for part in word.split()] if self.kind == "command" else []
+        values = (re.sub(r"^(-*[\w-]+=|-\w)", "", word) for word in words if not _is_public(word))
+        return tuple(value for value in values if not os.path.lexists(value))
+
+    @property
+    def shown(self) -> str:
+        """What --on takes, with no absolute path and no secret; empty if it cannot be written so."""
+        label = f"{self.name}=" * self.given.startswith(f"{self.name}=")
+        if self.kind == "command":
+            is_public = not Path(self.words[0]).is_absolute() and all(map(_is_public, self.words[1:]))
+            return self.given if is_public else ""
+        if self.kind == "module" and (file := Path(self.words[0])).is_absolute():
+            member = f":{self.words[1]}" * bool(self.words[1])
+            return f"{label}{public_path(file)}{member}" if file.is_relative_to(Path.cwd()) else ""
+        return self.given
+
+
+def _is_public(word: str) -> bool:
+    """A flag with no value, a placeholder, or a file by its relative path."""
+    is_flag = re.fullmatch(r"-\w|--[a-z][a-z-]*|(--[a-z-]+=)?\{(model|inputs|outputs)\}", word)
+    return bool(is_flag) or (not Path(word).is_absolute() and os.path.lexists(word))
+
+
+def parse_targets(given: Sequence[str], device: str = "CPU", show_output: bool = False) -> list[Target]:
+    texts = [part for text in given for part in _listed(text.strip())]
+    targets = [replace(_target(t), device=device, show_output=show_output) for t in dict.fromkeys(texts)]
+    names = [target.name.lower() for target in targets]
+    if twice := next((target for target in targets if names.count(target.name.lower()) > 1), None):
+        raise OnnxcovError(f"--on: two runtimes are called {twice.name}; name one, as in --on NAME=RUNTIME")
+    return targets
+
+
+def _listed(text: str) -> list[str]:
+    """Commas separate plain names, but belong to a command line."""
+    return re.split(r"\s*,\s*", text) if re.fullmatch(r"[\w.:=-]+(\s*,\s*[\w.:=-]+)+", text) else [text]
+
+
+def _target(given: str) -> Target:
+    label, text = re.fullmatch(r"(?s)(?:(\w[\w.-]{0,59})=)?(.*)", given).groups()  # type: ignore[union-attr]
+    if (built_in := _OTHER_NAMES.get(text.lower(), text.lower())) in BUILT_IN:
+        if built_in in ("onnxruntime", "openvino") and not is_installed(built_in):
+            raise OnnxcovError(f"--on {given}: it is not installed; run: pip install {built_in}")
+        return Target(label or built_in, "built-in", (built_in,), given)
+    if not text.startswith(COMMAND_PREFIX) and (found := _MODULE.fullmatch(text)):
+        module, member = found["module"], found["member"] or ""
+        if module.endswith(".py") and Path(module).is_file():
+            return Target(
+                label or _safe(Path(module).stem), "module", (os.path.realpath(module), member), given
+            )
+        if not module.endswith(".py") and _is_importable(module.partition(".")[0]):
+            return Target(label or _safe(text), "module", (module, member), given)
+    words = _command(text.removeprefix(COMMAND_PREFIX))
+    return Target(label or _safe(Path(_program(words)).stem), "command", words, given)
+
+
+def _is_importable(package: str) -> bool:
+    return package in sys.modules or bool(find_spec(package) or _in_working_folder(package))
+
+
+def _in_working_folder(package: str) -> object:
+    return PathFinder.find_spec(package, [str(Path.cwd())])
+
+
+def _command(text: str) -> tuple[str, ...]:
+    # Only its start is repeated, as the rest may hold a secret.
+    given = re.sub(r"(?s)[\s=].*", " ...", text)
+    try:
+        words = [text] if shutil.which(text) else shlex.split(text, posix=os.name == "posix")
+    except ValueError as error:
+        raise OnnxcovError(f"--on {given}: {str(error).lower()}; check its quotes") from None
+    if words and shutil.which(words[0]):
+        return tuple(words)
+    if words and Path(words[0]).is_file():
+        raise OnnxcovError(f"--on {given}: cannot run {words[0]}; make it executable and write it as ./NAME")
+    mend = did_you_mean(text, BUILT_IN) or f"; give {', '.join(BUILT_IN)}, a Python module or a command line"
+    raise OnnxcovError(f"--on {given}: no such runtime, module or program{mend}")
+
+
+def _program(words: Sequence[str]) -> str:
+    """The script, where an interpreter runs one."""
+    is_interpreter = re.fullmatch(r"python[\d.]*|node|(ba)?sh", Path(words[0]).name)
+    script = next((word for word in words[1:] if is_interpreter and not word.startswith("-")), words[0])
+    return words[0] if "-c" in words[1:2] or "-e" in words[1:2] or "=" in script else script
+
+
+def _safe(name: str) -> str:
+    return re.sub(r"[^\w.-]+", "_", name).strip("._")[:60] or "runtime"

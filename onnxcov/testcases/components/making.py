@@ -1,0 +1,97 @@
+"""Builds, cross-checks and writes components. Both run in workers, so one failure costs only itself."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.optional import import_onnxruntime, is_installed
+from onnxcov.base.workers import Limits, Lost, run_isolated
+from onnxcov.executor.registry import all_kernels
+from onnxcov.operators.catalogue import newest_opset
+from onnxcov.operators.schemas import all_schemas
+from onnxcov.runtimes.onnxruntime import RuntimeRefusal, run_on_runtime
+from onnxcov.testcases.components.building import build
+from onnxcov.testcases.components.folders import folder_name, write_component
+from onnxcov.testcases.components.records import CrossCheck, Impossible, Request, Result
+from onnxcov.testcases.components.settings import is_for
+from onnxcov.testdata.comparison import difference, form_difference
+
+LIMITS = Limits(seconds=120, memory_bytes=4 << 30)
+
+
+def requests_for_all(template: Request) -> list[Request]:
+    """One for each standard operator, or with settings, for each that has them all."""
+    if template.opset and template.opset > newest_opset(""):
+        raise OnnxcovError(f"--opset {template.opset}: the installed onnx has opsets 1 to {newest_opset('')}")
+    ops = [op for op in all_schemas() if all(is_for(setting, op) for setting in template.settings)]
+    if not ops:
+        raise OnnxcovError(f"no operator has {' and '.join(setting.name for setting in template.settings)}")
+    return [replace(template, ops=(op,), own_domain=False) for op in ops]
+
+
+def make_components(
+    requests: Sequence[Request], folder: Path, *, with_random: bool, advance: Callable[[int], object]
+) -> list[Result]:
+    """One result for each request, in order. `advance` is called twice for each."""
+    all_kernels()  # loaded once, for the workers to share
+    results: dict[Request, Result] = {}
+    for request, result in run_isolated(_built, requests, workers=1, limits=LIMITS, fork=True):
+        if isinstance(result, Lost):
+            result = Result(request, "failed", f"{' '.join(request.ops)}: {result.reason}")
+        elif result.component and result.component.random and not with_random:
+            result = Result(request, "skipped", f"{request.ops[0]} is random, so no expected value is right")
+        results[request] = result
+        advance(1 if result.component else 2)
+    for result in _cross_checked([result for result in results.values() if result.component], advance):
+        results[result.request] = _written(result, folder)
+    return [results[request] for request in requests]
+
+
+def _built(request: Request) -> Result:
+    try:
+        return Result(request, "written", name=folder_name(request), component=build(request))
+    except OnnxcovError as error:
+        return Result(request, "skipped" if isinstance(error, Impossible) else "failed", str(error))
+
+
+def _cross_checked(results: list[Result], advance: Callable[[int], object]) -> list[Result]:
+    if not is_installed("onnxruntime"):
+        return [replace(result, check=CrossCheck("not asked", "it is not installed")) for result in results]
+    checked = []
+    for result, check in run_isolated(
+        _cross_check, results, workers=1, limits=LIMITS, prepare=import_onnxruntime, fork=True
+    ):
+        checked.append(
+            replace(
+                result, check=CrossCheck("cannot run", check.reason) if isinstance(check, Lost) else check
+            )
+        )
+        advance(1)
+    return checked
+
+
+def _cross_check(result: Result) -> CrossCheck:
+    component = result.component
+    assert component
+    try:
+        outputs = run_on_runtime(component.model, component.data.inputs)
+    except RuntimeRefusal as refusal:
+        return CrossCheck("cannot run", str(refusal))
+    for name, expected in component.data.outputs.items():
+        if component.random:
+            misfit = form_difference(outputs[name], expected)
+        else:
+            misfit = difference(outputs[name], expected, component.tolerances[name])
+        if misfit:
+            return CrossCheck("differs", f"{name}: {misfit}")
+    return CrossCheck("agrees", "in type and shape" if component.random else "")
+
+
+def _written(result: Result, folder: Path) -> Result:
+    assert result.component
+    try:
+        write_component(folder / result.name, result.component, result.check)
+    except OnnxcovError as error:
+        return Result(result.request, "failed", str(error))
+    return result

@@ -1,0 +1,1 @@
+"""The inputs and expected outputs of a run, and comparing outputs."""

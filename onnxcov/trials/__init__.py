@@ -1,1 +1,0 @@
-"""Running models: inputs, expected outputs, comparison, and the workers that hold it all."""

@@ -1,0 +1,220 @@
+"""Finding the first node whose outputs differ from ONNX Runtime's.
+
+Each node is checked and then hands on ONNX Runtime's values in place of its own. So no node inherits
+another's rounding, and one that differs does so by its own arithmetic.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from weakref import WeakValueDictionary
+
+import numpy as np
+from onnx import ModelProto, NodeProto
+
+from onnxcov.executor.interpreter import Executor
+from onnxcov.executor.program import Observer, describe
+from onnxcov.executor.values import Array, Value
+from onnxcov.graph.building import single_node_model
+from onnxcov.graph.walker import NodeKey, node_key, subgraphs
+from onnxcov.runtimes.onnxruntime import RuntimeRefusal
+from onnxcov.testdata.comparison import (
+    beyond_rounding,
+    difference,
+    drift,
+    form_difference,
+    local_scales,
+    narrowest,
+)
+from onnxcov.testdata.tolerances import adds_up, holds_any, is_random, node_tolerances, only_moves
+
+RUNS_CHECKED_IN_A_LOOP = 4
+
+Runner = Callable[[ModelProto, Mapping[str, Value]], Mapping[str, Value]]
+
+
+class Divergence(Exception):
+    def __init__(self, node: NodeProto, words: str) -> None:
+        super().__init__(words)
+        self.node, self.words, self.place = node, words, describe(node)
+
+
+@dataclass(frozen=True)
+class Referee:
+    """What nodes are held to."""
+
+    opsets: Mapping[str, int]
+    run: Runner | None
+    """Asks ONNX Runtime about one node; None where the reference is another model's."""
+    strict: bool
+    """To their rounding rather than their tolerance, since their errors are to excuse the outputs'."""
+    same_inputs: bool = True
+    """Whether the reference had the very same inputs, so that small values and a drift can be judged."""
+
+    def check(
+        self,
+        node: NodeProto,
+        inputs: list[Value],
+        outputs: list[Value],
+        reference: Mapping[str, Value],
+        inside: str = "",
+    ) -> None:
+        """Raises Divergence. `inside` is the narrowest type in the node's subgraphs."""
+        for name, output, own in zip(
+            node.output, outputs, node_tolerances(node, inputs, outputs), strict=True
+        ):
+            if name not in reference:
+                continue
+            tolerance = replace(own, precision=narrowest([own.precision, inside]))
+            scales = np.zeros_like if only_moves(node) else local_scales
+            words = difference(output, reference[name], tolerance, scales if self.same_inputs else None)
+            if self.same_inputs and not words:
+                words = drift(output, reference[name], tolerance)
+            if self.strict and not words:
+                words = beyond_rounding(output, reference[name], tolerance, inputs if adds_up(node) else ())
+            if words:
+                raise Divergence(node, words)
+
+
+def first_divergence(
+    executor: Executor,
+    feeds: Mapping[str, Value],
+    reference: Mapping[str, Value],
+    random: Collection[NodeKey],
+    referee: Referee,
+) -> Divergence | None:
+    """`reference` has ONNX Runtime's values in the main graph."""
+    found = _search(executor, feeds, _Follower(executor, reference, random, referee))
+    if not (subgraphs(found.node) if found else executor.has_subgraphs):
+        return found
+    inner = _search(executor, feeds, _Follower(executor, reference, random, referee, _Isolator(referee)))
+    if found and inner and inner.node != found.node and holds_any(found.node, [node_key(inner.node)]):
+        inner.place += f" inside {found.place}"
+    return inner
+
+
+def follow(
+    executor: Executor,
+    feeds: Mapping[str, Value],
+    reference: Mapping[str, Value],
+    random: Collection[NodeKey],
+    referee: Referee,
+) -> Mapping[str, Value]:
+    """The outputs, where each value that `reference` has is checked and replaced. Raises Divergence."""
+    return executor.run(feeds, _Follower(executor, reference, random, referee))
+
+
+def first_divergence_alone(
+    executor: Executor, feeds: Mapping[str, Value], referee: Referee
+) -> Divergence | None:
+    """In the memory of one node, as each is a model of its own. Raises RuntimeRefusal if one is refused.
+
+    A Loop or Scan cannot stand alone, so only the nodes inside it are checked.
+    """
+    check = _Isolator(referee)
+    found = _search(executor, feeds, check)
+    if not found and check.unchecked:
+        raise RuntimeRefusal(f"the model is too large to compare whole, and {check.unchecked}")
+    return found
+
+
+def _search(executor: Executor, feeds: Mapping[str, Value], observe: Observer) -> Divergence | None:
+    try:
+        executor.run(feeds, observe)
+    except Divergence as found:
+        return found
+    return None
+
+
+class _Isolator:
+    """Checks nodes, each as a model of its own. `unchecked` tells of one that it could not."""
+
+    def __init__(self, referee: Referee) -> None:
+        self.referee = referee
+        self.runs: Counter[int] = Counter()
+        self.made: WeakValueDictionary[str, Array] = WeakValueDictionary()
+        self.unchecked = ""
+
+    def passes_on_its_branch(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> bool:
+        """Whether it is an If that gave the very tensors that the right branch made."""
+        if (node.domain, node.op_type) != ("", "If"):
+            return False
+        branch = dict(subgraphs(node))["then_branch" if inputs[0].item() else "else_branch"]
+        made = {name for inner in branch.node for name in inner.output}
+        pairs = [pair for pair in zip(branch.output, outputs, strict=False) if pair[0].name in made]
+        return bool(pairs) and all(self.made.get(info.name) is output for info, output in pairs)
+
+    def __call__(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> None:
+        self.runs[id(node)] += 1
+        if subgraphs(node) and not self.passes_on_its_branch(node, inputs, outputs):
+            self.unchecked = f"{describe(node)} cannot run alone"
+        named = zip(node.output, outputs, strict=True)
+        self.made.update((name, output) for name, output in named if isinstance(output, np.ndarray))
+        if subgraphs(node) or self.runs[id(node)] > RUNS_CHECKED_IN_A_LOOP or is_random(node, inputs):
+            return
+        if not self.referee.run:
+            self.unchecked = f"{describe(node)} has no reference of its own"
+            return
+        alone = single_node_model(node, inputs, outputs, self.referee.opsets)
+        for output in alone.graph.output:  # a wrong type or shape must not make ONNX Runtime refuse it
+            output.ClearField("type")
+        try:
+            reference = self.referee.run(alone, {n: v for n, v in zip(node.input, inputs, strict=True) if n})
+        except RuntimeRefusal as refusal:
+            self.unchecked = f"at {describe(node)} {refusal}"
+            return
+        self.referee.check(node, inputs, outputs, reference)
+
+
+class _Follower:
+    """The observer that checks each node of the main graph, and replaces its outputs."""
+
+    def __init__(
+        self,
+        executor: Executor,
+        reference: Mapping[str, Value],
+        random: Collection[NodeKey],
+        referee: Referee,
+        check_inner: _Isolator | None = None,
+    ) -> None:
+        self.executor, self.reference, self.random = executor, reference, random
+        self.referee, self.check_inner = referee, check_inner
+        self.inside = ""  # the narrowest type in the subgraphs of the node under way
+
+    def __call__(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> None:
+        if not self.executor.is_top_level(node):
+            self.inside = narrowest(
+                [self.inside, *(t.precision for t in node_tolerances(node, inputs, outputs))]
+            )
+            if self.check_inner:
+                self.check_inner(node, inputs, outputs)
+            return
+        theirs = [self.reference.get(name, output) for name, output in zip(node.output, outputs, strict=True)]
+        if not holds_any(node, self.random):
+            if not self._checked_within(node, inputs, outputs) or form_difference(outputs, theirs):
+                self._check(node, inputs, outputs)
+        elif not subgraphs(node) and (words := form_difference(outputs, theirs)):
+            raise Divergence(node, words)
+        outputs[:] = theirs
+        self.inside = ""
+        if self.check_inner:
+            self.check_inner.unchecked = ""
+
+    def _check(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> None:
+        """Between two 16-bit nodes ONNX Runtime may keep float32, so that its inputs were not quite ours."""
+        try:
+            self.referee.check(node, inputs, outputs, self.reference, self.inside)
+        except Divergence:
+            if any(name and name not in self.reference for name in node.input):
+                # Alone, it would be given our reading of its weights, which only this can show to be wrong.
+                loose = replace(self.referee, strict=False, same_inputs=False)
+                loose.check(node, inputs, outputs, self.reference, self.inside)
+            alone = _Isolator(self.referee)
+            alone(node, inputs, outputs)
+            if alone.unchecked:
+                raise
+
+    def _checked_within(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> bool:
+        """A merged decoder is one If, in which rounding adds up as it does in a whole model."""
+        inner = self.check_inner
+        return inner is not None and not inner.unchecked and inner.passes_on_its_branch(node, inputs, outputs)

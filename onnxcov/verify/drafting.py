@@ -1,0 +1,109 @@
+"""From a model's file to the rewritten one's. This runs in a worker process."""
+
+import os
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+from onnx import GraphProto, TensorShapeProto, ValueInfoProto
+
+from onnxcov.base.errors import ModelError
+from onnxcov.base.optional import is_installed
+from onnxcov.base.wording import some_of
+from onnxcov.census.records import Occurrence
+from onnxcov.census.uses import count_uses
+from onnxcov.coverage.checking import supports
+from onnxcov.executor.weights import check_stored
+from onnxcov.graph.loading import load_model, load_structure
+from onnxcov.graph.walker import all_tensors
+from onnxcov.rewriting.lowering import Chooser
+from onnxcov.rewriting.opsets import drop_unused_domains, require_one_opset
+from onnxcov.rewriting.records import Rewriting, Supports
+from onnxcov.rewriting.rewriter import rewrite
+from onnxcov.rewriting.saving import data_file, external_files, save, wrote_data_file
+from onnxcov.runtimes.onnxruntime import RuntimeRefusal, Session
+from onnxcov.testdata.files import required_inputs
+from onnxcov.testdata.sizes import dimension_names, free_dimensions
+from onnxcov.verify.lowering import Draft, Order
+
+
+def write_draft(order: Order, staged: Path) -> Draft:
+    model, folder = load_model(order.source), order.source.parent
+    before = count_uses(load_structure(order.source))
+    for tensor in all_tensors(model):
+        check_stored(tensor, folder)
+    _spare_originals(order, {order.source, *external_files(model, folder)})
+    dimensions = frozenset(dimension_names(required_inputs(model.graph)))
+    shapes = _fixed_shapes(model.graph, order.dims) if order.rewriting.fold == "static" else {}
+    has_kernel = partial(supports, order.profile, strict=order.strict)
+    changes = rewrite(
+        model, folder, order.rewriting, has_kernel, shapes, sparingly=order.sparingly, compact=True
+    )
+    require_one_opset(model)
+    drop_unused_domains(model)
+    save(model, folder, staged)
+    del model
+    _spare_other_data(order.target, staged)
+    refusal = _new_refusal(order.source, staged) if order.compare and is_installed("onnxruntime") else ""
+    after = count_uses(load_structure(staged))
+    again = Chooser(order.rewriting, has_kernel)
+    again_helps = any(again.lowering(use) for use, _, _ in after if not has_kernel(use))
+    static_helps = _static_helps(order, after, has_kernel)
+    return Draft(before, after, changes, dimensions, again_helps, static_helps, refusal)
+
+
+def _static_helps(order: Order, after: tuple[Occurrence, ...], has_kernel: Supports) -> bool:
+    static = Rewriting("static", lower=True)
+    chooser = Chooser(static, has_kernel)
+    left = (use for use, _, _ in after if not has_kernel(use) and order.rewriting != static)
+    return any(use.fold == "static" or chooser.lowering(use) for use in left)
+
+
+def _new_refusal(original: Path, rewritten: Path) -> str:
+    """Our executor is more lenient than a runtime. A kernel that this one lacks is no fault of the file."""
+    found = _refusal(rewritten)
+    return str(found) if found and not found.not_implemented and not _refusal(original) else ""
+
+
+def _refusal(path: Path) -> RuntimeRefusal | None:
+    try:
+        Session(path)
+    except RuntimeRefusal as refusal:
+        return refusal
+    return None
+
+
+def _spare_originals(order: Order, originals: set[Path]) -> None:
+    for path in (order.target, data_file(order.target)):
+        if path.exists() and any(path.samefile(original) for original in originals):
+            raise ModelError(f"writing {path} would replace one of its own files; give another -o")
+
+
+def _spare_other_data(target: Path, staged: Path) -> None:
+    data = data_file(target)
+    if data_file(staged).exists() and os.path.lexists(data) and not wrote_data_file(target):
+        raise ModelError(
+            f"its weights would replace {data.name}, which lower did not write or which has changed since; "
+            "move that file, or give another -o"
+        )
+
+
+def _fixed_shapes(graph: GraphProto, dims: Mapping[str, int]) -> dict[str, list[int]]:
+    """A file is made for the sizes that the user names, never for guessed ones."""
+    inputs = [info for info in required_inputs(graph) if info.type.HasField("tensor_type")]
+    sizes = {info.name: _sizes(info, dims) for info in inputs}
+    free = (names[-1] for i in inputs for axis, names in free_dimensions(i) if sizes[i.name][axis] is None)
+    if missing := [f"--dim {name}=N" for name in dict.fromkeys(free)]:
+        raise ModelError(f"--fold static needs the size of every input; add {some_of(missing, 8)}")
+    return {name: [size or 0 for size in shape] for name, shape in sizes.items()}
+
+
+def _sizes(info: ValueInfoProto, dims: Mapping[str, int]) -> list[int | None]:
+    shape: TensorShapeProto = info.type.tensor_type.shape
+    sizes: list[int | None] = [dim.dim_value for dim in shape.dim]
+    for axis, names in free_dimensions(info):
+        terms = [term.strip() for term in names[-1].split("+")]
+        known = [int(term) if term.isdecimal() else dims.get(term) for term in terms]
+        total = None if None in known else sum(filter(None, known))
+        sizes[axis] = next((dims[name] for name in names if name in dims), total)
+    return sizes

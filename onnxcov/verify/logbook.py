@@ -1,0 +1,45 @@
+"""A worker's note of where it is, from which the parent learns whose fault its death was."""
+
+import pickle
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from onnxcov.base.files import write_file
+from onnxcov.verify.records import Outcome
+
+
+@dataclass
+class Logbook:
+    path: Path
+    """In a scratch folder that only this run can write to."""
+    inside_runtime: bool = False
+    runtime_seconds: float = 0.0
+    standing: Outcome | None = None
+    """What the outputs showed, which holds whatever becomes of the comparison node by node."""
+    more_to_run: bool = False
+    """Whether other data sets follow the one under way."""
+
+    @classmethod
+    def read(cls, path: Path) -> "Logbook":
+        return pickle.loads(path.read_bytes()) if path.exists() else cls(path)
+
+    def stand(self, outcome: Outcome | None) -> None:
+        self.standing = outcome
+        self._save()
+
+    @contextmanager
+    def in_runtime(self) -> Iterator[None]:
+        self.inside_runtime, start = True, time.monotonic()
+        self._save()
+        try:
+            yield
+        finally:
+            self.inside_runtime = False
+            self.runtime_seconds += time.monotonic() - start
+            self._save()
+
+    def _save(self) -> None:
+        write_file(self.path, pickle.dumps(self))

@@ -1,0 +1,240 @@
+"""Verifying one model, from its file to its outcome. This runs in a worker process."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from onnxcov.base.errors import ModelError, cause_of
+from onnxcov.base.wording import counted
+from onnxcov.executor.errors import (
+    ExecutorError,
+    MissingWeightsError,
+    NoKernelError,
+    TooLargeError,
+    UnsupportedError,
+)
+from onnxcov.executor.interpreter import Executor
+from onnxcov.executor.values import Value
+from onnxcov.graph.formats import text_format
+from onnxcov.graph.loading import load_model, refuse_endless_loops
+from onnxcov.graph.prepare import prepare
+from onnxcov.graph.values import type_name
+from onnxcov.runtimes.onnxruntime import RuntimeRefusal
+from onnxcov.testdata.comparison import difference, form_of, local_scales, weakness
+from onnxcov.testdata.files import (
+    DataError,
+    DataSet,
+    check_fit,
+    find_data_sets,
+    missing_inputs,
+    other_models,
+    read_data_set,
+    read_npz,
+    required_inputs,
+)
+from onnxcov.testdata.inputs import Attempt, NoInputsError, attempts
+from onnxcov.testdata.sizes import dimension_names
+from onnxcov.testdata.tolerances import Arithmetic
+from onnxcov.verify.judging import RUNTIME, Bench, Case, judge
+from onnxcov.verify.logbook import Logbook
+from onnxcov.verify.oracle import Oracle
+from onnxcov.verify.records import Outcome, Settings, Status
+from onnxcov.verify.subject import BrokenPlanError, Subjects
+
+MAX_WEAK_ATTEMPTS = 2
+
+_STATUSES: tuple[tuple[type[ModelError], Status], ...] = (
+    (NoKernelError, "no-kernel"),
+    (TooLargeError, "error"),
+    (UnsupportedError, "no-kernel"),
+    (MissingWeightsError, "unavailable"),
+    (NoInputsError, "no-inputs"),
+    (DataError, "no-inputs"),
+)
+
+
+def verify_file(path: Path, settings: Settings, logbook: Logbook, no_runtime: str = "") -> Outcome:
+    """`no_runtime` says why ONNX Runtime is not to be asked, if it is not."""
+    try:
+        model = load_model(path)
+    except ModelError as error:
+        return Outcome("unavailable", cause_of(error))
+    dimensions = frozenset(dimension_names(required_inputs(model.graph)))
+    subjects = None
+    try:
+        imports = len(model.opset_import)
+        prepare(model)
+        refuse_endless_loops(model.graph)
+        subjects = Subjects(model, path, settings)
+        settings = replace(settings, dims={**settings.dims, **subjects.fixed_dims()})
+        # ONNX Runtime gets the model as it was saved, so that a fault in preparing it shows too.
+        saved = load_model(path) if text_format(path.name) else path
+        # Of a domain that is imported twice it would take the last import, and not the highest.
+        oracle = Oracle(
+            model if len(model.opset_import) < imports else saved, path.parent, logbook, no_runtime
+        )
+        # With a substitute it is the rewrite that is on trial, not the kernels.
+        each_node = settings.each_node and not settings.substitute
+        outcome = _verify(Bench(model, subjects, oracle, logbook, each_node), path, settings)
+    except ModelError as error:
+        outcome = _failure(error)
+    return replace(outcome, kernels=subjects.ran if subjects else (), dimensions=dimensions)
+
+
+def _failure(error: ModelError) -> Outcome:
+    status: Status = next((status for kind, status in _STATUSES if isinstance(error, kind)), "error")
+    fix = "; raise --memory" if isinstance(error.__cause__, MemoryError) else ""
+    return Outcome(status, cause_of(error) + fix, node=error.node if isinstance(error, ExecutorError) else "")
+
+
+def _verify(bench: Bench, path: Path, settings: Settings) -> Outcome:
+    outcomes = []
+    for outcome in _runs(bench, path, settings):
+        if outcome.failed:
+            return outcome
+        outcomes.append(outcome)
+    # One telling data set is enough, but one that could not be compared is not hidden.
+    outcome = min(outcomes, key=lambda outcome: (outcome.status == "verified", outcome.weak))
+    more = f" ({counted(len(outcomes), 'data set')} in all)" if len(outcomes) > 1 else ""
+    return replace(
+        outcome,
+        reason=outcome.reason + more,
+        inputs=outcomes[-1].inputs,
+        each_node=all(each.each_node for each in outcomes),
+        accumulated_rounding=any(each.accumulated_rounding for each in outcomes),
+    )
+
+
+def _runs(bench: Bench, path: Path, settings: Settings) -> Iterator[Outcome]:
+    """At least one: on the given inputs, or on the stored ones and then, if need be, on seeded ones."""
+    graph = bench.model.graph
+    if settings.inputs:
+        data = (read_data_set if settings.inputs.is_dir() else read_npz)(settings.inputs, graph)
+        yield _on_data(bench, data, settings.dims)
+        return
+    resized, used = bool(settings.dims.keys() & dimension_names(required_inputs(graph))), False
+    found = find_data_sets(path)
+    for number, (folder, prefix) in enumerate(found, 1):
+        bench.logbook.more_to_run = resized or number < len(found)
+        try:
+            data = read_data_set(folder, graph, prefix)
+            if resized and not (data.outputs and bench.subjects.takes(data)):
+                continue
+            outcome = _on_data(bench, data, settings.dims)
+        except DataError as error:
+            outcome = _failure(error)
+        if outcome.failed and folder.parent == path.parent.absolute() and not prefix:
+            fits = outcome.status != "no-inputs"
+            if owner := next((m for m in other_models(path) if _owns(m, folder, bench.oracle, fits)), None):
+                if not fits:
+                    continue
+                outcome = _on_data(bench, replace(data, outputs={}), settings.dims)
+                if outcome.status == "no-inputs":
+                    continue
+                outcome = replace(outcome, reason=f"{outcome.reason}; the stored outputs are {owner.name}'s")
+        used = True
+        yield outcome
+    bench.logbook.more_to_run = False
+    if resized or not used:
+        yield _on_seeded(bench, settings.dims, {})
+
+
+def _owns(path: Path, folder: Path, oracle: Oracle, by_outputs: bool) -> bool:
+    """Whether a data set is this other model's: it fits, and where it fits both, has this one's outputs."""
+    try:
+        model = load_model(path)
+        check_fit(data := read_data_set(folder, model.graph), model.graph)
+        if not by_outputs or not data.outputs:
+            return True
+        refuse_endless_loops(model.graph)
+        executor, arithmetic = Executor(model, path.parent), Arithmetic()
+        ours = executor.run(data.inputs, arithmetic)
+
+        def are_stored(actual: Mapping[str, Value]) -> bool:
+            return not any(
+                difference(actual[name], value, arithmetic.tolerance(name), local_scales)
+                for name, value in data.outputs.items()
+            )
+
+        return are_stored(ours) or are_stored(oracle.run_other(model, data.inputs))
+    except ModelError:
+        return False
+
+
+def _on_data(bench: Bench, data: DataSet, dims: Mapping[str, int]) -> Outcome:
+    check_fit(data, bench.model.graph)
+    if missing_inputs(data, bench.model.graph):
+        return _on_seeded(bench, dims, data.inputs)
+    if data.outputs:
+        return _judged(bench, Case(data.inputs, data.outputs, data.name))
+    try:
+        case = Case(data.inputs, bench.oracle.outputs(data.inputs), f"{RUNTIME} on {data.name}")
+    except RuntimeRefusal as refusal:
+        case = Case(data.inputs, {}, str(refusal))
+    bench.oracle.release()
+    outcome, may_be_the_inputs = _tried(bench, case)
+    if may_be_the_inputs and not case.expected and not bench.oracle.absence:
+        return replace(outcome, status="no-inputs", reason=f"{data.name} does not suit it: {outcome.reason}")
+    return outcome
+
+
+def _on_seeded(bench: Bench, dims: Mapping[str, int], given: Mapping[str, Value]) -> Outcome:
+    guesses = list(attempts(bench.model, dims, given))
+    case = _accepted_by_runtime(bench.oracle, guesses)
+    if isinstance(case, Case):
+        bench.oracle.release()
+        return _judged(bench, case)
+    failures = []
+    for guess in guesses:
+        outcome, may_be_the_inputs = _tried(bench, Case(guess.feeds(), {}, case))
+        if not may_be_the_inputs:
+            return outcome
+        failures.append(outcome)
+    first = failures[0]
+    if bench.oracle.finds_it_invalid:
+        return replace(first, reason=f"{first.reason}; {bench.oracle.absence}")
+    if bench.oracle.absence and not (first.node and _leaves_a_choice(bench)):
+        return first
+    tried = f"none of {counted(len(guesses), 'guess', 'guesses')} suits it, so give --dim or --inputs"
+    return replace(first, status="no-inputs", reason=f"{tried}; the first failed at {first.reason}")
+
+
+def _accepted_by_runtime(oracle: Oracle, guesses: Iterable[Attempt]) -> Case | str:
+    """The first guess with telling outputs, else the first that runs at all, else why none does."""
+    weak: list[Case] = []
+    refusals = []
+    for guess in guesses:
+        feeds = guess.feeds()
+        try:
+            case = Case(feeds, oracle.outputs(feeds), RUNTIME)
+        except RuntimeRefusal as refusal:
+            refusals.append(str(refusal))
+            if oracle.absence:
+                break
+            continue
+        if not weakness(case.expected.values()):
+            return case
+        weak.append(case)
+        if len(weak) == MAX_WEAK_ATTEMPTS:
+            break
+    return weak[0] if weak else refusals[0]
+
+
+def _leaves_a_choice(bench: Bench) -> bool:
+    """Whether other inputs might have run: with fixed sizes and only floats, the model is at fault."""
+    types = (type_name(info.type) or "" for info in required_inputs(bench.model.graph))
+    return bool(dimension_names(required_inputs(bench.model.graph))) or any("int" in name for name in types)
+
+
+def _judged(bench: Bench, case: Case) -> Outcome:
+    return _tried(bench, case)[0]
+
+
+def _tried(bench: Bench, case: Case) -> tuple[Outcome, bool]:
+    """The outcome, and whether it is an error that other inputs might avoid."""
+    inputs = {name: form_of(value) for name, value in case.feeds.items()}
+    try:
+        return replace(judge(bench, case), inputs=inputs), False
+    except (ExecutorError, BrokenPlanError) as error:
+        outcome = replace(_failure(error), inputs=inputs)
+        return outcome, outcome.status == "error" and not isinstance(error, TooLargeError)

@@ -1,0 +1,99 @@
+import json
+import unittest
+from pathlib import Path
+
+import pytest
+
+from onnxcov.testcases.folders import LEDGER, clear_folders, copy_folders
+from tests.conformance.corpora import scan, with_weights
+from tests.models import chain, parse
+from tests.testcases.test_cases import BRANCHES
+
+pytest.importorskip("onnxruntime")
+
+
+def contents(kit):
+    """The operator and type of the cases in each milestone."""
+    found = {}
+    for path in sorted(Path(kit).glob("*/*/case.json")):
+        case = json.loads(path.read_text())
+        found.setdefault(path.parts[1], set()).add(f"{case['op']} {case['dtype']}")
+    return found
+
+
+def test_a_kit_has_what_each_milestone_needs_and_no_more(cli):
+    double = parse("g (double[4] x) => (double[4] y) { a = Relu(x) b = Sin(a) c = Cos(b) y = Abs(c) }")
+    scan(cli, a=chain("Relu"), b=chain("Relu"), c=chain("Relu", "Neg", "Tanh"), d=double)
+    assert cli("roadmap", "--target", "75%", "--have", "Tanh", "--kit", "kit").code == 0
+    assert contents("kit") == {"milestone_01": {"Relu float"}, "milestone_02": {"Neg float"}}
+    cli("roadmap", "--by", "dtype", "--have", "Tanh", "--kit", "kit")
+    assert contents("kit")["milestone_01"] == {"Relu float"}
+    assert "Relu double" in contents("kit")["milestone_03"]
+    cli("roadmap", "--target", "50%", "--kit", "kit")
+    assert [path.name for path in Path("kit").glob("m*")] == ["milestone_01"]
+
+
+def test_onnx_s_own_runner_passes_a_kit(cli, monkeypatch):
+    from onnx.backend.test import loader, runner
+    from onnx.reference import ReferenceEvaluator
+
+    product = with_weights("g (float[2, 64] x) => (float[2, 9] y) { y = MatMul(x, w) }", w=(64, 9))
+    scan(cli, a=parse(BRANCHES), b=product, c=chain("RandomUniformLike"))
+    cli("roadmap", "--kit", "kit")
+    folders = sorted(path.name for path in Path("kit").glob("milestone_*"))
+    tests = [test for folder in folders for test in loader.load_model_tests("kit", folder)]
+
+    class Backend:
+        supports_device = staticmethod(lambda device: device == "CPU")
+
+        def __init__(self, model, _device):
+            self.evaluator, self.names = ReferenceEvaluator(model), [v.name for v in model.graph.input]
+
+        def run(self, inputs):
+            return self.evaluator.run(None, dict(zip(self.names, inputs, strict=True)))
+
+    Backend.prepare = Backend
+    monkeypatch.setattr(runner, "load_model_tests", lambda kind: tests if kind == "simple" else [])
+    result = runner.Runner(Backend).test_suite.run(unittest.TestResult())
+    assert (result.errors, result.failures) == ([], [])
+    assert result.testsRun - len(result.skipped) == len(tests) == 11
+    # Control flow waits for the operators in its body.
+    last = next(ops for ops in contents("kit").values() if any(op.startswith("Loop") for op in ops))
+    assert "Add float" in last
+
+
+def test_a_census_with_no_files_cannot_give_a_kit(cli):
+    assert cli("roadmap", "--census", "zoo", "--budget", 5, "--kit", "kit").refused("model files")
+
+
+def test_only_what_we_wrote_and_nobody_changed_is_replaced(tmp_path):
+    source, root = tmp_path / "source", tmp_path / "root"
+    (source / "data").mkdir(parents=True)
+    (source / "data/x").write_text("ours")
+    (root / "taken").mkdir(parents=True)
+    (root / "taken/notes").write_text("theirs")
+    copy_folders(root, dict.fromkeys(["taken", "edited", "added", "deep/plain"], source))
+    (root / "edited/data/x").write_text("edited")
+    (root / "added/notes").write_text("theirs")
+    copy_folders(root, {"edited": source})
+    files = {
+        str(p.relative_to(root)): p.read_text() for p in root.rglob("*") if p.is_file() and p.name != LEDGER
+    }
+    assert files == {
+        "taken/notes": "theirs",
+        "added/notes": "theirs",
+        "added/data/x": "ours",
+        "edited/data/x": "edited",
+        "edited_2/data/x": "ours",
+    }
+    assert not (root / "deep").exists()
+
+
+def test_a_ledger_cannot_reach_outside_its_folder(tmp_path):
+    source, root = tmp_path / "source", tmp_path / "root"
+    source.mkdir()
+    (source / "x").write_text("keep")
+    copy_folders(root, {"a": source})
+    (root / LEDGER).write_text((root / LEDGER).read_text().replace('"a"', '"../source"'))
+    clear_folders(root)
+    assert (source / "x").read_text() == "keep"

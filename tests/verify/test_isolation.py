@@ -1,0 +1,56 @@
+"""A model that hangs, dies or wants too much memory costs only itself."""
+
+import sys
+
+import pytest
+
+from onnxcov.base.workers import Lost
+from onnxcov.census.records import Model
+from onnxcov.verify import verification
+from onnxcov.verify.logbook import Logbook
+from onnxcov.verify.records import Outcome, Settings
+from onnxcov.verify.verification import verify_models
+from tests.models import chain, parse, save
+from tests.verify import plants
+
+HUNGRY = """g (float[1] x) => (float[n] y) <int64[1] shape = {900000000}> {
+    wide = Expand(x, shape)  y = Exp(wide) }"""
+
+
+def outcomes_of(folder, models, settings, **limits):
+    entries = [Model(name, (), location=str(save(model, folder / name))) for name, model in models.items()]
+    return dict(verify_models(entries, settings, workers=1, **limits))
+
+
+def test_a_hang_and_a_crash_cost_only_themselves(tmp_path):
+    models = {"hangs": chain("Sin"), "dies": chain("Cos"), "well": chain("Relu")}
+    settings = Settings(use_runtime=False, planted={"Sin": plants.hanging, "Cos": plants.dying})
+    outcomes = outcomes_of(tmp_path, models, settings, seconds=3)
+    assert [outcome.status for outcome in outcomes.values()] == ["timeout", "crashed", "ran"]
+    assert "raise --timeout" in outcomes["hangs"].reason and "signal 9" in outcomes["dies"].reason
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="memory is limited on Linux only")
+def test_the_memory_limit_holds(tmp_path, with_runtime):
+    outcomes = outcomes_of(
+        tmp_path, {"hungry": parse(HUNGRY), "well": chain("Relu")}, Settings(), memory_bytes=10**9
+    )
+    assert (outcomes["hungry"].status, outcomes["well"].status) == ("error", "verified")
+    assert "out of memory; raise --memory" in outcomes["hungry"].reason
+
+
+def test_a_death_inside_onnx_runtime_is_not_blamed_on_the_kernels(tmp_path):
+    job = verification._Job("m", tmp_path / "m.onnx", "", Settings(), tmp_path, "")
+    logbook, lost = Logbook(job.logbook_path), Lost("crashed", "signal 11")
+    with logbook.in_runtime():
+        assert verification._after_loss(job, lost, 9).no_runtime == "ONNX Runtime crashed: signal 11"
+    assert verification._after_loss(job, lost, 9).status == "crashed"
+    logbook.stand(Outcome("mismatch", "differs"))
+    assert verification._after_loss(job, lost, 9).status == "mismatch"
+
+
+def test_a_slow_comparison_of_nodes_passes_over_no_data_set(tmp_path):
+    job = verification._Job("m", tmp_path / "m.onnx", "", Settings(), tmp_path, "")
+    Logbook(job.logbook_path, more_to_run=True).stand(Outcome("verified", "matches test_data_set_0"))
+    again = verification._after_loss(job, lost := Lost("timeout", "too slow"), 9)
+    assert not again.settings.each_node and verification._after_loss(again, lost, 9).status == "timeout"
