@@ -3,23 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-from onnx import FunctionProto, GraphProto, NodeProto, TypeProto, ValueInfoProto, helper
+from onnx import FunctionProto, GraphProto, NodeProto, ValueInfoProto
 from onnx.defs import OpSchema
 
 from onnxcov.base.errors import cause_of
 from onnxcov.executor.errors import UnsupportedError
-from onnxcov.executor.values import Value
 from onnxcov.graph.inlining import expand_call, opsets_from
 from onnxcov.graph.walker import free_names
-
-
-def type_of(value: Value) -> bytes:
-    """A tensor's serialised type and shape, on which a body may depend. Empty for other values."""
-    if not isinstance(value, np.ndarray):
-        return TypeProto().SerializeToString()
-    element_type = helper.np_dtype_to_tensor_dtype(value.dtype)
-    return helper.make_tensor_type_proto(element_type, value.shape).SerializeToString()
 
 
 def body_graph(

@@ -5,16 +5,18 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
 from onnx import GraphProto, NodeProto
 from onnx.defs import OpSchema
 
 from onnxcov.executor.binding import bind, check_specified
-from onnxcov.executor.bodies import body_graph, type_of
+from onnxcov.executor.bodies import body_graph
 from onnxcov.executor.errors import ExecutorError, InvalidError, NoKernelError
 from onnxcov.executor.program import Program, Step, Trace, describe, run_program
 from onnxcov.executor.registry import Function, find_kernel, has_body
 from onnxcov.executor.values import Array, Value
 from onnxcov.executor.weights import read_sparse, read_tensor
+from onnxcov.graph.building import type_of
 from onnxcov.graph.inlining import opset_of
 from onnxcov.graph.walker import subgraphs, walk
 from onnxcov.operators.names import operator_name
@@ -81,7 +83,8 @@ class Compiler:
 
         def call(*inputs: Value) -> tuple[Value, ...]:
             try:
-                program = program_for(tuple(map(type_of, inputs)))
+                types = (type_of(v).SerializeToString() if isinstance(v, np.ndarray) else b"" for v in inputs)
+                program = program_for(tuple(types))
                 return tuple(run_program(program, dict(zip(program.inputs, inputs, strict=True)), Trace()))
             except ExecutorError as error:
                 error.node = describe(node)

@@ -1,38 +1,41 @@
-"""One node as a model of its own."""
+"""A model from one node or a few, and the ONNX type of a value."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, NodeProto, OperatorSetIdProto, TensorProto, TypeProto, helper
+from onnx import ModelProto, NodeProto, TensorProto, TypeProto, ValueInfoProto, helper
 
 from onnxcov.graph.inlining import opset_of
+from onnxcov.graph.walker import walk
 
-_OLDEST_IR = 4  # the first in which initializers need not be inputs
+OLDEST_IR = 4
+"""The first in which initializers need not be inputs."""
 
 
-def single_node_model(
-    node: NodeProto, inputs: Sequence[Any], outputs: Sequence[Any], opsets: Mapping[str, int]
+def build_model(
+    nodes: Sequence[NodeProto],
+    inputs: Mapping[str, TypeProto | None],
+    outputs: Mapping[str, TypeProto | None],
+    opsets: Mapping[str, int],
+    initializers: Iterable[TensorProto] = (),
 ) -> ModelProto:
-    """The node of a prepared model, typed by the values that an observer saw. It must capture nothing."""
-    taken, given = [
-        [helper.make_value_info(name, type_of(value)) for name, value in named.items() if name]
-        for named in (
-            dict(zip(node.input, inputs, strict=True)),
-            dict(zip(node.output, outputs, strict=True)),
-        )
-    ]
-    versions = {"": opsets.get(""), node.domain: opset_of(node, opsets)}
-    imports = [helper.make_opsetid(domain, version) for domain, version in versions.items() if version]
-    return ModelProto(
-        ir_version=lowest_ir_version(imports),
-        opset_import=imports,
-        graph=helper.make_graph([node], node.op_type, taken, given),
+    """With the lowest IR version that will do, and of `opsets` the default one and those that it uses.
+
+    A value whose type is None is only named, and one whose name is empty is left out.
+    """
+    declared = (
+        [ValueInfoProto(name=name, type=type_) for name, type_ in side.items() if name]
+        for side in (inputs, outputs)
     )
-
-
-def lowest_ir_version(imports: Sequence[OperatorSetIdProto]) -> int:
-    return max(_OLDEST_IR, helper.find_min_ir_version_for(imports, ignore_unknown=True))
+    name = "_".join(node.op_type for node in nodes)
+    graph = helper.make_graph(nodes, name, next(declared), next(declared), list(initializers))
+    versions = {"": opsets.get("")}
+    for site in reversed(list(walk(graph))):  # so that the first node's own opset has the last word
+        versions[site.node.domain] = opset_of(site.node, opsets)
+    imports = [helper.make_opsetid(domain, version) for domain, version in versions.items() if version]
+    ir_version = max(OLDEST_IR, helper.find_min_ir_version_for(imports, ignore_unknown=True))
+    return ModelProto(ir_version=ir_version, opset_import=imports, graph=graph, producer_name="onnxcov")
 
 
 def type_of(value: Any) -> TypeProto:

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TypeProto, helper, numpy_helper
+from onnx import ModelProto, NodeProto, TypeProto, numpy_helper
 
 from onnxcov.executor.interpreter import Executor
 from onnxcov.executor.values import Value
-from onnxcov.graph.building import lowest_ir_version, type_of
-from onnxcov.graph.inlining import opset_of
+from onnxcov.graph.building import OLDEST_IR, build_model, type_of
 from onnxcov.graph.walker import subgraphs, walk
 from onnxcov.testcases.contents import inline_external_data
 from onnxcov.testcases.sampling import Sample
@@ -63,27 +62,20 @@ def executed(sample: Sample, context: Context) -> Draft:
 
 def _model(sample: Sample, context: Context) -> ModelProto:
     """Constants stay initializers, as many runtimes take weights, axes and shapes in no other way."""
-    model = ModelProto(producer_name="onnxcov")
-    graph = model.graph
-    graph.name = sample.node.op_type
-    graph.node.append(sample.node)
+    inputs, stored = {}, []
     for name, value in sample.values.items():
         if name in sample.constants and isinstance(value, np.ndarray) and name not in context.containers:
-            graph.initializer.append(numpy_helper.from_array(value, name))
+            stored.append(numpy_helper.from_array(value, name))
         else:
-            graph.input.add(name=name, type=_type(name, value, sample.node, context))
+            inputs[name] = _type(name, value, sample.node, context)
+    model = build_model([sample.node], inputs, {}, context.opsets, stored)
     _declare_outputs(model, sample, context)
-    versions = {"": context.opsets.get("")}
-    for site in reversed(list(walk(graph))):  # so that the node's own opset has the last word
-        versions[site.node.domain] = opset_of(site.node, context.opsets)
+    for site in walk(model.graph):
         site.node.ClearField("metadata_props")
         site.node.ClearField("doc_string")
     inline_external_data(model, context.folder)
-    model.opset_import.extend(helper.make_opsetid(domain, v) for domain, v in versions.items() if v)
-    # A model may be older than its opsets call for, but a case needs initializers that are not inputs.
-    model.ir_version = min(
-        lowest_ir_version(model.opset_import), max(context.ir_version, lowest_ir_version([]))
-    )
+    # A model may be older than its opsets call for.
+    model.ir_version = min(model.ir_version, max(context.ir_version, OLDEST_IR))
     return model
 
 

@@ -15,7 +15,7 @@ from onnx import ModelProto, NodeProto
 from onnxcov.executor.interpreter import Executor
 from onnxcov.executor.program import Observer, describe
 from onnxcov.executor.values import Array, Value
-from onnxcov.graph.building import single_node_model
+from onnxcov.graph.building import build_model, type_of
 from onnxcov.graph.walker import NodeKey, node_key, subgraphs
 from onnxcov.runtimes.onnxruntime import RuntimeRefusal
 from onnxcov.testdata.comparison import (
@@ -155,11 +155,12 @@ class _Isolator:
         if not self.referee.run:
             self.unchecked = f"{describe(node)} has no reference of its own"
             return
-        alone = single_node_model(node, inputs, outputs, self.referee.opsets)
-        for output in alone.graph.output:  # a wrong type or shape must not make ONNX Runtime refuse it
-            output.ClearField("type")
+        feeds = {name: value for name, value in zip(node.input, inputs, strict=True) if name}
+        types = {name: type_of(value) for name, value in feeds.items()}
+        # The outputs have no type, as a wrong one must not make ONNX Runtime refuse the node.
+        alone = build_model([node], types, dict.fromkeys(node.output), self.referee.opsets)
         try:
-            reference = self.referee.run(alone, {n: v for n, v in zip(node.input, inputs, strict=True) if n})
+            reference = self.referee.run(alone, feeds)
         except RuntimeRefusal as refusal:
             self.unchecked = f"at {describe(node)} {refusal}"
             return

@@ -11,7 +11,6 @@ from onnx import (
     ModelProto,
     NodeProto,
     TypeProto,
-    ValueInfoProto,
     checker,
     helper,
     numpy_helper,
@@ -23,7 +22,7 @@ from onnxcov.executor.errors import ExecutorError, NoKernelError
 from onnxcov.executor.interpreter import Executor
 from onnxcov.executor.registry import Function
 from onnxcov.executor.values import Value
-from onnxcov.graph.building import lowest_ir_version, type_of
+from onnxcov.graph.building import build_model, type_of
 from onnxcov.operators.dependence import dependence_of
 from onnxcov.operators.names import operator_name, split_operator
 from onnxcov.testcases.components.opsets import Opsets
@@ -43,14 +42,14 @@ class Chain:
     links: tuple[Link, ...] = ()
     values: Mapping[str, Value] = field(default_factory=dict)
     """Every value by name: fed, stored and computed."""
-    inputs: tuple[ValueInfoProto, ...] = ()
+    inputs: Mapping[str, TypeProto] = field(default_factory=dict)
     stored: tuple[str, ...] = ()
     source: Source = "executor"
     arithmetic: Arithmetic = field(default_factory=Arithmetic)
 
     @property
     def feeds(self) -> dict[str, Value]:
-        return {info.name: self.values[info.name] for info in self.inputs}
+        return {name: self.values[name] for name in self.inputs}
 
     @property
     def output_names(self) -> list[str]:
@@ -60,16 +59,8 @@ class Chain:
 
     def model(self, *, typed: bool = True) -> ModelProto:
         """Without `typed`, the outputs are named only, as their values are still to come."""
-        imports = [helper.make_opsetid(domain, version) for domain, version in self.opsets.items()]
-        graph = helper.make_graph(
-            self.nodes,
-            "_".join(node.op_type for node in self.nodes),
-            self.inputs,
-            [helper.make_empty_tensor_value_info(name) for name in self.output_names],
-            [numpy_helper.from_array(self.values[name], name) for name in self.stored],
-        )
-        ir_version = lowest_ir_version(imports)
-        model = ModelProto(ir_version=ir_version, opset_import=imports, graph=graph, producer_name="onnxcov")
+        stored = [numpy_helper.from_array(self.values[name], name) for name in self.stored]
+        model = build_model(self.nodes, self.inputs, dict.fromkeys(self.output_names), self.opsets, stored)
         if typed:
             inferred = _inferred(model).graph.output
             for output, found in zip(model.graph.output, inferred, strict=True):
@@ -118,7 +109,7 @@ def _with_inputs(
     chain: Chain, op: str, schema: OpSchema, inputs: Sequence[Value], prefix: str
 ) -> tuple[Chain, list[str]]:
     """Alone, a node is fed all but what decides a shape. A chain stores its weights, as fusions need."""
-    values, fed, stored, names = dict(chain.values), list(chain.inputs), list(chain.stored), []
+    values, fed, stored, names = dict(chain.values), dict(chain.inputs), list(chain.stored), []
     parameters = dependence_of(op).shaped_by or ()
     for index, value in enumerate(inputs):
         formal = formal_at(schema.inputs, index)
@@ -129,11 +120,11 @@ def _with_inputs(
             is_fed = not fed or (chain.is_single and index not in parameters)
             declared = _declared(value, formal)
             if is_fed or not declared.HasField("tensor_type"):
-                fed.append(helper.make_value_info(name, declared))
+                fed[name] = declared
             else:
                 stored.append(name)
         names.append(name)
-    return replace(chain, values=values, inputs=tuple(fed), stored=tuple(stored)), names
+    return replace(chain, values=values, inputs=fed, stored=tuple(stored)), names
 
 
 def _declared(value: Value, formal: OpSchema.FormalParameter) -> TypeProto:
