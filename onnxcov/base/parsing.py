@@ -1,4 +1,4 @@
-"""Globs, shares, sizes and dimensions as people type them."""
+"""Globs, addresses, shares, sizes and dimensions as people type them."""
 
 import re
 from collections.abc import Iterable
@@ -16,6 +16,10 @@ def matches(name: str, patterns: Iterable[str]) -> bool:
         or name.startswith(pattern.rstrip("/") + "/")
         for pattern in patterns
     )
+
+
+def is_remote(source: str) -> bool:
+    return bool(re.match(r"zoo:|hf:|[a-z][a-z0-9+]+://", source, re.IGNORECASE))
 
 
 _ONE_GROUP = re.compile(r"\+?([1-9]\d{0,2})[.,](\d{3})")

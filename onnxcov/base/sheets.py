@@ -14,6 +14,7 @@ from pathlib import Path
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.parsing import ambiguity
 
+SHEET_SUFFIXES = (".csv", ".tsv", ".txt")
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 30
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.sheets import SHEET_SUFFIXES
 from onnxcov.census import store
 from onnxcov.census.counts import read_counts
 from onnxcov.census.freshness import without_outdated_results
@@ -12,7 +13,6 @@ from onnxcov.census.records import Census
 DEFAULT_CENSUS = "onnxcov.db"
 ZOO = "zoo"
 ZOO_PATH = Path(__file__).parent.parent / "data" / "zoo.db"
-SHEET_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
 def load_census(source: str | Path = DEFAULT_CENSUS, *, versions: bool = True) -> Census:

@@ -1,16 +1,13 @@
 """A census that may be passed on: no secret anywhere, and no absolute path but in a location."""
 
-import os
 import re
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
+from onnxcov.base.privacy import last_part_if_absolute, without_folders, without_secrets
 from onnxcov.census.records import Census, Failure, Model, Named
-from onnxcov.sources.kinds import without_secrets
 
-_ROOT = r"(?:[A-Za-z]:)?[/\\]"
-# A title lists the sources of a scan with commas, and joins scans with a plus.
-_PATH_IN_TITLE = re.compile(rf"(?:^|(?<=, )|(?<= \+ )){_ROOT}.*?(?=, | \+ | and [\d,]+ more|$)")
+_TITLE_SEPARATOR = re.compile(r"(, | \+ | and [\d,]+ more)")
 
 
 def public_census(census: Census) -> Census:
@@ -21,19 +18,17 @@ def public_census(census: Census) -> Census:
         census,
         models=tuple(sorted(models, key=lambda model: model.name)),
         failed=tuple(sorted(failed, key=lambda failure: failure.name)),
-        title=_PATH_IN_TITLE.sub(lambda path: _last_part(path[0]), without_secrets(census.title)),
+        title="".join(map(last_part_if_absolute, _TITLE_SEPARATOR.split(without_secrets(census.title)))),
     )
 
 
 def public_reason(reason: str, location: str) -> str:
-    """Only the file's own folder is cut, as nodes too have names like /encoder/Add."""
-    if Path(location).is_absolute() and (folder := Path(location).parent).name:
-        reason = reason.replace(f"{folder}{os.sep}", "")
-    return without_secrets(reason)
+    folders = [Path(location).parent] if reason and Path(location).is_absolute() else []
+    return without_secrets(without_folders(reason, *folders))
 
 
 def _renamed(record: Named, taken: set[str]) -> Named:
-    name = _last_part(record.name) if re.match(_ROOT, record.name) else without_secrets(record.name)
+    name = without_secrets(last_part_if_absolute(record.name))
     if name == record.name:
         return record
     plain, number = name, 1
@@ -56,7 +51,3 @@ def _public_model(model: Model) -> Model:
 def _public_failure(failure: Failure) -> Failure:
     reason = public_reason(failure.reason, failure.location)
     return replace(failure, reason=reason, location=without_secrets(failure.location))
-
-
-def _last_part(path: str) -> str:
-    return PureWindowsPath(path).name or "."  # which takes both kinds of slash

@@ -12,18 +12,19 @@ import onnx
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.memory import memory_at_hand
+from onnxcov.base.privacy import without_secrets
+from onnxcov.base.sheets import SHEET_SUFFIXES
 from onnxcov.base.wording import byte_size, counted, some_of
 from onnxcov.base.workers import Limits, Lost, run_isolated, usable_cores
 from onnxcov.census import store
 from onnxcov.census.freshness import has_changed, is_gone, weights_changed
 from onnxcov.census.journal import Journal, Key
-from onnxcov.census.loading import SHEET_SUFFIXES, ZOO
+from onnxcov.census.loading import ZOO
 from onnxcov.census.privacy import public_census
 from onnxcov.census.reading import Job, Traffic, read_file
 from onnxcov.census.records import Census, Failure, Model, Named, Occurrence, Reading, Use
 from onnxcov.sources.archives import is_archive
 from onnxcov.sources.files import Listing, ModelFile, with_distinct_names
-from onnxcov.sources.kinds import without_secrets
 from onnxcov.sources.records import Access
 from onnxcov.sources.threads import DEFAULT_CONNECTIONS
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import click
 
 from onnxcov.base.files import followed, write_file
+from onnxcov.base.privacy import without_secrets
 from onnxcov.base.wording import printable
 from onnxcov.commands.request import Console
 from onnxcov.render.wrapping import wrapped
-from onnxcov.sources.kinds import without_secrets
 
 
 @dataclass(frozen=True)

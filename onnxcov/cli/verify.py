@@ -4,13 +4,13 @@ import shlex
 from collections.abc import Mapping
 
 from onnxcov.base.optional import is_installed
+from onnxcov.base.privacy import without_secrets
 from onnxcov.base.wording import counted, did_you_mean, some_of
 from onnxcov.cli.options import verb, with_same
 from onnxcov.cli.output import CONSOLE, Destination, note, suggest
 from onnxcov.commands.plan import BackendPlanOptions
 from onnxcov.commands.verify import VerifyRequest, VerifyResult, verify
 from onnxcov.render.verify import render_verify
-from onnxcov.sources.kinds import without_secrets
 from onnxcov.verify.records import COMPLETED, Outcome
 
 MOST_NAMED = 3

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.base.parsing import parse_size
+from onnxcov.base.parsing import is_remote, parse_size
+from onnxcov.base.privacy import typed_without_secrets
 from onnxcov.base.wording import byte_size, counted
 from onnxcov.commands.options import new_folder
 from onnxcov.commands.request import Console, Option
 from onnxcov.commands.scan import RemoteRequest
-from onnxcov.sources.kinds import is_manifest, is_remote, typed_without_secrets
+from onnxcov.sources.local import is_manifest
 
 if TYPE_CHECKING:
     from onnxcov.sources.fetching import Outcome

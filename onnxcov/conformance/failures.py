@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from onnxcov.base.privacy import public_path, public_text
 from onnxcov.base.wording import printable
 from onnxcov.conformance.measuring import Measurement
 from onnxcov.conformance.records import FAULTS
 from onnxcov.runtimes.targets import Target
-from onnxcov.sources.privacy import public_path, public_text
 from onnxcov.testcases.folders import Files, clear_folders, files_in, free_names, write_folders
 from onnxcov.testcases.records import Case
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from onnxcov.base.privacy import public_text
 from onnxcov.census.implied import implied_values
 from onnxcov.census.records import OMITTED, AttributeValue, Use
 from onnxcov.conformance.measuring import Measurement
@@ -12,7 +13,6 @@ from onnxcov.operators.schemas import find_schema
 from onnxcov.profiles import constraints as limits
 from onnxcov.profiles.profile import UNTESTED, Profile, Span, Support, Variant
 from onnxcov.profiles.reader import constants_free_by_default
-from onnxcov.sources.privacy import public_text
 from onnxcov.testcases.records import Suite
 
 INNER_AXIS = "passed only where axis is the last dimension"

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.optional import can_fork
+from onnxcov.base.privacy import public_text
 from onnxcov.base.workers import Limits, Lost, default_workers, half_the_memory, run_isolated
 from onnxcov.conformance.judging import Judge, Mark
 from onnxcov.runtimes.targets import Target
-from onnxcov.sources.privacy import public_text
 from onnxcov.testcases.records import Case
 from onnxcov.verify.verification import few_threads
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text
+from onnxcov.base.privacy import typed_without_secrets
 from onnxcov.base.wording import did_you_mean
 from onnxcov.profiles.lists import Warn, read_operator_list
 from onnxcov.profiles.profile import Profile
 from onnxcov.profiles.reader import MAX_PROFILE_BYTES, parse_profile, read_builtin_profile
 from onnxcov.profiles.sheet import is_profile_sheet, read_profile_sheet
-from onnxcov.sources.kinds import typed_without_secrets
 
 PROFILES = Path(__file__).parent.parent / "data" / "profiles"
 PROFILE_SUFFIXES = (".yaml", ".yml", ".json")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from onnxcov.base.files import read_text
+from onnxcov.base.privacy import without_secrets
 from onnxcov.base.wording import did_you_mean
 from onnxcov.base.yaml_files import Node, parse_yaml
 from onnxcov.census.records import AttributeValue
@@ -15,7 +16,6 @@ from onnxcov.operators.resolver import resolve, split_version
 from onnxcov.operators.types import ELEMENT_TYPES, from_specification, is_value_type, parse_element_type
 from onnxcov.profiles.lists import Entry, Warn, gather, read_operator_list
 from onnxcov.profiles.profile import FULL, UNSUPPORTED, UNTESTED, Profile, Span, Support, Variant, merged
-from onnxcov.sources.kinds import without_secrets
 
 FORMAT = 1
 MAX_PROFILE_BYTES = 4 << 20

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from onnxcov.base.privacy import public_path, public_text
 from onnxcov.base.wording import counted
 from onnxcov.commands.component import ComponentResult
 from onnxcov.render.tables import Cell, as_json, as_lines, table
-from onnxcov.sources.privacy import public_path, public_text
 from onnxcov.testcases.components.folders import describe
 from onnxcov.testcases.components.records import Component, Result
 from onnxcov.testdata.comparison import form_of

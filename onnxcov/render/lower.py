@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from onnxcov.base.privacy import public_text
 from onnxcov.base.wording import counted, some_of
 from onnxcov.census.records import Model, Occurrence
 from onnxcov.render.check_data import blocker_data
 from onnxcov.render.tables import Cell, as_json, as_lines, csv_table, markdown_text, table
-from onnxcov.report.privacy import public_text
 from onnxcov.verify.lowering import Result
 from onnxcov.verify.records import Outcome
 

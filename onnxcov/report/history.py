@@ -11,7 +11,7 @@ from typing import Any
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import followed, locked, read_text, write_file
-from onnxcov.report.privacy import public, public_names
+from onnxcov.base.privacy import public, public_names
 
 FORMAT = 1
 MAX_BYTES = 64 << 20

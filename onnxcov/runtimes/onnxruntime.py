@@ -16,11 +16,11 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper, parser
 
 from onnxcov.base.errors import ModelError
 from onnxcov.base.optional import import_onnxruntime
+from onnxcov.base.privacy import without_folders
 from onnxcov.executor.values import Array, Value
 from onnxcov.graph.loading import load_model, load_structure
 from onnxcov.graph.walker import needed_names
 from onnxcov.runtimes.unsigned_factors import multiplies_bytes, with_unsigned_factors
-from onnxcov.sources.privacy import without_folders
 
 _FATAL_ONLY = 4
 _UNKNOWN_TO_NUMPY = re.compile(r"tensor\((bfloat16|float[468]e\w+|u?int[24])\)")

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.base.optional import switch_off_telemetry
+from onnxcov.base.privacy import public_text
 from onnxcov.base.workers import ending
 from onnxcov.executor.values import Value
 from onnxcov.runtimes.interface import Crash, Refusal, Runtime
 from onnxcov.runtimes.targets import Target
-from onnxcov.sources.privacy import public_text
 from onnxcov.testcases.contents import Contents, Data
 from onnxcov.testdata.files import DataError, read_data_set
 

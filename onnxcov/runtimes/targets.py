@@ -14,8 +14,8 @@ from typing import Literal
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.optional import is_installed
+from onnxcov.base.privacy import public_path
 from onnxcov.base.wording import did_you_mean
-from onnxcov.sources.privacy import public_path
 
 BUILT_IN = ("onnxruntime", "openvino", "reference", "executor")
 COMMAND_PREFIX = "cmd:"

@@ -10,10 +10,11 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import quote, unquote, urlsplit
 
 from onnxcov.base.errors import ModelError, OnnxcovError, cause_of
+from onnxcov.base.parsing import is_remote
+from onnxcov.base.privacy import without_secrets
 from onnxcov.base.wording import did_you_mean
 from onnxcov.sources.http import Client, host_of, is_url
 from onnxcov.sources.hub import Hub, parse_hub_source
-from onnxcov.sources.kinds import is_remote, without_secrets
 from onnxcov.sources.local import MODEL_SUFFIXES, SHARED_SUFFIXES, find_local
 from onnxcov.sources.manifest import Entry, Manifest, read_manifest, zoo_manifest_path
 from onnxcov.sources.naming import with_distinct_file_names

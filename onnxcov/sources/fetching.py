@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Literal
 
 from onnxcov.base.errors import ModelError, OnnxcovError, cause_of
+from onnxcov.base.privacy import last_part_if_absolute
 from onnxcov.sources.checks import refuse_non_archive
 from onnxcov.sources.companions import beside, external_locations, loose_test_data
 from onnxcov.sources.download import download
@@ -66,13 +67,20 @@ def fetch(
 def _outcome(need: Need, status: Status, reason: str = "", *, test_data: bool = False) -> Outcome:
     model = need.model
     return Outcome(
-        model.name, _public(model.location), status, model.file.size, need.bytes, reason, test_data
+        model.name,
+        last_part_if_absolute(model.location),
+        status,
+        model.file.size,
+        need.bytes,
+        reason,
+        test_data,
     )
 
 
 def _with_unlisted(outcomes: list[Outcome], needs: Needs) -> list[Outcome]:
     failed = [
-        Outcome(name, _public(location), "failed", reason=reason) for name, reason, location in needs.unlisted
+        Outcome(name, last_part_if_absolute(location), "failed", reason=reason)
+        for name, reason, location in needs.unlisted
     ]
     return sorted(outcomes + failed, key=lambda outcome: outcome.name)
 
@@ -177,11 +185,6 @@ def _accept_model(path: Path, file: RemoteFile) -> None:
 def _accept_data(path: Path, file: RemoteFile, least_size: int) -> None:
     if not file.checksum and (size := path.stat().st_size) < least_size:
         raise ModelError(f"{size:,} bytes where the model needs {least_size:,}")
-
-
-def _public(location: str) -> str:
-    """A result is passed on, so it says no more of a local file than its name."""
-    return Path(location).name if Path(location).is_absolute() else location
 
 
 def _locations_if_readable(path: Path) -> dict[str, int]:

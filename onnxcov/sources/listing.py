@@ -5,11 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from onnxcov.base.errors import ModelError, cause_of
+from onnxcov.base.parsing import is_remote
+from onnxcov.base.privacy import without_secrets
 from onnxcov.base.wording import some_of
 from onnxcov.sources.checks import check_content
 from onnxcov.sources.files import Listing, ModelFile
-from onnxcov.sources.kinds import is_manifest, is_remote, without_secrets
-from onnxcov.sources.local import describe, family_and_group, find_local
+from onnxcov.sources.local import describe, family_and_group, find_local, is_manifest
 from onnxcov.sources.records import Access, Listed, Unlisted
 
 

@@ -8,9 +8,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from onnxcov.base.errors import OnnxcovError, cause_of
+from onnxcov.base.parsing import is_remote
+from onnxcov.base.privacy import typed_without_secrets
+from onnxcov.base.sheets import SHEET_SUFFIXES
 from onnxcov.sources.files import Listing, ModelFile
-from onnxcov.sources.kinds import typed_without_secrets
 
+YAML_SUFFIXES = (".yaml", ".yml")
 ARCHIVE_SUFFIXES = (".tar.gz", ".tgz")
 MODEL_SUFFIXES = (".onnx", ".ort", ".onnxtxt", ".onnxtext", ".onnxjson", *ARCHIVE_SUFFIXES)
 # Caffe, TensorFlow and Triton use these too, so the file must also begin like an ONNX model.
@@ -19,6 +22,14 @@ _TEXT_MODEL = re.compile(rb"\b(ir_version|opset_import|producer_name|op_type)\b"
 _SNIFFED_BYTES = 16 << 10
 # A Hugging Face cache keeps an empty file in .no_exist for each name that a repository lacks.
 _SKIPPED_FOLDERS = (".git", ".no_exist", "__MACOSX")
+
+
+def is_manifest(source: str) -> bool:
+    named = (
+        source.lower().endswith((*YAML_SUFFIXES, *SHEET_SUFFIXES, ".list"))
+        and ".onnx." not in Path(source).name
+    )
+    return named and not is_remote(source) and not Path(source).is_dir()
 
 
 def find_local(sources: Sequence[str]) -> list[Listing]:

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from onnxcov.base.errors import ModelError, OnnxcovError
 from onnxcov.base.files import read_text
+from onnxcov.base.parsing import is_remote
+from onnxcov.base.privacy import typed_without_secrets, without_secrets
 from onnxcov.base.sheets import Row, decimal_point_in, read_sheet
 from onnxcov.base.yaml_files import Node, read_yaml
 from onnxcov.sources.http import is_url
-from onnxcov.sources.kinds import YAML_SUFFIXES, is_remote, typed_without_secrets, without_secrets
+from onnxcov.sources.local import YAML_SUFFIXES
 from onnxcov.sources.records import safe_name
 
 FORMAT_VERSION = 1

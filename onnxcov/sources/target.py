@@ -14,8 +14,8 @@ from typing import IO, Any
 
 from onnxcov.base.errors import ModelError
 from onnxcov.base.files import write_file
+from onnxcov.base.privacy import without_secrets
 from onnxcov.sources.checks import check_content, checksum_of
-from onnxcov.sources.kinds import without_secrets
 from onnxcov.sources.records import STATE_FOLDER, RemoteFile, path_below
 
 RECEIPT_VERSION = 1

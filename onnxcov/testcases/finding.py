@@ -8,7 +8,7 @@ from pathlib import Path
 
 from onnxcov.base.errors import ModelError, OnnxcovError, cause_of
 from onnxcov.base.files import read_text
-from onnxcov.sources.privacy import public_path
+from onnxcov.base.privacy import public_path
 from onnxcov.testcases.case_file import CASE_FILE, read_case_file
 from onnxcov.testcases.records import COMPONENT_FILE, DATA_SET, MODEL_FILE, Case, Source, Suite, as_tested
 

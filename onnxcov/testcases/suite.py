@@ -15,11 +15,11 @@ from typing import TypeVar
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.optional import can_fork, import_onnxruntime, is_installed
+from onnxcov.base.privacy import public_text
 from onnxcov.base.workers import Limits, Lost, default_workers, half_the_memory, run_isolated
 from onnxcov.census.freshness import has_changed
 from onnxcov.census.records import Model, Use
 from onnxcov.executor.registry import all_kernels
-from onnxcov.sources.privacy import public_text
 from onnxcov.sources.unpacking import Sweeper
 from onnxcov.testcases.case_file import write_case_file
 from onnxcov.testcases.choosing import Group, by_combination, choose, weighted

@@ -12,11 +12,10 @@ from pathlib import Path
 
 from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.base.optional import is_installed
+from onnxcov.base.privacy import without_folders, without_secrets
 from onnxcov.base.workers import Limits, Lost, default_workers, half_the_memory, run_isolated, usable_cores
 from onnxcov.census.freshness import has_changed
 from onnxcov.census.records import Model
-from onnxcov.sources.kinds import without_secrets
-from onnxcov.sources.privacy import without_folders
 from onnxcov.sources.unpacking import Sweeper, unpacked
 from onnxcov.verify.logbook import Logbook
 from onnxcov.verify.records import DEFAULT_SECONDS, Outcome, Settings

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from onnxcov.sources.privacy import public_text
+from onnxcov.base.privacy import public_text
 from onnxcov.testcases.folders import copy_folders
 from tests.conformance.corpora import scan
 from tests.conformance.test_results import stored_case

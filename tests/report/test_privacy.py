@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from onnxcov.base.privacy import public_names, public_text
 from onnxcov.census import store
 from onnxcov.census.records import Failure, Verification
 from onnxcov.render.report.files import FILES
-from onnxcov.report.privacy import public_names, public_text
 from tests.models import chain, save
 from tests.places import ROOT
 from tests.report.corpora import write_census, write_conformance

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onnxcov.sources.kinds import without_secrets
+from onnxcov.base.privacy import without_secrets
 from tests.sources.samples import held, light, ops_by_model, write
 
 URL = "https://h.example/m.onnx"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from onnxcov.base.privacy import without_folders
 from onnxcov.census.loading import load_census
 from onnxcov.census.records import Model
-from onnxcov.sources.privacy import without_folders
 from onnxcov.verify.records import STATUSES, Outcome, Settings, failed_gate
 from onnxcov.verify.verification import verify_models
 from tests.models import chain, save

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
+from onnxcov.base.privacy import public, public_names, public_text
 from onnxcov.base.wording import counted
 from onnxcov.census.counting import Bar, histogram
 from onnxcov.census.records import Census, Stale
@@ -18,7 +19,6 @@ from onnxcov.render.plan_summary import headline, summary
 from onnxcov.render.report.answer import answer_sentence, find_answer, shortcut, start_name
 from onnxcov.render.report.trend import Trend, find_trend
 from onnxcov.report.history import Run
-from onnxcov.report.privacy import public, public_names, public_text
 
 
 @dataclass(frozen=True)

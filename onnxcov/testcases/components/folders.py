@@ -12,9 +12,9 @@ import onnx
 
 from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.base.files import read_text
+from onnxcov.base.privacy import public_text
 from onnxcov.operators.names import operator_name, split_operator
 from onnxcov.operators.schemas import schema_version
-from onnxcov.sources.privacy import public_text
 from onnxcov.testcases.components.records import Component, CrossCheck, Request
 from onnxcov.testcases.folders import files_in, first_stranger
 from onnxcov.testcases.records import COMPONENT_FILE
