@@ -31,7 +31,7 @@ def scanned(source: str, *, deep: bool = False) -> Scan:
 
 def counts(model: Model) -> Counter[tuple[str, int | None, int | None]]:
     nodes: Counter[tuple[str, int | None, int | None]] = Counter()
-    for use, number, _ in model.occurrences:
+    for use, number, *_ in model.occurrences:
         nodes[use.op, use.opset, use.version] += number
     return nodes
 

@@ -54,6 +54,8 @@ class Use(NamedTuple):
 
 
 class Occurrence(NamedTuple):
+    """A use in one model. A new field, here or in `Use`, goes last and is None in older files."""
+
     use: Use
     nodes: int
     place: str = ""

@@ -5,15 +5,16 @@ import os
 import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import astuple, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.census.privacy import public_census, public_reason
-from onnxcov.census.records import Census, ExternalData, Failure, Model, Occurrence, Use, Verification
+from onnxcov.census.records import Census, Failure, Model, Occurrence, Use, Verification
 
 FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"oxcv")
@@ -31,12 +32,17 @@ _TABLES = {
     "verifications": """(model TEXT PRIMARY KEY, status TEXT NOT NULL, reason TEXT NOT NULL,
         kernels TEXT NOT NULL, weak INTEGER NOT NULL)""",
 }
-_TABLES_SINCE_2 = {
+# An older file may lack these.
+_LATER_TABLES = {
+    "occurrence_facts": "(occurrence INTEGER PRIMARY KEY, facts TEXT NOT NULL)",
     "external_data": "(model INTEGER NOT NULL, path TEXT NOT NULL, stamp TEXT NOT NULL)",
     "set_aside": """(location TEXT NOT NULL, member TEXT NOT NULL, stamp TEXT NOT NULL,
         external_data TEXT NOT NULL, status TEXT NOT NULL, reason TEXT NOT NULL, kernels TEXT NOT NULL,
         weak INTEGER NOT NULL)""",
 }
+_MODEL_COLUMNS = ("name", "detail", "location", "member", "size", "stamp", "family", "group", "weight")
+_OWN_COLUMNS = 3
+"""So many fields of a `Use` or an `Occurrence` have a column. All later ones are kept by name, as JSON."""
 
 
 def read(path: Path) -> Census:
@@ -68,15 +74,6 @@ def save_verifications(path: Path, results: Mapping[str, Verification]) -> None:
             for (location,) in db.execute("SELECT location FROM models WHERE name = ?", (name,)).fetchall():
                 reason = public_reason(result.reason, location)
                 _write_verifications(db, {name: replace(result, reason=reason)})
-
-
-def use_from_fields(fields: Mapping[str, Any]) -> Use:
-    """The use whose fields went through JSON."""
-    return Use(**{name: _as_tuples(value) for name, value in fields.items() if name in Use._fields})
-
-
-def external_from_json(pairs: Any) -> ExternalData:
-    return tuple((str(name), str(stamp)) for name, stamp in pairs)
 
 
 def _version(db: sqlite3.Connection) -> int:
@@ -123,17 +120,18 @@ def _not_a_census(path: Path) -> OnnxcovError:
 
 
 def _read(db: sqlite3.Connection, path: Path) -> Census:
-    kinds = {kind for (kind,) in db.execute("SELECT type FROM sqlite_master")}
-    if not kinds:
+    names = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+    if not names:
         return Census((), path=path)
     if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
         raise _not_a_census(path)
     if (version := _version(db)) > FORMAT_VERSION:
         raise OnnxcovError(f"{path}: census format {version} is from a newer onnxcov; upgrade onnxcov")
     try:
-        _check_types(db, _TABLES | _TABLES_SINCE_2 if version > 1 else _TABLES)
-        return public_census(_read_tables(db, path, version))
-    except (ValueError, TypeError, KeyError) as error:
+        tables = _TABLES | {name: columns for name, columns in _LATER_TABLES.items() if name in names}
+        _check_types(db, tables)
+        return public_census(_read_tables(db, path, tables))
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise _damaged(path, repr(error)) from None
 
 
@@ -146,42 +144,43 @@ def _check_types(db: sqlite3.Connection, tables: Mapping[str, str]) -> None:
             raise TypeError(f"a value in {table}")
 
 
-def _read_tables(db: sqlite3.Connection, path: Path, format_version: int) -> Census:
-    uses = {
-        key: use_from_fields({"op": op, "opset": opset, "version": version, **json.loads(facts)})
-        for key, op, opset, version, facts in db.execute("SELECT * FROM uses")
-    }
+def _read_tables(db: sqlite3.Connection, path: Path, tables: Collection[str]) -> Census:
+    def rows(table: str, order: str = "rowid") -> Iterable[Any]:
+        return db.execute(f"SELECT * FROM {table} ORDER BY {order}") if table in tables else ()
+
+    uses = {key: Use(*row, **_fields(facts, Use._fields)) for key, *row, facts in rows("uses")}
+    more = {key: _fields(facts, Occurrence._fields) for key, facts in rows("occurrence_facts")}
     occurrences = defaultdict(list)
     places: dict[str, str] = {}  # exports of one family repeat their node names
-    for model, use, nodes, place in db.execute("SELECT * FROM occurrences ORDER BY rowid"):
-        occurrences[model].append(Occurrence(uses[use], nodes, places.setdefault(place, place)))
-    verifications = {name: _result(*row) for name, *row in db.execute("SELECT * FROM verifications")}
+    for key, (model, use, nodes, place) in enumerate(rows("occurrences"), 1):
+        found = Occurrence(uses[use], nodes, places.setdefault(place, place))
+        occurrences[model].append(found._replace(**more[key]) if key in more else found)
+    results = {name: _result(*row) for name, *row in rows("verifications")}
     external = defaultdict(list)
-    for model, name, stamp in db.execute("SELECT * FROM external_data") if format_version > 1 else ():
+    for model, name, stamp in rows("external_data"):
         external[model].append((name, stamp))
     models = tuple(
-        _model(tuple(occurrences[key]), verifications.get(row[0]), tuple(external.get(key, ())), row)
-        for key, *row in db.execute("SELECT * FROM models ORDER BY name")
+        Model(
+            **dict(zip(_MODEL_COLUMNS, row, strict=True)),
+            occurrences=tuple(occurrences[key]),
+            verification=results.get(row[0]),
+            external=tuple(external[key]),
+        )
+        for key, *row in rows("models", "name")
     )
-    failed = tuple(Failure(*row) for row in db.execute("SELECT * FROM failures ORDER BY name"))
+    failed = tuple(Failure(*row) for row in rows("failures", "name"))
     title, caveat = db.execute("SELECT * FROM about").fetchone()
-    set_aside = db.execute("SELECT * FROM set_aside") if format_version > 1 else ()
-    return Census(models, failed, title, caveat, path, tuple(_set_aside(*row) for row in set_aside))
+    return Census(models, failed, title, caveat, path, tuple(_set_aside(*row) for row in rows("set_aside")))
 
 
-def _model(
-    occurrences: tuple[Occurrence, ...], result: Verification | None, external: ExternalData, row: list[Any]
-) -> Model:
-    name, detail, location, member, size, stamp, family, group, weight = row
-    return Model(
-        name, occurrences, detail, location, member, size, stamp, family, group, weight, result, external
-    )
+def _fields(facts: str, known: Collection[str]) -> dict[str, Any]:
+    return {name: _as_tuples(value) for name, value in json.loads(facts).items() if name in known}
 
 
 def _set_aside(location: str, member: str, stamp: str, files: str, *row: Any) -> Model:
-    external, result = external_from_json(json.loads(files)), _result(*row)
+    external = tuple((str(name), str(changed)) for name, changed in json.loads(files))
     return Model(
-        "", (), location=location, member=member, stamp=stamp, verification=result, external=external
+        "", (), location=location, member=member, stamp=stamp, verification=_result(*row), external=external
     )
 
 
@@ -192,7 +191,7 @@ def _result(status: str, reason: str, kernels: str, weak: int) -> Verification:
 def _write(db: sqlite3.Connection, census: Census) -> None:
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-    for table, columns in (_TABLES | _TABLES_SINCE_2).items():
+    for table, columns in (_TABLES | _LATER_TABLES).items():
         db.execute(f"DROP TABLE IF EXISTS {table}")
         db.execute(f"CREATE TABLE {table} {columns}")
     db.execute("CREATE INDEX model_names ON models (name)")
@@ -200,19 +199,21 @@ def _write(db: sqlite3.Connection, census: Census) -> None:
     db.executemany("INSERT INTO failures VALUES (?, ?, ?)", map(astuple, census.failed))
     db.executemany(
         "INSERT INTO models VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            (key, m.name, m.detail, m.location, m.member, m.size, m.stamp, m.family, m.group, m.weight)
-            for key, m in enumerate(census.models)
-        ),
+        ((key, *attrgetter(*_MODEL_COLUMNS)(model)) for key, model in enumerate(census.models)),
     )
     use_keys: dict[Use, int] = {}
     db.executemany(
         "INSERT INTO occurrences VALUES (?, ?, ?, ?)",
         (
-            (key, use_keys.setdefault(use, len(use_keys)), nodes, place)
+            (key, use_keys.setdefault(each.use, len(use_keys)), each.nodes, each.place)
             for key, model in enumerate(census.models)
-            for use, nodes, place in model.occurrences
+            for each in model.occurrences
         ),
+    )
+    occurrences = enumerate((each for model in census.models for each in model.occurrences), 1)
+    db.executemany(
+        "INSERT INTO occurrence_facts VALUES (?, ?)",
+        ((key, _facts(each)) for key, each in occurrences if each[_OWN_COLUMNS:]),
     )
     db.executemany(
         "INSERT INTO uses VALUES (?, ?, ?, ?, ?)",
@@ -233,8 +234,9 @@ def _write(db: sqlite3.Connection, census: Census) -> None:
     _write_verifications(db, {m.name: m.verification for m in census.models if m.verification})
 
 
-def _facts(use: Use) -> str:
-    known = {name: value for name, value in zip(Use._fields[3:], use[3:], strict=True) if value is not None}
+def _facts(record: Use | Occurrence) -> str:
+    later = zip(record._fields[_OWN_COLUMNS:], record[_OWN_COLUMNS:], strict=True)
+    known = {name: value for name, value in later if value is not None}
     return json.dumps(known, separators=(",", ":"))
 
 

@@ -73,19 +73,14 @@ def record(path: Path, run: Run) -> None:
 
 
 def _run(fields: Any, where: str) -> Run:
-    with suppress(TypeError, AttributeError):
-        if _is_sound(run := Run(**fields)):
+    import msgspec  # only a report with a history pays for the import
+
+    with suppress(msgspec.ValidationError):
+        run = msgspec.convert(fields, Run)
+        counts = [run.covered, run.verified, run.already_covered or 0, *run.backends.values()]
+        in_range = all(0 <= number < MAX_COUNT for number in (run.total, run.steps, *counts))
+        if in_range and max(1, *counts) <= run.total and fields.keys() == vars(run).keys():
             return public(run, public_names(run.backends))
     raise OnnxcovError(
         f"{where}: a key or a value is not as `onnxcov report` wrote it; fix or remove that run"
-    )
-
-
-def _is_sound(run: Run) -> bool:
-    counts = [run.covered, run.verified, *run.backends.values()]
-    counts += [] if run.already_covered is None else [run.already_covered]
-    return (
-        all(isinstance(text, str) for text in (run.date, run.label, run.corpus))
-        and all(type(number) is int and 0 <= number < MAX_COUNT for number in (run.total, run.steps, *counts))
-        and max(1, *counts) <= run.total
     )
