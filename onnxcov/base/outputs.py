@@ -13,7 +13,7 @@ from typing import Literal
 
 from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.base.files import keep_permissions
-from onnxcov.base.sheets import read_sheet
+from onnxcov.base.sheets import CENSUS_COLUMNS, MANIFEST_COLUMNS, SHEET_SUFFIXES, read_sheet
 
 Seal = Literal["yaml", "markup", "model"]
 State = Literal["intact", "edited", "unsealed"]
@@ -105,8 +105,6 @@ _BY_CONTENT = {
     "a manifest": r'^(models|mirrors):|\A\{\s*"(version|mirrors|models)":(?! \[\s*\{\s*"name": .*\s*"ops":)'
     r"|\A(#.*\n|\s)*+(- +)?((source|url|hf|path): |((https?://|hf:|zoo:)\S+|\S+\.onnx) *$)",
 }
-_CENSUS_COLUMNS = {"model": ("model name",), "op": ("operator", "op type")}
-_MANIFEST_COLUMNS = {"source": ("url", "path", "file", "location", "address", "link")}
 _RESULT_HEADERS = (
     "backend,model,covered,",
     "name,operators,date,title,",
@@ -228,8 +226,8 @@ def _held(path: Path, head: bytes) -> str:
         return "not text, and may be a model or its data"
     if "\n" not in text and _is_named_by_a_model(path):
         return "a model's external data"
-    if path.suffix.lower() in (".csv", ".tsv", ".txt", ".list") and not text.startswith(_RESULT_HEADERS):
-        for what, columns in (("a census", _CENSUS_COLUMNS), ("a manifest", _MANIFEST_COLUMNS)):
+    if path.suffix.lower() in (*SHEET_SUFFIXES, ".list") and not text.startswith(_RESULT_HEADERS):
+        for what, columns in (("a census", CENSUS_COLUMNS), ("a manifest", MANIFEST_COLUMNS)):
             with suppress(OnnxcovError):
                 rows = read_sheet(path, text, columns)
                 if what == "a census" or any(re.search(r"[/:]|\.onnx", row.text("source")) for row in rows):

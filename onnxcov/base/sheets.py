@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.files import read_text
 from onnxcov.base.parsing import ambiguity
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -20,6 +21,10 @@ HEADER_WITHIN_ROWS = 30
 
 Columns = Mapping[str, Collection[str]]
 """Each column's name, with the other headings that mean it."""
+
+# What marks a sheet as a census or a manifest: for their readers, and so that no output replaces one.
+CENSUS_COLUMNS: Columns = {"model": ("model name",), "op": ("operator", "op type")}
+MANIFEST_COLUMNS: Columns = {"source": ("url", "path", "file", "location", "address", "link")}
 
 
 class OpenQuoteError(OnnxcovError):
@@ -38,6 +43,11 @@ class Row:
 
     def text(self, column: str) -> str:
         return self.cells.get(column, "")
+
+    def filled(self, column: str) -> str:
+        if not (text := self.text(column)):
+            raise self.error(f"the {column} cell is empty; fill it in or remove the row")
+        return text
 
     def error(self, cause: str) -> OnnxcovError:
         return OnnxcovError(f"{self.path}, line {self.line}: {cause}")
@@ -132,6 +142,30 @@ def read_sheet(
     # A comma comes last: beside another separator it is a decimal comma.
     separator = next((mark for mark in "\t;|" if mark in text), ",")
     return _named_rows(path, text, separator, list(required), split_rows(path, text, separator))
+
+
+def read_pairs(path: Path, columns: Columns) -> list[Row]:
+    """Names with a number each, from a sheet of two columns or a YAML or JSON mapping, less any total."""
+    name, number = columns
+    if path.suffix.lower() in (".yaml", ".yml", ".json"):
+        from onnxcov.base.yaml_files import read_yaml
+
+        pairs = read_yaml(path).pairs()
+        point = decimal_point_in([value.text(number) for _, value in pairs])
+        rows = [
+            Row(path, key.line, {name: key.text(name), number: value.text(number)}, (), lambda _: point)
+            for key, value in pairs
+        ]
+    else:
+        rows = list(read_sheet(path, read_text(path), columns, needs_header=False))
+    if not rows:
+        raise OnnxcovError(f"{path}: holds no rows; write them as {name},{number}")
+    if len(rows) > 1 and rows[-1].text(name).lower().rstrip(":") == "total":
+        rows.pop()
+    for row in rows:
+        if row.filled(name) and not row.text(number):
+            raise row.error(f"no {number} for {row.text(name)}; write rows as {name},{number}")
+    return rows
 
 
 def _heading(cell: str) -> str:

@@ -6,13 +6,12 @@ from functools import cache
 from pathlib import Path
 
 from onnxcov.base.files import read_text
-from onnxcov.base.sheets import Row, read_sheet
+from onnxcov.base.sheets import CENSUS_COLUMNS, Row, read_sheet
 from onnxcov.census.records import Census, Model, Occurrence, Use
 from onnxcov.operators.names import split_operator
 from onnxcov.operators.resolver import resolve
 
 MAX_BYTES = 512 << 20
-_REQUIRED = {"model": ("model name",), "op": ("operator", "op type")}
 _OPTIONAL = {
     "count": ("counts", "nodes", "node count", "occurrences"),
     "opset": (),
@@ -39,16 +38,12 @@ def read_counts(path: Path, *, versions: bool) -> Census:
 
     nodes: defaultdict[str, Counter[Use]] = defaultdict(Counter)
     first_rows: dict[str, Row] = {}
-    for row in read_sheet(path, read_text(path, MAX_BYTES), _REQUIRED, _OPTIONAL):
-        name, op = row.text("model"), row.text("op")
-        if not name or not op:
-            raise row.error(f"the {'op' if name else 'model'} cell is empty; fill it in or remove the row")
+    for row in read_sheet(path, read_text(path, MAX_BYTES), CENSUS_COLUMNS, _OPTIONAL):
+        name, op = row.filled("model"), row.filled("op")
         if not _OPERATOR.fullmatch(op):
             raise row.error(f"{op[:80]!r} is not an operator; write one a row, as Conv or com.microsoft.Gelu")
-        if row.cells.get("count") == "":
-            raise row.error("the count cell is empty; fill it in or remove the row")
         first_rows.setdefault(name, row)
-        if count := row.whole("count") if row.text("count") else 1:
+        if count := row.whole("count") if "count" in row.cells and row.filled("count") else 1:
             nodes[name][use_of(op, row.whole("opset") if row.text("opset") else None)] += count
     models = tuple(
         Model(

@@ -10,7 +10,7 @@ from onnxcov.base.errors import ModelError, OnnxcovError
 from onnxcov.base.files import read_text
 from onnxcov.base.parsing import is_remote
 from onnxcov.base.privacy import typed_without_secrets, without_secrets
-from onnxcov.base.sheets import Row, decimal_point_in, read_sheet
+from onnxcov.base.sheets import MANIFEST_COLUMNS, Row, decimal_point_in, read_sheet
 from onnxcov.base.yaml_files import Node, read_yaml
 from onnxcov.sources.http import is_url
 from onnxcov.sources.local import YAML_SUFFIXES
@@ -23,7 +23,6 @@ _PACKAGE = Path(__file__).parent.parent
 _SOURCE_KEYS = ("source", "url", "hf", "path")
 _FILE_KEYS = (*_SOURCE_KEYS, "size", "sha256")
 _MODEL_KEYS = (*_FILE_KEYS, "name", "group", "family", "weight", "test_data")
-_SOURCE_HEADINGS = ("url", "path", "file", "location", "address", "link")
 _OTHER_COLUMNS = {
     "size": ("bytes",),
     "sha256": ("checksum", "sha256sum"),
@@ -155,8 +154,10 @@ def _from_sheet(path: Path) -> Manifest:
 
 def _rows(path: Path, text: str) -> Iterable[Row]:
     with suppress(OnnxcovError):
-        return read_sheet(path, text, {"source": _SOURCE_HEADINGS}, {**_OTHER_COLUMNS, "name": ("model",)})
-    columns = {"source": (*_SOURCE_HEADINGS, "model", "models")}  # alone, a column called model is the source
+        return read_sheet(path, text, MANIFEST_COLUMNS, {**_OTHER_COLUMNS, "name": ("model",)})
+    columns = {
+        "source": (*MANIFEST_COLUMNS["source"], "model", "models")
+    }  # alone, a column called model is the source
     if path.suffix.lower() in (".csv", ".tsv"):
         return read_sheet(path, text, columns, _OTHER_COLUMNS, needs_header=False)
     with suppress(OnnxcovError):
