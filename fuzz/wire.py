@@ -24,7 +24,7 @@ from onnx import ModelProto, helper, numpy_helper, parser
 with atheris.instrument_imports(include=["onnxcov"]):
     from onnxcov.base.errors import ModelError
     from onnxcov.census.uses import count_uses
-    from onnxcov.graph import nodes_only, reader, wire
+    from onnxcov.graph import nodes_only, reader
 
 HEAD = '<ir_version: 10, opset_import: ["" : 18, "local" : 1, "ai.onnx.ml" : 3]>'
 FUNCTION = '<domain: "local", opset_import: ["" : 18, "local" : 1]>'
@@ -48,7 +48,7 @@ GRAPHS = (
 
 def shrink_thresholds() -> None:
     """So that files of a few hundred bytes reach the code that is meant for large ones."""
-    reader.SMALL_BYTES, reader.LIST_BYTES, wire.WINDOW_BYTES = 24, 16, 64
+    reader.SMALL_BYTES, reader.LIST_BYTES, reader.WINDOW_BYTES = 24, 16, 64
     nodes_only.NEAR_BYTES, nodes_only.TAIL_BYTES = 16, 128
 
 

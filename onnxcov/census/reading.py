@@ -11,12 +11,10 @@ from onnxcov.census.records import ExternalData, Reading
 from onnxcov.census.uses import count_uses
 from onnxcov.graph.formats import HEAD_BYTES, MAX_TEXT_BYTES, parse_text, refuse_impostor, text_format
 from onnxcov.graph.nodes_only import read_nodes
-from onnxcov.graph.reader import read_structure
+from onnxcov.graph.reader import Seekable, read_structure
 from onnxcov.graph.walker import external_files
-from onnxcov.graph.wire import Seekable
 from onnxcov.sources.archives import is_archive, open_archive
-from onnxcov.sources.files import ModelFile
-from onnxcov.sources.records import Access, RemoteFile
+from onnxcov.sources.records import Access, ModelFile, RemoteFile
 
 _GZIP_MAGIC = b"\x1f\x8b"
 

@@ -20,13 +20,11 @@ from onnxcov.census import store
 from onnxcov.census.freshness import has_changed, is_gone, weights_changed
 from onnxcov.census.journal import Journal, Key
 from onnxcov.census.loading import ZOO
-from onnxcov.census.privacy import public_census
 from onnxcov.census.reading import Job, Traffic, read_file
 from onnxcov.census.records import Census, Failure, Model, Named, Occurrence, Reading, Use
 from onnxcov.sources.archives import is_archive
-from onnxcov.sources.files import Listing, ModelFile, with_distinct_names
-from onnxcov.sources.records import Access
-from onnxcov.sources.threads import DEFAULT_CONNECTIONS
+from onnxcov.sources.listing import with_distinct_names
+from onnxcov.sources.records import DEFAULT_CONNECTIONS, Access, Listing, ModelFile
 
 READER = f"2/{onnx.__version__}"
 """Part of every stamp. Raise the number when a scan records more, so that files are read again."""
@@ -113,7 +111,7 @@ def _without_secrets(listings: Sequence[Listing]) -> list[Listing]:
 
 
 def _public(result: Scan, traffic: list[Traffic]) -> Scan:
-    census = public_census(result.census)
+    census = store.public_census(result.census)
     return replace(result, census=census, failed=census.failed, traffic=tuple(traffic))
 
 

@@ -1,4 +1,4 @@
-"""The census file: SQLite, changed only in whole transactions."""
+"""The census file: SQLite, changed only in whole transactions, with no secret in it."""
 
 import json
 import os
@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.census.privacy import public_census, public_reason
-from onnxcov.census.records import Census, Failure, Model, Occurrence, Use, Verification
+from onnxcov.base.privacy import last_part_if_absolute, without_folders, without_secrets
+from onnxcov.census.records import Census, Failure, Model, Named, Occurrence, Use, Verification
 
 FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"oxcv")
@@ -40,6 +40,7 @@ _LATER_TABLES = {
         external_data TEXT NOT NULL, status TEXT NOT NULL, reason TEXT NOT NULL, kernels TEXT NOT NULL,
         weak INTEGER NOT NULL)""",
 }
+_TITLE_SEPARATOR = re.compile(r"(, | \+ | and [\d,]+ more)")
 _MODEL_COLUMNS = ("name", "detail", "location", "member", "size", "stamp", "family", "group", "weight")
 _OWN_COLUMNS = 3
 """So many fields of a `Use` or an `Occurrence` have a column. All later ones are kept by name, as JSON."""
@@ -72,7 +73,7 @@ def save_verifications(path: Path, results: Mapping[str, Verification]) -> None:
     with _transaction(path, "BEGIN IMMEDIATE") as db:
         for name, result in results.items():
             for (location,) in db.execute("SELECT location FROM models WHERE name = ?", (name,)).fetchall():
-                reason = public_reason(result.reason, location)
+                reason = _public_reason(result.reason, location)
                 _write_verifications(db, {name: replace(result, reason=reason)})
 
 
@@ -249,3 +250,47 @@ def _write_verifications(db: sqlite3.Connection, results: Mapping[str, Verificat
 
 def _result_row(result: Verification) -> tuple[str, str, str, bool]:
     return result.status, result.reason, json.dumps(result.kernels), result.weak
+
+
+def public_census(census: Census) -> Census:
+    """With no secret anywhere, and no absolute path but in a location."""
+    taken = {record.name for records in (census.models, census.failed) for record in records}
+    models = (_public_model(_renamed(model, taken)) for model in census.models)
+    failed = (_public_failure(_renamed(failure, taken)) for failure in census.failed)
+    return replace(
+        census,
+        models=tuple(sorted(models, key=lambda model: model.name)),
+        failed=tuple(sorted(failed, key=lambda failure: failure.name)),
+        title="".join(map(last_part_if_absolute, _TITLE_SEPARATOR.split(without_secrets(census.title)))),
+    )
+
+
+def _public_reason(reason: str, location: str) -> str:
+    folders = [Path(location).parent] if reason and Path(location).is_absolute() else []
+    return without_secrets(without_folders(reason, *folders))
+
+
+def _renamed(record: Named, taken: set[str]) -> Named:
+    name = without_secrets(last_part_if_absolute(record.name))
+    if name == record.name:
+        return record
+    plain, number = name, 1
+    while name in taken:
+        number += 1
+        name = f"{number}/{plain}"
+    taken.add(name)
+    return replace(record, name=name)
+
+
+def _public_model(model: Model) -> Model:
+    if result := model.verification:
+        result = replace(result, reason=_public_reason(result.reason, model.location))
+    location = without_secrets(model.location)
+    if (location, result) == (model.location, model.verification):
+        return model
+    return replace(model, location=location, verification=result)
+
+
+def _public_failure(failure: Failure) -> Failure:
+    reason = _public_reason(failure.reason, failure.location)
+    return replace(failure, reason=reason, location=without_secrets(failure.location))

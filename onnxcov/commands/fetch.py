@@ -16,8 +16,7 @@ from onnxcov.commands.scan import RemoteRequest
 from onnxcov.sources.local import is_manifest
 
 if TYPE_CHECKING:
-    from onnxcov.sources.fetching import Outcome
-    from onnxcov.sources.needs import Needs
+    from onnxcov.sources.fetching import Needs, Outcome
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,8 +42,8 @@ class FetchResult:
 def fetch(request: FetchRequest, console: Console) -> FetchResult:
     from onnxcov.sources import fetching
     from onnxcov.sources.catalogue import list_models
+    from onnxcov.sources.fetching import assess
     from onnxcov.sources.http import Client
-    from onnxcov.sources.needs import assess
     from onnxcov.sources.target import Target
 
     for source in request.sources:

@@ -16,9 +16,8 @@ from typing import NamedTuple
 from google.protobuf.message import DecodeError
 from onnx import GraphProto, ModelProto, NodeProto, ValueInfoProto
 
-from onnxcov.graph.reader import read_structure, read_wire
+from onnxcov.graph.reader import LENGTH_DELIMITED, Field, Seekable, Wire, WireError, read_structure, read_wire
 from onnxcov.graph.walker import free_names
-from onnxcov.graph.wire import LENGTH_DELIMITED, Field, Seekable, Wire, WireError
 
 NEAR_BYTES = 16 << 10
 """Fields that start this near to the last node are stepped through, as their bytes came with it."""

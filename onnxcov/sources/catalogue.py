@@ -13,11 +13,11 @@ from onnxcov.base.errors import ModelError, OnnxcovError, cause_of
 from onnxcov.base.parsing import is_remote
 from onnxcov.base.privacy import without_secrets
 from onnxcov.base.wording import did_you_mean
-from onnxcov.sources.http import Client, host_of, is_url
+from onnxcov.sources.download import completed, probed
+from onnxcov.sources.http import Client, host_of, in_threads, is_url
 from onnxcov.sources.hub import Hub, parse_hub_source
 from onnxcov.sources.local import MODEL_SUFFIXES, SHARED_SUFFIXES, find_local
 from onnxcov.sources.manifest import Entry, Manifest, read_manifest, zoo_manifest_path
-from onnxcov.sources.naming import with_distinct_file_names
 from onnxcov.sources.records import (
     Listed,
     RemoteFile,
@@ -28,8 +28,6 @@ from onnxcov.sources.records import (
     pinned,
     safe_name,
 )
-from onnxcov.sources.responses import completed, probed
-from onnxcov.sources.threads import in_threads
 
 
 def list_models(
@@ -222,3 +220,43 @@ def _described(model: RemoteModel, entry: Entry, archive: RemoteFile | None) -> 
         above=() if entry.name else model.above,
         test_archive=archive or model.test_archive,
     )
+
+
+def with_distinct_file_names(found: Sequence[Listed]) -> list[Listed]:
+    """Each location once, as it was first listed. Where names clash, they get more of the path."""
+    first: dict[str, Listed] = {}
+    for entry in found:
+        first[entry.location] = _held_to(first.get(entry.location, entry), entry)
+    entries = list(first.values())
+    while True:
+        holders = Counter(entry.name.lower() for entry in entries)  # some file systems ignore case
+        longer = [_longer(entry) if holders[entry.name.lower()] > 1 else entry for entry in entries]
+        if all(new is old for new, old in zip(longer, entries, strict=True)):
+            break
+        entries = longer
+    owners: dict[str, str] = {}
+    return [
+        entry
+        if (owner := owners.setdefault(entry.name, entry.location)) == entry.location
+        else Unlisted(entry.location, f"its name {entry.name} is taken by {owner}", entry.location)
+        for entry in entries
+    ]
+
+
+def _held_to(first: Listed, again: Listed) -> Listed:
+    """A size or checksum holds wherever the model is listed with it."""
+    if first is again or isinstance(first, Unlisted):
+        return first
+    if isinstance(again, Unlisted):
+        return again._replace(name=first.name)
+    try:
+        return replace(first, file=pinned(first.file, again.file.size, again.file.sha256))
+    except ModelError as error:
+        return Unlisted(first.name, str(error), first.location)
+
+
+def _longer(entry: Listed) -> Listed:
+    if not isinstance(entry, RemoteModel) or not entry.above:
+        return entry
+    file = replace(entry.file, name=f"{entry.above[-1]}/{entry.name}")
+    return replace(entry, file=file, above=entry.above[:-1])

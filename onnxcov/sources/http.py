@@ -1,10 +1,12 @@
-"""HTTP with bounded patience: redirects, retries, rate limits, and a token for one host."""
+"""HTTP over several connections: redirects, retries, rate limits, and a token for one host."""
 
 import os
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, as_completed
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import TypeVar
@@ -14,6 +16,7 @@ import requests
 import urllib3
 
 from onnxcov.base.errors import ModelError, OnnxcovError, cause_of
+from onnxcov.sources.records import DEFAULT_CONNECTIONS
 
 DEFAULT_ENDPOINT = "https://huggingface.co"
 CONNECT_SECONDS = 4.0
@@ -24,6 +27,7 @@ MAX_RATE_LIMIT_SECONDS = 600
 MAX_REDIRECTS = 10
 CHUNK_BYTES = 1 << 20
 
+Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
@@ -255,3 +259,28 @@ def _seconds_to_wait(headers: Mapping[str, str]) -> float:
         return parsedate_to_datetime(after).timestamp() - time.time()
     except (ValueError, OverflowError):
         return 0
+
+
+def in_threads(
+    work: Callable[[Job], Result], jobs: Sequence[Job], threads: int | None = None
+) -> Iterator[tuple[Job, Result]]:
+    """Each job with its result, as they finish."""
+    futures: dict[Future[Result], Job] = {Future(): job for job in jobs}
+    waiting = deque(futures)
+
+    def serve() -> None:
+        with suppress(IndexError):
+            while future := waiting.popleft():
+                try:
+                    future.set_result(work(futures[future]))
+                except Exception as error:
+                    future.set_exception(error)
+
+    # Unlike an executor's, these threads are daemons: Ctrl-C does not wait for a download.
+    for _ in range(min(threads or DEFAULT_CONNECTIONS, len(jobs))):
+        threading.Thread(target=serve, daemon=True).start()
+    try:
+        for future in as_completed(futures):
+            yield futures[future], future.result()
+    finally:
+        waiting.clear()

@@ -9,9 +9,8 @@ from urllib.parse import quote, urljoin
 
 from onnxcov.base.errors import ModelError, OnnxcovError
 from onnxcov.base.wording import printable, some_of
-from onnxcov.sources.http import Client, UnreachableError, host_of, is_url
+from onnxcov.sources.http import Client, UnreachableError, host_of, in_threads, is_url
 from onnxcov.sources.records import Listed, RemoteFile, RemoteModel, Unlisted, chosen, safe_name
-from onnxcov.sources.threads import in_threads
 
 MAX_PAGES = 2000
 MAX_PAGE_BYTES = 128 << 20

@@ -1,6 +1,7 @@
 """The files of any mix of sources, for a scan."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,9 +10,8 @@ from onnxcov.base.parsing import is_remote
 from onnxcov.base.privacy import without_secrets
 from onnxcov.base.wording import some_of
 from onnxcov.sources.checks import check_content
-from onnxcov.sources.files import Listing, ModelFile
 from onnxcov.sources.local import describe, family_and_group, find_local, is_manifest
-from onnxcov.sources.records import Access, Listed, Unlisted
+from onnxcov.sources.records import Access, Listed, Listing, ModelFile, Unlisted
 
 
 def find_models(
@@ -60,3 +60,38 @@ def _model_file(model: Listed) -> ModelFile:
         found = ModelFile(model.name, model.location, file.size, stamp, remote=file)
     family, group = family_and_group(model.name)
     return replace(found, family=model.family or family, group=model.group or group, weight=model.weight)
+
+
+def with_distinct_names(listings: Sequence[Listing], taken: Mapping[str, str]) -> list[ModelFile]:
+    """Each location once. Sources whose names clash, with each other or with `taken`, get more of the path.
+
+    `taken` gives the name of each location that has one already, which it keeps.
+    """
+    seen: set[str] = set()
+    kept: list[ModelFile] = []
+    new: list[list[ModelFile]] = [[] for _ in listings]
+    for listing, files in zip(listings, new, strict=True):
+        for file in listing.files:
+            if file.location in taken and file.location not in seen:
+                kept.append(replace(file, name=taken[file.location]))
+            elif file.location not in seen:
+                files.append(file)
+            seen.add(file.location)
+    unused = [list(listing.above) for listing in listings]
+    while clashing := [index for index in _clashing(new, set(taken.values())) if unused[index]]:
+        for index in clashing:
+            folder = unused[index].pop()
+            new[index] = [replace(file, name=f"{folder}/{file.name}") for file in new[index]]
+    names = set(taken.values())
+    for file in (file for files in new for file in files):
+        kept.append(replace(file, name=file.location) if file.name in names else file)
+        names.add(kept[-1].name)
+    return kept
+
+
+def _clashing(sources: Sequence[Sequence[ModelFile]], taken: set[str]) -> set[int]:
+    owners = defaultdict(set)
+    for index, files in enumerate(sources):
+        for file in files:
+            owners[file.name].add(index)
+    return {index for name, some in owners.items() if len(some) > 1 or name in taken for index in some}

@@ -11,7 +11,7 @@ from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.base.parsing import is_remote
 from onnxcov.base.privacy import typed_without_secrets
 from onnxcov.base.sheets import SHEET_SUFFIXES
-from onnxcov.sources.files import Listing, ModelFile
+from onnxcov.sources.records import Listing, ModelFile
 
 YAML_SUFFIXES = (".yaml", ".yml")
 ARCHIVE_SUFFIXES = (".tar.gz", ".tgz")

@@ -11,9 +11,9 @@ import requests
 
 from onnxcov.base.errors import ModelError
 from onnxcov.sources.checks import check_content, check_room, free_bytes
+from onnxcov.sources.download import Extent, extent_of, from_mirrors
 from onnxcov.sources.http import Client, Result, StatusError, TransientError, host_of
 from onnxcov.sources.records import Access, RemoteFile
-from onnxcov.sources.responses import Extent, extent_of, from_mirrors
 
 LEAST_REQUEST_BYTES = 32 << 10
 END_SHARE = 0.005

@@ -1,4 +1,4 @@
-"""What a listing says of files that are not here yet."""
+"""What a listing says of files, on this disk or on a server."""
 
 import re
 from collections.abc import Callable, Collection
@@ -11,6 +11,7 @@ from onnxcov.base.parsing import matches
 
 STATE_FOLDER = ".onnxcov-fetch"
 """Inside the target folder: unfinished downloads, and a receipt for each finished one."""
+DEFAULT_CONNECTIONS = 8
 MAX_NAME_LENGTH = 1000
 MOST_HASHED_BYTES = 4 << 20
 """A scan reads a file up to this size whole, where nothing else confirms a manifest's checksum."""
@@ -127,3 +128,31 @@ def chosen(paths: Collection[str], glob: str) -> list[str]:
     if glob in paths:
         return [glob]
     return [path for path in paths if not glob or matches(path, [glob])]
+
+
+@dataclass(frozen=True, slots=True)
+class ModelFile:
+    """A model, or an archive of models."""
+
+    name: str
+    location: str
+    """An absolute path, or a remote source that `fetch` takes."""
+    size: int | None = None
+    stamp: str = ""
+    """Changes whenever the content does; empty where there is no telling."""
+    family: str = ""
+    group: str = ""
+    weight: float | None = None
+    problem: str = ""
+    """Why it cannot be read, if the listing already shows that."""
+    remote: RemoteFile | None = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    """One source's files."""
+
+    source: str
+    files: tuple[ModelFile, ...]
+    above: tuple[str, ...] = ()
+    """The folders above the files' names, outermost first."""

@@ -5,7 +5,7 @@ from onnx import AttributeProto, ModelProto, helper
 
 from onnxcov.base.workers import Limits
 from onnxcov.census import scanning
-from onnxcov.graph.wire import delimited, encode_varint
+from onnxcov.graph.reader import delimited, encode_varint
 from tests.models import chain, save
 
 IMPORTS = [helper.make_opsetid("", 18), helper.make_opsetid("local", 1)]

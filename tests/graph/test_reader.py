@@ -11,8 +11,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from onnxcov.base.errors import ModelError
 from onnxcov.census.uses import count_uses
-from onnxcov.graph.reader import SMALL_BYTES, read_structure
-from onnxcov.graph.wire import delimited, encode_varint
+from onnxcov.graph.reader import SMALL_BYTES, delimited, encode_varint, read_structure
 from tests.models import chain, parse
 
 

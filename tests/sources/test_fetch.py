@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from onnxcov.sources import needs, sample_data
+from onnxcov.sources import companions, fetching
 from tests.sources.samples import archive, heavy, held, light, sha256, with_external_data, write
 
 MODEL, WEIGHT = heavy(), bytes(16)
@@ -28,7 +28,7 @@ def test_what_does_not_fit_is_not_begun(cli, hub, monkeypatch):
     hub.publish("a/b", {"m.onnx": MODEL})
     assert cli(*FETCH, "hf:a/b", "--max-size", "100kB").refused("400.2 kB", "--max-size 100.0 kB")
     assert cli(*FETCH, "hf:a/b", "--max-size", "100kB", "--dry-run").code == 1
-    monkeypatch.setattr(needs, "free_bytes", lambda _folder: 1000)
+    monkeypatch.setattr(fetching, "free_bytes", lambda _folder: 1000)
     assert cli(*FETCH, "hf:a/b").refused("does not fit", "1.0 kB free")
     assert not hub.asked("resolve/")
 
@@ -268,7 +268,7 @@ def test_test_data_beside_a_model_on_the_hub(cli, hub):
     ids=["up", "absolute", "link", "one huge", "many"],
 )
 def test_an_unsound_archive_leaves_nothing(cli, hub, monkeypatch, members, cause):
-    monkeypatch.setattr(sample_data, "ALWAYS_ALLOWED_BYTES", 1_000_000)
+    monkeypatch.setattr(companions, "ALWAYS_ALLOWED_BYTES", 1_000_000)
     manifest = with_test_archive(hub, archive(TEST_FILES | members))
     assert cli(*FETCH, manifest, "--test-data").refused("its test data", cause)
     assert sorted(held(".")) == ["list.yaml", "out/m.onnx"]

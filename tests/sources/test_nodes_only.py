@@ -14,8 +14,7 @@ from onnxcov.base.errors import ModelError
 from onnxcov.census.uses import count_uses
 from onnxcov.graph import nodes_only
 from onnxcov.graph.nodes_only import read_nodes
-from onnxcov.graph.reader import read_structure
-from onnxcov.graph.wire import delimited
+from onnxcov.graph.reader import delimited, read_structure
 from tests.models import parse
 from tests.sources.samples import heavy
 
