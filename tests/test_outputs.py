@@ -142,17 +142,17 @@ def test_a_report_spares_a_users_file_of_the_same_name(cli, name):
 
 
 @pytest.mark.parametrize("options", ["", "-b executor", "--budget 0", "--costs families --target 50%"])
-def test_a_report_from_before_the_seals_is_replaced(cli, options):
+def test_a_report_from_before_the_checksums_is_replaced(cli, options):
     line = ("report", "-o", "site", "--format", "markdown", "--format", "html", *options.split())
     assert cli(*line).code == 0
     for path in Path("site").iterdir():
-        text, seals = re.subn(r"\n<!-- onnxcov .*\n", "", path.read_text())
-        assert seals == 1
+        text, checksums = re.subn(r"\n<!-- onnxcov .*\n", "", path.read_text())
+        assert checksums == 1
         path.write_text(text)
     assert cli(*line).code == 0
 
 
-def test_a_run_that_writes_nothing_seals_nothing():
+def test_a_run_that_writes_nothing_adds_no_checksum():
     path = Path("p.yaml")
     path.touch()
     with guarded([Output(path, "-o", "profile")], []):

@@ -15,8 +15,8 @@ from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.base.files import keep_permissions
 from onnxcov.base.sheets import CENSUS_COLUMNS, MANIFEST_COLUMNS, SHEET_SUFFIXES, read_sheet
 
-Seal = Literal["yaml", "markup", "model"]
-State = Literal["intact", "edited", "unsealed"]
+Syntax = Literal["yaml", "markup", "model"]
+State = Literal["intact", "edited", "no checksum"]
 
 _WORDS = b"onnxcov replaces this file only while it is unedited: "
 _COMMENTS = {"yaml": b"# %b\n", "markup": b"\n<!-- %b -->\n"}
@@ -28,12 +28,12 @@ _ENTRY_BYTES = len(_ENTRY % bytes(16))
 _MOST_TEXT_BYTES = 256 << 20
 
 
-def sealed(content: bytes, kind: Seal) -> bytes:
-    """Text with its seal."""
+def sealed(content: bytes, kind: Syntax) -> bytes:
+    """Text with its checksum in a comment."""
     return content + _COMMENTS[kind] % (_WORDS + _checksum(content))
 
 
-def seal(path: Path, kind: Seal) -> None:
+def _append_checksum(path: Path, kind: Syntax) -> None:
     if kind == "model":
         entry = _ENTRY % _checksum_of_start(path, path.stat().st_size)
         with path.open("ab") as file:
@@ -44,15 +44,15 @@ def seal(path: Path, kind: Seal) -> None:
             file.write(sealed(content, kind)[len(content) :])
 
 
-def text_state(path: Path) -> State:
+def _text_state(path: Path) -> State:
     with path.open("rb") as file:
         content = file.read(_MOST_TEXT_BYTES).replace(b"\r\n", b"\n")  # git may change the line ends
     if _WORDS not in content or not (found := _COMMENT.search(content)):
-        return "unsealed"
+        return "no checksum"
     return "intact" if found[1] == _checksum(content[: found.start()] + content[found.end() :]) else "edited"
 
 
-def is_sealed_model(path: Path) -> bool:
+def _is_unchanged_model(path: Path) -> bool:
     if (size := path.stat().st_size - _ENTRY_BYTES) < 0:
         return False
     with path.open("rb") as file:
@@ -87,7 +87,7 @@ Kind = Literal[
     "folder",
 ]
 
-_SEALS: dict[Kind, Seal] = {"checklist": "markup", "profile": "yaml", "model": "model"}
+_CHECKSUMMED: dict[Kind, Syntax] = {"checklist": "markup", "profile": "yaml", "model": "model"}
 _HEAD_BYTES = 64 << 10
 _PICTURE = re.compile(rb"\x89PNG|%PDF-")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
@@ -127,7 +127,7 @@ class Output:
 
 @contextmanager
 def guarded(outputs: Sequence[Output], inputs: Iterable[Path]) -> Iterator[None]:
-    """Refuses to lose a file. After the block, it seals what was written and restores its permissions."""
+    """Refuses to lose a file. After the block, it adds checksums to what was written and restores permissions."""
     outputs = [each for each in outputs if not (each.path.is_char_device() or each.path.is_fifo())]
     outputs += [
         Output(each.path.with_name(f"{each.path.name}.data"), each.option, "weights")
@@ -137,7 +137,7 @@ def guarded(outputs: Sequence[Output], inputs: Iterable[Path]) -> Iterator[None]
     _refuse_clashes(outputs, list(inputs))
     for output in outputs:
         _refuse_loss(output)
-    before = {each: _status(each.path) for each in outputs if each.kind in (*_SEALS, "weights")}
+    before = {each: _status(each.path) for each in outputs if each.kind in (*_CHECKSUMMED, "weights")}
     try:
         yield
     finally:
@@ -148,9 +148,9 @@ def guarded(outputs: Sequence[Output], inputs: Iterable[Path]) -> Iterator[None]
 
 def _finish(output: Output, old: os.stat_result | None) -> None:
     path = _real(output.path)
-    if output.kind in _SEALS:
+    if output.kind in _CHECKSUMMED:
         path.chmod((mode := path.stat().st_mode) | 0o200)
-        seal(path, _SEALS[output.kind])
+        _append_checksum(path, _CHECKSUMMED[output.kind])
         path.chmod(mode)
     if old:
         keep_permissions(path, old)
@@ -192,11 +192,11 @@ def _loss(output: Output, path: Path) -> str:
         head = file.read(_HEAD_BYTES)
     if output.kind in ("model", "weights"):
         model = path if output.kind == "model" else output.path.with_suffix("")
-        if model.is_file() and is_sealed_model(model):
+        if model.is_file() and _is_unchanged_model(model):
             return ""
-        if output.kind == "weights" or _held(path, head):
+        if output.kind == "weights" or _content_kind(path, head):
             return "which is not known as an unchanged result of lower"
-    state = "unsealed" if _CONTROL.search(head) else text_state(path)
+    state = "no checksum" if _CONTROL.search(head) else _text_state(path)
     if state == "edited":
         return "which was edited since onnxcov wrote it"
     if output.kind == "report":
@@ -207,7 +207,7 @@ def _loss(output: Output, path: Path) -> str:
     if output.kind == "model" or (output.kind == "counts" and head.startswith(_COUNTS_HEADER)):
         return ""
     named = (what for what, pattern in _BY_NAME.items() if re.fullmatch(pattern, path.name, re.IGNORECASE))
-    held = next(named, "") or _held(path, head)
+    held = next(named, "") or _content_kind(path, head)
     if output.kind == "profile" and held in ("", "a profile"):
         return "" if state == "intact" else "which may have been written or edited by hand"
     if output.kind == "chart" and not held and b"<svg" not in head:
@@ -215,7 +215,7 @@ def _loss(output: Output, path: Path) -> str:
     return held and f"which is {held}"
 
 
-def _held(path: Path, head: bytes) -> str:
+def _content_kind(path: Path, head: bytes) -> str:
     """What a file holds, if that is something which runs read."""
     text = head.decode("utf-8-sig", "replace").replace("\r\n", "\n")
     for what, pattern in _BY_CONTENT.items():

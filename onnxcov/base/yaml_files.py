@@ -90,8 +90,8 @@ class Node:
         for key, value in self.pairs():
             name = key.text("a key").lower().replace("-", "_").replace(" ", "_")
             if name not in known:
-                mend = did_you_mean(name, known) or f"; the keys here are {', '.join(known)}"
-                raise key.error(f"unknown key {key.text('a key')[:60]!r}{mend}")
+                hint = did_you_mean(name, known) or f"; the keys here are {', '.join(known)}"
+                raise key.error(f"unknown key {key.text('a key')[:60]!r}{hint}")
             if name in found:
                 raise key.error(f"{name} is given twice; keep one")
             found[name] = value
@@ -109,8 +109,8 @@ def parse_yaml(path: Path, text: str) -> Node:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         has_tab = "\t" in "".join(text.split("\n")[line : line + 1])
-        mend = "indent with spaces, not tabs" if has_tab else "check the indentation and quotes"
-        raise OnnxcovError(f"{path}, line {line + 1}: not valid YAML ({error.problem}); {mend}") from None
+        hint = "indent with spaces, not tabs" if has_tab else "check the indentation and quotes"
+        raise OnnxcovError(f"{path}, line {line + 1}: not valid YAML ({error.problem}); {hint}") from None
     except yaml.YAMLError as error:
         raise OnnxcovError(f"{path}: not valid YAML ({str(error).splitlines()[0]})") from None
     if len(documents) > 1:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from onnxcov.census.records import Reading
+from onnxcov.census.records import ScanEntry
 
 JOURNAL_VERSION = 3
 
@@ -20,25 +20,25 @@ class Journal:
     def __init__(self, census: Path) -> None:
         self.path = census.with_name(census.name + ".partial")
 
-    def read(self) -> dict[Key, list[Reading]]:
+    def read(self) -> dict[Key, list[ScanEntry]]:
         found, is_outdated = {}, False
-        decoder = msgspec.json.Decoder(tuple[int, str, str, list[Reading]])
+        decoder = msgspec.json.Decoder(tuple[int, str, str, list[ScanEntry]])
         with suppress(FileNotFoundError), self.path.open("rb") as lines:
             for line in lines:
                 if line.startswith(b"[%d," % JOURNAL_VERSION):
                     with suppress(msgspec.DecodeError, ValueError):
-                        _, location, stamp, readings = decoder.decode(line)
-                        found[location, stamp] = readings
+                        _, location, stamp, entries = decoder.decode(line)
+                        found[location, stamp] = entries
                 elif re.match(rb"\[\d+,", line):
                     is_outdated = True
         if is_outdated:  # older journals may hold passwords
             self.discard()
         return found
 
-    def add(self, key: Key, readings: list[Reading]) -> None:
+    def add(self, key: Key, entries: list[ScanEntry]) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("ab", buffering=0) as file:
-            file.write(b"\n" + msgspec.json.encode([JOURNAL_VERSION, *key, readings]))
+            file.write(b"\n" + msgspec.json.encode([JOURNAL_VERSION, *key, entries]))
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)

@@ -7,7 +7,7 @@ from onnx import ModelProto
 
 from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.census.freshness import stamp_of
-from onnxcov.census.records import ExternalData, Reading
+from onnxcov.census.records import ExternalData, ScanEntry
 from onnxcov.census.uses import count_uses
 from onnxcov.graph.formats import HEAD_BYTES, MAX_TEXT_BYTES, parse_text, refuse_impostor, text_format
 from onnxcov.graph.nodes_only import read_nodes
@@ -30,8 +30,8 @@ class Traffic(NamedTuple):
     received: int = 0
 
 
-def read_file(job: Job) -> tuple[list[Reading], Traffic]:
-    """One reading for a model; for an archive, one for each model in it."""
+def read_file(job: Job) -> tuple[list[ScanEntry], Traffic]:
+    """One entry for a model; for an archive, one for each model in it."""
     if job.file.remote:
         return _read_remote(job, job.file.remote)
     with Path(job.file.location).open("rb", buffering=0) as file:
@@ -40,7 +40,7 @@ def read_file(job: Job) -> tuple[list[Reading], Traffic]:
         return _read_open(file, size, job, typed=True), Traffic()
 
 
-def _read_remote(job: Job, remote: RemoteFile) -> tuple[list[Reading], Traffic]:
+def _read_remote(job: Job, remote: RemoteFile) -> tuple[list[ScanEntry], Traffic]:
     from onnxcov.sources.ranged import read_remote, shared_client
 
     client = shared_client(job.access)
@@ -48,12 +48,12 @@ def _read_remote(job: Job, remote: RemoteFile) -> tuple[list[Reading], Traffic]:
     try:
         found = read_remote(client, remote, lambda file: _read_open(file, file.size, job, job.access.deep))
     except ModelError as error:
-        found = [Reading(problem=cause_of(error))]
+        found = [ScanEntry(problem=cause_of(error))]
     return found, Traffic(client.requests - requests, client.received - received)
 
 
-def _read_open(file: Seekable, size: int, job: Job, typed: bool) -> list[Reading]:
-    if is_archive(job.file.name):  # compressed, so there is nothing to leap over
+def _read_open(file: Seekable, size: int, job: Job, typed: bool) -> list[ScanEntry]:
+    if is_archive(job.file.name):  # compressed, so there is nothing to skip
         return _read_archive(file, size, job.infer)
     if format_name := text_format(job.file.name):
         model = parse_text(file.read(min(size, MAX_TEXT_BYTES + 1)), format_name)
@@ -61,24 +61,24 @@ def _read_open(file: Seekable, size: int, job: Job, typed: bool) -> list[Reading
         model = read_structure(file, size) if typed else read_nodes(file, size)
     external = () if job.file.remote else _external_data(model, Path(job.file.location).parent)
     uses = count_uses(model, infer=job.infer, typed=typed)
-    return [Reading("", size, uses, "full" if typed else "nodes", external=external)]
+    return [ScanEntry("", size, uses, "full" if typed else "nodes", external=external)]
 
 
 def _external_data(model: ModelProto, folder: Path) -> ExternalData:
     return tuple((name, stamp_of(folder / name)) for name in external_files(model))
 
 
-def _read_archive(file: Seekable, size: int, infer: bool) -> list[Reading]:
+def _read_archive(file: Seekable, size: int, infer: bool) -> list[ScanEntry]:
     if not (head := file.read(HEAD_BYTES)).startswith(_GZIP_MAGIC):
         refuse_impostor(head)
     file.seek(0)
-    readings = {}  # as in tar, a later entry of the same name wins
+    entries = {}  # as in tar, a later entry of the same name wins
     with open_archive(file, size) as members:
         for name, member_size, member in members:
             if name.lower().endswith(".onnx"):
                 try:
                     uses = count_uses(read_structure(member, member_size), infer=infer)
-                    readings[name] = Reading(name, member_size, uses)
+                    entries[name] = ScanEntry(name, member_size, uses)
                 except ModelError as error:
-                    readings[name] = Reading(name, member_size, problem=cause_of(error))
-    return list(readings.values()) or [Reading(problem="an archive with no .onnx file in it")]
+                    entries[name] = ScanEntry(name, member_size, problem=cause_of(error))
+    return list(entries.values()) or [ScanEntry(problem="an archive with no .onnx file in it")]

@@ -62,7 +62,7 @@ class Occurrence(NamedTuple):
     """Where the first such node stands, as in `If_3/then_branch/Erf_0`."""
 
 
-class Reading(NamedTuple):
+class ScanEntry(NamedTuple):
     """What a scan found in a file, or in one member of an archive."""
 
     member: str = ""

@@ -1,7 +1,7 @@
 """Which of a census's counts no longer hold for the files on this machine."""
 
 from onnxcov.census.freshness import has_changed, is_gone
-from onnxcov.census.records import Census, ExternalData, Model, Reading, Stale
+from onnxcov.census.records import Census, ExternalData, Model, ScanEntry, Stale
 
 
 def stale_models(census: Census, jobs: int | None = None) -> tuple[Stale, ...]:
@@ -11,11 +11,11 @@ def stale_models(census: Census, jobs: int | None = None) -> tuple[Stale, ...]:
     return tuple(
         Stale(model.name, gone=model.location not in found)
         for model in suspects
-        if not any(_is_same(model, reading) for reading in found.get(model.location, ()))
+        if not any(_is_same(model, entry) for entry in found.get(model.location, ()))
     )
 
 
-def _read_again(models: list[Model], jobs: int | None) -> dict[str, list[Reading]]:
+def _read_again(models: list[Model], jobs: int | None) -> dict[str, list[ScanEntry]]:
     if not models:
         return {}
     from onnxcov.census.scanning import ScanOptions, read_files
@@ -25,12 +25,12 @@ def _read_again(models: list[Model], jobs: int | None) -> dict[str, list[Reading
     return {file.location: found for file, found in read_files(files, ScanOptions(jobs), [])}
 
 
-def _is_same(model: Model, reading: Reading) -> bool:
+def _is_same(model: Model, entry: ScanEntry) -> bool:
     return (
-        not reading.problem
-        and (reading.member, reading.size) == (model.member, model.size)
-        and reading.occurrences == model.occurrences
-        and _sizes(model.external) <= _sizes(reading.external)
+        not entry.problem
+        and (entry.member, entry.size) == (model.member, model.size)
+        and entry.occurrences == model.occurrences
+        and _sizes(model.external) <= _sizes(entry.external)
     )
 
 

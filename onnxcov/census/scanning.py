@@ -21,7 +21,7 @@ from onnxcov.census.freshness import has_changed, is_gone, weights_changed
 from onnxcov.census.journal import Journal, Key
 from onnxcov.census.loading import ZOO
 from onnxcov.census.reading import Job, Traffic, read_file
-from onnxcov.census.records import Census, Failure, Model, Named, Occurrence, Reading, Use
+from onnxcov.census.records import Census, Failure, Model, Named, Occurrence, ScanEntry, Use
 from onnxcov.sources.archives import is_archive
 from onnxcov.sources.listing import with_distinct_names
 from onnxcov.sources.records import DEFAULT_CONNECTIONS, Access, Listing, ModelFile
@@ -51,7 +51,7 @@ class Scan:
     """In this scan; the census may also hold an earlier one's."""
     unchanged: int
     """Files that were not read again."""
-    twins: int
+    duplicates: int
     """Models in archives that were passed over, since the same model lies beside the archive."""
     traffic: tuple[Traffic, ...] = ()
     """Of each remote file that was read."""
@@ -77,17 +77,17 @@ def scan_into(path: Path, listings: Sequence[Listing], options: ScanOptions, *, 
     known = {**_reusable(earlier), **journal.read()}
     if options.access.deep:
         known = {key: found for key, found in known.items() if all(r.detail == "full" for r in found)}
-    readings = {file: known[_key(file)] for file in files if _still_holds(file, known.get(_key(file)))}
-    unchanged = len(readings)
+    entries = {file: known[_key(file)] for file in files if _still_holds(file, known.get(_key(file)))}
+    unchanged = len(entries)
     traffic: list[Traffic] = []
-    for file, found in read_files([file for file in files if file not in readings], options, traffic):
-        readings[file] = found
-        if file.stamp and not any(reading.problem for reading in found):
+    for file, found in read_files([file for file in files if file not in entries], options, traffic):
+        entries[file] = found
+        if file.stamp and not any(entry.problem for entry in found):
             journal.add(_key(file), found)
 
     def merge(current: Census) -> Census:
         # Named again, as another scan may have finished meanwhile.
-        by_location = {file.location: found for file, found in readings.items()}
+        by_location = {file.location: found for file, found in entries.items()}
         named = with_distinct_names(listings, _file_names(current) if append else {})
         named = [file for file in named if file.location in by_location]
         fresh = _assemble(listings, named, {file: by_location[file.location] for file in named}, 0).census
@@ -95,7 +95,7 @@ def scan_into(path: Path, listings: Sequence[Listing], options: ScanOptions, *, 
         merged = _appended(current, fresh, _folders(listings)) if append and current.models else fresh
         return _with_results(replace(merged, path=current.path), current)
 
-    result = _public(_assemble(listings, files, readings, unchanged), traffic)
+    result = _public(_assemble(listings, files, entries, unchanged), traffic)
     if result.census.models:
         result = replace(result, census=store.update(path, merge))
         journal.discard()
@@ -129,8 +129,8 @@ def _chosen(listings: Sequence[Listing], taken: Mapping[str, str], options: Scan
 
 def read_files(
     files: Sequence[ModelFile], options: ScanOptions, traffic: list[Traffic]
-) -> Iterator[tuple[ModelFile, list[Reading]]]:
-    yield from ((file, [Reading(problem=file.problem)]) for file in files if file.problem)
+) -> Iterator[tuple[ModelFile, list[ScanEntry]]]:
+    yield from ((file, [ScanEntry(problem=file.problem)]) for file in files if file.problem)
     jobs = [Job(file, access=options.access) for file in files if not file.problem]
     _announce_archives([job.file for job in jobs], options.access)
     local = _run([job for job in jobs if not job.file.remote], options.jobs or usable_cores(), FILE_LIMITS)
@@ -142,11 +142,13 @@ def read_files(
         for file, found, cost in chain(local, remote):
             if cost.requests:
                 traffic.append(cost)
-            yield file, [_sharing_uses(reading, shared) for reading in found]
+            yield file, [_sharing_uses(entry, shared) for entry in found]
             advance(1)
 
 
-def _run(jobs: list[Job], workers: int, limits: Limits) -> Iterator[tuple[ModelFile, list[Reading], Traffic]]:
+def _run(
+    jobs: list[Job], workers: int, limits: Limits
+) -> Iterator[tuple[ModelFile, list[ScanEntry], Traffic]]:
     while jobs:
         again = []
         for job, found in run_isolated(read_file, jobs, workers=workers, limits=limits, fork=True):
@@ -155,7 +157,7 @@ def _run(jobs: list[Job], workers: int, limits: Limits) -> Iterator[tuple[ModelF
             elif found.kind == "crashed" and job.infer:  # onnx's shape inference can crash on odd models
                 again.append(job._replace(infer=False))
             else:
-                yield job.file, [Reading(problem=found.reason)], Traffic()
+                yield job.file, [ScanEntry(problem=found.reason)], Traffic()
         jobs = again
 
 
@@ -166,30 +168,30 @@ def _announce_archives(files: Sequence[ModelFile], access: Access) -> None:
         access.note(f"Compressed, so to be read whole: {archives}. To leave them out: --skip '*.tar.gz'")
 
 
-def _sharing_uses(reading: Reading, shared: dict[Use, Use]) -> Reading:
-    uses = tuple(Occurrence(shared.setdefault(o.use, o.use), *o[1:]) for o in reading.occurrences)
-    return reading._replace(occurrences=uses)
+def _sharing_uses(entry: ScanEntry, shared: dict[Use, Use]) -> ScanEntry:
+    uses = tuple(Occurrence(shared.setdefault(o.use, o.use), *o[1:]) for o in entry.occurrences)
+    return entry._replace(occurrences=uses)
 
 
 def _key(file: ModelFile) -> Key:
     return file.location, f"{file.stamp} {READER}"
 
 
-def _still_holds(file: ModelFile, known: list[Reading] | None) -> bool:
+def _still_holds(file: ModelFile, known: list[ScanEntry] | None) -> bool:
     if not file.stamp or not known:
         return False
     return not any(r.external and weights_changed(Path(file.location), r.external) for r in known)
 
 
-def _reusable(census: Census) -> dict[Key, list[Reading]]:
+def _reusable(census: Census) -> dict[Key, list[ScanEntry]]:
     """A file with any failure is read again."""
     failed = {failure.location for failure in census.failed}
-    readings = defaultdict(list)
+    entries = defaultdict(list)
     for model in census.models:
         if model.location not in failed:
-            reading = Reading(model.member, model.size, model.occurrences, model.detail, "", model.external)
-            readings[model.location, model.stamp].append(reading)
-    return readings
+            entry = ScanEntry(model.member, model.size, model.occurrences, model.detail, "", model.external)
+            entries[model.location, model.stamp].append(entry)
+    return entries
 
 
 def _file_names(census: Census) -> dict[str, str]:
@@ -200,34 +202,34 @@ def _file_names(census: Census) -> dict[str, str]:
 def _assemble(
     listings: Sequence[Listing],
     files: Sequence[ModelFile],
-    readings: Mapping[ModelFile, list[Reading]],
+    entries: Mapping[ModelFile, list[ScanEntry]],
     unchanged: int,
 ) -> Scan:
     models, failed = [], []
     for file in files:
-        for member, size, occurrences, detail, problem, external in readings[file]:
+        for member, size, occurrences, detail, problem, external in entries[file]:
             name = f"{file.name}/{member}" if member else file.name
             if problem:
                 failed.append(Failure(name, problem, file.location))
             else:
                 facts = (member, size, _key(file)[1], file.family, file.group, file.weight)
                 models.append(Model(name, occurrences, detail, file.location, *facts, external=external))
-    distinct = _without_twins(models)
+    distinct = _without_duplicates(models)
     title = some_of([listing.source for listing in listings], 3)
     census = Census(_by_name(distinct), _by_name(failed), title)
-    return Scan(census, census.failed, unchanged, twins=len(models) - len(distinct))
+    return Scan(census, census.failed, unchanged, duplicates=len(models) - len(distinct))
 
 
-def _without_twins(models: list[Model]) -> list[Model]:
+def _without_duplicates(models: list[Model]) -> list[Model]:
     """The zoo keeps x.onnx and, with test data, the same model again in x.tar.gz."""
     plain = {model.location.lower(): model for model in models if not model.member}
 
-    def is_twin(model: Model) -> bool:
+    def is_duplicate(model: Model) -> bool:
         stem = model.location.lower().removesuffix(".tar.gz").removesuffix(".tgz")
         beside = plain.get(f"{stem}.onnx")
         return bool(model.member and beside and (beside.size, beside.ops) == (model.size, model.ops))
 
-    return [model for model in models if not is_twin(model)]
+    return [model for model in models if not is_duplicate(model)]
 
 
 def _folders(listings: Sequence[Listing]) -> list[Path]:

@@ -12,7 +12,7 @@ from onnxcov.census.records import OMITTED, AttributeValue, Occurrence, Use
 from onnxcov.graph.folding import Given, NodeFold, walk_with_folds
 from onnxcov.graph.inference import with_inferred_types
 from onnxcov.graph.inlining import opset_of
-from onnxcov.graph.neighbours import Neighbours, Setting
+from onnxcov.graph.neighbours import Neighbours, NodeContext
 from onnxcov.graph.prepare import opsets_of, prepare
 from onnxcov.graph.values import UNKNOWN, ValueType, declared_sizes, declared_types, element_name
 from onnxcov.graph.walker import Scope, Site
@@ -58,8 +58,8 @@ def node_uses(model: ModelProto, given: Given | None = None) -> Iterator[tuple[S
         inputs = tuple([types[name] for name in input_names])
         outputs = tuple([types.get(name, UNKNOWN) for name in output_names])
         model_opset = opsets.get("") if node.domain or opset != opsets.get("") else None
-        setting = types.neighbours.of(node, output_names)
-        use = _use(op, opset, inputs, outputs, _attributes(node, op, opset), fold, setting, model_opset)
+        context = types.neighbours.of(node, output_names)
+        use = _use(op, opset, inputs, outputs, _attributes(node, op, opset), fold, context, model_opset)
         if op in BY_WEIGHT and (implied := _implied(use, input_names, types)):
             use = use._replace(implied=implied)
         if UNKNOWN in outputs:
@@ -112,7 +112,7 @@ def _use(
     outputs: tuple[ValueType, ...],
     attributes: Attributes,
     fold: NodeFold,
-    setting: Setting,
+    context: NodeContext,
     model_opset: int | None,
 ) -> Use:
     input_types = tuple(value.name for value in inputs)
@@ -131,9 +131,9 @@ def _use(
         fold=fold.fold,
         constants=fold.constants,
         shapes=fold.shapes,
-        pinned=setting.pinned,
-        unread=setting.unread,
-        scalar=setting.scalar,
+        pinned=context.pinned,
+        unread=context.unread,
+        scalar=context.scalar,
         model_opset=model_opset,
     )
 

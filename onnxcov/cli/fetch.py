@@ -16,7 +16,7 @@ def command(request: FetchRequest, out: Destination) -> int:
 
     A SOURCE is zoo:GLOB, hf:OWNER/REPO[@REV][:GLOB], hf:OWNER, a URL or a manifest. Downloads are checked,
     and go on where they stopped.
-    To count operators, nothing need be downloaded: `onnxcov scan` takes the same sources.
+    To count operators, nothing each be downloaded: `onnxcov scan` takes the same sources.
 
     \b
     Example:
@@ -28,7 +28,7 @@ def command(request: FetchRequest, out: Destination) -> int:
     out.emit(render_fetch(result, out.format))
     if len(result.failed) == len(result.outcomes):
         raise OnnxcovError(f"all {len(result.failed):,} models failed, each for the reason given")
-    fits = result.needs.spare >= 0
+    fits = result.estimate.spare >= 0
     if request.dry_run:
         suggest("the same command without --dry-run" if fits else "choose fewer models")
     else:

@@ -26,8 +26,8 @@ def command(request: ScanRequest, out: Destination) -> int:
     out.emit(render_scan(result.census, out.format))
     if result.unchanged:
         note(f"Unchanged, so not read again: {counted(result.unchanged, 'file')}.")
-    if result.twins:
-        note(f"Counted once: {counted(result.twins, 'model')} found both in an archive and beside it.")
+    if result.duplicates:
+        note(f"Counted once: {counted(result.duplicates, 'model')} found both in an archive and beside it.")
     for line in remote_notes(result.census, result.traffic):
         note(line)
     note(f"Wrote {census}")

@@ -16,7 +16,7 @@ from onnxcov.commands.scan import RemoteRequest
 from onnxcov.sources.local import is_manifest
 
 if TYPE_CHECKING:
-    from onnxcov.sources.fetching import Needs, Outcome
+    from onnxcov.sources.fetching import Estimate, Outcome
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +32,7 @@ class FetchRequest(RemoteRequest):
 @dataclass(frozen=True)
 class FetchResult:
     outcomes: Sequence["Outcome"]
-    needs: "Needs"
+    estimate: "Estimate"
 
     @property
     def failed(self) -> list["Outcome"]:
@@ -42,7 +42,7 @@ class FetchResult:
 def fetch(request: FetchRequest, console: Console) -> FetchResult:
     from onnxcov.sources import fetching
     from onnxcov.sources.catalogue import list_models
-    from onnxcov.sources.fetching import assess
+    from onnxcov.sources.fetching import estimate_download
     from onnxcov.sources.http import Client
     from onnxcov.sources.target import Target
 
@@ -53,19 +53,23 @@ def fetch(request: FetchRequest, console: Console) -> FetchResult:
     offered = list_models(client, request.sources, request.manifest, request.wants)
     if not (listed := [model for model in offered if request.wants(model.name)]):
         raise OnnxcovError(f"--select and --skip leave no model; names look like {offered[0].name}")
-    needs = assess(client, listed, target, test_data=request.test_data, max_size=request.max_size)
-    if needs.spare < 0 and not request.dry_run:
-        raise OnnxcovError(f"{_needs_line(needs, request.to)}; choose fewer with a glob, --select or --skip")
-    if needs.needs:
-        console.note(_needs_line(needs, request.to) + ".")
+    estimate = estimate_download(
+        client, listed, target, test_data=request.test_data, max_size=request.max_size
+    )
+    if estimate.spare < 0 and not request.dry_run:
+        raise OnnxcovError(
+            f"{_estimate_line(estimate, request.to)}; choose fewer with a glob, --select or --skip"
+        )
+    if estimate.models:
+        console.note(_estimate_line(estimate, request.to) + ".")
     if request.dry_run:
-        outcomes = fetching.foreseen(needs)
+        outcomes = fetching.dry_run(estimate)
     else:
-        with console.progress(needs.bytes, "B") as advance:
+        with console.progress(estimate.bytes, "B") as advance:
             outcomes = fetching.fetch(
-                client, needs, target, test_data=request.test_data, jobs=request.jobs, advance=advance
+                client, estimate, target, test_data=request.test_data, jobs=request.jobs, advance=advance
             )
-    result = FetchResult(outcomes, needs)
+    result = FetchResult(outcomes, estimate)
     if len(failed := result.failed) == len(outcomes) and len({outcome.reason for outcome in failed}) == 1:
         which = failed[0].name if len(failed) == 1 else f"all {len(failed):,} models failed"
         raise OnnxcovError(f"{which}: {failed[0].reason}")
@@ -79,15 +83,15 @@ def _not_a_source(source: str) -> str:
     return f"{shown} is not a source; write zoo:GLOB, hf:OWNER/REPO, a URL, or a manifest's file name"
 
 
-def _needs_line(needs: "Needs", folder: Path) -> str:
+def _estimate_line(estimate: "Estimate", folder: Path) -> str:
     """How many bytes are needed, and whether they fit."""
-    lacking = sum(bool(need.missing) for need in needs.needs)
+    lacking = sum(bool(each.missing) for each in estimate.models)
     if not lacking:
         return "Nothing to download"
-    unknown = sum(size is None for size in needs.missing.values())
+    unknown = sum(size is None for size in estimate.missing.values())
     more = f" and {counted(unknown, 'file')} of unknown size" if unknown else ""
-    wanted = f"{counted(lacking, 'model needs', 'models need')} {byte_size(needs.bytes)}{more}"
-    if needs.max_size is not None and needs.bytes > needs.max_size:
-        return f"{wanted}, more than --max-size {byte_size(needs.max_size)}"
-    verdict = "which fits" if needs.spare >= 0 else "which does not fit"
-    return f"{wanted}, {verdict}: {folder} has {byte_size(needs.free)} free"
+    wanted = f"{counted(lacking, 'model needs', 'models need')} {byte_size(estimate.bytes)}{more}"
+    if estimate.max_size is not None and estimate.bytes > estimate.max_size:
+        return f"{wanted}, more than --max-size {byte_size(estimate.max_size)}"
+    verdict = "which fits" if estimate.spare >= 0 else "which does not fit"
+    return f"{wanted}, {verdict}: {folder} has {byte_size(estimate.free)} free"

@@ -17,7 +17,7 @@ TEXT_FORMATS = {
     **dict.fromkeys((".onnxtxt", ".onnxtext"), "onnxtxt"),
 }
 
-_IMPOSTORS = (
+_NOT_MODELS = (
     (rb"\Z", "an empty file; download it again"),
     (
         rb"version https://(git-lfs|hawser)\.github\.com/spec/",
@@ -36,7 +36,7 @@ _IMPOSTORS = (
 
 def refuse_impostor(head: bytes) -> None:
     """Raise if the first bytes show one of the things that people mistake for a model."""
-    for pattern, cause in _IMPOSTORS:
+    for pattern, cause in _NOT_MODELS:
         if re.match(pattern, head):
             raise ModelError(cause)
 

@@ -36,7 +36,7 @@ def load_structure(path: Path) -> ModelProto:
         return read_structure(file, path.stat().st_size)
 
 
-ENDLESS_TURNS = 10**12
+ENDLESS_TRIP_COUNT = 10**12
 """Exporters write a `while` loop with the largest trip count."""
 
 
@@ -56,7 +56,7 @@ def _is_endless(loop: NodeProto, around: Neighbours) -> bool:
     body = dict(subgraphs(loop)).get("body")
     if body is None or len(body.input) < 2 or not body.output:
         return False
-    if (trips and (around.scalar(trips) or 0) < ENDLESS_TURNS) or (
+    if (trips and (around.scalar(trips) or 0) < ENDLESS_TRIP_COUNT) or (
         condition and not around.scalar(condition)
     ):
         return False

@@ -15,28 +15,28 @@ DECIDING_INPUTS = {"Pow": 1, "Dropout": 2}
 """The input whose value decides what the operator can be lowered to."""
 
 
-class Setting(NamedTuple):
+class NodeContext(NamedTuple):
     pinned: bool | None = None
     unread: tuple[int, ...] | None = None
     scalar: float | None = None
 
 
-_PLAIN = Setting()
+_PLAIN = NodeContext()
 
 
 class Neighbours:
     def __init__(self, graph: GraphProto, outer: "Neighbours | None" = None) -> None:
         self._graph, self._outer = graph, outer
 
-    def of(self, node: NodeProto, outputs: list[str]) -> Setting:
+    def of(self, node: NodeProto, outputs: list[str]) -> NodeContext:
         op = node.op_type
         if op == "Flatten" and node.input:
-            return Setting(scalar=1.0 if self._has_fixed_samples(node.input[0]) else None)
+            return NodeContext(scalar=1.0 if self._has_fixed_samples(node.input[0]) else None)
         if len(outputs) < 2 and op not in MAY_PASS_ON and op not in DECIDING_INPUTS:
             return _PLAIN
         later = enumerate(outputs[1:], 1)
         deciding = node.input[DECIDING_INPUTS[op] :] if op in DECIDING_INPUTS else []
-        return Setting(
+        return NodeContext(
             not self._pinned.isdisjoint(outputs[:1]) if op in MAY_PASS_ON else None,
             tuple(place for place, name in later if name and name not in self._read) or None,
             self.scalar(deciding[0]) if deciding else None,

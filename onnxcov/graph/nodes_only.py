@@ -2,8 +2,8 @@
 
 Protobuf libraries write fields in the order of their numbers, which puts a graph's nodes (1) before its
 weights (5), inputs (11) and outputs (12). The format does not demand it, and nothing but a step through every
-weight would show a dead node among them. So the weights are leapt over only in the files of exporters that
-write through such a library. Even then both ends of the leap are checked, and the nodes must give every
+weight would show a dead node among them. So the weights are skipped only in the files of exporters that
+write through such a library. Even then both ends of the jump are checked, and the nodes must give every
 output.
 """
 
@@ -25,8 +25,8 @@ TAIL_BYTES = 48 << 10
 """How much of the graph's end is searched for its outputs at first, and before them for a stray node."""
 MAX_TAIL_BYTES = 32 << 20
 FEW_WEIGHTS = 4
-"""So many are stepped through whoever wrote them, as a leap would save next to nothing."""
-ORDERLY_PRODUCERS = re.compile(
+"""So many are stepped through whoever wrote them, as a jump would save next to nothing."""
+IN_ORDER_PRODUCERS = re.compile(
     rb"pytorch|(tf|keras|skl|paddle|jax)2onnx|onnx\.(quantize|utils|compose).*|onnx-caffe2|onnxmltools|onnxslim.*"
     rb"|onnxruntime.*|onnxscript|spox|winmltools|cntk|paddlepaddle",
     re.IGNORECASE,
@@ -41,12 +41,12 @@ class _OutOfOrderError(Exception):
     pass
 
 
-class _LeapingWire(Wire):
+class _SkippingWire(Wire):
     """Shows of the main graph only the nodes that it starts with."""
 
     graph: Field | None = None
     nodes_end = 0
-    leapt = False
+    skipped = False
 
     def fields(self, position: int, end: int, short: int = 0) -> Iterator[Field]:
         if self.graph and (position, end) == (self.graph.payload, self.graph.end):
@@ -63,7 +63,7 @@ class _LeapingWire(Wire):
             if field.number == _GRAPH:
                 if (
                     self.graph
-                    or not ORDERLY_PRODUCERS.fullmatch(producer)
+                    or not IN_ORDER_PRODUCERS.fullmatch(producer)
                     or field.wire_type != LENGTH_DELIMITED
                 ):
                     raise _OutOfOrderError
@@ -80,7 +80,7 @@ class _LeapingWire(Wire):
                 self.nodes_end = field.end
                 yield field
             elif self.nodes_end + NEAR_BYTES < field.end < end - TAIL_BYTES:
-                self.leapt = True
+                self.skipped = True
                 return
 
 
@@ -93,15 +93,15 @@ class _Ends(NamedTuple):
 
 def read_nodes(file: Seekable, size: int) -> ModelProto:
     """The model with all of its nodes and functions. Its main graph may lack everything else."""
-    wire = _LeapingWire(file, size)
+    wire = _SkippingWire(file, size)
     with suppress(_OutOfOrderError):
         model = read_wire(wire)
-        if not wire.graph or not wire.leapt or _holds_all_nodes(model.graph, wire, wire.graph):
+        if not wire.graph or not wire.skipped or _holds_all_nodes(model.graph, wire, wire.graph):
             return model
     return read_structure(file, size)
 
 
-def _holds_all_nodes(graph: GraphProto, wire: _LeapingWire, place: Field) -> bool:
+def _holds_all_nodes(graph: GraphProto, wire: _SkippingWire, place: Field) -> bool:
     """Whether the graph ends in inputs and outputs, in order, and the nodes read lead from those to these."""
     length, nodes_bytes = TAIL_BYTES, wire.nodes_end - place.payload
     # The shapes that may follow the outputs commonly take a third of the nodes' room, and seldom much more.

@@ -11,11 +11,11 @@ _WORDS = {"fetched": "fetched", "missing": "to fetch", "present": "already there
 
 
 def render_fetch(result: FetchResult, output_format: str) -> str:
-    outcomes, needs = result.outcomes, result.needs
+    outcomes, estimate = result.outcomes, result.estimate
     if output_format == "json":
         models = [asdict(outcome) for outcome in outcomes]
         return as_json(
-            {"total": len(outcomes), "needed": needs.bytes, "fits": needs.spare >= 0, "models": models}
+            {"total": len(outcomes), "needed": estimate.bytes, "fits": estimate.spare >= 0, "models": models}
         )
     if output_format != "text":
         rows = ((o.name, o.status, o.size, o.needed, o.location, o.reason) for o in outcomes)

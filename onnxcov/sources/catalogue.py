@@ -13,7 +13,7 @@ from onnxcov.base.errors import ModelError, OnnxcovError, cause_of
 from onnxcov.base.parsing import is_remote
 from onnxcov.base.privacy import without_secrets
 from onnxcov.base.wording import did_you_mean
-from onnxcov.sources.download import completed, probed
+from onnxcov.sources.download import probed, with_metadata
 from onnxcov.sources.http import Client, host_of, in_threads, is_url
 from onnxcov.sources.hub import Hub, parse_hub_source
 from onnxcov.sources.local import MODEL_SUFFIXES, SHARED_SUFFIXES, find_local
@@ -25,8 +25,8 @@ from onnxcov.sources.records import (
     Unlisted,
     chosen,
     path_below,
-    pinned,
     safe_name,
+    with_checksum,
 )
 
 
@@ -36,12 +36,12 @@ def list_models(
     manifest: Path | None = None,
     wants: Callable[[str], bool] = lambda _name: True,
     *,
-    doubt_claims: bool = False,
+    confirm_checksums: bool = False,
 ) -> list[Listed]:
     """The models of remote sources and manifests, each once, by name. Servers are asked about wanted ones.
 
     `manifest` takes the place of the zoo's for `zoo:` sources. Without any, it is one more source.
-    With `doubt_claims`, for a reader that will not hash whole files, a manifest's checksum saves no request.
+    With `confirm_checksums`, for a reader that will not hash whole files, a manifest's checksum saves no request.
     """
     for_zoo = any(source.lower().startswith("zoo:") for source in sources)
     resolver = _Resolver(client, manifest if for_zoo else None)
@@ -56,13 +56,13 @@ def list_models(
 
     def probe(model: RemoteModel) -> Listed:
         try:
-            ask = completed if model.file.local else probed
+            ask = with_metadata if model.file.local else probed
             return replace(model, file=ask(client, model.file))
         except (ModelError, OSError) as error:
             return Unlisted(model.name, cause_of(error), model.location)
 
     def is_known(file: RemoteFile) -> bool:
-        return file.size is not None and bool(file.stamp) and not (doubt_claims and file.claimed)
+        return file.size is not None and bool(file.stamp) and not (confirm_checksums and file.unconfirmed)
 
     unknown = [model for model in wanted if isinstance(model, RemoteModel) and not is_known(model.file)]
     known = {model.location: entry for model, entry in in_threads(probe, unknown)}
@@ -112,22 +112,22 @@ class _Resolver:
         return manifest, entries, Counter(path.rpartition("/")[0] for path in entries)
 
     def _from_zoo(self, glob: str) -> list[Listed]:
-        manifest, entries, crowds = self._zoo
+        manifest, entries, per_folder = self._zoo
         if glob in manifest.unavailable:
             return [Unlisted(glob, "the zoo publishes its operator counts, but no file", f"zoo:{glob}")]
         found = []
         for path in chosen(entries, glob):
             for listed in self._entry(manifest, entries[path]):
                 if isinstance(listed, RemoteModel):
-                    listed = replace(listed, alone=crowds[path.rpartition("/")[0]] == 1)
+                    listed = replace(listed, alone=per_folder[path.rpartition("/")[0]] == 1)
                     if not self._own_zoo:  # the zoo's manifest is the zoo's own listing
                         listed = replace(
-                            listed, location=f"zoo:{path}", file=replace(listed.file, claimed=False)
+                            listed, location=f"zoo:{path}", file=replace(listed.file, unconfirmed=False)
                         )
                 found.append(listed)
         if not found:
-            mend = did_you_mean(glob, (path.rpartition("/")[2] for path in entries))
-            raise OnnxcovError(f"zoo:{glob} matches no model{mend or f'; names look like {max(entries)}'}")
+            hint = did_you_mean(glob, (path.rpartition("/")[2] for path in entries))
+            raise OnnxcovError(f"zoo:{glob} matches no model{hint or f'; names look like {max(entries)}'}")
         return found
 
     def _entry(self, manifest: Manifest, entry: Entry) -> list[Listed]:
@@ -208,7 +208,7 @@ def _described(model: RemoteModel, entry: Entry, archive: RemoteFile | None) -> 
     file = model.file
     name = safe_name(_model_name(entry.name, file.name)) if entry.name else file.name
     try:
-        file = pinned(file, entry.size, entry.sha256)
+        file = with_checksum(file, entry.size, entry.sha256)
     except ModelError as error:
         return Unlisted(name, str(error), model.location)
     return replace(
@@ -226,7 +226,7 @@ def with_distinct_file_names(found: Sequence[Listed]) -> list[Listed]:
     """Each location once, as it was first listed. Where names clash, they get more of the path."""
     first: dict[str, Listed] = {}
     for entry in found:
-        first[entry.location] = _held_to(first.get(entry.location, entry), entry)
+        first[entry.location] = _with_checksum_of(first.get(entry.location, entry), entry)
     entries = list(first.values())
     while True:
         holders = Counter(entry.name.lower() for entry in entries)  # some file systems ignore case
@@ -243,14 +243,14 @@ def with_distinct_file_names(found: Sequence[Listed]) -> list[Listed]:
     ]
 
 
-def _held_to(first: Listed, again: Listed) -> Listed:
+def _with_checksum_of(first: Listed, again: Listed) -> Listed:
     """A size or checksum holds wherever the model is listed with it."""
     if first is again or isinstance(first, Unlisted):
         return first
     if isinstance(again, Unlisted):
         return again._replace(name=first.name)
     try:
-        return replace(first, file=pinned(first.file, again.file.size, again.file.sha256))
+        return replace(first, file=with_checksum(first.file, again.file.size, again.file.sha256))
     except ModelError as error:
         return Unlisted(first.name, str(error), first.location)
 

@@ -24,7 +24,7 @@ class Extent:
     """Of the whole file."""
     validator: str
     partial: bool
-    vouched: bool = False
+    confirmed: bool = False
     """Whether the server states the listed checksum."""
 
 
@@ -51,11 +51,11 @@ def extent_of(response: requests.Response, file: RemoteFile) -> Extent:
         if file.sha256 and len(linked) == len(file.sha256) and linked != file.sha256:
             raise ModelError(f"{host_of(hop.url)} has a file of another checksum than the listed one")
         if file.sha256 and linked == file.sha256:
-            extent = replace(extent, vouched=True)
+            extent = replace(extent, confirmed=True)
     return extent
 
 
-def completed(client: Client, file: RemoteFile) -> RemoteFile:
+def with_metadata(client: Client, file: RemoteFile) -> RemoteFile:
     """The file with a size and a stamp, asking its first working mirror where the listing has none."""
     if file.local:
         status = file.local.stat()
@@ -81,7 +81,9 @@ def probed(client: Client, file: RemoteFile) -> RemoteFile:
 
     extent = from_mirrors(file, lambda url: client.retrying(lambda: ask(url)))
     size = file.size if extent.size is None else extent.size
-    return replace(file, size=size, validator=extent.validator, claimed=file.claimed and not extent.vouched)
+    return replace(
+        file, size=size, validator=extent.validator, unconfirmed=file.unconfirmed and not extent.confirmed
+    )
 
 
 def from_mirrors(file: RemoteFile, use: Callable[[str], Result]) -> Result:

@@ -20,14 +20,14 @@ from onnxcov.sources.companions import (
     loose_test_data,
     unpack_test_data,
 )
-from onnxcov.sources.download import completed, download
+from onnxcov.sources.download import download, with_metadata
 from onnxcov.sources.http import Client, in_threads
 from onnxcov.sources.records import Listed, RemoteFile, RemoteModel, Unlisted
 from onnxcov.sources.target import Target
 
 
 @dataclass(frozen=True)
-class Need:
+class ModelEstimate:
     model: RemoteModel
     missing: dict[str, int | None]
     """The bytes still to come of each file, by name; None where the server does not say."""
@@ -38,8 +38,8 @@ class Need:
 
 
 @dataclass(frozen=True)
-class Needs:
-    needs: tuple[Need, ...]
+class Estimate:
+    models: tuple[ModelEstimate, ...]
     unlisted: tuple[Unlisted, ...]
     missing: dict[str, int | None]
     """Of all models, with a file that several share counted once."""
@@ -55,25 +55,25 @@ class Needs:
         return min(self.free, self.free if self.max_size is None else self.max_size) - self.bytes
 
 
-def assess(
+def estimate_download(
     client: Client, listed: Sequence[Listed], target: Target, *, test_data: bool, max_size: int | None
-) -> Needs:
+) -> Estimate:
     models = [entry for entry in listed if isinstance(entry, RemoteModel)]
-    crowds = Counter(model.name.rpartition("/")[0] for model in models)
+    per_folder = Counter(model.name.rpartition("/")[0] for model in models)
 
-    def assess_one(model: RemoteModel) -> Need | Unlisted:
-        model = replace(model, alone=model.alone and crowds[model.name.rpartition("/")[0]] == 1)
+    def estimate_one(model: RemoteModel) -> ModelEstimate | Unlisted:
+        model = replace(model, alone=model.alone and per_folder[model.name.rpartition("/")[0]] == 1)
         try:
-            return _need(client, model, target, test_data)
+            return _estimate_model(client, model, target, test_data)
         except (ModelError, OSError) as error:
             return Unlisted(model.name, cause_of(error), model.location)
 
-    results = {model.name: result for model, result in in_threads(assess_one, models)}
+    results = {model.name: result for model, result in in_threads(estimate_one, models)}
     ordered = [results[entry.name] if isinstance(entry, RemoteModel) else entry for entry in listed]
-    needs = tuple(entry for entry in ordered if isinstance(entry, Need))
+    planned = tuple(entry for entry in ordered if isinstance(entry, ModelEstimate))
     unlisted = tuple(entry for entry in ordered if isinstance(entry, Unlisted))
-    missing = {name: size for need in needs for name, size in need.missing.items()}
-    return Needs(needs, unlisted, missing, free_bytes(target.folder), max_size)
+    missing = {name: size for each in planned for name, size in each.missing.items()}
+    return Estimate(planned, unlisted, missing, free_bytes(target.folder), max_size)
 
 
 def has_test_data(model: RemoteModel, archive: RemoteFile, target: Target) -> bool:
@@ -86,10 +86,10 @@ def has_test_data(model: RemoteModel, archive: RemoteFile, target: Target) -> bo
 def archive_of(client: Client, model: RemoteModel) -> RemoteFile | None:
     """The archive of test data, under a name of its own, though it never lies in the folder."""
     archive = model.test_archive
-    return archive and completed(client, replace(archive, name=f"{model.name}.test_data.tar.gz"))
+    return archive and with_metadata(client, replace(archive, name=f"{model.name}.test_data.tar.gz"))
 
 
-def _need(client: Client, model: RemoteModel, target: Target, test_data: bool) -> Need:
+def _estimate_model(client: Client, model: RemoteModel, target: Target, test_data: bool) -> ModelEstimate:
     have = target.has(model.file)
     wanted = [] if have else [model.file]
     locations = target.receipt(model.file).get("data") if have else None
@@ -97,15 +97,17 @@ def _need(client: Client, model: RemoteModel, target: Target, test_data: bool) -
         if locations is None:
             wanted += [file for file in likely_data(model) if not target.has(file)]
         else:
-            data = (completed(client, beside(model, location)) for location in locations)
+            data = (with_metadata(client, beside(model, location)) for location in locations)
             wanted += [file for file in data if not target.has(file)]
     with suppress(ModelError):
         if test_data and (archive := archive_of(client, model)):
             wanted += [] if has_test_data(model, archive, target) else [archive]
         elif test_data:
-            loose = (completed(client, file) for file in loose_test_data(model))
+            loose = (with_metadata(client, file) for file in loose_test_data(model))
             wanted += [file for file in loose if not target.has(file)]
-    return Need(model, {f.name: None if f.size is None else f.size - target.begun_bytes(f) for f in wanted})
+    return ModelEstimate(
+        model, {f.name: None if f.size is None else f.size - target.begun_bytes(f) for f in wanted}
+    )
 
 
 Status = Literal["fetched", "present", "failed", "missing"]
@@ -123,62 +125,62 @@ class Outcome:
     test_data: bool = False
 
 
-def foreseen(needs: Needs) -> list[Outcome]:
+def dry_run(estimate: Estimate) -> list[Outcome]:
     """The outcomes of a dry run."""
-    outcomes = [_outcome(need, "missing" if need.missing else "present") for need in needs.needs]
-    return _with_unlisted(outcomes, needs)
+    outcomes = [_outcome(each, "missing" if each.missing else "present") for each in estimate.models]
+    return _with_unlisted(outcomes, estimate)
 
 
 def fetch(
     client: Client,
-    needs: Needs,
+    estimate: Estimate,
     target: Target,
     *,
     test_data: bool,
     jobs: int | None,
     advance: Callable[[int], object],
 ) -> list[Outcome]:
-    run = _Run(client, needs, target, advance)
+    run = _Run(client, estimate, target, advance)
 
-    def fetch_one(need: Need) -> Outcome:
+    def fetch_one(planned: ModelEstimate) -> Outcome:
         try:
-            brought = run.model(need.model)
-            tested = test_data and run.test_data(need.model)
+            brought = run.model(planned.model)
+            tested = test_data and run.test_data(planned.model)
         except (OnnxcovError, OSError) as error:
-            return _outcome(need, "failed", cause_of(error))
-        return _outcome(need, "fetched" if brought or need.missing else "present", test_data=tested)
+            return _outcome(planned, "failed", cause_of(error))
+        return _outcome(planned, "fetched" if brought or planned.missing else "present", test_data=tested)
 
-    return _with_unlisted([outcome for _, outcome in in_threads(fetch_one, needs.needs, jobs)], needs)
+    return _with_unlisted([outcome for _, outcome in in_threads(fetch_one, estimate.models, jobs)], estimate)
 
 
-def _outcome(need: Need, status: Status, reason: str = "", *, test_data: bool = False) -> Outcome:
-    model = need.model
+def _outcome(planned: ModelEstimate, status: Status, reason: str = "", *, test_data: bool = False) -> Outcome:
+    model = planned.model
     return Outcome(
         model.name,
         last_part_if_absolute(model.location),
         status,
         model.file.size,
-        need.bytes,
+        planned.bytes,
         reason,
         test_data,
     )
 
 
-def _with_unlisted(outcomes: list[Outcome], needs: Needs) -> list[Outcome]:
+def _with_unlisted(outcomes: list[Outcome], estimate: Estimate) -> list[Outcome]:
     failed = [
         Outcome(name, last_part_if_absolute(location), "failed", reason=reason)
-        for name, reason, location in needs.unlisted
+        for name, reason, location in estimate.unlisted
     ]
     return sorted(outcomes + failed, key=lambda outcome: outcome.name)
 
 
 class _Run:
     def __init__(
-        self, client: Client, needs: Needs, target: Target, advance: Callable[[int], object]
+        self, client: Client, estimate: Estimate, target: Target, advance: Callable[[int], object]
     ) -> None:
-        self._client, self._needs, self._target, self._advance = client, needs, target, advance
-        self._model_names = {need.model.name for need in needs.needs}
-        self._spare = needs.spare
+        self._client, self._estimate, self._target, self._advance = client, estimate, target, advance
+        self._model_names = {each.model.name for each in estimate.models}
+        self._spare = estimate.spare
         self._lock = threading.Lock()
 
     def model(self, model: RemoteModel) -> bool:
@@ -191,7 +193,7 @@ class _Run:
             target.write_receipt(file, data=locations)
         for location, least_size in locations.items():
             with _about(f"its external data {location}"):
-                data = completed(self._client, beside(model, location))
+                data = with_metadata(self._client, beside(model, location))
                 if data.name in self._model_names:
                     raise ModelError("another model has that name")
                 brought |= self._bring(data, partial(_accept_data, file=data, least_size=least_size))
@@ -204,7 +206,7 @@ class _Run:
             if archive is None:
                 files = loose_test_data(model)
                 for file in files:
-                    self._bring(completed(self._client, file))
+                    self._bring(with_metadata(self._client, file))
                 return bool(files)
             if not has_test_data(model, archive, self._target):
                 self._unpack(archive, data_folder(model, self._target))
@@ -232,7 +234,7 @@ class _Run:
         return True
 
     def _download(self, file: RemoteFile, content: IO[bytes], accept: Callable[[Path], object]) -> None:
-        counted = self._needs.missing.get(file.name) is not None
+        counted = self._estimate.missing.get(file.name) is not None
         if not counted and file.size is not None:
             self._claim(file.size - content.seek(0, 2))
 
@@ -248,7 +250,9 @@ class _Run:
         """Bytes that the estimate could not know of must fit too."""
         with self._lock:
             if amount > self._spare:
-                limited = self._needs.max_size is not None and self._needs.max_size < self._needs.free
+                limited = (
+                    self._estimate.max_size is not None and self._estimate.max_size < self._estimate.free
+                )
                 raise ModelError("it would exceed --max-size" if limited else "it does not fit on the disk")
             self._spare -= amount
 

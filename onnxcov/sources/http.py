@@ -214,9 +214,9 @@ class Client:
             raise TransientError(f"{host} has a server error (HTTP {status})")
         if status in (401, 403):
             token = "check that HF_TOKEN may read it" if self._token else "set HF_TOKEN"
-            mend = f": it is missing, private or gated; check the name, or {token}"
+            hint = f": it is missing, private or gated; check the name, or {token}"
             raise StatusError(
-                f"{host} denies access (HTTP {status}){mend * self.is_hub(response.url)}", status
+                f"{host} denies access (HTTP {status}){hint * self.is_hub(response.url)}", status
             )
         raise StatusError(
             f"{'not found on' if status in (404, 410) else 'refused by'} {host} (HTTP {status})", status

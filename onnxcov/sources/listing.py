@@ -24,10 +24,12 @@ def find_models(
         from onnxcov.sources.catalogue import list_models
         from onnxcov.sources.http import Client
 
-        models = list_models(Client(access.timeout, access.note), listed, manifest, wants, doubt_claims=True)
-        if doubted := [model.name for model in models if wants(model.name) and _is_unconfirmed(model)]:
+        models = list_models(
+            Client(access.timeout, access.note), listed, manifest, wants, confirm_checksums=True
+        )
+        if unconfirmed := [model.name for model in models if wants(model.name) and _is_unconfirmed(model)]:
             access.note(
-                f"Checksum not confirmed, as only `fetch` reads all of a large file: {some_of(doubted, 3)}"
+                f"Checksum not confirmed, as only `fetch` reads all of a large file: {some_of(unconfirmed, 3)}"
             )
         title = some_of([*map(without_secrets, listed), *([str(manifest)] if manifest else [])], 3)
         listings.append(Listing(title, tuple(map(_model_file, models))))
@@ -37,7 +39,7 @@ def find_models(
 def _is_unconfirmed(model: Listed) -> bool:
     if isinstance(model, Unlisted):
         return False
-    return model.file.claimed and not model.file.local and not model.file.hashed_by_scan
+    return model.file.unconfirmed and not model.file.local and not model.file.hashed_by_scan
 
 
 def _model_file(model: Listed) -> ModelFile:
@@ -55,7 +57,9 @@ def _model_file(model: Listed) -> ModelFile:
     else:
         # A manifest's checksum stays as it is when the file changes; only the server can show that.
         stamp = (
-            file.validator and f"{file.sha256}:{file.size}:{file.validator}" if file.claimed else file.stamp
+            file.validator and f"{file.sha256}:{file.size}:{file.validator}"
+            if file.unconfirmed
+            else file.stamp
         )
         found = ModelFile(model.name, model.location, file.size, stamp, remote=file)
     family, group = family_and_group(model.name)

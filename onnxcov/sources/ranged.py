@@ -32,7 +32,7 @@ class ChangedError(ModelError):
 
 
 class RangedFile:
-    """Requests grow while reading goes on in one place, and shrink after a leap."""
+    """Requests grow while reading goes on in one place, and shrink after a jump."""
 
     def __init__(self, client: Client, file: RemoteFile, url: str) -> None:
         self._client, self._file = client, file

@@ -31,7 +31,7 @@ class RemoteFile:
     """The server's ETag or date, for a file without a checksum."""
     local: Path | None = None
     """Where a manifest names a file on this disk, in place of `urls`."""
-    claimed: bool = False
+    unconfirmed: bool = False
     """Whether `sha256` rests on a manifest's word alone."""
 
     @property
@@ -40,7 +40,7 @@ class RemoteFile:
 
     @property
     def hashed_by_scan(self) -> bool:
-        return self.claimed and self.size is not None and self.size <= MOST_HASHED_BYTES
+        return self.unconfirmed and self.size is not None and self.size <= MOST_HASHED_BYTES
 
     @property
     def stamp(self) -> str:
@@ -88,14 +88,14 @@ class Access(NamedTuple):
     note: Callable[[str], object] = str
 
 
-def pinned(file: RemoteFile, size: int | None, sha256: str) -> RemoteFile:
+def with_checksum(file: RemoteFile, size: int | None, sha256: str) -> RemoteFile:
     """The file with what a manifest says of it, which must agree with what is known."""
     if sha256 and file.sha256 not in ("", sha256):
         raise ModelError("its source or another entry lists another checksum than the manifest")
     if size is not None and file.size not in (None, size):
         raise ModelError(f"its source or another entry lists {file.size:,} bytes, and the manifest {size:,}")
     if sha256 and not file.sha256:
-        file = replace(file, sha256=sha256, claimed=True)
+        file = replace(file, sha256=sha256, unconfirmed=True)
     return file if size is None else replace(file, size=size)
 
 
@@ -139,7 +139,7 @@ class ModelFile:
     """An absolute path, or a remote source that `fetch` takes."""
     size: int | None = None
     stamp: str = ""
-    """Changes whenever the content does; empty where there is no telling."""
+    """Changes whenever the content does; empty where nothing would show a change."""
     family: str = ""
     group: str = ""
     weight: float | None = None

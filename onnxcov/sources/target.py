@@ -174,7 +174,7 @@ def _holds(path: Path, checksum: object) -> bool:
 
 
 def _checksum_in(receipt: dict[str, Any]) -> str:
-    """The first release's receipts have one only as their stamp."""
+    """Older receipts have one only as their stamp."""
     checksum = str(receipt.get("checksum") or receipt.get("stamp"))
     return checksum if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", checksum) else ""
 
@@ -185,7 +185,7 @@ def _address(file: RemoteFile) -> str:
 
 
 def _is_from(receipt: dict[str, Any], file: RemoteFile) -> bool:
-    if "origin" in receipt:  # the first release kept the address up to its query
+    if "origin" in receipt:  # older receipts keep the address up to its query
         return bool(
             receipt["origin"] == _hashed(file.urls[0].partition("?")[0] if file.urls else str(file.local))
         )

@@ -1,4 +1,4 @@
-"""The reader that leaps over the weights, held to the one that steps through them."""
+"""The reader that skips the weights, compared with the one that steps through them."""
 
 import random
 from collections import Counter
@@ -29,10 +29,10 @@ FUNCTION = parse(
 
 
 class CountingFile(BytesIO):
-    leaps = 0
+    jumps = 0
 
     def seek(self, offset):
-        self.leaps += offset != self.tell()
+        self.jumps += offset != self.tell()
         return super().seek(offset)
 
 
@@ -41,8 +41,8 @@ def uses(reader, content):
     return Counter({use: nodes for use, nodes, _ in found})
 
 
-def uses_by_leaping(content):
-    """Even where there are few weights, so that the checks of the leap are what is tested."""
+def uses_by_skipping(content):
+    """Even where there are few weights, so that the checks of the jump are what is tested."""
     with patch.object(nodes_only, "FEW_WEIGHTS", -1):
         return uses(read_nodes, EXPORTER + content)
 
@@ -117,7 +117,7 @@ def models_in_any_order(draw):
 @settings(max_examples=300)
 @given(models_in_any_order())
 def test_fields_in_any_order_give_the_full_readers_uses(content):
-    assert uses_by_leaping(content) == uses(read_structure, content)
+    assert uses_by_skipping(content) == uses(read_structure, content)
 
 
 @pytest.mark.parametrize("weights_as_inputs", [0, 40])
@@ -126,7 +126,7 @@ def test_a_model_in_order_is_read_at_its_two_ends(weights_as_inputs):
     model.graph.input.extend(value(f"w{index}") for index in range(weights_as_inputs))
     file = CountingFile(content := model.SerializeToString())
     assert len(read_nodes(file, len(content)).graph.node) == 41
-    assert file.leaps <= 3
+    assert file.jumps <= 3
 
 
 LIVE, UNUSED = node("Relu", ["x"], "y"), node("Sin", ["x"], "unused")
@@ -156,7 +156,7 @@ A, B, SMALL = weight("a"), weight("b"), weight("small", 8)
     ],
 )
 def test_a_stray_node_is_counted_wherever_the_file_shows_it(parts):
-    assert "Sin" in {use.op for use in uses_by_leaping(model_of(*parts))}
+    assert "Sin" in {use.op for use in uses_by_skipping(model_of(*parts))}
 
 
 @pytest.mark.parametrize(("producer", "weights"), [(b"", 40), (b"our own writer", 40), (b"pytorch", 4)])

@@ -62,9 +62,9 @@ def test_a_dry_run_of_the_validated_models_asks_no_server(cli, hub):
 
 def test_the_shipped_checksums_refuse_another_file_on_both_mirrors(cli, hub, manifest):
     path = "validated/vision/classification/mnist/model/mnist-12.onnx"
-    impostor = bytes(next(entry.size for entry in manifest.entries if entry.sources == (path,)))
-    hub.publish(FIRST, {path: impostor})
-    hub.publish(SECOND.format("mnist-12"), {"mnist-12.onnx": impostor})
+    wrong_file = bytes(next(entry.size for entry in manifest.entries if entry.sources == (path,)))
+    hub.publish(FIRST, {path: wrong_file})
+    hub.publish(SECOND.format("mnist-12"), {"mnist-12.onnx": wrong_file})
     assert cli("fetch", "zoo:mnist-12.onnx", "--to", "out").refused(path, "wrong checksum")
     assert [request.path[1:] for request in hub.requests] == list(hub.files)
     assert not held()
