@@ -40,6 +40,8 @@ class Row:
     """The cells under headings that were not asked for."""
     has_decimal_point: Callable[[str], bool] = lambda _column: True
     """Whether the file shows that a column's decimal mark is the point. Asked only of a number in doubt."""
+    lines: Mapping[str, int] | None = None
+    """For a row made from YAML, where each cell may have a line of its own."""
 
     def text(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -49,20 +51,20 @@ class Row:
             raise self.error(f"the {column} cell is empty; fill it in or remove the row")
         return text
 
-    def error(self, cause: str) -> OnnxcovError:
-        return OnnxcovError(f"{self.path}, line {self.line}: {cause}")
+    def error(self, cause: str, column: str = "") -> OnnxcovError:
+        return OnnxcovError(f"{self.path}, line {(self.lines or {}).get(column, self.line)}: {cause}")
 
     def amount(self, column: str) -> float:
         """A finite number of zero or more, with a decimal point or comma."""
         text = self.text(column)
         if (doubt := ambiguity(text)) and ("," in text or not self.has_decimal_point(column)):
-            raise self.error(f"{column} {doubt}")
+            raise self.error(f"{column} {doubt}", column)
         try:
             value = float(text.replace(",", "."))
         except ValueError:
             value = math.nan
         if not 0 <= value < math.inf:
-            raise self.error(f"{column} must be a plain number of zero or more, not {text!r}")
+            raise self.error(f"{column} must be a plain number of zero or more, not {text!r}", column)
         return value
 
     def whole(self, column: str) -> int:
@@ -71,12 +73,14 @@ class Row:
         if text.isdecimal() and len(text) < 16:
             return int(text)
         if re.fullmatch(r"[1-9]\d{0,2},000", text) and not self.has_decimal_point(column):  # whole either way
-            raise self.error(f"{column} {text} is ambiguous; write {text.replace(',', '')} or {text[:-4]}")
+            raise self.error(
+                f"{column} {text} is ambiguous; write {text.replace(',', '')} or {text[:-4]}", column
+            )
         if re.fullmatch(r"[1-9]\d{0,2}([,'\s]\d{3}){1,4}", text):
             return int(re.sub(r"\D", "", text))
         if re.fullmatch(r"\d{1,15}[.,]0{1,2}", text):
             return int(re.split("[.,]", text)[0])
-        raise self.error(f"{column} must be a whole number in plain digits, not {text!r}")
+        raise self.error(f"{column} must be a whole number in plain digits, not {text!r}", column)
 
 
 def decimal_point_in(numbers: Collection[str], others: Iterable[str] = (), *, usual: bool = True) -> bool:

@@ -2,6 +2,7 @@
 
 from onnxcov.census.freshness import has_changed, is_gone
 from onnxcov.census.records import Census, ExternalData, Model, ScanEntry, Stale
+from onnxcov.sources.local import describe
 
 
 def stale_models(census: Census, jobs: int | None = None) -> tuple[Stale, ...]:
@@ -19,7 +20,6 @@ def _read_again(models: list[Model], jobs: int | None) -> dict[str, list[ScanEnt
     if not models:
         return {}
     from onnxcov.census.scanning import ScanOptions, read_files
-    from onnxcov.sources.local import describe
 
     files = [describe(path, path.name, "") for path in {model.path for model in models} if path]
     return {file.location: found for file, found in read_files(files, ScanOptions(jobs), [])}

@@ -21,7 +21,7 @@ from onnxcov.census.freshness import has_changed, is_gone, weights_changed
 from onnxcov.census.journal import Journal, Key
 from onnxcov.census.loading import ZOO
 from onnxcov.census.reading import Job, Traffic, read_file
-from onnxcov.census.records import Census, Failure, Model, Named, Occurrence, ScanEntry, Use
+from onnxcov.census.records import Census, Failure, Model, Occurrence, ScanEntry, Use
 from onnxcov.sources.archives import is_archive
 from onnxcov.sources.listing import with_distinct_names
 from onnxcov.sources.records import DEFAULT_CONNECTIONS, Access, Listing, ModelFile
@@ -216,7 +216,7 @@ def _assemble(
                 models.append(Model(name, occurrences, detail, file.location, *facts, external=external))
     distinct = _without_duplicates(models)
     title = some_of([listing.source for listing in listings], 3)
-    census = Census(_by_name(distinct), _by_name(failed), title)
+    census = Census(tuple(distinct), tuple(failed), title)
     return Scan(census, census.failed, unchanged, duplicates=len(models) - len(distinct))
 
 
@@ -255,7 +255,7 @@ def _appended(current: Census, fresh: Census, folders: Sequence[Path]) -> Census
             failed.append(record)
     titles = current.title.split(" + ")
     title = " + ".join(dict.fromkeys([*titles, fresh.title] if len(titles) < 3 else [*titles[:3], "more"]))
-    return replace(current, models=_by_name(models), failed=_by_name(failed), title=title)
+    return replace(current, models=tuple(models), failed=tuple(failed), title=title)
 
 
 def _with_results(census: Census, earlier: Census) -> Census:
@@ -269,7 +269,3 @@ def _with_results(census: Census, earlier: Census) -> Census:
     waiting = (model for model in results.values() if is_gone(model) or not has_changed(model))
     set_aside = tuple(replace(model, name="", occurrences=()) for model in waiting)
     return replace(census, models=tuple(models), set_aside=set_aside)
-
-
-def _by_name(records: Sequence[Named]) -> tuple[Named, ...]:
-    return tuple(sorted(records, key=lambda record: record.name))

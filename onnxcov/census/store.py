@@ -253,7 +253,7 @@ def _result_row(result: Verification) -> tuple[str, str, str, bool]:
 
 
 def public_census(census: Census) -> Census:
-    """With no secret anywhere, and no absolute path but in a location."""
+    """In order of name, with no secret anywhere and no absolute path but in a location."""
     taken = {record.name for records in (census.models, census.failed) for record in records}
     models = (_public_model(_renamed(model, taken)) for model in census.models)
     failed = (_public_failure(_renamed(failure, taken)) for failure in census.failed)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from onnx import GraphProto, ModelProto, ValueInfoProto
 
-from onnxcov.graph.walker import Scope, Site, subgraphs
+from onnxcov.graph.walker import Scope, Site, stored_names, subgraphs
 from onnxcov.operators.dependence import dependence_of
 from onnxcov.operators.names import operator_name
 from onnxcov.operators.types import Fold
@@ -50,7 +50,7 @@ def walk_with_folds(model: ModelProto, given: Given | None = None) -> Iterator[V
     graph = model.graph
     times = {value.name: (_NEVER, _shape_time(value)) for value in graph.input}
     overridable = set(times) if model.ir_version >= FIRST_IR_WITH_OVERRIDES else set()
-    times.update(dict.fromkeys({"", *_stored_names(graph)} - overridable, _KNOWN))
+    times.update(dict.fromkeys({"", *stored_names(graph)} - overridable, _KNOWN))
     for name, (content, shape) in (given or {}).items():
         times[name] = (_FOLDS.index(content), _FOLDS.index(shape))
     return _visit(Scope(graph), times, _CONSTANT)
@@ -61,11 +61,6 @@ def _shape_time(value: ValueInfoProto) -> int:
         return _NEVER
     fixed = all(dim.dim_value > 0 for dim in value.type.tensor_type.shape.dim)
     return _CONSTANT if fixed else _STATIC
-
-
-def _stored_names(graph: GraphProto) -> set[str]:
-    sparse = {tensor.values.name for tensor in graph.sparse_initializer}
-    return sparse.union(tensor.name for tensor in graph.initializer)
 
 
 def _visit(scope: Scope, times: MutableMapping[str, _Times], entered: int) -> Iterator[Visit]:
@@ -88,7 +83,7 @@ def _visit_inner(
     """`decided` is when it is known which of the node's subgraphs runs."""
     node, results = site.node, []
     for attribute, graph in subgraphs(node):
-        own = dict.fromkeys(_stored_names(graph), _KNOWN) | {value.name: _UNKNOWN for value in graph.input}
+        own = dict.fromkeys(stored_names(graph), _KNOWN) | {value.name: _UNKNOWN for value in graph.input}
         inner_times = ChainMap(own, times)
         yield from _visit(site.enter(attribute, graph), inner_times, max(entered, decided))
         results.append(_times_of_outputs(graph, inner_times))

@@ -73,11 +73,12 @@ def all_graphs(graph: GraphProto) -> Iterator[GraphProto]:
 
 def given_names(graph: GraphProto) -> set[str]:
     """The values that a graph has before any node runs."""
-    return {
-        *(value.name for value in graph.input),
-        *(tensor.name for tensor in graph.initializer),
-        *(sparse.values.name for sparse in graph.sparse_initializer),
-    }
+    return stored_names(graph).union(value.name for value in graph.input)
+
+
+def stored_names(graph: GraphProto) -> set[str]:
+    sparse = {tensor.values.name for tensor in graph.sparse_initializer}
+    return sparse.union(tensor.name for tensor in graph.initializer)
 
 
 def free_names(node: NodeProto) -> set[str]:

@@ -25,13 +25,11 @@ _DATA_ENDING = re.compile(r"(\.onnx)?[._](data|weights?)([._-]\d+)?|\.onnx\.bin"
 
 def external_locations(path: Path) -> dict[str, int]:
     """The files that a model on disk names for its weights, as it spells them, each with its least size."""
-    from onnxcov.graph.reader import read_structure
+    from onnxcov.graph.loading import load_structure
     from onnxcov.graph.walker import all_tensors
 
-    with path.open("rb", buffering=0) as file:
-        model = read_structure(file, path.stat().st_size)
     sizes: dict[str, int] = {}
-    for tensor in all_tensors(model):
+    for tensor in all_tensors(load_structure(path)):
         facts = {entry.key: str(entry.value) for entry in tensor.external_data}
         if tensor.data_location == tensor.EXTERNAL and "location" in facts:
             numbers = (facts.get(key, "") for key in ("offset", "length"))

@@ -1,7 +1,7 @@
 """Reading a manifest: YAML, a spreadsheet's CSV or a plain list. Asks no server."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -109,7 +109,8 @@ def _mirror(node: Node) -> str:
 
 
 def _yaml_entries(nodes: Sequence[Node]) -> tuple[Entry, ...]:
-    point = decimal_point_in([_text(node.fields(_MODEL_KEYS), "weight") for node in nodes if node.is_mapping])
+    weights = (node.fields(_MODEL_KEYS).get("weight") for node in nodes if node.is_mapping)
+    point = decimal_point_in([weight.text("weight") for weight in weights if weight])
     return tuple(_yaml_entry(node, _MODEL_KEYS, point) for node in nodes)
 
 
@@ -126,26 +127,11 @@ def _yaml_entry(node: Node, keys: tuple[str, ...], decimal_point: bool = True) -
         texts = ["hf:" + text.removeprefix("hf:") for text in texts]
     if given == ["url"] and not all(map(is_remote, texts)):
         raise where.error("a url must start with http:// or https://")
-    return Entry(
-        _sources(texts, where.error),
-        node.error,
-        fields["size"].whole("size") if "size" in fields else None,
-        _sha256(_text(fields, "sha256"), fields.get("sha256", node).error),
-        _name(_text(fields, "name"), fields.get("name", node).error),
-        _text(fields, "group"),
-        _text(fields, "family"),
-        _weight(fields["weight"], decimal_point) if "weight" in fields else None,
-        _yaml_entry(fields["test_data"], _FILE_KEYS) if "test_data" in fields else None,
-    )
-
-
-def _text(fields: Mapping[str, Node], key: str) -> str:
-    return fields[key].text(key) if key in fields else ""
-
-
-def _weight(node: Node, decimal_point: bool) -> float:
-    cells = {"weight": node.text("weight")}
-    return Row(node.path, node.line, cells, has_decimal_point=lambda _column: decimal_point).amount("weight")
+    cells = {key: fields[key].text(key) for key in _OTHER_COLUMNS if key in fields and key != "test_data"}
+    lines = {key: value.line for key, value in fields.items()}
+    row = Row(node.path, node.line, cells, (), lambda _column: decimal_point, lines)
+    archive = _yaml_entry(fields["test_data"], _FILE_KEYS) if "test_data" in fields else None
+    return _entry(row, _sources(texts, where.error), archive)
 
 
 def _from_sheet(path: Path) -> Manifest:
@@ -168,16 +154,23 @@ def _rows(path: Path, text: str) -> Iterable[Row]:
 
 
 def _row_entry(row: Row) -> Entry:
+    archive = Entry(_sources([text], row.error), row.error) if (text := row.text("test_data")) else None
+    return _entry(row, _sources([row.text("source")], row.error), archive)
+
+
+def _entry(row: Row, sources: tuple[str, ...], test_data: Entry | None) -> Entry:
+    sha256 = row.text("sha256").lower().removeprefix("sha256:")
+    if sha256 and not re.fullmatch("[0-9a-f]{64}", sha256):
+        shown = without_secrets(row.text("sha256"))[:80]
+        raise row.error(f"sha256 must be 64 hexadecimal digits, not {shown!r}", "sha256")
+    try:
+        name = row.text("name") and safe_name(without_secrets(row.text("name")))
+    except ModelError as cause:
+        raise row.error(f"{cause}; a name is a relative path", "name") from None
+    size = row.whole("size") if row.text("size") else None
+    weight = row.amount("weight") if row.text("weight") else None
     return Entry(
-        _sources([row.text("source")], row.error),
-        row.error,
-        row.whole("size") if row.text("size") else None,
-        _sha256(row.text("sha256"), row.error),
-        _name(row.text("name"), row.error),
-        row.text("group"),
-        row.text("family"),
-        row.amount("weight") if row.text("weight") else None,
-        Entry(_sources([archive], row.error), row.error) if (archive := row.text("test_data")) else None,
+        sources, row.error, size, sha256, name, row.text("group"), row.text("family"), weight, test_data
     )
 
 
@@ -194,17 +187,3 @@ def _sources(texts: list[str], error: Callable[[str], OnnxcovError]) -> tuple[st
         return (safe_name(texts[0]),)
     except ModelError as cause:
         raise error(f"{cause}; a manifest's paths are relative, and lie in its folder") from None
-
-
-def _sha256(text: str, error: Callable[[str], OnnxcovError]) -> str:
-    digest = text.lower().removeprefix("sha256:")
-    if digest and not re.fullmatch("[0-9a-f]{64}", digest):
-        raise error(f"sha256 must be 64 hexadecimal digits, not {without_secrets(text)[:80]!r}")
-    return digest
-
-
-def _name(text: str, error: Callable[[str], OnnxcovError]) -> str:
-    try:
-        return text and safe_name(without_secrets(text))
-    except ModelError as cause:
-        raise error(f"{cause}; a name is a relative path") from None
