@@ -127,7 +127,7 @@ class Output:
 
 @contextmanager
 def guarded(outputs: Sequence[Output], inputs: Iterable[Path]) -> Iterator[None]:
-    """Refuses to lose a file. After the block, it adds checksums to what was written and restores permissions."""
+    """Refuses to lose a file. After the block, what was written gets its checksum and old permissions."""
     outputs = [each for each in outputs if not (each.path.is_char_device() or each.path.is_fifo())]
     outputs += [
         Output(each.path.with_name(f"{each.path.name}.data"), each.option, "weights")

@@ -16,7 +16,7 @@ def command(request: FetchRequest, out: Destination) -> int:
 
     A SOURCE is zoo:GLOB, hf:OWNER/REPO[@REV][:GLOB], hf:OWNER, a URL or a manifest. Downloads are checked,
     and go on where they stopped.
-    To count operators, nothing each be downloaded: `onnxcov scan` takes the same sources.
+    To count operators, nothing need be downloaded: `onnxcov scan` takes the same sources.
 
     \b
     Example:

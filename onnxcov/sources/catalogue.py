@@ -41,7 +41,7 @@ def list_models(
     """The models of remote sources and manifests, each once, by name. Servers are asked about wanted ones.
 
     `manifest` takes the place of the zoo's for `zoo:` sources. Without any, it is one more source.
-    With `confirm_checksums`, for a reader that will not hash whole files, a manifest's checksum saves no request.
+    With `confirm_checksums`, for a reader that hashes no whole file, a listed checksum saves no request.
     """
     for_zoo = any(source.lower().startswith("zoo:") for source in sources)
     resolver = _Resolver(client, manifest if for_zoo else None)

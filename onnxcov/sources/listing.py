@@ -27,9 +27,9 @@ def find_models(
         models = list_models(
             Client(access.timeout, access.note), listed, manifest, wants, confirm_checksums=True
         )
-        if unconfirmed := [model.name for model in models if wants(model.name) and _is_unconfirmed(model)]:
+        if names := [model.name for model in models if wants(model.name) and _is_unconfirmed(model)]:
             access.note(
-                f"Checksum not confirmed, as only `fetch` reads all of a large file: {some_of(unconfirmed, 3)}"
+                f"Checksum not confirmed, as only `fetch` reads all of a large file: {some_of(names, 3)}"
             )
         title = some_of([*map(without_secrets, listed), *([str(manifest)] if manifest else [])], 3)
         listings.append(Listing(title, tuple(map(_model_file, models))))
