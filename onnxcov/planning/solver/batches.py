@@ -1,4 +1,4 @@
-"""The cost and the covered weight of thousands of sets of items at once.
+"""The cost, the covered weight and dual bounds of thousands of sets of items at once.
 
 A batch has one set in each row, as bits. Each byte of a row looks up its share of the answer in a table.
 Figures are floats here, unless `whole` asks for Python's integers, which are slower but exact at any size.
@@ -19,6 +19,9 @@ ROUNDING = 1e-12
 """As a share of the total, more than floats can be off by."""
 _BITS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
 _CELLS_AT_ONCE = 1 << 15
+_ROUNDS = 2
+_LEAST_PULL = 1e-9
+_NOT_ZERO = 1e-100
 
 
 def to_batch(masks: Sequence[int], items: int) -> Batch:
@@ -117,3 +120,43 @@ class Coverage:
             ready = unpack(self._ways(batch), ways)
             running &= self._choices(_pack(np.bitwise_or.reduceat(ready, self._first_ways[:-1], axis=1)))
         return running
+
+
+class Spreader:
+    """Bounds from sharing each waiting group's weight among its missing items: a Lagrangian relaxation.
+
+    Any shares give valid bounds, and those that even out the items' densities give tight ones. So a state
+    starts from its parent's multipliers, to which the shares are proportional, and improves them a little.
+    """
+
+    def __init__(self, instance: Instance) -> None:
+        size = len(instance.costs)
+        self.needs = unpack(to_batch([group.needs for group in instance.groups], size), size).astype(float)
+        self.weights = as_floats([group.weight for group in instance.groups])
+        self.costs = as_floats(instance.costs)
+
+    def spread(self, waiting: Figures, pull: Figures) -> tuple[Figures, Figures]:
+        """The weight that each item carries for its cost, and a better pull. Only missing items may pull."""
+        pulling, costs = pull > 0, np.maximum(self.costs, _NOT_ZERO)
+        for _ in range(_ROUNDS):
+            drawn = (waiting / (pull @ self.needs.T + _NOT_ZERO)) @ self.needs / costs
+            density = pull * drawn
+            pull = pulling * (drawn > 0) / (drawn + _NOT_ZERO)
+            pull = pulling * np.maximum(pull / (pull.max(axis=1, keepdims=True) + _NOT_ZERO), _LEAST_PULL)
+        return density, pull
+
+    def most_weight(self, density: Figures, budgets: Figures) -> Figures:
+        """What each budget carries if the densest items go first and may be taken in part."""
+        densities, costs = self._densest_first(density)
+        taken = np.clip(budgets[:, None] - (costs.cumsum(axis=1) - costs), 0, costs)
+        carried: Figures = (taken * densities).sum(axis=1)
+        return carried
+
+    def least_wait(self, density: Figures) -> Figures:
+        densities, costs = self._densest_first(density)
+        wait: Figures = (densities * costs * costs.cumsum(axis=1)).sum(axis=1)
+        return wait
+
+    def _densest_first(self, density: Figures) -> tuple[Figures, Figures]:
+        order = np.argsort(-density, axis=1)
+        return np.take_along_axis(density, order, axis=1), self.costs[order]

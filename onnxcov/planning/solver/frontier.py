@@ -3,14 +3,11 @@
 from dataclasses import replace
 from functools import cache
 
-from onnxcov.planning.solver import obstacles
-from onnxcov.planning.solver.baselines import frequency_moves, greedy_moves
-from onnxcov.planning.solver.deadline import Deadline
-from onnxcov.planning.solver.encoding import encode
-from onnxcov.planning.solver.peeling import without_useless
+from onnxcov.planning.solver.encoding import check_required, encode
+from onnxcov.planning.solver.heuristics import frequency_moves, greedy_moves, without_useless
 from onnxcov.planning.solver.records import DEFAULT_TIME_LIMIT, FrontierPoint, Problem, Proof
+from onnxcov.planning.solver.search import Deadline, Wish
 from onnxcov.planning.solver.selection import Selector, for_required
-from onnxcov.planning.solver.wishes import Wish
 
 _FAIR_SHARES = 4
 """At first a size gets this many times its even share of the time, since most need less."""
@@ -23,7 +20,7 @@ def frontier(problem: Problem, time_limit: float = DEFAULT_TIME_LIMIT) -> tuple[
     """
     deadline = Deadline.after(time_limit)
     encoding = encode(replace(problem, costs={}, setup_costs={}))
-    obstacles.check_required(encoding)
+    check_required(encoding)
     instance = encoding.instance
     head = for_required(instance, deadline.part(0.5))
     baselines = frequency_moves(encoding, head), greedy_moves(instance, head)

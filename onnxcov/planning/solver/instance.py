@@ -1,17 +1,21 @@
-"""A problem in the form that the searches work on: whole numbers, and sets of items as bit masks.
+"""A problem in the form that the searches work on: integers, sets of items as bit masks, and orders of them.
 
 An item is a unit or a family's set-up. Whatever needs a unit needs its set-up too, so costs simply add up.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from itertools import accumulate
 from operator import and_, or_
 from typing import NamedTuple
 
 Ways = tuple[int, ...]
 """Sets of items, any one of which will do."""
+Order = list[int]
+"""Moves, each a set of items that are written together. An item counts where it first appears."""
 
 
 def bits(mask: int) -> Iterator[int]:
@@ -149,3 +153,54 @@ def compact(instance: Instance) -> tuple[Instance, list[int]]:
 def expand(items: int, members: list[int]) -> int:
     """Items of a compact instance as those of the original."""
     return union(members[item] for item in bits(items))
+
+
+def prefixes(order: Order) -> list[int]:
+    """What is written after no move, after one, and so on."""
+    return list(accumulate(order, or_, initial=0))
+
+
+def moves_until_it_runs(group: Group, written: list[int]) -> int:
+    """An index into the prefixes of an order; their length if the group never runs."""
+    return bisect_left(written, True, key=group.runs_with)
+
+
+def weights_along(instance: Instance, order: Order) -> list[int]:
+    """The weight that each prefix covers."""
+    written = prefixes(order)
+    unlocked = [0] * (len(written) + 1)
+    for group in instance.groups:
+        unlocked[moves_until_it_runs(group, written)] += group.weight
+    return list(accumulate(unlocked[:-1]))
+
+
+def total_wait(instance: Instance, order: Order) -> int:
+    """The sum of weight times wait, for an order that covers every group."""
+    written = prefixes(order)
+    spent = [instance.cost_of(items) for items in written]
+    return sum(group.weight * spent[moves_until_it_runs(group, written)] for group in instance.groups)
+
+
+def settle(instance: Instance, order: Order) -> Instance:
+    """The groups that the order covers, as they come to run, each bound to the ways that are ready first."""
+    written = prefixes(order)
+
+    def ready_at(way: int) -> int:
+        return moves_until_it_runs(Group(way, (), 0), written)
+
+    covered = [group for group in instance.groups if group.runs_with(written[-1])]
+    covered.sort(key=lambda group: moves_until_it_runs(group, written))
+    return instance.with_groups(
+        Group(needs | union(min(ways, key=ready_at) for ways in choices), (), weight, required)
+        for needs, choices, weight, required in covered
+    )
+
+
+def tidy(instance: Instance, order: Order) -> Order:
+    """The order with each item put off until a group needs it. No group waits longer."""
+    moves, written = [], 0
+    for group in settle(instance, order).groups:
+        if missing := group.needs & ~written:
+            moves.append(missing)
+            written |= missing
+    return moves

@@ -4,14 +4,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from math import ceil, floor
 
-from onnxcov.planning.solver import obstacles
-from onnxcov.planning.solver.baselines import frequency_moves, greedy_moves
-from onnxcov.planning.solver.beam import Ordered
-from onnxcov.planning.solver.deadline import Deadline
-from onnxcov.planning.solver.encoding import Encoding, decode, encode
-from onnxcov.planning.solver.instance import union
+from onnxcov.planning.solver.encoding import (
+    Encoding,
+    check_required,
+    decode,
+    encode,
+    over_budget,
+    target_out_of_reach,
+)
+from onnxcov.planning.solver.heuristics import frequency_moves, greedy_moves
+from onnxcov.planning.solver.instance import Order, prefixes, total_wait, union, weights_along
 from onnxcov.planning.solver.ordering import Effort, best_order
-from onnxcov.planning.solver.orders import Order, prefixes, total_wait, weights_along
 from onnxcov.planning.solver.records import (
     DEFAULT_TIME_LIMIT,
     STRATEGIES,
@@ -23,8 +26,8 @@ from onnxcov.planning.solver.records import (
     Target,
     exact,
 )
+from onnxcov.planning.solver.search import Best, Deadline, Ordered, Wish
 from onnxcov.planning.solver.selection import Selector, for_required
-from onnxcov.planning.solver.wishes import Best, Wish
 
 
 def plan(
@@ -46,10 +49,10 @@ def compare(
     """A plan by each strategy. The optimal one starts from the other two, so they come at no extra cost."""
     deadline, strategies = Deadline.after(time_limit), list(strategies)
     encoding = encode(problem)
-    obstacles.check_required(encoding)
+    check_required(encoding)
     task = _Task(encoding, _wish(encoding, goal), for_required(encoding.instance, deadline.part(0.5)))
     if task.wish and encoding.instance.cost_of(task.head) > task.wish.cost:
-        raise obstacles.over_budget(encoding, task.head)
+        raise over_budget(encoding, task.head)
     orders = {
         strategy: _baseline(task, strategy)
         for strategy in STRATEGIES[1:]
@@ -88,7 +91,7 @@ def _wish(encoding: Encoding, goal: Goal) -> Wish | None:
         return Wish("heaviest", floor(exact(goal.limit) * encoding.cost_scale), 0)
     weight = ceil(exact(goal.share) * encoding.total_weight) - encoding.ready_weight
     if weight > encoding.instance.weight:
-        raise obstacles.target_out_of_reach(encoding)
+        raise target_out_of_reach(encoding)
     return Wish("cheapest", sum(encoding.instance.costs), weight)
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from onnxcov.planning.solver import baselines, branching, ordering, program, selection
+from onnxcov.planning.solver import heuristics, integer_program, ordering, selection
 from onnxcov.planning.solver.frontier import frontier
 from onnxcov.planning.solver.planner import compare, plan
 from onnxcov.planning.solver.records import Budget, Target, Unreachable, exact
@@ -66,7 +66,7 @@ def test_a_budget_gets_the_heaviest_set_in_its_best_order(options, data, goal):
 @given(problems(OPTIONS[:-1]), targets | budgets)
 def test_each_exact_search_finds_the_best_without_help(branches, problem, goal):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(branching, "_BRANCHES", branches)
+        patch.setattr(selection, "_BRANCHES", branches)
         patch.setattr(selection, "decompose", lambda *_: None)
         check_best_set(problem, goal)
 
@@ -130,7 +130,7 @@ def test_with_no_time_the_set_is_valid_no_worse_than_a_baseline_and_its_bound_ho
 @given(problems(("weights", "costs", "choices")), targets | budgets)
 def test_a_choice_with_too_many_clauses_is_stated_by_its_ways(problem, goal):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(program, "clauses_of", lambda _: None)
+        patch.setattr(integer_program, "clauses_of", lambda _: None)
         check_best_set(problem, goal)
 
 
@@ -138,7 +138,7 @@ def test_a_choice_with_too_many_clauses_is_stated_by_its_ways(problem, goal):
 @given(problems(), targets | budgets)
 def test_greedy_in_haste_still_meets_the_goal(problem, goal):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(baselines, "MAX_GREEDY_CELLS", 8)
+        patch.setattr(heuristics, "MAX_GREEDY_CELLS", 8)
         check_best_set(problem, goal)
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from onnxcov.planning.solver import branching, solver
+from onnxcov.planning.solver import integer_program, selection
 from onnxcov.planning.solver.frontier import frontier
 from onnxcov.planning.solver.planner import plan
 from onnxcov.planning.solver.records import Budget, Demand, Problem, Target
@@ -30,7 +30,7 @@ def near_ties(draw, size):
 
 @pytest.fixture(autouse=True)
 def _by_the_integer_program(monkeypatch):
-    monkeypatch.setattr(branching, "_BRANCHES", -1)
+    monkeypatch.setattr(selection, "_BRANCHES", -1)
 
 
 @sizes
@@ -68,12 +68,12 @@ def test_many_sets_that_nearly_tie(size, goal):
 
 
 def test_a_gap_that_cannot_be_closed_is_stated(monkeypatch):
-    search = solver._search
+    search = integer_program._search
 
     def only_from_a_start(program, wish, known, deadline):
-        return solver._Found(None, None) if known is None else search(program, wish, known, deadline)
+        return integer_program._Found(None, None) if known is None else search(program, wish, known, deadline)
 
-    monkeypatch.setattr(solver, "_search", only_from_a_start)
+    monkeypatch.setattr(integer_program, "_search", only_from_a_start)
     problem = pairs(10**10)
     proof = plan(problem, Budget(4)).set_proof
     assert not proof.proven

@@ -1,6 +1,8 @@
-"""The best set for any instance, by giving its integer program to HiGHS."""
+"""The integer program that chooses a set of items, and its linear relaxation. Importing this loads HiGHS."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
 from math import ceil, floor, inf, isfinite
 from threading import Event, Thread
 from typing import NamedTuple
@@ -8,11 +10,13 @@ from typing import NamedTuple
 import highspy
 import numpy as np
 
-from onnxcov.planning.solver.deadline import Deadline
-from onnxcov.planning.solver.instance import Instance, bits, union
-from onnxcov.planning.solver.program import Program, formulate
-from onnxcov.planning.solver.wishes import Answer, Best, Wish
+from onnxcov.planning.solver.batches import to_batch
+from onnxcov.planning.solver.instance import Group, Instance, Ways, bits, minimal, total_wait, union
+from onnxcov.planning.solver.search import Answer, Best, Deadline, Ordered, Wish
 
+MAX_SUBSET_CANDIDATES = 3000
+MAX_CLAUSES = 200
+"""A choice that would take more gets a variable for each of its ways."""
 LARGEST_TOTAL = 10**7
 """Larger figures are scaled down to this, to stay in the range that the solver's tolerances are made for."""
 _TOLERANCE = 1e-3
@@ -36,6 +40,84 @@ _OPTIONS: dict[str, bool | int | float] = {
     "mip_allow_restart": False,
     "mip_pool_soft_limit": 1,
 }
+_MOST_BUDGETS = 400
+
+
+@dataclass
+class Program:
+    instance: Instance
+    variables: list[Group] = field(default_factory=list)
+    """What turns each on, and what that is worth. The items come first."""
+    implications: list[tuple[int, ...]] = field(default_factory=list)
+    """The first variable is on only if one of the others is."""
+
+    def add(self, variable: Group, *conditions: tuple[int, ...]) -> int:
+        """A variable that is on only if one of each condition's variables is."""
+        self.implications += [(len(self.variables), *condition) for condition in conditions]
+        self.variables.append(variable)
+        return len(self.variables) - 1
+
+
+def formulate(instance: Instance) -> Program:
+    """States a group as clauses, each a set of items of which one must be written.
+
+    For a choice, that gives a far tighter relaxation than a variable for each way. Most groups are then
+    stated as smaller groups and a few more clauses, which makes the program several times smaller.
+    """
+    program = Program(instance, [Group(1 << item, (), 0) for item in range(len(instance.costs))])
+    choices = dict.fromkeys(ways for group in instance.groups for ways in group.choices)
+    variable_of: dict[Ways, int] = {}
+    stated = {ways: union(1 << v for v in _state(program, ways, variable_of)) for ways in choices}
+    by_parts = [
+        (group.needs | union(map(stated.__getitem__, group.choices)), group) for group in instance.groups
+    ]
+    by_parts.sort(key=lambda pair: (pair[0].bit_count(), pair[0]))
+    first = len(program.variables)
+    for (_, group), (groups, rest) in zip(by_parts, _in_pieces([p for p, _ in by_parts], first), strict=True):
+        program.add(group, *((first + place,) for place in groups), *((variable,) for variable in bits(rest)))
+    return program
+
+
+def _state(program: Program, ways: Ways, variable_of: dict[Ways, int]) -> Iterator[int]:
+    """Variables that are all on only if the choice is met."""
+    clauses = clauses_of(ways)
+    for either in [ways] if clauses is None else [tuple(1 << item for item in bits(c)) for c in clauses]:
+        if either not in variable_of:
+            options = tuple(_all_of(program, way) for way in either)
+            variable_of[either] = program.add(Group(0, (either,), 0), options)
+        yield variable_of[either]
+
+
+def _all_of(program: Program, way: int) -> int:
+    if way.bit_count() == 1:
+        return way.bit_length() - 1
+    return program.add(Group(way, (), 0), *((item,) for item in bits(way)))
+
+
+@lru_cache(maxsize=4096)
+def clauses_of(ways: Ways) -> tuple[int, ...] | None:
+    """The smallest sets that hold an item of every way, or None if there are too many."""
+    clauses: tuple[int, ...] = (0,)
+    for way in sorted(ways, key=int.bit_count):
+        kept = [clause for clause in clauses if clause & way]
+        clauses = minimal([*kept, *(c | 1 << item for c in clauses if not c & way for item in bits(way))])
+        if len(clauses) > MAX_CLAUSES:
+            return None
+    return clauses
+
+
+def _in_pieces(parts: list[int], size: int) -> Iterator[tuple[list[int], int]]:
+    """Each set, the smallest first, as the places of some earlier sets and what those leave of it."""
+    batch = to_batch(parts, size)
+    for number, part in enumerate(parts):
+        first = max(0, number - MAX_SUBSET_CANDIDATES)
+        inside = first + np.flatnonzero(~(batch[first:number] & ~batch[number]).any(axis=1))
+        pieces, rest = [], part
+        for subset in inside[::-1].tolist():
+            if parts[subset] & rest:
+                pieces.append(subset)
+                rest &= ~parts[subset]
+        yield pieces, rest
 
 
 class _Found(NamedTuple):
@@ -195,3 +277,31 @@ def whole_bound(instance: Instance, best: Best, objective: float) -> int | None:
         return None
     bound = objective - _TOLERANCE - _DOUBT * _total(instance, best)
     return ceil(bound) if best == "cheapest" else floor(-bound)
+
+
+def by_relaxation(instance: Instance, deadline: Deadline) -> Ordered:
+    """No order covers more at any budget than the relaxation, and what that takes early is a good order."""
+    optional = instance.with_groups(group._replace(required=False) for group in instance.groups)
+    total = instance.cost_of(instance.items)
+    highs, weight_scale = load(formulate(optional), "heaviest")
+    cost_scale = total // LARGEST_TOTAL + 1
+    add_row(
+        highs, -np.inf, {item: instance.costs[item] / cost_scale for item in bits(instance.items)}, np.inf
+    )
+    step, budget_row = total // _MOST_BUDGETS + 1, highs.getNumRow() - 1
+    taken, bound = np.zeros(len(instance.costs)), 0
+    for budget in range(step - 1, total, step):
+        if deadline.passed():
+            break
+        highs.changeRowBounds(budget_row, -np.inf, budget / cost_scale)
+        highs.setOptionValue("time_limit", highs.getRunTime() + deadline.seconds_left)
+        highs.run()
+        if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+            continue
+        covered = whole_bound(instance, "heaviest", highs.getObjectiveValue() * weight_scale)
+        if covered is None or covered >= instance.weight:
+            break
+        bound += step * (instance.weight - covered)
+        taken += highs.getSolution().col_value[: len(taken)]
+    order = [1 << item for item in sorted(bits(instance.items), key=lambda item: -taken[item].round(6))]
+    return Ordered(order, total_wait(instance, order), bound)

@@ -1,13 +1,13 @@
-"""The two strategies that need no search: by frequency, and greedily by whole models."""
+"""Good orders without search: by frequency, greedily by whole models, and by reverse greedy."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from onnxcov.planning.solver.batches import Coverage, Sums, to_batch
+from onnxcov.planning.solver.batches import Coverage, Sums, as_floats, to_batch
 from onnxcov.planning.solver.encoding import Encoding
-from onnxcov.planning.solver.instance import Group, Instance, bits
-from onnxcov.planning.solver.wishes import Wish
+from onnxcov.planning.solver.instance import Group, Instance, Order, bits, union
+from onnxcov.planning.solver.search import Deadline, Wish
 
 MAX_GREEDY_PAIRS = 10_000_000
 """Candidates times groups in one greedy step. Past it, only the cheapest candidates are weighed."""
@@ -58,3 +58,31 @@ def greedy_moves(instance: Instance, written: int = 0, wish: Wish | None = None)
                 yield moves[best]
                 written |= moves[best]
         left = left.after(written)
+
+
+def peel(instance: Instance, deadline: Deadline) -> Order:
+    """The items, those last that lose least weight for their cost. Every item must cost something."""
+    left, taken_away = instance.items, []
+    if len(instance.groups) > 1:
+        extra = instance.weight + 1
+        groups = (group._replace(weight=group.weight + extra * group.required) for group in instance.groups)
+        coverage, costs = Coverage(instance.with_groups(groups)), as_floats(instance.costs)
+        while left and not deadline.passed():
+            items = list(bits(left))
+            weights = coverage(to_batch([left, *(left ^ 1 << item for item in items)], len(costs)))
+            taken_away.append(1 << items[np.argmin((weights[0] - weights[1:]) / costs[items])])
+            left ^= taken_away[-1]
+    return [left, *reversed(taken_away)]
+
+
+def without_useless(instance: Instance, items: int) -> int:
+    """A subset that covers the same groups, and from which no item can go."""
+    covered = [group for group in instance.groups if group.runs_with(items)]
+    needed = union(group.needs for group in covered)
+    choices = {tuple(way for way in ways if not way & ~items) for group in covered for ways in group.choices}
+    items = needed | union(way for ways in choices for way in ways)
+    for item in sorted(bits(items & ~needed), key=lambda item: (instance.costs[item], item), reverse=True):
+        rest = items ^ 1 << item
+        if all(any(not way & ~rest for way in ways) for ways in choices):
+            items = rest
+    return items

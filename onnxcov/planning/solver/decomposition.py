@@ -2,7 +2,7 @@
 
 The densest set of items (most weight for its cost) is the first block, the densest of the rest the second,
 and so on. Some best order finishes each block before it starts the next, and no set of items covers more
-than the line through the ends of the blocks, the envelope.
+than the concave envelope: the line through the ends of the blocks, in cost and weight.
 """
 
 from collections import deque
@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from onnxcov.planning.solver.deadline import Deadline
 from onnxcov.planning.solver.instance import Instance, bits, union
+from onnxcov.planning.solver.search import Deadline
 
 
 def decompose(instance: Instance, deadline: Deadline) -> list[Instance] | None:
