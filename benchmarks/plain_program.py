@@ -25,10 +25,10 @@ def solve(sets: Counter[frozenset[str]], goal: str, amount: int) -> int:
     size = np.array([1] * len(ops) + [0] * len(sets))
     models = np.array([0] * len(ops) + list(sets.values()))
     if goal == "target":
-        objective, wish = size, LinearConstraint(models, lb=math.ceil(amount * sets.total() / 100))
+        objective, goal_row = size, LinearConstraint(models, lb=math.ceil(amount * sets.total() / 100))
     else:
-        objective, wish = -models, LinearConstraint(size, ub=amount)
-    found = milp(objective, constraints=[needs, wish], integrality=1, bounds=Bounds(0, 1))
+        objective, goal_row = -models, LinearConstraint(size, ub=amount)
+    found = milp(objective, constraints=[needs, goal_row], integrality=1, bounds=Bounds(0, 1))
     return abs(round(found.fun))
 
 

@@ -1,7 +1,7 @@
 """The cost, the covered weight and dual bounds of thousands of sets of items at once.
 
 A batch has one set in each row, as bits. Each byte of a row looks up its share of the answer in a table.
-Figures are floats here, unless `whole` asks for Python's integers, which are slower but exact at any size.
+Figures are floats here, unless `exact` asks for Python's integers, which are slower but exact at any size.
 """
 
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ ROUNDING = 1e-12
 _BITS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
 _CELLS_AT_ONCE = 1 << 15
 _ROUNDS = 2
-_LEAST_PULL = 1e-9
+_LEAST_MULTIPLIER = 1e-9
 _NOT_ZERO = 1e-100
 
 
@@ -34,13 +34,13 @@ def to_mask(row: Batch) -> int:
     return int.from_bytes(row.tobytes(), "little")
 
 
-def scale_of(figures: Sequence[int]) -> int:
+def _scale_of(figures: Sequence[int]) -> int:
     """What to divide whole numbers by so that they fit floats: 1 wherever their sums are exact."""
     return sum(figures) // EXACT_FLOATS + 1
 
 
 def as_floats(figures: Sequence[int]) -> Figures:
-    scale = scale_of(figures)
+    scale = _scale_of(figures)
     return np.array([figure / scale for figure in figures])
 
 
@@ -57,9 +57,9 @@ def _pack(flags: NDArray[np.uint8]) -> Batch:
 class Sums:
     """Adds up a figure for each bit that is set."""
 
-    def __init__(self, figures: Sequence[int], whole: bool = False) -> None:
-        padded = np.zeros(8 * (len(figures) // 8 + 1), object if whole else float)
-        padded[: len(figures)] = np.array(figures, object) if whole else as_floats(figures)
+    def __init__(self, figures: Sequence[int], exact: bool = False) -> None:
+        padded = np.zeros(8 * (len(figures) // 8 + 1), object if exact else float)
+        padded[: len(figures)] = np.array(figures, object) if exact else as_floats(figures)
         self.total = padded.sum()
         self._table = (padded.reshape(-1, 8) @ _BITS_OF_BYTE.T).ravel()
         self._offsets = np.arange(0, len(self._table), 256)
@@ -96,9 +96,9 @@ class Subsets:
 class Coverage:
     """The weight that each set of a batch covers."""
 
-    def __init__(self, instance: Instance, whole: bool = False) -> None:
+    def __init__(self, instance: Instance, exact: bool = False) -> None:
         items, groups = len(instance.costs), instance.groups
-        self._weights = Sums([group.weight for group in groups], whole)
+        self._weights = Sums([group.weight for group in groups], exact)
         self._needs = Subsets(to_batch([group.needs for group in groups], items))
         self.total = self._weights.total
         choices = dict.fromkeys(ways for group in groups for ways in group.choices)
@@ -122,7 +122,7 @@ class Coverage:
         return running
 
 
-class Spreader:
+class DualBounds:
     """Bounds from sharing each waiting group's weight among its missing items: a Lagrangian relaxation.
 
     Any shares give valid bounds, and those that even out the items' densities give tight ones. So a state
@@ -130,20 +130,22 @@ class Spreader:
     """
 
     def __init__(self, instance: Instance) -> None:
-        size = len(instance.costs)
+        size, weights = len(instance.costs), [group.weight for group in instance.groups]
         self.needs = unpack(to_batch([group.needs for group in instance.groups], size), size).astype(float)
-        self.weights = as_floats([group.weight for group in instance.groups])
+        self.weights = as_floats(weights)
         self.costs = as_floats(instance.costs)
+        self.cost_scale, self.weight_scale = _scale_of(instance.costs), _scale_of(weights)
 
-    def spread(self, waiting: Figures, pull: Figures) -> tuple[Figures, Figures]:
-        """The weight that each item carries for its cost, and a better pull. Only missing items may pull."""
-        pulling, costs = pull > 0, np.maximum(self.costs, _NOT_ZERO)
+    def densities(self, waiting: Figures, multiplier: Figures) -> tuple[Figures, Figures]:
+        """The weight that each item carries for its cost, and better multipliers: 0 for a written item."""
+        active, costs = multiplier > 0, np.maximum(self.costs, _NOT_ZERO)
         for _ in range(_ROUNDS):
-            drawn = (waiting / (pull @ self.needs.T + _NOT_ZERO)) @ self.needs / costs
-            density = pull * drawn
-            pull = pulling * (drawn > 0) / (drawn + _NOT_ZERO)
-            pull = pulling * np.maximum(pull / (pull.max(axis=1, keepdims=True) + _NOT_ZERO), _LEAST_PULL)
-        return density, pull
+            drawn = (waiting / (multiplier @ self.needs.T + _NOT_ZERO)) @ self.needs / costs
+            density = multiplier * drawn
+            raw = active * (drawn > 0) / (drawn + _NOT_ZERO)
+            scaled = raw / (raw.max(axis=1, keepdims=True) + _NOT_ZERO)
+            multiplier = active * np.maximum(scaled, _LEAST_MULTIPLIER)
+        return density, multiplier
 
     def most_weight(self, density: Figures, budgets: Figures) -> Figures:
         """What each budget carries if the densest items go first and may be taken in part."""

@@ -110,21 +110,21 @@ class _Flow:
         yield from sorted(set(reach.values()), key=lambda items: (items.bit_count(), items))
 
 
-class Corner(NamedTuple):
-    """A set of items with its figures."""
+class Point(NamedTuple):
+    """A set of items, with its cost and the weight that it covers."""
 
     items: int
     cost: int
     weight: int
 
     @classmethod
-    def of(cls, instance: Instance, items: int) -> "Corner":
+    def of(cls, instance: Instance, items: int) -> "Point":
         return cls(items, instance.cost_of(items), instance.weight_of(items))
 
 
-def envelope(blocks: list[Instance], weight_at_start: int) -> list[Corner]:
-    corners = [Corner(0, 0, weight_at_start)]
+def concave_envelope(blocks: list[Instance], weight_at_start: int) -> list[Point]:
+    envelope = [Point(0, 0, weight_at_start)]
     for block in blocks:
-        items, cost, weight = corners[-1]
-        corners.append(Corner(items | block.items, cost + block.cost_of(block.items), weight + block.weight))
-    return corners
+        items, cost, weight = envelope[-1]
+        envelope.append(Point(items | block.items, cost + block.cost_of(block.items), weight + block.weight))
+    return envelope

@@ -37,7 +37,7 @@ class Encoding:
     instance: Instance
     units: tuple[str, ...]
     """The first items, the most used first. The set-ups follow them."""
-    footprints: tuple[int, ...]
+    items_of_unit: tuple[int, ...]
     """Each unit together with its family's set-up."""
     names: dict[Group, list[str]]
     """The models that can be reached, by their needs and total weight."""
@@ -53,7 +53,7 @@ class Encoding:
     def unit_by_unit(self, order: Order) -> Order:
         """The same order with one unit in each move."""
         items = dict.fromkeys(item for move in order for item in bits(move) if item < len(self.units))
-        return [self.footprints[item] for item in items]
+        return [self.items_of_unit[item] for item in items]
 
     def as_weight(self, weight: int) -> Fraction:
         return Fraction(weight, self.weight_scale)
@@ -63,7 +63,7 @@ class Encoding:
 
 
 @dataclass
-class _Alike:
+class _SameNeeds:
     """Models with the same needs, less what is there already and the ways that are ruled out."""
 
     units: frozenset[str]
@@ -79,12 +79,12 @@ def encode(problem: Problem) -> Encoding:
     weights = {weight: int(fraction * weight_scale) for weight, fraction in fractions.items()}
     reachable, unreachable = _gather(problem, weights)
     units = _by_frequency(reachable)
-    costs, footprints = _items(problem, units)
+    costs, items_of_unit = _items(problem, units)
     cost_scale = lcm(*(cost.denominator for cost in costs))
 
     @cache
     def mask(way: frozenset[str]) -> int:
-        return union(footprints[unit] for unit in way)
+        return union(items_of_unit[unit] for unit in way)
 
     names: dict[Group, list[str]] = defaultdict(list)
     groups = []
@@ -97,7 +97,7 @@ def encode(problem: Problem) -> Encoding:
         problem=problem,
         instance=empty.with_groups(sorted(groups)),
         units=units,
-        footprints=tuple(footprints.values()),
+        items_of_unit=tuple(items_of_unit.values()),
         names=dict(names),
         unreachable=tuple(sorted(unreachable)),
         total_weight=sum(weights[model.weight] for model in problem.models),
@@ -107,7 +107,7 @@ def encode(problem: Problem) -> Encoding:
     )
 
 
-def _gather(problem: Problem, weights: dict[Number, int]) -> tuple[list[_Alike], list[str]]:
+def _gather(problem: Problem, weights: dict[Number, int]) -> tuple[list[_SameNeeds], list[str]]:
     """The models that can be reached, equal ones together, and the names of the others."""
     banned = problem.never - problem.have
 
@@ -115,10 +115,10 @@ def _gather(problem: Problem, weights: dict[Number, int]) -> tuple[list[_Alike],
     def open_ways(choice: Choice) -> list[frozenset[str]]:
         return [way - problem.have for way in choice.ways if not way & banned]
 
-    gathered: dict[tuple[frozenset[str], frozenset[Choice]], _Alike] = {}
+    gathered: dict[tuple[frozenset[str], frozenset[Choice]], _SameNeeds] = {}
     for model in problem.models:
         if (key := (model.units, model.choices)) not in gathered:
-            gathered[key] = _Alike(model.units - problem.have, list(map(open_ways, model.choices)), [])
+            gathered[key] = _SameNeeds(model.units - problem.have, list(map(open_ways, model.choices)), [])
         alike = gathered[key]
         alike.names.append(model.name)
         alike.weight += weights[model.weight]
@@ -132,7 +132,7 @@ def _gather(problem: Problem, weights: dict[Number, int]) -> tuple[list[_Alike],
     return reachable, unreachable
 
 
-def _by_frequency(models: list[_Alike]) -> tuple[str, ...]:
+def _by_frequency(models: list[_SameNeeds]) -> tuple[str, ...]:
     """Every unit that could be of use, by the weight of the models that use it as they stand."""
     usage: dict[str, int] = defaultdict(int)
     for alike in models:
@@ -149,16 +149,16 @@ def _items(problem: Problem, units: tuple[str, ...]) -> tuple[list[Fraction], di
     costs = [exact(problem.costs.get(unit, 1)) for unit in units]
     paid = {problem.families.get(unit) for unit in problem.have}
     setups: dict[str, int] = {}
-    footprints = {}
+    items_of_unit = {}
     for item, unit in enumerate(units):
-        footprints[unit] = 1 << item
+        items_of_unit[unit] = 1 << item
         family = problem.families.get(unit)
         if family is not None and family not in paid and problem.setup_costs.get(family):
             if family not in setups:
                 setups[family] = 1 << len(costs)
                 costs.append(exact(problem.setup_costs[family]))
-            footprints[unit] |= setups[family]
-    return costs, footprints
+            items_of_unit[unit] |= setups[family]
+    return costs, items_of_unit
 
 
 def decode(encoding: Encoding, order: Order, strategy: Strategy) -> Plan:

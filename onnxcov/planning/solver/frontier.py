@@ -4,12 +4,12 @@ from dataclasses import replace
 from functools import cache
 
 from onnxcov.planning.solver.encoding import check_required, encode
-from onnxcov.planning.solver.heuristics import frequency_moves, greedy_moves, without_useless
+from onnxcov.planning.solver.heuristics import frequency_moves, greedy_moves, without_redundant
 from onnxcov.planning.solver.records import DEFAULT_TIME_LIMIT, FrontierPoint, Problem, Proof
-from onnxcov.planning.solver.search import Deadline, Wish
+from onnxcov.planning.solver.search import Deadline, SetGoal
 from onnxcov.planning.solver.selection import Selector, for_required
 
-_FAIR_SHARES = 4
+_TIME_SHARES = 4
 """At first a size gets this many times its even share of the time, since most need less."""
 
 
@@ -22,10 +22,11 @@ def frontier(problem: Problem, time_limit: float = DEFAULT_TIME_LIMIT) -> tuple[
     encoding = encode(replace(problem, costs={}, setup_costs={}))
     check_required(encoding)
     instance = encoding.instance
-    head = for_required(instance, deadline.part(0.5))
-    baselines = frequency_moves(encoding, head), greedy_moves(instance, head)
-    selector = Selector(instance, [encoding.unit_by_unit([head, *moves]) for moves in baselines], deadline)
-    sizes = range(max(1, head.bit_count()), instance.items.bit_count() + 1)
+    required = for_required(instance, deadline.part(0.5))
+    baselines = frequency_moves(encoding, required), greedy_moves(instance, required)
+    orders = [encoding.unit_by_unit([required, *moves]) for moves in baselines]
+    selector = Selector(instance, orders, deadline)
+    sizes = range(max(1, required.bit_count()), instance.items.bit_count() + 1)
     bounds = _bounds(selector, sizes, deadline.part(0.9))
 
     @cache
@@ -34,8 +35,8 @@ def frontier(problem: Problem, time_limit: float = DEFAULT_TIME_LIMIT) -> tuple[
 
     points = []
     for size in sizes:
-        items, _, weight = selector.best_known(Wish("heaviest", size, 0))
-        items = without_useless(instance, items)
+        items, _, weight = selector.best_known(SetGoal("max_weight", size, 0))
+        items = without_redundant(instance, items)
         value, bound = (encoding.as_weight(encoding.ready_weight + gain) for gain in (weight, bounds[size]))
         units = encoding.units_of(items)
         points.append(FrontierPoint(size, units, models_covered_by(items), value, Proof(value, bound)))
@@ -46,14 +47,14 @@ def frontier(problem: Problem, time_limit: float = DEFAULT_TIME_LIMIT) -> tuple[
 
 def _bounds(selector: Selector, sizes: range, deadline: Deadline) -> dict[int, int]:
     """Searches each size, then again those that ran short of time. The selector keeps the sets found."""
-    wishes = {size: Wish("heaviest", size, 0) for size in sizes}
-    bounds = {size: selector.quick_bound(wish) for size, wish in wishes.items()}
-    for shares in (_FAIR_SHARES, 1):
-        unproven = [size for size in sizes if selector.best_known(wishes[size]).weight < bounds[size]]
+    goals = {size: SetGoal("max_weight", size, 0) for size in sizes}
+    bounds = {size: selector.quick_bound(goal) for size, goal in goals.items()}
+    for shares in (_TIME_SHARES, 1):
+        unproven = [size for size in sizes if selector.best_known(goals[size]).weight < bounds[size]]
         for done, size in enumerate(unproven):
             if deadline.passed():
                 break
-            _, bound = selector.best(wishes[size], deadline.part(min(1, shares / (len(unproven) - done))))
+            _, bound = selector.best(goals[size], deadline.part(min(1, shares / (len(unproven) - done))))
             bounds[size] = min(bounds[size], bound)
     for size in reversed(sizes[:-1]):
         bounds[size] = min(bounds[size], bounds[size + 1])

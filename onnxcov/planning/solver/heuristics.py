@@ -7,7 +7,7 @@ import numpy as np
 from onnxcov.planning.solver.batches import Coverage, Sums, as_floats, to_batch
 from onnxcov.planning.solver.encoding import Encoding
 from onnxcov.planning.solver.instance import Group, Instance, Order, bits, union
-from onnxcov.planning.solver.search import Deadline, Wish
+from onnxcov.planning.solver.search import Deadline, SetGoal
 
 MAX_GREEDY_PAIRS = 10_000_000
 """Candidates times groups in one greedy step. Past it, only the cheapest candidates are weighed."""
@@ -20,9 +20,9 @@ def frequency_moves(encoding: Encoding, written: int) -> Iterator[int]:
     left = encoding.instance.after(written)
     for unit in bits(left.items & ((1 << len(encoding.units)) - 1)):
         if left.items >> unit & 1:
-            yield encoding.footprints[unit]
+            yield encoding.items_of_unit[unit]
             if left.has_choices:
-                left = left.after(encoding.footprints[unit])
+                left = left.after(encoding.items_of_unit[unit])
 
 
 def completion(instance: Instance, group: Group) -> int:
@@ -33,18 +33,18 @@ def completion(instance: Instance, group: Group) -> int:
     return items
 
 
-def greedy_moves(instance: Instance, written: int = 0, wish: Wish | None = None) -> Iterator[int]:
+def greedy_moves(instance: Instance, written: int = 0, goal: SetGoal | None = None) -> Iterator[int]:
     """Again and again, the missing items of the group whose completion unlocks most for its cost.
 
-    With a wish, it passes over what it cannot afford, and stops once the cheapest set has its weight.
+    With a goal, it passes over what it cannot afford, and stops once the cheapest set has its weight.
     """
     left, costs_of = instance.after(written), Sums(instance.costs)
     while left.groups:
-        if wish and wish.best == "cheapest" and instance.weight - left.weight >= wish.weight:
+        if goal and goal.objective == "min_cost" and instance.weight - left.weight >= goal.weight:
             return
         moves = sorted({completion(instance, group) for group in left.groups})
-        if wish and wish.best == "heaviest":
-            moves = [move for move in moves if instance.cost_of(written | move) <= wish.cost]
+        if goal and goal.objective == "max_weight":
+            moves = [move for move in moves if instance.cost_of(written | move) <= goal.cost]
         if not moves:
             return
         batch = to_batch(moves, len(instance.costs))
@@ -54,13 +54,13 @@ def greedy_moves(instance: Instance, written: int = 0, wish: Wish | None = None)
         if costs[cheapest[0]]:
             ranked = cheapest[np.argsort(-Coverage(left)(batch[cheapest]) / costs[cheapest], kind="stable")]
         for best in ranked[: 1 + (len(left.groups) * len(instance.costs) // MAX_GREEDY_CELLS) ** 2]:
-            if not wish or instance.cost_of(written | moves[best]) <= wish.cost:
+            if not goal or instance.cost_of(written | moves[best]) <= goal.cost:
                 yield moves[best]
                 written |= moves[best]
         left = left.after(written)
 
 
-def peel(instance: Instance, deadline: Deadline) -> Order:
+def reverse_greedy(instance: Instance, deadline: Deadline) -> Order:
     """The items, those last that lose least weight for their cost. Every item must cost something."""
     left, taken_away = instance.items, []
     if len(instance.groups) > 1:
@@ -75,7 +75,7 @@ def peel(instance: Instance, deadline: Deadline) -> Order:
     return [left, *reversed(taken_away)]
 
 
-def without_useless(instance: Instance, items: int) -> int:
+def without_redundant(instance: Instance, items: int) -> int:
     """A subset that covers the same groups, and from which no item can go."""
     covered = [group for group in instance.groups if group.runs_with(items)]
     needed = union(group.needs for group in covered)

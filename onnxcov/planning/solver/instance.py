@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import accumulate
+from itertools import accumulate, chain
 from operator import and_, or_
 from typing import NamedTuple
 
@@ -36,12 +36,6 @@ class Group(NamedTuple):
     choices: tuple[Ways, ...]
     weight: int
     required: bool = False
-
-    @property
-    def parts(self) -> Iterator[int]:
-        yield self.needs
-        for ways in self.choices:
-            yield from ways
 
     def runs_with(self, written: int) -> bool:
         if self.needs & ~written:
@@ -71,8 +65,13 @@ class Instance:
     """All different, and none of them runs yet."""
 
     @cached_property
+    def parts(self) -> list[int]:
+        """The distinct sets of items that a group needs or can choose."""
+        return list(dict.fromkeys(chain.from_iterable(chain([g.needs], *g.choices) for g in self.groups)))
+
+    @cached_property
     def items(self) -> int:
-        return union(part for group in self.groups for part in group.parts)
+        return union(self.parts)
 
     @cached_property
     def free_items(self) -> int:
@@ -116,6 +115,10 @@ class Instance:
             group.after(written) if group.needs & written or group.choices else group for group in self.groups
         )
 
+    def without_choices(self) -> "Instance":
+        """A relaxation, in which every choice is taken to be met."""
+        return self.with_groups(group._replace(choices=()) for group in self.groups)
+
     def within(self, allowed: int) -> "Instance":
         """The groups that run with these items, and the ways that keep to them."""
         return self.with_groups(
@@ -127,9 +130,9 @@ class Instance:
         )
 
 
-def compact(instance: Instance) -> tuple[Instance, list[int]]:
+def presolve(instance: Instance) -> tuple[Instance, list[int]]:
     """Items that only ever occur together made one, and unused ones dropped; and what each stands for."""
-    parts = dict.fromkeys(part for group in instance.groups for part in group.parts)
+    parts = instance.parts
     places: dict[int, list[int]] = defaultdict(list)
     for place, part in enumerate(parts):
         for item in bits(part):
@@ -150,8 +153,8 @@ def compact(instance: Instance) -> tuple[Instance, list[int]]:
     return Instance(tuple(map(instance.cost_of, members)), groups), members
 
 
-def expand(items: int, members: list[int]) -> int:
-    """Items of a compact instance as those of the original."""
+def postsolve(items: int, members: list[int]) -> int:
+    """Items of a presolved instance as those of the original."""
     return union(members[item] for item in bits(items))
 
 
@@ -181,7 +184,7 @@ def total_wait(instance: Instance, order: Order) -> int:
     return sum(group.weight * spent[moves_until_it_runs(group, written)] for group in instance.groups)
 
 
-def settle(instance: Instance, order: Order) -> Instance:
+def fix_choices(instance: Instance, order: Order) -> Instance:
     """The groups that the order covers, as they come to run, each bound to the ways that are ready first."""
     written = prefixes(order)
 
@@ -196,10 +199,10 @@ def settle(instance: Instance, order: Order) -> Instance:
     )
 
 
-def tidy(instance: Instance, order: Order) -> Order:
+def postpone(instance: Instance, order: Order) -> Order:
     """The order with each item put off until a group needs it. No group waits longer."""
     moves, written = [], 0
-    for group in settle(instance, order).groups:
+    for group in fix_choices(instance, order).groups:
         if missing := group.needs & ~written:
             moves.append(missing)
             written |= missing

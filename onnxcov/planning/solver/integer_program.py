@@ -12,7 +12,7 @@ import numpy as np
 
 from onnxcov.planning.solver.batches import to_batch
 from onnxcov.planning.solver.instance import Group, Instance, Ways, bits, minimal, total_wait, union
-from onnxcov.planning.solver.search import Answer, Best, Deadline, Ordered, Wish
+from onnxcov.planning.solver.search import BestOrder, BestSet, Deadline, Objective, SetGoal
 
 MAX_SUBSET_CANDIDATES = 3000
 MAX_CLAUSES = 200
@@ -20,7 +20,7 @@ MAX_CLAUSES = 200
 LARGEST_TOTAL = 10**7
 """Larger figures are scaled down to this, to stay in the range that the solver's tolerances are made for."""
 _TOLERANCE = 1e-3
-_DOUBT = 5e-6
+_INTEGRALITY_ERROR = 5e-6
 """As a share of the total, how far a sum can be off: the solver takes a variable within 1e-6 for whole."""
 _EXACT_TOTAL = 10**5
 """Up to this total, that is less than one."""
@@ -67,18 +67,18 @@ def formulate(instance: Instance) -> Program:
     program = Program(instance, [Group(1 << item, (), 0) for item in range(len(instance.costs))])
     choices = dict.fromkeys(ways for group in instance.groups for ways in group.choices)
     variable_of: dict[Ways, int] = {}
-    stated = {ways: union(1 << v for v in _state(program, ways, variable_of)) for ways in choices}
+    stated = {ways: union(1 << v for v in _add_choice(program, ways, variable_of)) for ways in choices}
     by_parts = [
         (group.needs | union(map(stated.__getitem__, group.choices)), group) for group in instance.groups
     ]
     by_parts.sort(key=lambda pair: (pair[0].bit_count(), pair[0]))
     first = len(program.variables)
-    for (_, group), (groups, rest) in zip(by_parts, _in_pieces([p for p, _ in by_parts], first), strict=True):
+    for (_, group), (groups, rest) in zip(by_parts, _as_unions([p for p, _ in by_parts], first), strict=True):
         program.add(group, *((first + place,) for place in groups), *((variable,) for variable in bits(rest)))
     return program
 
 
-def _state(program: Program, ways: Ways, variable_of: dict[Ways, int]) -> Iterator[int]:
+def _add_choice(program: Program, ways: Ways, variable_of: dict[Ways, int]) -> Iterator[int]:
     """Variables that are all on only if the choice is met."""
     clauses = clauses_of(ways)
     for either in [ways] if clauses is None else [tuple(1 << item for item in bits(c)) for c in clauses]:
@@ -106,7 +106,7 @@ def clauses_of(ways: Ways) -> tuple[int, ...] | None:
     return clauses
 
 
-def _in_pieces(parts: list[int], size: int) -> Iterator[tuple[list[int], int]]:
+def _as_unions(parts: list[int], size: int) -> Iterator[tuple[list[int], int]]:
     """Each set, the smallest first, as the places of some earlier sets and what those leave of it."""
     batch = to_batch(parts, size)
     for number, part in enumerate(parts):
@@ -122,48 +122,47 @@ def _in_pieces(parts: list[int], size: int) -> Iterator[tuple[list[int], int]]:
 
 class _Found(NamedTuple):
     items: int | None
-    """A set that meets the wish, counted in whole numbers."""
+    """A set that meets the goal, counted in whole numbers."""
     bound: int | None
     impossible: bool = False
 
 
-def solve(instance: Instance, wish: Wish, known: int, deadline: Deadline) -> Answer:
-    """Improves on a set that meets the wish."""
+def solve(instance: Instance, goal: SetGoal, known: int, deadline: Deadline) -> BestSet:
+    """Improves on a set that meets the goal."""
     program = formulate(instance)
-    items, bound, _ = _search(program, wish, known, deadline)
-    best = known if items is None or not wish.beyond(instance, known).met_by(instance, items) else items
-    return Answer(best, None) if bound is None else _close_gap(program, wish, best, bound, deadline)
+    items, bound, _ = _search(program, goal, known, deadline)
+    better = goal.better_than(goal.value_of(instance, known))
+    best = items if items is not None and better.met_by(instance, items) else known
+    return BestSet(best, None) if bound is None else _close_gap(program, goal, best, bound, deadline)
 
 
-def _close_gap(program: Program, wish: Wish, best: int, bound: int, deadline: Deadline) -> Answer:
+def _close_gap(program: Program, goal: SetGoal, best: int, bound: int, deadline: Deadline) -> BestSet:
     """Where the objective is too coarse to tell the best sets apart, asks for better ones by exact limits."""
-    instance, sign, step = program.instance, -1 if wish.best == "cheapest" else 1, 1
-    while (gap := sign * (bound - wish.figure(instance, best))) > 0:
-        wanted = wish.figure(instance, best) + sign * min(step, gap)
-        better = wish._replace(cost=wanted) if wish.best == "cheapest" else wish._replace(weight=wanted)
-        found = _search(program, better, None, deadline)
+    instance, sign, step = program.instance, -1 if goal.objective == "min_cost" else 1, 1
+    while (gap := sign * (bound - (value := goal.value_of(instance, best)))) > 0:
+        found = _search(program, goal.better_than(value, by=min(step, gap)), None, deadline)
         if found.impossible:
-            bound, step = wanted - sign, 1
+            bound, step = value + sign * (min(step, gap) - 1), 1
         elif found.items is None:
             break
         else:
             best, step = found.items, 2 * step
-    return Answer(best, bound if gap >= 0 else None)
+    return BestSet(best, bound if gap >= 0 else None)
 
 
-def _search(program: Program, wish: Wish, known: int | None, deadline: Deadline) -> _Found:
-    """One run of the solver. With no set to start from, the wish limits the objective too."""
+def _search(program: Program, goal: SetGoal, known: int | None, deadline: Deadline) -> _Found:
+    """One run of the solver. With no set to start from, the goal limits the objective too."""
     instance, count = program.instance, len(program.instance.costs)
-    highs, scale = load(program, wish.best)
-    if wish.best == "cheapest" or known is None:
-        _add_limit(highs, [variable.weight for variable in program.variables], wish.weight, at_least=True)
-    if wish.best == "heaviest" or known is None:
-        _add_limit(highs, instance.costs, wish.cost, at_least=False)
+    highs, scale = load(program, goal.objective)
+    if goal.objective == "min_cost" or known is None:
+        _add_limit(highs, [variable.weight for variable in program.variables], goal.weight, at_least=True)
+    if goal.objective == "max_weight" or known is None:
+        _add_limit(highs, instance.costs, goal.cost, at_least=False)
     # Once the items are whole, so are the other variables, and the solver is far quicker for not being told.
     highs.changeColsIntegrality(count, np.arange(count), np.ones(count, np.uint8))
-    total = _total(instance, wish.best)
+    total = _total(instance, goal.objective)
     if total <= _EXACT_TOTAL:  # the objective is a whole number
-        highs.setOptionValue("mip_abs_gap", 1 - 10 * _TOLERANCE - _DOUBT * total)
+        highs.setOptionValue("mip_abs_gap", 1 - 10 * _TOLERANCE - _INTEGRALITY_ERROR * total)
     while not deadline.passed():
         if known is not None:
             start = np.array([variable.runs_with(known) for variable in program.variables], float)
@@ -174,22 +173,22 @@ def _search(program: Program, wish: Wish, known: int | None, deadline: Deadline)
         if status == _STATUS.kInfeasible and known is None:
             return _Found(None, None, impossible=True)
         items = union(1 << item for item, on in enumerate(highs.getSolution().col_value[:count]) if on > 0.5)
-        met = wish.met_by(instance, items)
+        met = goal.met_by(instance, items)
         if status == _STATUS.kOptimal and not met:
-            _rule_out(highs, instance, wish, items)
+            _add_no_good_cut(highs, instance, goal, items)
             continue
         if status == _STATUS.kOptimal and total <= _EXACT_TOTAL:
-            return _Found(items, wish.figure(instance, items))
+            return _Found(items, goal.value_of(instance, items))
         if status == _STATUS.kTimeLimit:
             deadline.note_hit()
         elif status != _STATUS.kOptimal:
             break
-        bound = whole_bound(instance, wish.best, highs.getInfo().mip_dual_bound * scale)
+        bound = integer_bound(instance, goal.objective, highs.getInfo().mip_dual_bound * scale)
         return _Found(items if met else None, bound)
     return _Found(None, None)
 
 
-def load(program: Program, best: Best) -> tuple[highspy.Highs, int]:
+def load(program: Program, objective: Objective) -> tuple[highspy.Highs, int]:
     """The solver with the program's relaxation in it, and what the objective has been divided by."""
     instance, count = program.instance, len(program.variables)
     highs = highspy.Highs()  # type: ignore[no-untyped-call]
@@ -205,14 +204,16 @@ def load(program: Program, best: Best) -> tuple[highspy.Highs, int]:
         highs.addRows(
             len(rows), np.zeros(len(rows)), np.full(len(rows), inf), len(values), starts[:-1], columns, values
         )
-    scale = _total(instance, best) // LARGEST_TOTAL + 1
-    figures = instance.costs if best == "cheapest" else [-variable.weight for variable in program.variables]
+    scale = _total(instance, objective) // LARGEST_TOTAL + 1
+    figures = (
+        instance.costs if objective == "min_cost" else [-variable.weight for variable in program.variables]
+    )
     highs.changeColsCost(len(figures), np.arange(len(figures)), np.array([f / scale for f in figures]))
     return highs, scale
 
 
-def _total(instance: Instance, best: Best) -> int:
-    return sum(instance.costs) if best == "cheapest" else instance.weight
+def _total(instance: Instance, objective: Objective) -> int:
+    return sum(instance.costs) if objective == "min_cost" else instance.weight
 
 
 def _add_limit(highs: highspy.Highs, figures: Sequence[int], limit: int, *, at_least: bool) -> None:
@@ -240,9 +241,9 @@ def add_row(highs: highspy.Highs, least: float, factors: Mapping[int, float], mo
     highs.addRow(least, most, len(columns), np.array(columns, np.int32), values)
 
 
-def _rule_out(highs: highspy.Highs, instance: Instance, wish: Wish, items: int) -> None:
-    """Forbids a set that meets the wish only within the solver's tolerance."""
-    if instance.cost_of(items) > wish.cost:
+def _add_no_good_cut(highs: highspy.Highs, instance: Instance, goal: SetGoal, items: int) -> None:
+    """Forbids a set that meets the goal only within the solver's tolerance."""
+    if instance.cost_of(items) > goal.cost:
         add_row(highs, -inf, dict.fromkeys(bits(items), 1), items.bit_count() - 1)
     else:
         add_row(highs, 1, dict.fromkeys(bits(instance.items & ~items), 1), inf)
@@ -271,19 +272,19 @@ def _run(highs: highspy.Highs, deadline: Deadline) -> bool:
     return done.is_set()
 
 
-def whole_bound(instance: Instance, best: Best, objective: float) -> int | None:
+def integer_bound(instance: Instance, objective: Objective, value: float) -> int | None:
     """The solver's bound on the objective, less all that its tolerances can add, as a cost or a weight."""
-    if not isfinite(objective):
+    if not isfinite(value):
         return None
-    bound = objective - _TOLERANCE - _DOUBT * _total(instance, best)
-    return ceil(bound) if best == "cheapest" else floor(-bound)
+    bound = value - _TOLERANCE - _INTEGRALITY_ERROR * _total(instance, objective)
+    return ceil(bound) if objective == "min_cost" else floor(-bound)
 
 
-def by_relaxation(instance: Instance, deadline: Deadline) -> Ordered:
+def by_relaxation(instance: Instance, deadline: Deadline) -> BestOrder:
     """No order covers more at any budget than the relaxation, and what that takes early is a good order."""
     optional = instance.with_groups(group._replace(required=False) for group in instance.groups)
     total = instance.cost_of(instance.items)
-    highs, weight_scale = load(formulate(optional), "heaviest")
+    highs, weight_scale = load(formulate(optional), "max_weight")
     cost_scale = total // LARGEST_TOTAL + 1
     add_row(
         highs, -np.inf, {item: instance.costs[item] / cost_scale for item in bits(instance.items)}, np.inf
@@ -298,10 +299,10 @@ def by_relaxation(instance: Instance, deadline: Deadline) -> Ordered:
         highs.run()
         if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
             continue
-        covered = whole_bound(instance, "heaviest", highs.getObjectiveValue() * weight_scale)
+        covered = integer_bound(instance, "max_weight", highs.getObjectiveValue() * weight_scale)
         if covered is None or covered >= instance.weight:
             break
         bound += step * (instance.weight - covered)
         taken += highs.getSolution().col_value[: len(taken)]
     order = [1 << item for item in sorted(bits(instance.items), key=lambda item: -taken[item].round(6))]
-    return Ordered(order, total_wait(instance, order), bound)
+    return BestOrder(order, total_wait(instance, order), bound)

@@ -15,19 +15,26 @@ from onnxcov.planning.solver.batches import (
     ROUNDING,
     Batch,
     Coverage,
+    DualBounds,
     Figures,
-    Spreader,
     Subsets,
     Sums,
-    scale_of,
     to_batch,
     to_mask,
     unpack,
 )
 from onnxcov.planning.solver.decomposition import decompose
-from onnxcov.planning.solver.heuristics import peel
-from onnxcov.planning.solver.instance import Instance, Order, compact, expand, settle, tidy, total_wait
-from onnxcov.planning.solver.search import Deadline, Ordered
+from onnxcov.planning.solver.heuristics import reverse_greedy
+from onnxcov.planning.solver.instance import (
+    Instance,
+    Order,
+    fix_choices,
+    postpone,
+    postsolve,
+    presolve,
+    total_wait,
+)
+from onnxcov.planning.solver.search import BestOrder, Deadline
 
 _WORK_PER_SECOND = 600_000_000
 """About what a core does."""
@@ -42,7 +49,7 @@ _WEIGHED_PER_KEPT = 8
 class Effort(NamedTuple):
     searching: float
     proving: float
-    """For one more search of the blocks whose proof is in sight."""
+    """For one more search of the blocks that are nearly proven."""
 
     @classmethod
     def of(cls, searching_seconds: float, proving_seconds: float) -> "Effort":
@@ -52,16 +59,16 @@ class Effort(NamedTuple):
         return Effort(share * self.searching, share * self.proving)
 
 
-def best_order(instance: Instance, orders: list[Order], effort: Effort, deadline: Deadline) -> Ordered:
+def best_order(instance: Instance, orders: list[Order], effort: Effort, deadline: Deadline) -> BestOrder:
     """No worse than any of `orders`, each of which covers every group."""
     known = _best_of(instance, orders)
     if known.gap and not deadline.passed():
         known = (_with_choices if instance.has_choices else _by_blocks)(instance, known, effort, deadline)
-    order = tidy(instance, known.order)
-    return Ordered(order, total_wait(instance, order), known.bound)
+    order = postpone(instance, known.order)
+    return BestOrder(order, total_wait(instance, order), known.bound)
 
 
-def _best_of(instance: Instance, orders: list[Order]) -> Ordered:
+def _best_of(instance: Instance, orders: list[Order]) -> BestOrder:
     """With the plainest bound: each group waits at least for what it needs itself."""
     wait, order = min((total_wait(instance, order), order) for order in orders)
     bound = sum(
@@ -69,10 +76,10 @@ def _best_of(instance: Instance, orders: list[Order]) -> Ordered:
         * (instance.cost_of(needs) + max((min(map(instance.cost_of, ways)) for ways in choices), default=0))
         for needs, choices, weight, _ in instance.groups
     )
-    return Ordered(order, wait, bound)
+    return BestOrder(order, wait, bound)
 
 
-def _by_blocks(instance: Instance, known: Ordered, effort: Effort, deadline: Deadline) -> Ordered:
+def _by_blocks(instance: Instance, known: BestOrder, effort: Effort, deadline: Deadline) -> BestOrder:
     blocks = decompose(instance, deadline)
     if blocks is None:
         return known
@@ -81,10 +88,12 @@ def _by_blocks(instance: Instance, known: Ordered, effort: Effort, deadline: Dea
     order = [instance.free_items, *(move for result in results for move in result.order)]
     wait = total_wait(instance, order)
     bound = max(known.bound, wait - sum(result.gap for result in results))
-    return Ordered(order, wait, bound) if wait < known.wait else known._replace(bound=bound)
+    return BestOrder(order, wait, bound) if wait < known.wait else known._replace(bound=bound)
 
 
-def _widen(blocks: list[Instance], known: list[Ordered], effort: Effort, deadline: Deadline) -> list[Ordered]:
+def _widen(
+    blocks: list[Instance], known: list[BestOrder], effort: Effort, deadline: Deadline
+) -> list[BestOrder]:
     """Searches ever wider. A narrow search settles small blocks, and gives the next a wait to beat."""
     results, width = list(known), 0
 
@@ -93,23 +102,23 @@ def _widen(blocks: list[Instance], known: list[Ordered], effort: Effort, deadlin
 
     def search(places: list[int], width: int) -> None:
         for place in places:
-            results[place] = improve(blocks[place], results[place], width, deadline)
+            results[place] = beam_search(blocks[place], results[place], width, deadline)
 
     while unproven := [place for place, result in enumerate(results) if result.gap]:
         wider = min(max(_FIRST_WIDTH, _WIDENING * width), max(1, widest(unproven, effort.searching)))
         if wider < 2 * width:
             break
         search(unproven, width := wider)
-    in_sight = [place for place in unproven if 2 * results[place].gap < known[place].gap]
-    if (wider := widest(in_sight, effort.proving)) >= 2 * width:
-        search(in_sight, wider)
+    nearly_proven = [place for place in unproven if 2 * results[place].gap < known[place].gap]
+    if (wider := widest(nearly_proven, effort.proving)) >= 2 * width:
+        search(nearly_proven, wider)
     return results
 
 
-def _first_order(block: Instance, order: Order, deadline: Deadline) -> Ordered:
+def _first_order(block: Instance, order: Order, deadline: Deadline) -> BestOrder:
     orders = [[move & block.items for move in order if move & block.items]]
     if block.cost_of(block.items):
-        orders.append(peel(block, deadline))
+        orders.append(reverse_greedy(block, deadline))
     first = _best_of(block, orders)
     # No part of a block is denser than the whole, so its weight waits for half its cost at least.
     return first._replace(bound=max(first.bound, block.weight * block.cost_of(block.items) // 2))
@@ -117,18 +126,21 @@ def _first_order(block: Instance, order: Order, deadline: Deadline) -> Ordered:
 
 def _work_per_width(instance: Instance) -> int:
     items = instance.items.bit_count()
-    return items * (items + 50) * len({part for group in instance.groups for part in group.parts})
+    return items * (items + 50) * len(instance.parts)
 
 
-def _with_choices(instance: Instance, known: Ordered, effort: Effort, deadline: Deadline) -> Ordered:
-    """Binds the choices as a good order does, orders that, and then searches with the choices open."""
+def _with_choices(instance: Instance, known: BestOrder, effort: Effort, deadline: Deadline) -> BestOrder:
+    """Fixes the choices as a good order does, orders that, and then searches with the choices open."""
 
-    def improved(start: Order, bound: int) -> Ordered:
-        order = best_order(settle(instance, start), [start], effort.part(1 / 4), deadline.part(0.5)).order
+    def improved(start: Order, bound: int) -> BestOrder:
+        order = best_order(
+            fix_choices(instance, start), [start], effort.part(1 / 4), deadline.part(0.5)
+        ).order
         return _best_of(instance, [known.order, order])._replace(bound=max(known.bound, bound))
 
-    unavoidable = instance.with_groups(group._replace(choices=()) for group in instance.groups)
-    least = best_order(unavoidable, [known.order], effort.part(1 / 4), deadline.part(0.3)).bound
+    least = best_order(
+        instance.without_choices(), [known.order], effort.part(1 / 4), deadline.part(0.3)
+    ).bound
     known = improved(known.order, least)
     if known.gap:
         from onnxcov.planning.solver.integer_program import by_relaxation  # loads HiGHS
@@ -143,48 +155,48 @@ class _States(NamedTuple):
     waited: Figures
     """Cost times the weight that was waiting, over the moves so far."""
     parent: Rows
-    """The place in the search's trail of the state before."""
+    """The place in the search's history of the state before."""
 
     def pick(self, rows: Rows | slice) -> "_States":
         return _States(self.written[rows], self.waited[rows], self.parent[rows])
 
 
-def improve(original: Instance, known: Ordered, width: int, deadline: Deadline) -> Ordered:
+def beam_search(original: Instance, known: BestOrder, width: int, deadline: Deadline) -> BestOrder:
     """An order and a bound that are no worse than those known, keeping `width` sets of each size.
 
     It is dynamic programming over the unions of what groups need: the wait to come depends only on the set
     written, so one way to each set is kept. The best bound of the sets outside the beam limits the loss.
     """
-    instance, members = compact(original)
-    search = _Search(instance, width, known.wait)
+    instance, members = presolve(original)
+    search = _BeamSearch(instance, width, known.wait)
     while search.layers:
         if deadline.passed():
             return known
         search.advance()
-    if found := [expand(move, members) for move in search.best_order()]:
-        known = min(known, Ordered(found, total_wait(original, found), known.bound), key=lambda o: o.wait)
+    if found := [postsolve(move, members) for move in search.best_order()]:
+        known = min(known, BestOrder(found, total_wait(original, found), known.bound), key=lambda o: o.wait)
     if search.least_lost == inf:
         return known._replace(bound=known.wait)
     bound = ceil(Fraction(search.least_lost * (1 - ROUNDING)) * search.scale)
     return known._replace(bound=min(known.wait, max(known.bound, bound)))
 
 
-class _Search:
+class _BeamSearch:
     def __init__(self, instance: Instance, width: int, wait_to_beat: int) -> None:
         self.size, self.width = len(instance.costs), width
-        self.moves = to_batch(sorted({part for group in instance.groups for part in group.parts}), self.size)
+        self.moves = to_batch(sorted(instance.parts), self.size)
         # Two ways to a set may differ by 1, so waits are never rounded.
-        whole = max(1, instance.weight) * max(1, sum(instance.costs)) >= EXACT_FLOATS
-        self.coverage, self.costs_of = Coverage(instance, whole), Sums(instance.costs, whole)
+        exact = max(1, instance.weight) * max(1, sum(instance.costs)) >= EXACT_FLOATS
+        self.coverage, self.costs_of = Coverage(instance, exact), Sums(instance.costs, exact)
         self.moves_within = Subsets(self.moves)
-        self.spreader = Spreader(instance)
-        self.scale = scale_of(instance.costs) * scale_of([group.weight for group in instance.groups])
+        self.dual = DualBounds(instance)
+        self.scale = self.dual.cost_scale * self.dual.weight_scale
         self.limit = (wait_to_beat - 1) / self.scale * (1 + ROUNDING)
-        waited = np.zeros(1, object if whole else float)
+        waited = np.zeros(1, object if exact else float)
         self.layers = {0: [_States(to_batch([0], self.size), waited, np.zeros(1, np.intp))]}
         """The states still to be looked at, by their number of items."""
-        self.trail: list[_States] = []
-        self.pulls = np.ones((1, self.size))
+        self.history: list[_States] = []
+        self.multipliers = np.ones((1, self.size))
         self.bounds = np.zeros(1)
         self.least_lost = inf
         self.finished = False
@@ -198,17 +210,17 @@ class _Search:
         rows = self._keep(self._scaled(guess), self.bounds[states.parent], _WEIGHED_PER_KEPT * self.width)
         states, waiting = states.pick(rows), waiting[rows]
         missing = 1.0 - unpack(states.written, self.size)
-        loads = self.spreader.weights * (missing @ self.spreader.needs.T > 0)
-        density, pull = self.spreader.spread(loads, self.pulls[states.parent] * missing)
-        bounds = self._scaled(states.waited) + self.spreader.least_wait(density)
+        loads = self.dual.weights * (missing @ self.dual.needs.T > 0)
+        density, multiplier = self.dual.densities(loads, self.multipliers[states.parent] * missing)
+        bounds = self._scaled(states.waited) + self.dual.least_wait(density)
         bounds = np.maximum(bounds, self.bounds[states.parent])
-        hopeful = np.flatnonzero(bounds <= self.limit)
-        rows = hopeful[self._keep(bounds[hopeful], bounds[hopeful], self.width)]
+        promising = np.flatnonzero(bounds <= self.limit)
+        rows = promising[self._keep(bounds[promising], bounds[promising], self.width)]
         if rows.size:
             self.finished = count == self.size
             self._expand(states.pick(rows), waiting[rows])
-            self.trail.append(states.pick(rows))
-            self.pulls = np.concatenate([self.pulls, pull[rows]])
+            self.history.append(states.pick(rows))
+            self.multipliers = np.concatenate([self.multipliers, multiplier[rows]])
             self.bounds = np.concatenate([self.bounds, bounds[rows]])
 
     def _scaled(self, waits: Figures) -> Figures:
@@ -247,11 +259,11 @@ class _Search:
         """Empty if none was found that beats the known one."""
         if not self.finished:
             return []
-        trail = _joined(self.trail)
-        order, place = [], len(trail.parent)
+        history = _joined(self.history)
+        order, place = [], len(history.parent)
         while place > 1:
-            order.append(to_mask(trail.written[place - 1]))
-            place = trail.parent[place - 1]
+            order.append(to_mask(history.written[place - 1]))
+            place = history.parent[place - 1]
         return order[::-1]
 
 

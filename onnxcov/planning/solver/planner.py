@@ -26,7 +26,7 @@ from onnxcov.planning.solver.records import (
     Target,
     exact,
 )
-from onnxcov.planning.solver.search import Best, Deadline, Ordered, Wish
+from onnxcov.planning.solver.search import BestOrder, Deadline, Objective, SetGoal
 from onnxcov.planning.solver.selection import Selector, for_required
 
 
@@ -50,9 +50,9 @@ def compare(
     deadline, strategies = Deadline.after(time_limit), list(strategies)
     encoding = encode(problem)
     check_required(encoding)
-    task = _Task(encoding, _wish(encoding, goal), for_required(encoding.instance, deadline.part(0.5)))
-    if task.wish and encoding.instance.cost_of(task.head) > task.wish.cost:
-        raise over_budget(encoding, task.head)
+    task = _Task(encoding, _set_goal(encoding, goal), for_required(encoding.instance, deadline.part(0.5)))
+    if task.goal and encoding.instance.cost_of(task.required) > task.goal.cost:
+        raise over_budget(encoding, task.required)
     orders = {
         strategy: _baseline(task, strategy)
         for strategy in STRATEGIES[1:]
@@ -71,8 +71,8 @@ def compare(
 @dataclass(frozen=True)
 class _Task:
     encoding: Encoding
-    wish: Wish | None
-    head: int
+    goal: SetGoal | None
+    required: int
     """The items for the required models. A baseline and a whole ranking start with them."""
 
 
@@ -84,73 +84,73 @@ def _effort(goal: Goal, time_limit: float) -> Effort:
     return Effort.of(0.007 * time_limit + 0.07 * spare, 0.45 * spare)
 
 
-def _wish(encoding: Encoding, goal: Goal) -> Wish | None:
+def _set_goal(encoding: Encoding, goal: Goal) -> SetGoal | None:
     if goal is None:
         return None
     if not isinstance(goal, Target):
-        return Wish("heaviest", floor(exact(goal.limit) * encoding.cost_scale), 0)
+        return SetGoal("max_weight", floor(exact(goal.limit) * encoding.cost_scale), 0)
     weight = ceil(exact(goal.share) * encoding.total_weight) - encoding.ready_weight
     if weight > encoding.instance.weight:
         raise target_out_of_reach(encoding)
-    return Wish("cheapest", sum(encoding.instance.costs), weight)
+    return SetGoal("min_cost", sum(encoding.instance.costs), weight)
 
 
 def _baseline(task: _Task, strategy: Strategy) -> Order:
     """The strategy's order, unit by unit, as far as the goal takes it."""
-    encoding, wish, instance = task.encoding, task.wish, task.encoding.instance
+    encoding, goal, instance = task.encoding, task.goal, task.encoding.instance
     if strategy == "frequency":
-        moves = frequency_moves(encoding, task.head)
+        moves = frequency_moves(encoding, task.required)
     else:
-        moves = greedy_moves(instance, task.head, wish)
-    order = encoding.unit_by_unit([task.head, *moves])
-    if wish is None:
+        moves = greedy_moves(instance, task.required, goal)
+    order = encoding.unit_by_unit([task.required, *moves])
+    if goal is None:
         return order
-    if wish.best == "heaviest":
-        return order[: sum(instance.cost_of(written) <= wish.cost for written in prefixes(order)[1:])]
-    short_of_it = sum(weight < wish.weight for weight in weights_along(instance, order))
-    return order[: max(short_of_it, len(encoding.units_of(task.head)))]
+    if goal.objective == "max_weight":
+        return order[: sum(instance.cost_of(written) <= goal.cost for written in prefixes(order)[1:])]
+    short_of_it = sum(weight < goal.weight for weight in weights_along(instance, order))
+    return order[: max(short_of_it, len(encoding.units_of(task.required)))]
 
 
 def _optimal(task: _Task, baselines: list[Order], effort: Effort, deadline: Deadline) -> Plan:
     encoding, instance = task.encoding, task.encoding.instance
-    if task.wish is None:
+    if task.goal is None:
         ordered, set_bound = _ranking(task, baselines, effort, deadline), 0
     else:
-        items, set_bound = _choose(task, task.wish, baselines, deadline.part(0.85))
+        items, set_bound = _choose(task, task.goal, baselines, deadline.part(0.85))
         orders = [[*(move & items for move in order), items] for order in baselines]
         ordered = best_order(instance.within(items), orders, effort, deadline)
     result = decode(encoding, ordered.order, "optimal")
     least_wait = encoding.as_cost(ordered.bound) / (result.weight * encoding.weight_scale or 1)
     result = replace(result, order_proof=Proof(result.mean_wait, least_wait), timed_out=deadline.hit)
-    if task.wish is None:
+    if task.goal is None:
         return result
-    if task.wish.best == "cheapest":
+    if task.goal.objective == "min_cost":
         return replace(result, set_proof=Proof(result.cost, encoding.as_cost(set_bound)))
     most_weight = encoding.as_weight(encoding.ready_weight + set_bound)
     return replace(result, set_proof=Proof(result.weight, most_weight))
 
 
-def _choose(task: _Task, wish: Wish, baselines: list[Order], deadline: Deadline) -> tuple[int, int]:
+def _choose(task: _Task, goal: SetGoal, baselines: list[Order], deadline: Deadline) -> tuple[int, int]:
     """The best set and its bound. Ties in cost go to the heaviest, and ties in weight to the cheapest."""
     instance = task.encoding.instance
-    if wish.weight == instance.weight and not instance.has_choices:  # there is nothing to leave out
+    if goal.weight == instance.weight and not instance.has_choices:  # there is nothing to leave out
         items = union(group.needs for group in instance.groups if group.weight or group.required)
-        return items, wish.figure(instance, items)
+        return items, goal.value_of(instance, items)
     selector = Selector(instance, baselines, deadline)
-    items, bound = selector.best(wish, deadline.part(0.9))
-    other: Best = "heaviest" if wish.best == "cheapest" else "cheapest"
-    items, _ = selector.best(Wish(other, instance.cost_of(items), instance.weight_of(items)), deadline)
+    items, bound = selector.best(goal, deadline.part(0.9))
+    other: Objective = "max_weight" if goal.objective == "min_cost" else "min_cost"
+    items, _ = selector.best(SetGoal(other, instance.cost_of(items), instance.weight_of(items)), deadline)
     return items, bound
 
 
-def _ranking(task: _Task, baselines: list[Order], effort: Effort, deadline: Deadline) -> Ordered:
+def _ranking(task: _Task, baselines: list[Order], effort: Effort, deadline: Deadline) -> BestOrder:
     """The best order of the required models' items, then the best of the rest."""
     instance = task.encoding.instance
-    if not task.head:
+    if not task.required:
         return best_order(instance, baselines, effort, deadline)
-    first = best_order(instance.within(task.head), baselines, effort.part(0.5), deadline.part(0.5))
-    later = [[move & ~task.head for move in order] for order in baselines]
-    rest = best_order(instance.after(task.head), later, effort.part(0.5), deadline)
-    order = [*first.order, task.head, *rest.order]
+    first = best_order(instance.within(task.required), baselines, effort.part(0.5), deadline.part(0.5))
+    later = [[move & ~task.required for move in order] for order in baselines]
+    rest = best_order(instance.after(task.required), later, effort.part(0.5), deadline)
+    order = [*first.order, task.required, *rest.order]
     wait = total_wait(instance, order)
-    return Ordered(order, wait, wait - first.gap - rest.gap)
+    return BestOrder(order, wait, wait - first.gap - rest.gap)

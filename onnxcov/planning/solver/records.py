@@ -32,7 +32,7 @@ class Choice(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Demand:
-    """One model, which runs once all its units are written and all its choices are met."""
+    """One model's needs, a set of the k-union problem: it runs once its units and its choices are met."""
 
     name: str
     units: frozenset[str]

@@ -6,13 +6,13 @@ from typing import Literal, NamedTuple
 
 from onnxcov.planning.solver.instance import Instance, Order
 
-Best = Literal["cheapest", "heaviest"]
+Objective = Literal["min_cost", "max_weight"]
 
 
-class Wish(NamedTuple):
+class SetGoal(NamedTuple):
     """Of the sets that cost at most `cost` and cover at least `weight`, the best."""
 
-    best: Best
+    objective: Objective
     cost: int
     weight: int
 
@@ -23,23 +23,24 @@ class Wish(NamedTuple):
             and all(group.runs_with(items) for group in instance.groups if group.required)
         )
 
-    def figure(self, instance: Instance, items: int) -> int:
-        """What the wish judges a set by."""
-        return instance.cost_of(items) if self.best == "cheapest" else instance.weight_of(items)
+    def value_of(self, instance: Instance, items: int) -> int:
+        """The objective's value for a set."""
+        return instance.cost_of(items) if self.objective == "min_cost" else instance.weight_of(items)
 
-    def beyond(self, instance: Instance, items: int) -> "Wish":
-        """The wish for a set that is better than this one."""
-        figure = self.figure(instance, items)
-        return self._replace(cost=figure - 1) if self.best == "cheapest" else self._replace(weight=figure + 1)
+    def better_than(self, value: int, by: int = 1) -> "SetGoal":
+        """The goal of beating this value of the objective."""
+        if self.objective == "min_cost":
+            return self._replace(cost=value - by)
+        return self._replace(weight=value + by)
 
 
-class Answer(NamedTuple):
+class BestSet(NamedTuple):
     items: int
     bound: int | None
-    """A figure that no set beats, if the search has shown one."""
+    """A value of the objective that no set beats, if the search has shown one."""
 
 
-class Ordered(NamedTuple):
+class BestOrder(NamedTuple):
     order: Order
     wait: int
     bound: int

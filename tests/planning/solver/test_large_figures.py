@@ -70,8 +70,8 @@ def test_many_sets_that_nearly_tie(size, goal):
 def test_a_gap_that_cannot_be_closed_is_stated(monkeypatch):
     search = integer_program._search
 
-    def only_from_a_start(program, wish, known, deadline):
-        return integer_program._Found(None, None) if known is None else search(program, wish, known, deadline)
+    def only_from_a_start(program, goal, known, deadline):
+        return integer_program._Found(None, None) if known is None else search(program, goal, known, deadline)
 
     monkeypatch.setattr(integer_program, "_search", only_from_a_start)
     problem = pairs(10**10)
