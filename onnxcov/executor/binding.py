@@ -13,6 +13,7 @@ from onnx.defs import OpSchema
 from onnxcov.executor.errors import InvalidError, UnsupportedError
 from onnxcov.executor.registry import Function
 from onnxcov.executor.weights import read_sparse, read_tensor
+from onnxcov.operators.schemas import attribute_names
 
 _signature = cache(inspect.signature)
 # Writers may leave out a zero, and always leave out an empty list.
@@ -27,13 +28,8 @@ _EMPTY: dict[int, type] = {
 def check_specified(node: NodeProto, schema: OpSchema | None) -> None:
     """One kernel may serve several versions, so its signature can allow more than this one does."""
     for attribute in node.attribute:
-        if schema and attribute.name not in _attribute_names(schema) and not _is_hint(attribute.name):
+        if schema and attribute.name not in attribute_names(schema) and not _is_hint(attribute.name):
             raise InvalidError(f"version {schema.since_version} has no attribute {attribute.name!r}")
-
-
-@cache
-def _attribute_names(schema: OpSchema) -> frozenset[str]:
-    return frozenset(schema.attributes)
 
 
 def bind(function: Function, node: NodeProto, folder: Path | None) -> Function:

@@ -13,14 +13,14 @@ from onnxcov.executor.binding import bind, check_specified
 from onnxcov.executor.bodies import body_graph
 from onnxcov.executor.errors import ExecutorError, InvalidError, NoKernelError
 from onnxcov.executor.program import Program, Step, Trace, describe, run_program
-from onnxcov.executor.registry import Function, find_kernel, has_body
+from onnxcov.executor.registry import Function, find_kernel
 from onnxcov.executor.values import Array, Value
 from onnxcov.executor.weights import read_sparse, read_tensor
 from onnxcov.graph.building import type_of
 from onnxcov.graph.inlining import opset_of
 from onnxcov.graph.walker import subgraphs, walk
 from onnxcov.operators.names import operator_name
-from onnxcov.operators.schemas import all_schemas, find_schema
+from onnxcov.operators.schemas import all_schemas, find_schema, has_body
 
 
 @dataclass(frozen=True)

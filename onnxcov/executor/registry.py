@@ -20,11 +20,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
-from onnx.defs import OpSchema
-
 from onnxcov.executor import kernels
 from onnxcov.operators.names import split_operator
-from onnxcov.operators.schemas import all_schemas, schema_version
+from onnxcov.operators.schemas import all_schemas, has_body, schema_version
 
 Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)
@@ -84,11 +82,6 @@ def find_kernel(op: str, opset: int | None) -> Kernel | None:
     """The kernel for the version of the operator that an opset resolves to."""
     version = schema_version(op, opset) or 1
     return next((k for k in all_kernels().get(op, ()) if k.since <= version <= k.until), None)
-
-
-def has_body(schema: OpSchema) -> bool:
-    """Whether the specification defines this version as a function of other operators."""
-    return bool(schema.has_function or schema.has_context_dependent_function)  # type: ignore[attr-defined]
 
 
 @cache

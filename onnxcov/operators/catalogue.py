@@ -9,7 +9,7 @@ from onnx import helper
 from onnx.defs import OpSchema
 
 from onnxcov.operators.names import split_operator
-from onnxcov.operators.schemas import all_schemas
+from onnxcov.operators.schemas import all_schemas, has_body
 from onnxcov.operators.types import ELEMENT_TYPES, element_type, from_specification
 
 # onnx registers the other domains' opsets nowhere but in their schemas.
@@ -100,7 +100,7 @@ def _version(op: str, schema: OpSchema, until: int | None) -> Version:
         schema.since_version,
         until,
         schema.deprecated,
-        schema.has_function or schema.has_context_dependent_function,  # type: ignore[attr-defined]
+        has_body(schema),
         tuple(map(operand, schema.inputs)),
         tuple(map(operand, schema.outputs)),
         tuple(

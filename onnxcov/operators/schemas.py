@@ -34,6 +34,16 @@ def schema_version(op: str, opset: int | None) -> int | None:
     return schema.since_version if schema else None
 
 
+def has_body(schema: OpSchema) -> bool:
+    """Whether the specification defines this version as a function of other operators."""
+    return bool(schema.has_function or schema.has_context_dependent_function)  # type: ignore[attr-defined]
+
+
+@cache
+def attribute_names(schema: OpSchema) -> frozenset[str]:
+    return frozenset(schema.attributes)
+
+
 Types = tuple[str | None, ...]
 
 
@@ -77,10 +87,18 @@ def working_type(op: str, opset: int | None, inputs: Types, outputs: Types) -> s
     return name and element_type(name)
 
 
+def input_parameter(op: str, opset: int | None, place: int) -> Parameter:
+    formals, _ = _parameters(op, opset)
+    return _at(formals, place)
+
+
+def _at(formals: Sequence[Parameter], place: int) -> Parameter:
+    """The last parameter stands for all the rest."""
+    return formals[min(place, len(formals) - 1)] if formals else Parameter(None, ())
+
+
 def _stretched(formals: Sequence[Parameter], actuals: Types) -> list[Parameter]:
-    """One parameter for each operand: the last one stands for all the rest."""
-    last = formals[-1] if formals else Parameter(None, ())
-    return [formals[index] if index < len(formals) else last for index in range(len(actuals))]
+    return [_at(formals, place) for place in range(len(actuals))]
 
 
 @cache

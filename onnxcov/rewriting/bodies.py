@@ -6,12 +6,10 @@ from onnx import AttributeProto, NodeProto, TensorProto, numpy_helper
 
 from onnxcov.census.records import OMITTED, Use
 from onnxcov.executor.interpreter import run_node
-from onnxcov.executor.registry import has_body
 from onnxcov.graph.walker import subgraphs
-from onnxcov.operators.schemas import find_schema
+from onnxcov.operators.schemas import find_schema, has_body
 from onnxcov.profiles.bodies import body_model
-from onnxcov.rewriting.sketch import Sketch
-from onnxcov.rewriting.values import Declined, Value, require
+from onnxcov.rewriting.builder import Builder, Declined, Value, require
 
 _CANCELS = "its variance cancels out where the mean is large"
 LEFT_OUT = {
@@ -34,16 +32,16 @@ LEFT_OUT = {
 }
 """Bodies that no backend should run, by operator and version. Most have a rule of ours in their place."""
 
-_RESHAPE_BY_SAMPLE = ("Attention", "RotaryEmbedding", "SoftmaxCrossEntropyLoss")
+_UNSAFE_RESHAPES = ("Attention", "RotaryEmbedding", "SoftmaxCrossEntropyLoss")
 """Their bodies reshape to real sizes, or keep two axes and infer the last. Either fails on empty tensors."""
 
 
-def has_sound_body(use: Use) -> bool:
+def has_usable_body(use: Use) -> bool:
     schema = find_schema(use.op, use.opset)
     return schema is not None and has_body(schema) and (use.op, schema.since_version) not in LEFT_OUT
 
 
-def function_body(g: Sketch, operands: list[Value | None]) -> list[Value | None]:
+def function_body(g: Builder, operands: list[Value | None]) -> list[Value | None]:
     """A body may be written for another opset than the model's; each step is checked against that later."""
     use = g.use
     if use.outputs and use.unread:
@@ -53,7 +51,7 @@ def function_body(g: Sketch, operands: list[Value | None]) -> list[Value | None]
         raise Declined
     opsets = {entry.domain: entry.version for entry in model.opset_import}
     values = {f"input {place}": operand for place, operand in enumerate(operands) if operand}
-    makers = {name: node for node in model.graph.node for name in node.output}
+    producers = {name: node for node in model.graph.node for name in node.output}
     for node in model.graph.node:
         require(not node.domain and not subgraphs(node))
         require(all(name in values for name in node.input if name))
@@ -63,15 +61,15 @@ def function_body(g: Sketch, operands: list[Value | None]) -> list[Value | None]
             made = [g.tensor(_constant(node, opsets))]
         elif node.op_type == "CastLike" and inputs[0] and inputs[1] and inputs[1].known_type:
             made = [g.cast(inputs[0], inputs[1].dtype)]
-        elif node.op_type == "Reshape" and use.op in _RESHAPE_BY_SAMPLE and inputs[0] and inputs[1]:
-            made = [_reshaped(g, inputs[0], inputs[1], _sizes(makers[node.input[1]], makers, opsets))]
+        elif node.op_type == "Reshape" and use.op in _UNSAFE_RESHAPES and inputs[0] and inputs[1]:
+            made = [_reshaped(g, inputs[0], inputs[1], _sizes(producers[node.input[1]], producers, opsets))]
         else:
             made = g.step(node.op_type, inputs, node.attribute, len(node.output))
         values.update(zip(node.output, made, strict=True))
     return [values.get(output.name) if output.name else None for output in model.graph.output]
 
 
-def _reshaped(g: Sketch, x: Value, shape: Value, written: list[int | None]) -> Value:
+def _reshaped(g: Builder, x: Value, shape: Value, written: list[int | None]) -> Value:
     if written[-1:] != [-1]:
         return g.reshape(x, shape)
     heads = [size for size in written[2:-1] if size]
@@ -82,10 +80,10 @@ def _reshaped(g: Sketch, x: Value, shape: Value, written: list[int | None]) -> V
     return g.reshape(x, g.op("Concat", g.slice(sizes, 0, 2), *rest, axis=0))
 
 
-def _sizes(node: NodeProto, makers: dict[str, NodeProto], opsets: dict[str, int]) -> list[int | None]:
+def _sizes(node: NodeProto, producers: dict[str, NodeProto], opsets: dict[str, int]) -> list[int | None]:
     """The shape that a node makes, with None for each part that is not a constant."""
     if node.op_type == "Concat":
-        return [size for name in node.input for size in _sizes(makers[name], makers, opsets)]
+        return [size for name in node.input for size in _sizes(producers[name], producers, opsets)]
     if node.op_type == "Constant":
         return list(numpy_helper.to_array(_constant(node, opsets)).ravel().tolist())
     return [None]

@@ -24,6 +24,7 @@ from onnxcov.executor.interpreter import run_node
 from onnxcov.executor.kernels._arrays import check_size, dtype_of, filled
 from onnxcov.executor.values import Array
 from onnxcov.executor.weights import read_sparse, read_tensor
+from onnxcov.graph.building import type_of
 from onnxcov.graph.folding import FIRST_IR_WITH_OVERRIDES
 from onnxcov.graph.inlining import opset_of
 from onnxcov.graph.prepare import opsets_of
@@ -40,10 +41,10 @@ _KEPT_BYTES = 512 << 20
 _LARGE_BYTES = 1 << 20
 
 
-class _Want(NamedTuple):
+class _Query(NamedTuple):
     name: str
     content: bool
-    """Without it, a blank will do: zeros of the right type and shape, which take no memory."""
+    """Without it, a placeholder will do: zeros of the right type and shape, which take no memory."""
 
 
 class Evaluator:
@@ -53,9 +54,9 @@ class Evaluator:
         self._opsets, self._folder, self._free = opsets_of(model), folder, free
         self._inputs = {value.name: value for value in model.graph.input}
         self._stored: dict[str, TensorProto | SparseTensorProto] = {}
-        self._makers: dict[str, tuple[NodeProto, Mapping[str, int]]] = {}
-        self._found: dict[_Want, Array | ModelError] = {}
-        self._large: dict[_Want, int] = {}
+        self._producers: dict[str, tuple[NodeProto, Mapping[str, int]]] = {}
+        self._found: dict[_Query, Array | ModelError] = {}
+        self._large: dict[_Query, int] = {}
         for graph in all_graphs(model.graph):
             self._stored |= {tensor.name: tensor for tensor in graph.initializer}
             self._stored |= {sparse.values.name: sparse for sparse in graph.sparse_initializer}
@@ -68,25 +69,25 @@ class Evaluator:
         """A value keeps the first node that was given for it, which is the model's own."""
         opsets = {**self._opsets, "": opset} if opset else self._opsets
         for name in node.output:
-            self._makers.setdefault(name, (node, opsets))
+            self._producers.setdefault(name, (node, opsets))
 
     def redefine(self, node: NodeProto, opset: int | None = None) -> None:
         """For a step that folds, though the node that it stands for may not."""
         for name in node.output:
-            self._makers.pop(name, None)
-            for want in (_Want(name, content=True), _Want(name, content=False)):
-                if isinstance(self._found.get(want), ModelError):
-                    del self._found[want]
+            self._producers.pop(name, None)
+            for query in (_Query(name, content=True), _Query(name, content=False)):
+                if isinstance(self._found.get(query), ModelError):
+                    del self._found[query]
         self.define(node, opset)
 
     def is_stored(self, name: str) -> bool:
         return name in self._stored
 
     def value(self, name: str) -> Array:
-        return self._get(_Want(name, content=True))
+        return self._get(_Query(name, content=True))
 
     def shape(self, name: str) -> Array:
-        return np.array(self._get(_Want(name, content=False)).shape, np.int64)
+        return np.array(self._get(_Query(name, content=False)).shape, np.int64)
 
     def source_bytes(self, name: str) -> int:
         """The size of the stored tensors that a value is computed from."""
@@ -95,19 +96,19 @@ class Evaluator:
             if (top := waiting.pop()) in self._stored:
                 stored = self._stored[top]
                 total += stored.ByteSize() if isinstance(stored, SparseTensorProto) else _bytes_of(stored)
-            elif top in self._makers:
-                node = self._makers[top][0]
+            elif top in self._producers:
+                node = self._producers[top][0]
                 total += sum(_bytes_of(a.t) if a.HasField("t") else a.ByteSize() for a in node.attribute)
                 shape_only = dependence_of(operator_name(node.domain, node.op_type)).shape_only
                 waiting += (new := {x for place, x in enumerate(node.input) if place != shape_only} - seen)
                 seen |= new
         return total
 
-    def _get(self, want: _Want) -> Array:
+    def _get(self, query: _Query) -> Array:
         if sum(self._large.values()) > _KEPT_BYTES:
             while self._large:
                 del self._found[self._large.popitem()[0]]
-        waiting, begun = [want], set[tuple[_Want, _Want]]()  # a stack, as chains are deeper than Python's
+        waiting, begun = [query], set[tuple[_Query, _Query]]()  # a stack, as chains are deeper than Python's
         while waiting:
             if (top := waiting[-1]) in self._found:
                 waiting.pop()
@@ -120,38 +121,38 @@ class Evaluator:
                     waiting += missing
             except ModelError as error:
                 self._found[top] = error
-        return self._have(want)
+        return self._have(query)
 
-    def _have(self, want: _Want) -> Array:
-        if isinstance(found := self._found[want], ModelError):
+    def _have(self, query: _Query) -> Array:
+        if isinstance(found := self._found[query], ModelError):
             raise found.with_traceback(None)
         return found
 
-    def _keep(self, want: _Want, array: Array) -> None:
-        self._found[want] = array if want.content else _blank(array.dtype, array.shape)
-        if want.content and array.nbytes > _LARGE_BYTES:
-            self._large[want] = array.nbytes
+    def _keep(self, query: _Query, array: Array) -> None:
+        self._found[query] = array if query.content else _placeholder(array.dtype, array.shape)
+        if query.content and array.nbytes > _LARGE_BYTES:
+            self._large[query] = array.nbytes
 
-    def _attempt(self, want: _Want) -> list[_Want]:
+    def _attempt(self, query: _Query) -> list[_Query]:
         """Finds it, or says what must be found first."""
-        if want.name in self._stored:
-            self._keep(want, self._read(self._stored[want.name], want.content))
+        if query.name in self._stored:
+            self._keep(query, self._read(self._stored[query.name], query.content))
             return []
-        if want.name in self._inputs and not want.content:
-            self._keep(want, _blank_input(self._inputs[want.name], self._free))
+        if query.name in self._inputs and not query.content:
+            self._keep(query, _input_placeholder(self._inputs[query.name], self._free))
             return []
-        if want.name not in self._makers:
-            raise ModelError(f"the value {want.name!r} is not known before run time")
-        node, opsets = self._makers[want.name]
+        if query.name not in self._producers:
+            raise ModelError(f"the value {query.name!r} is not known before run time")
+        node, opsets = self._producers[query.name]
         op = operator_name(node.domain, node.op_type)
         if op == "If":
-            return self._through_branch(node, want)
+            return self._through_branch(node, query)
         computable, shaped_by, shape_only = dependence_of(op)
-        content = want.content or shaped_by is None
+        content = query.content or shaped_by is None
         if content and not computable:
             raise ModelError(f"the output of {op} is not known before run time")
         reads = [
-            _Want(name, place != shape_only if content else place in (shaped_by or ()))
+            _Query(name, place != shape_only if content else place in (shaped_by or ()))
             for place, name in enumerate(node.input)
         ]
         if missing := [read for read in reads if read.name and read not in self._found]:
@@ -159,18 +160,17 @@ class Evaluator:
         inputs = [self._have(read) if read.name else None for read in reads]
         for name, array in zip(node.output, self._outputs(node, opsets, reads, inputs), strict=True):
             if name:
-                self._keep(_Want(name, want.content), array)
+                self._keep(_Query(name, query.content), array)
         return []
 
-    def _through_branch(self, node: NodeProto, want: _Want) -> list[_Want]:
-        if (condition := _Want(node.input[0], content=True)) not in self._found:
+    def _through_branch(self, node: NodeProto, query: _Query) -> list[_Query]:
+        if (condition := _Query(node.input[0], content=True)) not in self._found:
             return [condition]
         outputs = taken_branch(node, self._have(condition)).output
-        if (
-            inner := _Want(outputs[list(node.output).index(want.name)].name, want.content)
-        ) not in self._found:
+        inner = _Query(outputs[list(node.output).index(query.name)].name, query.content)
+        if inner not in self._found:
             return [inner]
-        self._keep(want, self._have(inner))
+        self._keep(query, self._have(inner))
         return []
 
     def _read(self, stored: TensorProto | SparseTensorProto, content: bool) -> Array:
@@ -178,18 +178,20 @@ class Evaluator:
             return read_sparse(stored, self._folder)
         if content:
             return read_tensor(stored, self._folder)
-        return _blank(dtype_of(stored.data_type), tuple(stored.dims))
+        return _placeholder(dtype_of(stored.data_type), tuple(stored.dims))
 
     def _outputs(
         self,
         node: NodeProto,
         opsets: Mapping[str, int],
-        reads: list[_Want],
+        reads: list[_Query],
         inputs: list[Array | None],
     ) -> list[Array]:
         """Shapes, too, are found by running. onnx's inference gets some wrong, and only guards memory."""
-        blanks = _inferred(node, opset_of(node, opsets), reads, inputs)
-        if (size := max((blank.nbytes for blank in blanks), default=0)) > MAX_CONSTANT_BYTES:
+        placeholders = _inferred(node, opset_of(node, opsets), reads, inputs)
+        if (
+            size := max((placeholder.nbytes for placeholder in placeholders), default=0)
+        ) > MAX_CONSTANT_BYTES:
             raise ModelError(f"it would take {byte_size(size)}, above the limit of 2 GB for a constant")
         if family_of(operator_name(node.domain, node.op_type)) in ("matmul", "convolution"):
             inputs = [  # BLAS takes no array without strides
@@ -210,37 +212,36 @@ def _bytes_of(tensor: TensorProto) -> int:
     return math.prod(tensor.dims) * dtype_of(tensor.data_type).itemsize
 
 
-def _blank(dtype: np.dtype[np.generic], shape: tuple[int, ...]) -> Array:
+def _placeholder(dtype: np.dtype[np.generic], shape: tuple[int, ...]) -> Array:
     check_size(shape, np.dtype(bool))
     return np.broadcast_to(filled((), None, dtype), shape)
 
 
-def _blank_input(declared: ValueInfoProto, free: int | None = None) -> Array:
+def _input_placeholder(declared: ValueInfoProto, free: int | None = None) -> Array:
     tensor = declared.type.tensor_type
     sizes = [dim.dim_value if dim.HasField("dim_value") else -1 for dim in tensor.shape.dim]
     sizes = [size if size > 0 else free or size for size in sizes]
     if not tensor.HasField("shape") or min(sizes, default=0) < 0:
         raise ModelError(f"the size of the input {declared.name!r} is not fixed")
-    return _blank(dtype_of(tensor.elem_type), tuple(sizes))
+    return _placeholder(dtype_of(tensor.elem_type), tuple(sizes))
 
 
 def _inferred(
-    node: NodeProto, opset: int | None, reads: list[_Want], inputs: list[Array | None]
+    node: NodeProto, opset: int | None, reads: list[_Query], inputs: list[Array | None]
 ) -> list[Array]:
-    """Blanks for the outputs by onnx's shape inference, or nothing where it cannot say."""
+    """Placeholders for the outputs by onnx's shape inference, or nothing where it cannot say."""
     schema = find_schema(operator_name(node.domain, node.op_type), opset)
     if schema is None or opset is None or not reads:
         return []
     given = [(read, array) for read, array in zip(reads, inputs, strict=True) if array is not None]
     try:
-        types = {
-            read.name: helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(a.dtype), a.shape)
-            for read, a in given
-        }
+        types = {read.name: type_of(array) for read, array in given}
         data = {read.name: numpy_helper.from_array(a) for read, a in given if read.content and a.size <= 64}
         imports = [helper.make_opsetid(node.domain, opset)]
         found = shape_inference.infer_node_outputs(schema, node, types, data, opset_imports=imports)
         empty = np.zeros(0)
-        return [_blank_input(ValueInfoProto(type=found[name])) if name else empty for name in node.output]
+        return [
+            _input_placeholder(ValueInfoProto(type=found[name])) if name else empty for name in node.output
+        ]
     except Exception:  # its C++ errors arrive as many Python types; the executor will say what is wrong
         return []

@@ -7,8 +7,8 @@ from functools import cache, cached_property
 from typing import Generic, TypeVar
 
 from onnxcov.census.records import Use
-from onnxcov.rewriting.recipes import Recipe, recipes_for
 from onnxcov.rewriting.records import Lowered, Rewriting, Supports
+from onnxcov.rewriting.replacements import Replacement, replacements_for
 
 MAX_ROUNDS = 4
 """How often a step may be lowered in its turn."""
@@ -18,17 +18,17 @@ _Path = frozenset[str]
 """The operators that are being lowered. None of them is lowered again further down."""
 
 
-def _recipes(use: Use, rewriting: Rewriting, path: _Path) -> Iterator[Recipe]:
+def _replacements(use: Use, rewriting: Rewriting, path: _Path) -> Iterator[Replacement]:
     if rewriting.lower and use.op not in path and len(path) < MAX_ROUNDS:
-        yield from (recipe for recipe in recipes_for(use) if rewriting.folds(recipe.when))
+        yield from (replacement for replacement in replacements_for(use) if rewriting.folds(replacement.when))
 
 
 @dataclass(frozen=True)
 class Lowering:
-    """A recipe, with the lowering of each step that has no kernel either."""
+    """A replacement, with the lowering of each step that has no kernel either."""
 
     op: str
-    recipe: Recipe
+    recipe: Replacement
     inner: tuple["Lowering | None", ...]
     kernels: Counter[Use]
     """The uses that run in the end, with their nodes."""
@@ -53,13 +53,14 @@ class Chooser:
 
     def _search(self, use: Use, path: _Path) -> Lowering | None:
         found = (
-            self._complete(use, recipe, path | {use.op}) for recipe in _recipes(use, self._rewriting, path)
+            self._complete(use, replacement, path | {use.op})
+            for replacement in _replacements(use, self._rewriting, path)
         )
         return min(filter(None, found), key=lambda lowering: lowering.kernels.total(), default=None)
 
-    def _complete(self, use: Use, recipe: Recipe, path: _Path) -> Lowering | None:
+    def _complete(self, use: Use, replacement: Replacement, path: _Path) -> Lowering | None:
         inner, kernels = list[Lowering | None](), Counter[Use]()
-        for _, step in recipe.steps:
+        for _, step in replacement.steps:
             lowering = None
             if self._rewriting.drops(step):
                 pass
@@ -70,14 +71,14 @@ class Chooser:
             else:
                 return None
             inner.append(lowering)
-        return Lowering(use.op, recipe, tuple(inner), kernels)
+        return Lowering(use.op, replacement, tuple(inner), kernels)
 
 
 class Alternatives(Generic[Unit]):
     """All that would let a use run, as clauses: it runs once one unit of every clause is there.
 
     `clauses_of` says the same of a use that is not lowered. Sets of units that will do can be very many,
-    as each step of a recipe multiplies them; clauses only add up.
+    as each step of a replacement multiplies them; clauses only add up.
     """
 
     def __init__(self, rewriting: Rewriting, clauses_of: Callable[[Use], set[frozenset[Unit]]]) -> None:
@@ -90,14 +91,14 @@ class Alternatives(Generic[Unit]):
     def _search(self, use: Use, path: _Path) -> set[frozenset[Unit]]:
         if self._rewriting.drops(use) or not (clauses := self._own(use)):
             return set()
-        for recipe in _recipes(use, self._rewriting, path):
-            steps = {step.use for step in recipe.steps}
-            lowered = _strictest(
+        for replacement in _replacements(use, self._rewriting, path):
+            steps = {step.use for step in replacement.steps}
+            lowered = _without_subsumed(
                 {clause for step in steps for clause in self._clauses(step, path | {use.op})}
             )
-            clauses = _strictest({one | other for one in clauses for other in lowered})
+            clauses = _without_subsumed({one | other for one in clauses for other in lowered})
         return clauses
 
 
-def _strictest(clauses: set[frozenset[Unit]]) -> set[frozenset[Unit]]:
+def _without_subsumed(clauses: set[frozenset[Unit]]) -> set[frozenset[Unit]]:
     return {clause for clause in clauses if not any(other < clause for other in clauses)}

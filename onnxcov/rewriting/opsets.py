@@ -9,7 +9,7 @@ from onnxcov.graph.prepare import opsets_of
 from onnxcov.graph.walker import all_graphs, needed_names, walk
 from onnxcov.operators.names import operator_name
 from onnxcov.operators.schemas import schema_version
-from onnxcov.rewriting.names import Names
+from onnxcov.rewriting.renaming import Names
 
 _BECAME_INPUTS = {"Slice": ("starts", "ends", "axes"), "TopK": ("k",)}
 

@@ -47,18 +47,18 @@ AS_IT_IS = Rewriting()
 
 @dataclass(frozen=True)
 class Kernels:
-    """A `Supports` that can be sent to a worker: some operators, but for some of their uses."""
+    """A `Supports` that can be sent to a worker: some operators, less the uses that they don't support."""
 
     ops: frozenset[str]
-    but_for: frozenset[Use] = frozenset()
+    unsupported: frozenset[Use] = frozenset()
 
     def __call__(self, use: Use) -> bool:
-        return use.op in self.ops and use not in self.but_for
+        return use.op in self.ops and use not in self.unsupported
 
 
 @dataclass(frozen=True, order=True)
 class Lowered:
-    """Nodes of one operator that were said in others."""
+    """Nodes of one operator that were replaced by other operators."""
 
     op: str
     into: tuple[str, ...]

@@ -2,7 +2,7 @@
 
 A rule's signature is its first precondition, as a kernel's is:
 
-- after the sketch, inputs are positional, and one that is left out is None;
+- after the builder, inputs are positional, and one that is left out is None;
 - attributes are keyword-only; one that later became an input is an ordinary parameter;
 - a node with an input or an attribute that the rule does not take is not lowered by it;
 - it returns the first output, or a list of them; a node whose other outputs are read is not lowered.
@@ -13,6 +13,7 @@ import inspect
 import pkgutil
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
 
@@ -23,14 +24,20 @@ from onnxcov.census.records import OMITTED, AttributeValue, Use
 from onnxcov.operators.schemas import find_schema
 from onnxcov.operators.types import ELEMENT_TYPES
 from onnxcov.rewriting import rules
-from onnxcov.rewriting.sketch import Sketch
-from onnxcov.rewriting.values import UNKNOWN, Declined, Source, Value, require
+from onnxcov.rewriting.builder import FLOATS_16, UNKNOWN, Builder, Declined, Source, Value, require
 
 Rule = Callable[..., Value | Sequence[Value | None]]
 R = TypeVar("R", bound=Rule)
 
 _REGISTERED: defaultdict[str, list[Rule]] = defaultdict(list)
 _signature = cache(inspect.signature)
+Expansion = Callable[[Builder, list[Value | None]], Sequence[Value | None]]
+
+_IN_FLOAT = """Affine Attention BatchNormalization Celu Elu Gelu ImageScaler LinearAttention LogSoftmax Mean
+    MeanVarianceNormalization Mish NegativeLogLikelihoodLoss ReduceL2 ReduceLogSum ReduceSumSquare Selu
+    Sigmoid Softmax SoftmaxCrossEntropyLoss SwiGLU Swish com.microsoft.BiasGelu com.microsoft.FastGelu
+    com.microsoft.Gelu com.microsoft.QuickGelu com.microsoft.SkipLayerNormalization"""
+_ALWAYS_IN_FLOAT = frozenset(_IN_FLOAT.split())
 
 
 def rule(*ops: str) -> Callable[[R], R]:
@@ -51,11 +58,11 @@ def all_rules() -> Mapping[str, tuple[Rule, ...]]:
     return {op: tuple(found) for op, found in sorted(_REGISTERED.items())}
 
 
-def call(function: Rule, sketch: Sketch, operands: Sequence[Value | None]) -> Sequence[Value | None]:
+def call(function: Rule, builder: Builder, operands: Sequence[Value | None]) -> Sequence[Value | None]:
     """The rule's outputs. Raises Declined."""
     signature = _signature(function)
     try:
-        arguments = signature.bind(sketch, *operands, **_attributes(sketch.use, signature))
+        arguments = signature.bind(builder, *operands, **_attributes(builder.use, signature))
     except TypeError:
         raise Declined from None
     for name, operand in arguments.arguments.items():
@@ -111,3 +118,38 @@ def _decoded(name: str, value: AttributeValue) -> Any:
     if isinstance(value, str) and value.endswith(" tensor>") and value[1:].split()[0] in ELEMENT_TYPES:
         return Value(name, value[1:].split()[0], content=Source("attribute", name, "constant"))
     return UNKNOWN if isinstance(value, str) and value.startswith("<") else value
+
+
+def in_enough_precision(
+    expand: Expansion, g: Builder, operands: list[Value | None]
+) -> Sequence[Value | None]:
+    """The outputs of a rule or a function body, between casts to `float` where 16 bits would overflow."""
+    use = g.use
+    if g.untyped or not _needs_float(use):
+        return expand(g, operands)
+    known = use.dtype or next(filter(None, use.inputs or ()), None)
+    require(known)
+    if known not in FLOATS_16:
+        return expand(g, operands)
+
+    def wide(names: tuple[str | None, ...] | None) -> tuple[str | None, ...]:
+        return tuple("float" if name in FLOATS_16 else name for name in names or ())
+
+    def widened(x: Value) -> Value:
+        return replace(x, name=g.cast(x, "float").name, known_type="float") if x.dtype in FLOATS_16 else x
+
+    g.use = use._replace(dtype="float", inputs=wide(use.inputs), outputs=wide(use.outputs))
+    outputs = expand(g, [x and widened(x) for x in operands])
+    g.use = use
+    # An output of unknown type is a vendor's, and has that of the inputs.
+    types = (name or known for name in use.outputs or ())
+    return [
+        g.cast(y, name) if y and name in FLOATS_16 else y for y, name in zip(outputs, types, strict=False)
+    ]
+
+
+def _needs_float(use: Use) -> bool:
+    if use.op in ("Gemm", "com.microsoft.FusedMatMul"):
+        attributes = dict(use.attributes or ())
+        return attributes.get("alpha", 1) != 1 or attributes.get("beta", 1) not in (0, 1)
+    return use.op in _ALWAYS_IN_FLOAT or (use.op == "Sum" and len(use.inputs or ()) > 2)

@@ -1,32 +1,41 @@
-"""Rewriting a model: what folds becomes a constant, and what has no kernel is lowered."""
+"""Rewriting a model: what folds becomes a constant, what has no kernel is lowered, and dead nodes go."""
 
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 import numpy as np
-from onnx import GraphProto, ModelProto, NodeProto, helper, numpy_helper
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.census.records import Use
 from onnxcov.census.uses import node_uses
+from onnxcov.executor.errors import ExecutorError
 from onnxcov.executor.interpreter import drop_redefined_constants
+from onnxcov.executor.program import describe
 from onnxcov.executor.values import Array
 from onnxcov.executor.weights import read_tensor
 from onnxcov.graph.folding import FIRST_IR_WITH_OVERRIDES
 from onnxcov.graph.inference import with_inferred_types
+from onnxcov.graph.inlining import tell_nodes_apart
 from onnxcov.graph.prepare import opsets_of, prepare
 from onnxcov.graph.reader import read_structure
-from onnxcov.graph.walker import all_graphs, subgraphs, walk
+from onnxcov.graph.walker import all_graphs, given_names, made_names, needed_names, subgraphs, walk
+from onnxcov.operators.names import operator_name
+from onnxcov.rewriting.builder import Precomputed, Source, numpy_type
 from onnxcov.rewriting.evaluation import Evaluator, taken_branch
 from onnxcov.rewriting.lowering import Chooser, Lowering
-from onnxcov.rewriting.names import make_unique, rename
 from onnxcov.rewriting.opsets import move_to_opset_10
 from onnxcov.rewriting.records import Changes, Lowered, Rewriting, Supports
-from onnxcov.rewriting.sketch import numpy_type
-from onnxcov.rewriting.tidying import Entry, Tally, finish
-from onnxcov.rewriting.values import Ahead, Source
+from onnxcov.rewriting.renaming import make_unique, rename
+
+SMALL_CONSTANT_BYTES = 64 << 10
+MOST_GROWTH = 2
+"""A larger constant may take so many times the bytes that it is computed from, unless there is no kernel."""
 
 
 def rewrite(
@@ -49,7 +58,7 @@ def rewrite(
     prepare(model)
     if rewriting.fold == "static":
         _fix_inputs(model.graph, shapes or {})
-    _leave_old_format(model)
+    _upgrade_ir_version(model)
     rewriter = _Rewriter(model, uses, folder, rewriting, supports or (lambda _: True), sparingly, compact)
     rewriter.rewrite_graph(model.graph)
     if rewriter.opset > opsets_of(model).get("", 0):
@@ -58,15 +67,10 @@ def rewrite(
     return rewriter.tally.changes
 
 
-def without_weights(model: ModelProto) -> ModelProto:
-    """A copy, as a scan reads it."""
-    content = model.SerializeToString()
-    return read_structure(io.BytesIO(content), len(content))
-
-
 def _uses_as_scanned(model: ModelProto) -> list[Use]:
     """By the census's own steps, so that the rules decide here as they did for a plan."""
-    structure = without_weights(model)
+    content = model.SerializeToString()
+    structure = read_structure(io.BytesIO(content), len(content))
     prepare(structure)
     return [use for _, use in node_uses(with_inferred_types(structure))]
 
@@ -80,8 +84,8 @@ def _fix_inputs(graph: GraphProto, shapes: Mapping[str, Sequence[int]]) -> None:
                 dim.dim_value = size
 
 
-def _leave_old_format(model: ModelProto) -> None:
-    """It wants every weight listed as an input. Listed in a later one, a weight is no longer constant."""
+def _upgrade_ir_version(model: ModelProto) -> None:
+    """Before IR version 4, every weight is listed as an input. From then on, a listed one is not constant."""
     if model.ir_version < FIRST_IR_WITH_OVERRIDES:
         model.ir_version = FIRST_IR_WITH_OVERRIDES
         for graph in all_graphs(model.graph):
@@ -89,6 +93,33 @@ def _leave_old_format(model: ModelProto) -> None:
             inputs = [value for value in graph.input if value.name not in stored]
             del graph.input[:]
             graph.input.extend(inputs)
+
+
+class _Entry(NamedTuple):
+    node: NodeProto
+    action: Literal["runs", "folds", "vanishes"]
+    """Only an `Identity` vanishes."""
+    is_new: bool = True
+    at_run_time: Callable[[], list["_Entry"] | None] | None = None
+    """For a node that folds: what can compute its outputs at run time, if anything can."""
+
+
+@dataclass
+class _Tally:
+    folded: Counter[str] = field(default_factory=Counter)
+    lowered: Counter[Lowered] = field(default_factory=Counter)
+    unfolded: list[str] = field(default_factory=list)
+
+    def failed(self, node: NodeProto, error: ModelError) -> None:
+        where, cause = describe(node), cause_of(error)
+        names_it = isinstance(error, ExecutorError) and error.node == where
+        self.unfolded.append(cause if names_it else f"{where}: {cause}")
+
+    @property
+    def changes(self) -> Changes:
+        return Changes(
+            dict(sorted(self.folded.items())), dict(sorted(self.lowered.items())), (*self.unfolded,)
+        )
 
 
 class _Rewriter:
@@ -102,7 +133,7 @@ class _Rewriter:
         sparingly: bool,
         compact: bool,
     ) -> None:
-        self.names, self.tally = make_unique(model.graph), Tally()
+        self.names, self.tally = make_unique(model.graph), _Tally()
         self.opset = opsets_of(model).get("", 0)
         self._folder, self._rewriting, self._supports, self._compact = folder, rewriting, supports, compact
         self._stays: Supports = supports if sparingly else lambda _: False
@@ -112,13 +143,13 @@ class _Rewriter:
             self.tally.folded["Constant"] += dropped
             prepare(model)  # the definition that is left may stand after its readers
         self._chooser, self._evaluator = Chooser(rewriting, supports), Evaluator(model, folder)
-        self._samples = Evaluator(model, folder, free=1)
+        self._batch_of_one = Evaluator(model, folder, free=1)
         self._folded: set[str] = set()
 
     def rewrite_graph(self, graph: GraphProto) -> None:
-        finish(graph, list(self._entries(graph, graph)), self._evaluator, self.tally)
+        _finish(graph, list(self._entries(graph, graph)), self._evaluator, self.tally)
 
-    def _entries(self, source: GraphProto, home: GraphProto) -> Iterator[Entry]:
+    def _entries(self, source: GraphProto, home: GraphProto) -> Iterator[_Entry]:
         """For the nodes of `source`, which are to stand in `home`."""
         for node in source.node:
             use = self._uses[tuple(node.output)]
@@ -130,10 +161,10 @@ class _Rewriter:
             if entries is None:
                 for _, inner in subgraphs(node):
                     self.rewrite_graph(inner)
-                entries = [Entry(node, "runs", is_new=False)]
+                entries = [_Entry(node, "runs", is_new=False)]
             yield from entries
 
-    def _in_place_of(self, node: NodeProto, use: Use, home: GraphProto) -> list[Entry] | None:
+    def _in_place_of(self, node: NodeProto, use: Use, home: GraphProto) -> list[_Entry] | None:
         if use.op == "If" and self._rewriting.folds(use.fold):
             return self._branch_of(node, home)
         if self._rewriting.drops(use) and not self._stays(use):
@@ -143,7 +174,7 @@ class _Rewriter:
             return [self._copy(node)]
         return self._lowered(node, use)
 
-    def _lowered(self, node: NodeProto, use: Use) -> list[Entry] | None:
+    def _lowered(self, node: NodeProto, use: Use) -> list[_Entry] | None:
         if (lowering := self._chooser.lowering(use)) is None:
             return None
         entries = list(self._steps(node, lowering))
@@ -151,7 +182,7 @@ class _Rewriter:
         self.opset = max(self.opset, lowering.recipe.opset or 0)
         return entries
 
-    def _branch_of(self, node: NodeProto, home: GraphProto) -> list[Entry]:
+    def _branch_of(self, node: NodeProto, home: GraphProto) -> list[_Entry]:
         branch = taken_branch(node, self._evaluator.value(node.input[0]))
         home.initializer.extend(branch.initializer)
         home.sparse_initializer.extend(branch.sparse_initializer)
@@ -161,69 +192,159 @@ class _Rewriter:
         self.tally.folded["If"] += 1
         return entries
 
-    def _copy(self, identity: NodeProto, opset: int | None = None) -> Entry:
+    def _copy(self, identity: NodeProto, opset: int | None = None) -> _Entry:
         source = identity.input[0]
         if source in self._folded or self._evaluator.is_stored(source):
             return self._folding(identity, opset)
-        return Entry(identity, "vanishes")
+        return _Entry(identity, "vanishes")
 
-    def _folding(self, node: NodeProto, opset: int | None, use: Use | None = None) -> Entry:
+    def _folding(self, node: NodeProto, opset: int | None, use: Use | None = None) -> _Entry:
         self._evaluator.redefine(node, opset)
         self._folded.update(node.output)
         if self._compact and use and use.constants:
-            return Entry(node, "folds", instead=partial(self._at_run_time, node, use))
-        return Entry(node, "folds")
+            return _Entry(node, "folds", at_run_time=partial(self._at_run_time, node, use))
+        return _Entry(node, "folds")
 
-    def _at_run_time(self, node: NodeProto, use: Use) -> list[Entry] | None:
+    def _at_run_time(self, node: NodeProto, use: Use) -> list[_Entry] | None:
         """For a node that could fold. It is lowered as if its first input were not known."""
         if self._supports(use):
-            return [Entry(node, "runs")]
+            return [_Entry(node, "runs")]
         unknown = use._replace(fold="never", constants=("never", *(use.constants or ())[1:]))
         try:
             return (
-                [Entry(node, "vanishes")] if self._rewriting.drops(unknown) else self._lowered(node, unknown)
+                [_Entry(node, "vanishes")] if self._rewriting.drops(unknown) else self._lowered(node, unknown)
             )
         except ModelError:
             return None
 
-    def _steps(self, node: NodeProto, lowering: Lowering) -> Iterator[Entry]:
-        recipe, stem = lowering.recipe, node.name or "".join(node.output[:1])
+    def _steps(self, node: NodeProto, lowering: Lowering) -> Iterator[_Entry]:
+        replacement, stem = lowering.recipe, node.name or "".join(node.output[:1])
         actual = {"": ""} | {f"input {place}": name for place, name in enumerate(node.input)}
         actual |= {f"output {place}": name for place, name in enumerate(node.output)}
-        computed = {name: self._ahead(ahead, node, actual) for name, ahead in recipe.computed.items()}
-        tensors = {**recipe.stored, **{name: numpy_helper.from_array(a) for name, a in computed.items()}}
+        computed = {
+            name: self._precompute(constant, node, actual) for name, constant in replacement.computed.items()
+        }
+        tensors = {**replacement.stored, **{name: numpy_helper.from_array(a) for name, a in computed.items()}}
         for name, tensor in tensors.items():
             actual[name] = self.names.fresh(f"{stem}/{name}")
             constant = helper.make_node("Constant", [], [actual[name]], value=tensor)
-            self._samples.define(constant, recipe.opset)
-            yield self._folding(constant, recipe.opset)
-        for (template, use), inner in zip(recipe.steps, lowering.inner, strict=True):
+            self._batch_of_one.define(constant, replacement.opset)
+            yield self._folding(constant, replacement.opset)
+        for (template, use), inner in zip(replacement.steps, lowering.inner, strict=True):
             actual |= {
                 name: self.names.fresh(f"{stem}/{name}") for name in template.output if name not in actual
             }
             step = NodeProto(op_type=use.op, name=f"{stem}/{use.op}", attribute=template.attribute)
             step.input.extend(actual[name] for name in template.input)
             step.output.extend(actual[name] for name in template.output)
-            self._evaluator.define(step, recipe.opset)
-            self._samples.define(step, recipe.opset)
+            self._evaluator.define(step, replacement.opset)
+            self._batch_of_one.define(step, replacement.opset)
             if inner:
                 yield from self._steps(step, inner)
             elif self._rewriting.folds(use.fold):
-                yield self._folding(step, recipe.opset, use)
+                yield self._folding(step, replacement.opset, use)
             elif self._rewriting.drops(use):
-                yield self._copy(step, recipe.opset)
+                yield self._copy(step, replacement.opset)
             else:
-                yield Entry(step, "runs")
+                yield _Entry(step, "runs")
 
-    def _ahead(self, ahead: Ahead, node: NodeProto, actual: Mapping[str, str]) -> Array:
+    def _precompute(self, constant: Precomputed, node: NodeProto, actual: Mapping[str, str]) -> Array:
         def look_up(source: Source) -> Array:
             if source.kind == "attribute":
                 return read_tensor(next(a.t for a in node.attribute if a.name == source.name), self._folder)
             finders = {"input": self._evaluator.value, "shape": self._evaluator.shape}
-            return finders.get(source.kind, self._samples.shape)(actual[source.name])
+            return finders.get(source.kind, self._batch_of_one.shape)(actual[source.name])
 
-        arrays = [look_up(source) for source in ahead.sources]
+        arrays = [look_up(source) for source in constant.sources]
         try:
-            return np.asarray(ahead.compute(*arrays), numpy_type(ahead.dtype))
+            return np.asarray(constant.compute(*arrays), numpy_type(constant.dtype))
         except (ValueError, IndexError, TypeError, ArithmeticError) as error:
             raise ModelError(f"its operands do not fit together: {cause_of(error)}") from None
+
+
+def _finish(graph: GraphProto, entries: Sequence[_Entry], evaluator: Evaluator, tally: _Tally) -> None:
+    """The entries become the graph's nodes. Going backwards, only the constants that are read get stored."""
+    outputs = {value.name for value in graph.output}
+    read, kept = set(outputs), list[_Entry]()
+    failed_before = len(tally.unfolded)
+    waiting = list(entries)
+    while waiting:
+        entry = waiting.pop()
+        node, wanted = entry.node, [name for name in entry.node.output if name and name in read]
+        if entry.action == "folds" and node.op_type == "Identity" and outputs.isdisjoint(node.output):
+            tally.folded.update(["Identity"] * (not entry.is_new))
+            entry = _Entry(node, "vanishes")  # exporters share weights so, and they should stay shared
+        if (
+            entry.at_run_time
+            and any(_grows_too_much(name, evaluator) for name in wanted)
+            and (steps := entry.at_run_time())
+        ):
+            waiting += steps
+            continue
+        if wanted and entry.action == "folds":
+            try:
+                graph.initializer.extend([_constant(node, name, evaluator) for name in wanted])
+                wanted = []
+            except ModelError as error:
+                tally.failed(node, error)
+        if wanted:
+            kept.append(entry)
+            read |= needed_names(node)
+        elif not entry.is_new:
+            tally.folded[operator_name(node.domain, node.op_type)] += 1
+    tally.unfolded[failed_before:] = tally.unfolded[failed_before:][::-1]
+    nodes, new_names = _without_copies(graph, kept)
+    del graph.node[:]
+    graph.node.extend(nodes)
+    rename(graph, new_names)
+    tell_nodes_apart(graph.node)
+    _drop_unread(graph, {new_names.get(name, name) for name in read} | {value.name for value in graph.input})
+
+
+def _grows_too_much(name: str, evaluator: Evaluator) -> bool:
+    try:
+        size = evaluator.value(name).nbytes
+        return size > SMALL_CONSTANT_BYTES and size > MOST_GROWTH * evaluator.source_bytes(name)
+    except ModelError:  # too large to compute, for one
+        return True
+
+
+def _constant(node: NodeProto, name: str, evaluator: Evaluator) -> TensorProto:
+    if node.op_type == "Constant" and len(node.attribute) == 1 and node.attribute[0].HasField("t"):
+        tensor = TensorProto()
+        tensor.CopyFrom(node.attribute[0].t)  # which may stay in its external file
+        tensor.name = name
+        return tensor
+    return numpy_helper.from_array(evaluator.value(name), name)
+
+
+def _without_copies(graph: GraphProto, backwards: Sequence[_Entry]) -> tuple[list[NodeProto], dict[str, str]]:
+    """An output of the graph keeps its name, so there the copy's input takes it; elsewhere the reverse."""
+    named = {value.name: value.name for value in graph.output}
+    made = made_names(entry.node for entry in backwards)
+    nodes, aliases = [], []
+    for node, action, *_ in backwards:
+        if action != "vanishes":
+            nodes.append(node)
+        elif (copy := node.output[0]) not in named:
+            aliases.append((copy, node.input[0]))
+        elif (source := node.input[0]) in made and source not in named:
+            named[source] = named[copy]
+        else:
+            nodes.append(node)
+    for copy, source in reversed(aliases):
+        named[copy] = named.get(source, source)
+    return nodes[::-1], {old: new for old, new in named.items() if old != new}
+
+
+def _drop_unread(graph: GraphProto, read: set[str]) -> None:
+    for place in reversed(range(len(graph.initializer))):
+        if graph.initializer[place].name not in read:
+            del graph.initializer[place]
+    for place in reversed(range(len(graph.sparse_initializer))):
+        if graph.sparse_initializer[place].values.name not in read:
+            del graph.sparse_initializer[place]
+    inner = made_names(graph.node) - given_names(graph) - {value.name for value in graph.output}
+    declared = {value.name: value for value in graph.value_info if value.name in inner}
+    del graph.value_info[:]
+    graph.value_info.extend(declared.values())

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from onnx import ModelProto, TensorProto, numpy_helper
+from onnx.external_data_helper import uses_external_data
 
 from onnxcov.base.errors import ModelError
 from onnxcov.executor.weights import extent, read_tensor
@@ -36,17 +37,9 @@ def wrote_data_file(path: Path) -> bool:
         return False
 
 
-def _digest(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while chunk := file.read(_CHUNK_BYTES):
-            digest.update(chunk)
-    return digest.hexdigest()
-
-
 def external_files(model: ModelProto, folder: Path) -> set[Path]:
     """Raises if one is missing, cut short or outside the folder."""
-    return {extent(tensor, folder)[0] for tensor in all_tensors(model) if _is_external(tensor)}
+    return {extent(tensor, folder)[0] for tensor in all_tensors(model) if uses_external_data(tensor)}
 
 
 def save(model: ModelProto, folder: Path, path: Path) -> None:
@@ -54,7 +47,7 @@ def save(model: ModelProto, folder: Path, path: Path) -> None:
     for entry in [entry for entry in model.metadata_props if entry.key == _DIGEST_KEY]:
         model.metadata_props.remove(entry)
     tensors = list(all_tensors(model))
-    for tensor in filter(_is_external, tensors):
+    for tensor in filter(uses_external_data, tensors):
         source, offset, size = extent(tensor, folder)
         if size <= SMALL_BYTES:  # shape inference reads shapes and axes only from the model's own file
             with source.open("rb") as file:
@@ -62,11 +55,11 @@ def save(model: ModelProto, folder: Path, path: Path) -> None:
                 tensor.raw_data = file.read(size)
             tensor.ClearField("data_location")
             tensor.ClearField("external_data")
-    if any(map(_is_external, tensors)) or sum(t.ByteSize() for t in tensors) > MOST_INLINE_BYTES:
+    if any(map(uses_external_data, tensors)) or sum(t.ByteSize() for t in tensors) > MOST_INLINE_BYTES:
         with data_file(path).open("wb") as data:
             for tensor in tensors:
                 stored = _as_raw(tensor)
-                if _is_external(tensor) or len(stored.raw_data) > SMALL_BYTES:
+                if uses_external_data(tensor) or len(stored.raw_data) > SMALL_BYTES:
                     _move(stored, folder, data, data_file(path).name)
                     if stored is not tensor:
                         tensor.CopyFrom(stored)
@@ -74,19 +67,17 @@ def save(model: ModelProto, folder: Path, path: Path) -> None:
     path.write_bytes(model.SerializeToString())
 
 
-def _is_external(tensor: TensorProto) -> bool:
-    return tensor.data_location == TensorProto.EXTERNAL
-
-
 def _as_raw(tensor: TensorProto) -> TensorProto:
     """Numbers in a typed field, such as `float_data`, are given as bytes in a new tensor."""
-    if _is_external(tensor) or tensor.HasField("raw_data") or tensor.data_type == TensorProto.STRING:
+    if uses_external_data(tensor) or tensor.HasField("raw_data") or tensor.data_type == TensorProto.STRING:
         return tensor
     return numpy_helper.from_array(read_tensor(tensor), tensor.name)
 
 
 def _move(tensor: TensorProto, folder: Path, data: BinaryIO, location: str) -> None:
-    source, offset, size = extent(tensor, folder) if _is_external(tensor) else (None, 0, len(tensor.raw_data))
+    source, offset, size = (
+        extent(tensor, folder) if uses_external_data(tensor) else (None, 0, len(tensor.raw_data))
+    )
     data.write(bytes(-data.tell() % (_PAGE_BYTES if size >= _PAGE_BYTES * 16 else 64)))
     entries = {"location": location, "offset": str(data.tell()), "length": str(size)}
     if source:
@@ -101,3 +92,8 @@ def _move(tensor: TensorProto, folder: Path, data: BinaryIO, location: str) -> N
     tensor.data_location = TensorProto.EXTERNAL
     for key, value in entries.items():
         tensor.external_data.add(key=key, value=value)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

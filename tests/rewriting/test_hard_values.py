@@ -12,7 +12,7 @@ from onnx import helper, numpy_helper, printer
 from onnxcov.base.errors import ModelError
 from onnxcov.executor.interpreter import Executor
 from onnxcov.graph.walker import walk
-from onnxcov.rewriting.recipes import BODY
+from onnxcov.rewriting.replacements import BODY
 from onnxcov.runtimes.onnxruntime import RuntimeRefusal, run_on_runtime
 from tests.rewriting.samples import Draw
 from tests.rewriting.test_rules import BODIES, RULES, lowered_cases

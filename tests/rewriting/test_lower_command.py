@@ -8,7 +8,7 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
-from onnxcov.rewriting import recipes, saving, tidying
+from onnxcov.rewriting import replacements, rewriter, saving
 from onnxcov.rewriting.registry import all_rules
 from onnxcov.runtimes.onnxruntime import run_on_runtime
 from onnxcov.verify import lowering
@@ -67,11 +67,11 @@ def test_it_names_what_remains_and_still_writes_the_rest(lower):
 
 
 def test_a_rule_that_is_wrong_is_caught_and_nothing_is_written(lower, monkeypatch):
-    monkeypatch.setattr(recipes, "all_rules", lambda: {"Sin": (lambda g, x: g.op("Cos", x),)})
+    monkeypatch.setattr(replacements, "all_rules", lambda: {"Sin": (lambda g, x: g.op("Cos", x),)})
     save(parse("g (float[9] x) => (float[9] y) { y = Sin(x) }"), "in.onnx")
     Path("out.onnx").write_text("earlier")
     done = lower("in.onnx", "-o", "out.onnx", has="Cos")
-    recipes.recipes_for.cache_clear()
+    replacements.replacements_for.cache_clear()
     assert done.code == 1 and "Other outputs than the original, so nothing is written" in done.out
     assert Path("out.onnx").read_text() == "earlier"
 
@@ -81,7 +81,7 @@ def test_a_result_that_onnx_runtime_refuses_fails(lower, monkeypatch):
         for node in nodes:
             node.name = "twin"
 
-    monkeypatch.setattr(tidying, "tell_nodes_apart", with_one_name)
+    monkeypatch.setattr(rewriter, "tell_nodes_apart", with_one_name)
     save(dense(), "in.onnx")
     done = lower("in.onnx", "-o", "out.onnx")
     assert done.code == 1 and "refuses the result" in done.out

@@ -4,8 +4,7 @@ import numpy as np
 import onnx
 
 from onnxcov.executor.interpreter import Executor
-from onnxcov.operators.schemas import all_schemas
-from onnxcov.rewriting.bodies import has_body
+from onnxcov.operators.schemas import all_schemas, has_body
 from onnxcov.rewriting.records import Rewriting
 from onnxcov.rewriting.registry import all_rules
 from onnxcov.rewriting.rewriter import rewrite

@@ -12,8 +12,8 @@ from onnxcov.operators.schemas import find_schema
 from onnxcov.operators.types import ELEMENT_TYPES
 from onnxcov.profiles.units import Blocker, Caveat, Verdict
 from onnxcov.rewriting.lowering import Alternatives, Chooser
-from onnxcov.rewriting.recipes import recipes_for
 from onnxcov.rewriting.records import Lowered, Rewriting
+from onnxcov.rewriting.replacements import replacements_for
 from tests.models import parse, save
 from tests.rewriting.samples import SAMPLERS
 from tests.rewriting.test_rules import draw_model
@@ -129,11 +129,11 @@ def test_lowering_saves_a_quarter_of_the_operators_for_half_of_the_real_models(c
 
 def test_a_string_is_not_copied_by_multiplying():
     [(use, _, _)] = count_uses(parse("g (string[2] x) => (string[2] y) { y = Identity(x) }"))
-    assert [recipe.rule for recipe in recipes_for(use)] == ["copy_by_cast", "copy_by_reshape"]
+    assert [recipe.rule for recipe in replacements_for(use)] == ["copy_by_cast", "copy_by_reshape"]
 
 
 def test_a_gemm_of_unknown_attributes_may_need_every_step():
-    [recipe] = recipes_for(Use("Gemm", 17, 13))
+    [recipe] = replacements_for(Use("Gemm", 17, 13))
     assert {step.use.op for step in recipe.steps} == {"Transpose", "Mul", "MatMul", "Add"}
 
 
@@ -189,7 +189,7 @@ def test_a_damaged_or_unusual_use_raises_nothing_and_gets_only_valid_steps(op):
             ),
             use._replace(opset=rng.choice([1, 5, 6, 29, 99]), outputs=rng.choice([(), ("",), use.outputs])),
         ):
-            for step in (step for recipe in recipes_for(odd) for step in recipe.steps):
+            for step in (step for recipe in replacements_for(odd) for step in recipe.steps):
                 assert find_schema(step.use.op, step.use.opset)
 
 

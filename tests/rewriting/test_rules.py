@@ -11,9 +11,9 @@ from onnxcov.census.records import Use
 from onnxcov.census.uses import count_uses
 from onnxcov.operators.names import split_operator
 from onnxcov.rewriting import lowering
-from onnxcov.rewriting.recipes import BODY, recipes_for
 from onnxcov.rewriting.records import Rewriting
 from onnxcov.rewriting.registry import all_rules
+from onnxcov.rewriting.replacements import BODY, replacements_for
 from onnxcov.rewriting.rewriter import rewrite
 from onnxcov.runtimes.onnxruntime import RuntimeRefusal, run_on_runtime
 from onnxcov.testdata.comparison import Tolerance, difference, narrowest
@@ -88,12 +88,12 @@ def lowered_cases(op, rule, monkeypatch, seeds=range(MOST_DRAWS), draw=Draw):
     """The models that the rule lowers: before, after, their inputs, and the kernels promised."""
 
     def only_this_rule(use):
-        return [recipe for recipe in recipes_for(use) if use.op != op or recipe.rule == rule]
+        return [recipe for recipe in replacements_for(use) if use.op != op or recipe.rule == rule]
 
     def supports(use):
         return use.op not in (op, "Identity")
 
-    monkeypatch.setattr(lowering, "recipes_for", only_this_rule)
+    monkeypatch.setattr(lowering, "replacements_for", only_this_rule)
     for seed in seeds:
         model, feeds, level = draw_model(op, seed, draw)
         [(use, nodes, _)] = [found for found in count_uses(copy_of(model)) if found.use.op == op]
@@ -145,7 +145,7 @@ def test_what_is_said_of_bare_counts_holds_for_real_nodes(op):
     for seed in range(15):
         model = draw_model(op, seed)[0]
         [use] = [found.use for found in count_uses(model) if found.use.op == op]
-        for blind in (*recipes_for(Use(op, use.opset, use.version)), *recipes_for(Use(op))):
+        for blind in (*replacements_for(Use(op, use.opset, use.version)), *replacements_for(Use(op))):
             ops = {step.use.op for step in blind.steps if not rewriting.drops(step.use)}
             ops |= {"Cast"} if use.dtype == "float16" else set()
             chooser = lowering.Chooser(rewriting, lambda inner, ops=ops: inner.op in ops | {"Identity"})

@@ -5,10 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from onnxcov.executor.kernels._arrays import (
-    choose,
-    widened,
-)
+from onnxcov.executor.kernels._arrays import choose, widened
 from onnxcov.executor.kernels.unary import erf
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array

@@ -6,13 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from onnxcov.executor.errors import InvalidError
-from onnxcov.executor.kernels._arrays import (
-    check_size,
-    dtype_of,
-    filled,
-    ints,
-    widen,
-)
+from onnxcov.executor.kernels._arrays import check_size, dtype_of, filled, ints, widen
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array
 

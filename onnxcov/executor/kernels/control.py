@@ -7,11 +7,7 @@ import numpy as np
 from onnx import TensorProto, ValueInfoProto
 
 from onnxcov.executor.errors import InvalidError
-from onnxcov.executor.kernels._arrays import (
-    dtype_of,
-    filled,
-    ints,
-)
+from onnxcov.executor.kernels._arrays import dtype_of, filled, ints
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array, Subgraph, Value
 

@@ -11,11 +11,7 @@ from onnxcov.executor.kernels._arrays import widen
 from onnxcov.executor.kernels._windows import Ints, per_channel
 from onnxcov.executor.kernels.convolution import conv
 from onnxcov.executor.kernels.matmul import matmul
-from onnxcov.executor.kernels.quantization import (
-    dynamic_quantize_linear,
-    quantize_linear,
-    saturated,
-)
+from onnxcov.executor.kernels.quantization import dynamic_quantize_linear, quantize_linear, saturated
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array
 

@@ -9,11 +9,7 @@ from onnxcov.executor.errors import InvalidError
 from onnxcov.executor.kernels._arrays import positive_axis
 from onnxcov.executor.kernels._windows import Ints, patches, slide_over
 from onnxcov.executor.kernels.pooling import cells_averaged
-from onnxcov.executor.kernels.quantization import (
-    dequantize_linear,
-    quantize_linear,
-    saturated,
-)
+from onnxcov.executor.kernels.quantization import dequantize_linear, quantize_linear, saturated
 from onnxcov.executor.kernels.quantized import centred, requantized
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array

@@ -5,12 +5,7 @@ import math
 import numpy as np
 
 from onnxcov.executor.errors import InvalidError
-from onnxcov.executor.kernels._arrays import (
-    Ints,
-    ints,
-    positive_axis,
-    widen,
-)
+from onnxcov.executor.kernels._arrays import Ints, ints, positive_axis, widen
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array, Draws, Value
 

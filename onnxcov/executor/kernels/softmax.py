@@ -4,10 +4,7 @@ import math
 
 import numpy as np
 
-from onnxcov.executor.kernels._arrays import (
-    positive_axis,
-    widened,
-)
+from onnxcov.executor.kernels._arrays import positive_axis, widened
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array
 

@@ -6,21 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from onnxcov.rewriting.builder import Builder, Value, require
 from onnxcov.rewriting.registry import rule
-from onnxcov.rewriting.sketch import Sketch
-from onnxcov.rewriting.values import Value, require
 
 FIRST_OPSET_WITH_RESIZE = 10
 _END = 2**31 - 1
 
 
 @rule("Split")
-def split_by_sizes(g: Sketch, x: Value, split: Sequence[int] | Value, *, axis: int = 0) -> list[Value]:
+def split_by_sizes(g: Builder, x: Value, split: Sequence[int] | Value, *, axis: int = 0) -> list[Value]:
     count = _count_of_parts(g)
 
     def bound(parts: int) -> int | Value:
         if isinstance(split, Value):
-            return g.ahead(lambda sizes: [sizes.reshape(count)[:parts].sum()], split, shape=[1])
+            return g.precompute(lambda sizes: [sizes.reshape(count)[:parts].sum()], split, shape=[1])
         require(len(split) == count)
         return sum(split[:parts])
 
@@ -28,7 +27,7 @@ def split_by_sizes(g: Sketch, x: Value, split: Sequence[int] | Value, *, axis: i
 
 
 @rule("Split")
-def split_evenly(g: Sketch, x: Value, *, axis: int = 0, num_outputs: int = 0) -> list[Value]:
+def split_evenly(g: Builder, x: Value, *, axis: int = 0, num_outputs: int = 0) -> list[Value]:
     """The last part is the smaller one, and `Slice` stops at the end by itself."""
     count = _count_of_parts(g)
     require(num_outputs in (0, count))
@@ -38,17 +37,17 @@ def split_evenly(g: Sketch, x: Value, *, axis: int = 0, num_outputs: int = 0) ->
     return _parts(g, x, [0, *inner, length], axis)
 
 
-def _count_of_parts(g: Sketch) -> int:
+def _count_of_parts(g: Builder) -> int:
     require(g.use.outputs)
     return len(g.use.outputs or ())
 
 
-def _parts(g: Sketch, x: Value, bounds: Sequence[int | Value], axis: int) -> list[Value]:
+def _parts(g: Builder, x: Value, bounds: Sequence[int | Value], axis: int) -> list[Value]:
     return [g.slice(x, start, end, axis) for start, end in pairwise(bounds)]
 
 
 @rule("GatherND")
-def gather_nd(g: Sketch, data: Value, indices: Value, *, batch_dims: int = 0) -> Value:
+def gather_nd(g: Builder, data: Value, indices: Value, *, batch_dims: int = 0) -> Value:
     """The indexed axes become one, and each index an offset along it."""
     require(batch_dims == 0)
     sizes, depth = g.op("Shape", data), g.slice(g.op("Shape", indices), -1, _END)
@@ -89,19 +88,19 @@ def _blocks(op: str, block: int, mode: str) -> tuple[list[_Size], list[int], lis
 
 
 @rule("DepthToSpace", "SpaceToDepth")
-def move_blocks_of_known_shape(g: Sketch, x: Value, *, blocksize: int, mode: str = "DCR") -> Value:
+def move_blocks_of_known_shape(g: Builder, x: Value, *, blocksize: int, mode: str = "DCR") -> Value:
     def resized(value: Value, sizes: list[_Size]) -> Value:
         def compute(shape: Any) -> list[int]:
             return [(1 if axis is None else shape[axis]) * times // over for axis, times, over in sizes]
 
-        return g.reshape_ahead(value, compute, x.shape, rank=len(sizes))
+        return g.reshape_precomputed(value, compute, x.shape, rank=len(sizes))
 
     blocks, order, result = _blocks(g.use.op, blocksize, mode)
     return resized(g.op("Transpose", resized(x, blocks), perm=order), result)
 
 
 @rule("DepthToSpace", "SpaceToDepth")
-def move_blocks(g: Sketch, x: Value, *, blocksize: int, mode: str = "DCR") -> Value:
+def move_blocks(g: Builder, x: Value, *, blocksize: int, mode: str = "DCR") -> Value:
     shape = g.op("Shape", x)
 
     def resized(value: Value, sizes: list[_Size]) -> Value:
@@ -115,7 +114,7 @@ def move_blocks(g: Sketch, x: Value, *, blocksize: int, mode: str = "DCR") -> Va
 
 
 @rule("Upsample")
-def upsample(g: Sketch, x: Value, scales: Any, *, mode: str = "nearest") -> Value:
+def upsample(g: Builder, x: Value, scales: Any, *, mode: str = "nearest") -> Value:
     """No opset has both operators, so an older model moves up to the first that has `Resize`."""
     require(g.opset >= 7 and mode in ("nearest", "linear"))
     g.opset = max(g.opset, FIRST_OPSET_WITH_RESIZE)

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 
 from onnx import TensorProto
 
+from onnxcov.rewriting.builder import FLOATS_16, Builder, Value, require
 from onnxcov.rewriting.registry import rule
 from onnxcov.rewriting.rules.activation import axes_from
-from onnxcov.rewriting.sketch import Sketch
-from onnxcov.rewriting.values import HALVES, Value, require
 
 
 @rule("BatchNormalization")
 def batch_normalization(
-    g: Sketch,
+    g: Builder,
     x: Value,
     scale: Value,
     bias: Value,
@@ -36,7 +35,7 @@ def batch_normalization(
 
 @rule("GroupNormalization")
 def group_normalization(
-    g: Sketch, x: Value, scale: Value, bias: Value, *, num_groups: int, epsilon: float, stash_type: int = 1
+    g: Builder, x: Value, scale: Value, bias: Value, *, num_groups: int, epsilon: float, stash_type: int = 1
 ) -> Value:
     """Before version 21, the scale and the bias are by group."""
     require(x.rank >= 2 and num_groups > 0 and stash_type == TensorProto.FLOAT)
@@ -50,7 +49,7 @@ def group_normalization(
 
 
 @rule("MeanVarianceNormalization")
-def mean_variance_normalization(g: Sketch, x: Value, *, axes: Sequence[int]) -> Value:
+def mean_variance_normalization(g: Builder, x: Value, *, axes: Sequence[int]) -> Value:
     require(9 <= (g.use.opset or 0) < 29)
     centred = g.op("Sub", x, g.reduce("ReduceMean", x, axes))
     deviation = g.op("Sqrt", g.reduce("ReduceMean", g.op("Mul", centred, centred), axes))
@@ -58,7 +57,7 @@ def mean_variance_normalization(g: Sketch, x: Value, *, axes: Sequence[int]) -> 
 
 
 @rule("InstanceNormalization")
-def instance_normalization(g: Sketch, x: Value, scale: Value, bias: Value, *, epsilon: float) -> Value:
+def instance_normalization(g: Builder, x: Value, scale: Value, bias: Value, *, epsilon: float) -> Value:
     require(x.rank > 2)
     normal = standardized(g, x, g.dtype, list(range(2, x.rank)), epsilon)[0]
     return _scaled_by_channel(g, normal, scale, bias, x.rank)
@@ -66,7 +65,7 @@ def instance_normalization(g: Sketch, x: Value, scale: Value, bias: Value, *, ep
 
 @rule("LayerNormalization")
 def layer_normalization(
-    g: Sketch,
+    g: Builder,
     x: Value,
     scale: Value,
     bias: Value | None = None,
@@ -87,7 +86,7 @@ def layer_normalization(
 
 @rule("RMSNormalization", "SimplifiedLayerNormalization")
 def rms_normalization(
-    g: Sketch,
+    g: Builder,
     x: Value,
     scale: Value,
     *,
@@ -101,10 +100,10 @@ def rms_normalization(
 
 
 def standardized(
-    g: Sketch, x: Value, dtype: str, axes: Sequence[int], epsilon: float, centred: bool = True
+    g: Builder, x: Value, dtype: str, axes: Sequence[int], epsilon: float, centred: bool = True
 ) -> tuple[Value, Value, Value]:
     """In `dtype`; then the mean and the standard deviation, in the type that they were taken in."""
-    is_half = dtype in HALVES
+    is_half = dtype in FLOATS_16
     x = g.cast(x, "float") if is_half else x
     mean = g.reduce("ReduceMean", x, axes)
     x = g.op("Sub", x, mean) if centred else x
@@ -114,9 +113,9 @@ def standardized(
     return g.cast(normal, dtype) if is_half else normal, mean, deviation
 
 
-def _scaled_by_channel(g: Sketch, x: Value, scale: Value, bias: Value, rank: int) -> Value:
+def _scaled_by_channel(g: Builder, x: Value, scale: Value, bias: Value, rank: int) -> Value:
     return g.op("Add", g.op("Mul", x, _by_channel(g, scale, rank)), _by_channel(g, bias, rank))
 
 
-def _by_channel(g: Sketch, values: Value, rank: int) -> Value:
+def _by_channel(g: Builder, values: Value, rank: int) -> Value:
     return g.op("Reshape", values, g.ints(-1, *[1] * (rank - 2))) if rank > 2 else values

@@ -5,27 +5,26 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from onnxcov.rewriting.builder import Builder, Value, require
 from onnxcov.rewriting.registry import rule
 from onnxcov.rewriting.rules.activation import axes_from
-from onnxcov.rewriting.rules.arithmetic import scaled, turned
+from onnxcov.rewriting.rules.arithmetic import scaled, transposed
 from onnxcov.rewriting.rules.normalization import standardized
-from onnxcov.rewriting.sketch import Sketch
-from onnxcov.rewriting.values import Value, require
 
 
 @rule("Affine")
-def affine(g: Sketch, x: Value, *, alpha: float = 1.0, beta: float = 0.0) -> Value:
+def affine(g: Builder, x: Value, *, alpha: float = 1.0, beta: float = 0.0) -> Value:
     return g.op("Add", scaled(g, x, alpha), g.number(beta))
 
 
 @rule("ImageScaler")
-def image_scaler(g: Sketch, x: Value, *, bias: Sequence[float], scale: float = 1.0) -> Value:
+def image_scaler(g: Builder, x: Value, *, bias: Sequence[float], scale: float = 1.0) -> Value:
     return g.op("Add", scaled(g, x, scale), g.number(np.reshape(list(bias), (-1, 1, 1))))
 
 
 @rule("com.microsoft.FusedGemm")
 def fused_gemm(
-    g: Sketch, a: Value, b: Value, c: Value | None = None, *, activation: str, **gemm: float
+    g: Builder, a: Value, b: Value, c: Value | None = None, *, activation: str, **gemm: float
 ) -> Value:
     require(activation in ("Relu", "Sigmoid", "Tanh"))
     return g.op(activation, g.op("Gemm", a, b, c, **gemm))
@@ -33,7 +32,7 @@ def fused_gemm(
 
 @rule("com.microsoft.FusedMatMul")
 def fused_matmul(
-    g: Sketch,
+    g: Builder,
     a: Value,
     b: Value,
     *,
@@ -44,18 +43,18 @@ def fused_matmul(
     transBatchB: int = 0,
 ) -> Value:
     require(not transBatchA and not transBatchB)
-    a, b = (turned(g, x, x.rank) if wanted else x for x, wanted in ((a, transA), (b, transB)))
+    a, b = (transposed(g, x, x.rank) if wanted else x for x, wanted in ((a, transA), (b, transB)))
     return g.op("MatMul", a, scaled(g, b, alpha))
 
 
 @rule("com.microsoft.Gelu", "com.microsoft.BiasGelu", "com.microsoft.FastGelu")
-def standard_gelu(g: Sketch, x: Value, bias: Value | None = None) -> Value:
+def standard_gelu(g: Builder, x: Value, bias: Value | None = None) -> Value:
     approximate = "tanh" if g.use.op.endswith("FastGelu") else None
     return g.op("Gelu", g.op("Add", x, bias) if bias else x, approximate=approximate)
 
 
 @rule("com.microsoft.Gelu", "com.microsoft.BiasGelu", "com.microsoft.FastGelu")
-def gelu_before_opset_20(g: Sketch, x: Value, bias: Value | None = None) -> Value:
+def gelu_before_opset_20(g: Builder, x: Value, bias: Value | None = None) -> Value:
     require(g.opset < 20)
     dtype = bias.dtype if bias else x.dtype
 
@@ -72,13 +71,13 @@ def gelu_before_opset_20(g: Sketch, x: Value, bias: Value | None = None) -> Valu
 
 
 @rule("com.microsoft.QuickGelu")
-def quick_gelu(g: Sketch, x: Value, *, alpha: float = 1.702) -> Value:
+def quick_gelu(g: Builder, x: Value, *, alpha: float = 1.702) -> Value:
     return g.op("Mul", x, g.op("Sigmoid", scaled(g, x, alpha)))
 
 
 @rule("com.microsoft.SkipLayerNormalization")
 def skip_layer_normalization(
-    g: Sketch,
+    g: Builder,
     x: Value,
     skip: Value,
     gamma: Value,

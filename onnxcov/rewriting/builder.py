@@ -1,7 +1,8 @@
-"""What a rule writes its steps on."""
+"""What a rule is written with: values, preconditions, and the builder that records its steps."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, NoReturn
 
 import numpy as np
 from onnx import AttributeProto, NodeProto, TensorProto, helper, numpy_helper
@@ -9,8 +10,10 @@ from onnx import AttributeProto, NodeProto, TensorProto, helper, numpy_helper
 from onnxcov.census.records import Use
 from onnxcov.operators.schemas import find_schema
 from onnxcov.operators.types import ELEMENT_TYPES, Fold
-from onnxcov.rewriting.values import FLOATS, UNKNOWN, Ahead, Declined, Source, Value, require
 
+FLOATS_16 = ("float16", "bfloat16")
+FLOATS = ("float", "double", *FLOATS_16)
+SIGNED = (*FLOATS, "int8", "int16", "int32", "int64")
 FIRST_BROADCASTING_OPSET = 7
 MAX_STEPS = 5000
 
@@ -21,8 +24,90 @@ _BROADCASTS_FROM = {
     **dict.fromkeys(("Max", "Min", "Sum", "Mean"), 8),
 }
 
-Axes = Sequence[int] | Value | None
 Shape = Sequence[int | None]
+
+
+class Declined(Exception):
+    """A precondition of the rule fails, or the census cannot tell whether it holds."""
+
+
+def require(condition: object) -> None:
+    if not condition:
+        raise Declined
+
+
+class Unknown:
+    """An attribute that the census does not hold. A rule may pass it on, but not look at it."""
+
+    def _decline(self, *_: object) -> NoReturn:
+        raise Declined
+
+    __bool__ = __index__ = __float__ = __iter__ = __len__ = __getitem__ = __neg__ = _decline
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _decline
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __mod__ = _decline
+
+
+UNKNOWN: Any = Unknown()
+
+
+def may_differ(attribute: object, plain: object) -> bool:
+    """For a step that is right for any value, and needless for one."""
+    return attribute is UNKNOWN or attribute != plain
+
+
+class Source(NamedTuple):
+    """Something of the lowered node that the rewriter can look up, if it is known early enough."""
+
+    kind: Literal["input", "shape", "batch_shape", "attribute"]
+    """A `batch_shape` is the shape where the model's free sizes are 1."""
+    name: str
+    when: Fold
+
+
+class Precomputed(NamedTuple):
+    """A tensor that the rewriter computes from the arrays of its sources."""
+
+    compute: Callable[..., Any]
+    sources: tuple[Source, ...]
+    dtype: str
+    shape: Shape
+
+    @property
+    def when(self) -> Fold:
+        return "static" if any(source.when == "static" for source in self.sources) else "constant"
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    """An operand of the lowered node, or the result of a step, of which a rule can ask nothing."""
+
+    name: str
+    known_type: str | None = None
+    known_rank: int | None = None
+    content: Source | None = None
+    size: Source | None = None
+
+    @property
+    def dtype(self) -> str:
+        if self.known_type is None:
+            raise Declined
+        return self.known_type
+
+    @property
+    def rank(self) -> int:
+        if self.known_rank is None:
+            raise Declined
+        return self.known_rank
+
+    @property
+    def shape(self) -> Source:
+        """For `Builder.precompute`."""
+        if self.size is None:
+            raise Declined
+        return self.size
+
+
+Axes = Sequence[int] | Value | None
 
 
 def type_number(dtype: str) -> int:
@@ -34,33 +119,33 @@ def numpy_type(dtype: str) -> np.dtype[Any]:
     return helper.tensor_dtype_to_np_dtype(type_number(dtype))
 
 
-class Sketch:
-    """The steps that stand for one use, in the operators' forms at `opset`.
+class Builder:
+    """Records the steps that replace one use, as nodes of `opset`.
 
-    It is `blind` where the census has no types at all. Such a sketch is only counted and never built, so
-    a type or an attribute that it merely passes on may stay open.
+    It is `untyped` where the census has no types at all. Its steps are then only counted, never run, so
+    a type or an attribute that it merely passes on may stay unknown.
     """
 
     def __init__(self, use: Use, opset: int) -> None:
         self.use, self.opset = use, opset
-        self.blind = use.inputs is None
+        self.untyped = use.inputs is None
         self.nodes: list[NodeProto] = []
         self.stored: dict[str, TensorProto] = {}
-        self.computed: dict[str, tuple[Ahead, Shape, Fold]] = {}
+        self.computed: dict[str, Precomputed] = {}
         self._names = 0
 
     @property
     def dtype(self) -> str:
         """The type that the lowered node works in."""
-        return self.use.dtype or self.open_type()
+        return self.use.dtype or self.unknown_type()
 
-    def open_type(self) -> Any:
-        require(self.blind)
+    def unknown_type(self) -> Any:
+        require(self.untyped)
         return UNKNOWN
 
     def op(self, op: str, *inputs: Value | None, **attributes: Any) -> Value:
         """One step. Attributes that are None are left out."""
-        require(self.blind or all(value is not UNKNOWN for value in attributes.values()))
+        require(self.untyped or all(value is not UNKNOWN for value in attributes.values()))
         given = [
             helper.make_attribute(name, value)
             for name, value in attributes.items()
@@ -90,7 +175,7 @@ class Sketch:
         """A constant, in the node's own type unless another is named."""
         dtype = self.dtype if dtype is None else dtype
         if number is UNKNOWN or dtype is UNKNOWN:
-            require(self.blind)
+            require(self.untyped)
             number, dtype = 0, "float"
         require(dtype != "string")
         with np.errstate(all="ignore"):
@@ -103,7 +188,7 @@ class Sketch:
             return self.number(UNKNOWN)
         return self.tensor(numpy_helper.from_array(np.array(numbers, np.int64)))
 
-    def ahead(
+    def precompute(
         self, compute: Callable[..., Any], *operands: object, dtype: str = "int64", shape: Shape = (None,)
     ) -> Value:
         """A constant that is computed while rewriting, from operands, their `shape`s and plain values.
@@ -114,8 +199,7 @@ class Sketch:
         require(all(operand is not UNKNOWN for operand in operands))
         sources = tuple(operand for operand in looked_up if isinstance(operand, Source))
         require(len(sources) == sum(isinstance(operand, Value | Source) for operand in operands))
-        times = {source.when for source in sources}
-        require("never" not in times)
+        require(all(source.when != "never" for source in sources))
 
         def with_arrays(*arrays: Any) -> Any:
             rest = iter(arrays)
@@ -127,8 +211,7 @@ class Sketch:
             except (ValueError, IndexError):  # attributes that do not fit the operands
                 raise Declined from None
         name = self._name("constant")
-        when: Fold = "static" if "static" in times else "constant"
-        self.computed[name] = Ahead(with_arrays, sources, dtype), shape, when
+        self.computed[name] = Precomputed(with_arrays, sources, dtype, shape)
         return Value(name)
 
     def cast(self, x: Value, dtype: str) -> Value:
@@ -147,19 +230,19 @@ class Sketch:
         ends = self.op("Concat", shape, self.ints(2**63 - 1), axis=0)
         return self.op("Reshape", self.op("Slice", row, self.op("Mul", ends, self.ints(0)), ends), shape)
 
-    def reshape_ahead(
+    def reshape_precomputed(
         self, x: Value, compute: Callable[..., Any], *operands: object, rank: int | None = None
     ) -> Value:
-        """To real sizes that are computed `ahead`."""
+        """To real sizes that are precomputed."""
         allows_zero = self.opset >= 14
 
-        def spelt(*found: Any) -> Any:
+        def target(*found: Any) -> Any:
             sizes = np.array(compute(*found), np.int64)
             if not allows_zero and np.count_nonzero(sizes == 0) > 1:
                 raise ValueError("before opset 14, Reshape cannot make two sizes of 0")
             return sizes if allows_zero else np.where(sizes == 0, -1, sizes)
 
-        shape = self.ahead(spelt, *operands, shape=[rank])
+        shape = self.precompute(target, *operands, shape=[rank])
         return self.op("Reshape", x, shape, allowzero=1 if allows_zero else None)
 
     def slice(self, x: Value, start: int | Value, end: int | Value, axis: int = 0) -> Value:

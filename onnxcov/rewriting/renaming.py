@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from onnx import GraphProto
 
-from onnxcov.graph.inlining import rename_values as rename_values
+from onnxcov.graph.inlining import rename_values
 from onnxcov.graph.walker import all_graphs, given_names, made_names, subgraphs, walk
 
 _LONGEST_STEM = 200
@@ -29,13 +29,13 @@ class Names:
 def make_unique(main: GraphProto) -> Names:
     """Renames the values of subgraphs that have the name of another. The main graph's keep theirs."""
     names = Names(name for graph in all_graphs(main) for name in _own(graph))
-    foreign = (inner for site in walk(main) if site.node.domain for _, inner in subgraphs(site.node))
-    seen = {name for graph in foreign for name in _ends(graph)}
+    vendors = (inner for site in walk(main) if site.node.domain for _, inner in subgraphs(site.node))
+    seen = {name for graph in vendors for name in _ends(graph)}
 
-    def visit(graph: GraphProto, outer: ChainMap[str, str], is_foreign: bool) -> None:
+    def visit(graph: GraphProto, outer: ChainMap[str, str], in_vendor_op: bool) -> None:
         own = _own(graph) - {""}
         new = {name: names.fresh(name) for name in sorted(own & seen) if graph is not main}
-        names.to_restore |= {new[name]: name for name in _ends(graph) & own if is_foreign}
+        names.to_restore |= {new[name]: name for name in _ends(graph) & own if in_vendor_op}
         seen.update(own)
         scope = outer.new_child(new)
         if any(scope.maps):
@@ -44,7 +44,7 @@ def make_unique(main: GraphProto) -> Names:
             for _, inner in subgraphs(node):
                 visit(inner, scope, bool(node.domain))
 
-    visit(main, ChainMap(), is_foreign=False)
+    visit(main, ChainMap(), in_vendor_op=False)
     return names
 
 
