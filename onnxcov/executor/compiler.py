@@ -1,17 +1,19 @@
-"""Turns a sorted graph into a program: a kernel for each node, and each value freed after its last use."""
+"""Turns a sorted graph into a program: each node bound to a kernel, each value freed after its last use."""
 
+import inspect
+import zlib
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from onnx import GraphProto, NodeProto
+from onnx import AttributeProto, GraphProto, NodeProto
 from onnx.defs import OpSchema
 
-from onnxcov.executor.binding import bind, check_specified
 from onnxcov.executor.bodies import body_graph
-from onnxcov.executor.errors import ExecutorError, InvalidError, NoKernelError
+from onnxcov.executor.errors import ExecutorError, InvalidError, NoKernelError, UnsupportedError
 from onnxcov.executor.program import Program, Step, Trace, describe, run_program
 from onnxcov.executor.registry import Function, find_kernel
 from onnxcov.executor.values import Array, Value
@@ -20,14 +22,23 @@ from onnxcov.graph.building import type_of
 from onnxcov.graph.inlining import opset_of
 from onnxcov.graph.walker import subgraphs, walk
 from onnxcov.operators.names import operator_name
-from onnxcov.operators.schemas import all_schemas, find_schema, has_body
+from onnxcov.operators.schemas import all_schemas, attribute_names, find_schema, has_body
+
+_signature = cache(inspect.signature)
+# Writers may leave out a zero, and always leave out an empty list.
+_EMPTY: dict[int, type] = {
+    AttributeProto.INT: int,
+    AttributeProto.FLOAT: float,
+    AttributeProto.STRING: str,
+    **dict.fromkeys((AttributeProto.INTS, AttributeProto.FLOATS, AttributeProto.STRINGS), list),
+}
 
 
 @dataclass(frozen=True)
 class Compiler:
     opsets: Mapping[str, int]
     folder: Path | None = None
-    planted: Mapping[str, Function] = field(default_factory=dict)
+    overrides: Mapping[str, Function] = field(default_factory=dict)
 
     def check_operators(self, graph: GraphProto, allowed: Set[str] | None = None) -> None:
         """Names every operator that cannot or may not run, in branches that will not be taken too."""
@@ -60,9 +71,9 @@ class Compiler:
     def _step(self, node: NodeProto) -> Step:
         op, opset = self._use(node)
         try:
-            check_specified(node, find_schema(op, opset))
+            _check_specified(node, find_schema(op, opset))
             if function := self._kernel(op, opset):
-                call = bind(function, node, self.folder)
+                call = _bind(function, node, self.folder)
                 graphs = {name: self.compile(g, self.read_weights(g)) for name, g in subgraphs(node)}
             elif opset and (schema := _body_schema(op, opset)):
                 call, graphs = self._through_body(node, schema, opset), {}
@@ -99,7 +110,7 @@ class Compiler:
         if opset is None and op in all_schemas():
             raise InvalidError(f"it uses {op}, but imports no opset of that operator's domain")
         found = find_kernel(op, opset)
-        return self.planted.get(op, found.function if found else None)
+        return self.overrides.get(op, found.function if found else None)
 
 
 def check_closed(program: Program) -> Program:
@@ -112,3 +123,60 @@ def check_closed(program: Program) -> Program:
 def _body_schema(op: str, opset: int | None) -> OpSchema | None:
     schema = find_schema(op, opset)
     return schema if schema and has_body(schema) else None
+
+
+def _check_specified(node: NodeProto, schema: OpSchema | None) -> None:
+    """One kernel may serve several versions, so its signature can allow more than this one does."""
+    for attribute in node.attribute:
+        if schema and attribute.name not in attribute_names(schema) and not _is_hint(attribute.name):
+            raise InvalidError(f"version {schema.since_version} has no attribute {attribute.name!r}")
+
+
+def _bind(function: Function, node: NodeProto, folder: Path | None) -> Function:
+    """The kernel with every attribute but the graphs, which need the values around them, filled in."""
+    signature = _signature(function)
+    attributes = {a.name: a for a in node.attribute if not _is_hint(a.name)}
+    unread = sorted(attributes.keys() - signature.parameters.keys())
+    if unread and not any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values()):
+        raise UnsupportedError(f"the kernel does not take the attribute {unread[0]!r}")
+    keywords = {name: _decode(a, folder) for name, a in attributes.items() if not a.HasField("g")}
+    if "output_count" in signature.parameters:
+        keywords["output_count"] = len(node.output)
+    if "draws" in signature.parameters:
+        keywords["draws"] = cache(partial(_generator, node))
+    try:
+        signature.bind(*node.input, **{**attributes, **keywords})
+    except TypeError as error:
+        raise InvalidError(f"its inputs and attributes do not fit the operator: {error}") from None
+    return partial(function, **keywords) if keywords else function
+
+
+def _generator(node: NodeProto, seed: float | None) -> np.random.RandomState:
+    """With no seed, the outputs' names give one: nodes differ from each other, yet results repeat."""
+    return np.random.RandomState(zlib.crc32(str(node.output).encode()) if seed is None else int(seed) % 2**32)
+
+
+def _is_hint(attribute: str) -> bool:
+    """Whether the specification says that the attribute never changes a result."""
+    return attribute == "consumed_inputs" or attribute.startswith("__")
+
+
+def _decode(attribute: AttributeProto, folder: Path | None) -> Any:
+    """By the field that is set, since the oldest exporters leave the attribute's type out."""
+    for descriptor, value in attribute.ListFields():
+        match descriptor.name:
+            case "i" | "f" | "tp":
+                return value
+            case "ints" | "floats":
+                return list(value)
+            case "s":
+                return value.decode(errors="surrogateescape")
+            case "strings":
+                return [text.decode(errors="surrogateescape") for text in value]
+            case "t":
+                return read_tensor(value, folder)
+            case "sparse_tensor":
+                return read_sparse(value, folder)
+    if attribute.type not in _EMPTY or attribute.ref_attr_name:
+        raise InvalidError(f"attribute {attribute.name!r} has no value that a kernel can take")
+    return _EMPTY[attribute.type]()

@@ -20,7 +20,7 @@ class Executor:
     """A model, ready to run. The model itself is left as it is.
 
     `folder` is where its external data lies. Operators outside `allowed` are refused here, before any
-    weight is read. `planted` gives operators other kernels than the registered ones.
+    weight is read. `planted` overrides the registered kernels, by operator.
     """
 
     def __init__(
