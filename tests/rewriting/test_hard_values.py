@@ -17,6 +17,8 @@ from onnxcov.runtimes.onnxruntime import RuntimeRefusal, run_on_runtime
 from tests.rewriting.samples import Draw
 from tests.rewriting.test_rules import BODIES, RULES, lowered_cases
 
+pytestmark = pytest.mark.filterwarnings("error:Mean of empty slice")
+
 KINDS = ("large mean", "far tails", "float16", "float16 mean", "float16 tails", "empty", "sizes of 1")
 LOSSES = "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss"
 KEEP_TAILS = {"Mish", "Sigmoid", "Softmax", "Softplus", "Swish", "com.microsoft.QuickGelu"}

@@ -64,6 +64,12 @@ def widened(function: Callable[P, Array]) -> Callable[P, Array]:
     return call
 
 
+def mean_over(x: Array, axes: tuple[int, ...] | None, keepdims: bool = True) -> Array:
+    """The mean of no values is NaN, as with `np.mean`, which also warns of it."""
+    total = np.sum(x, axes, keepdims=keepdims)
+    return total / (x.size // max(total.size, 1))
+
+
 def ints(values: Ints) -> list[int]:
     return [int(value) for value in np.ravel(values).tolist()]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from onnxcov.executor.errors import InvalidError, UnsupportedError
-from onnxcov.executor.kernels._arrays import dtype_of, positive_axis, widen, widened
+from onnxcov.executor.kernels._arrays import dtype_of, mean_over, positive_axis, widen, widened
 from onnxcov.executor.kernels._windows import per_channel
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array
@@ -13,7 +13,7 @@ Axes = tuple[int, ...]
 
 def _standardized(x: Array, axes: Axes, epsilon: float) -> tuple[Array, Array, Array]:
     """A new array of mean 0 and variance 1, with the mean and the inverse deviation that x had."""
-    mean = x.mean(axes, keepdims=True)
+    mean = mean_over(x, axes)
     y = x - mean
     inverse = _inverse_rms(y, axes, epsilon)
     y *= inverse
@@ -21,7 +21,7 @@ def _standardized(x: Array, axes: Axes, epsilon: float) -> tuple[Array, Array, A
 
 
 def _inverse_rms(x: Array, axes: Axes, epsilon: float) -> Array:
-    return 1 / np.sqrt(np.square(x).mean(axes, keepdims=True) + epsilon)
+    return 1 / np.sqrt(mean_over(np.square(x), axes) + epsilon)
 
 
 def _axes_from(axis: int, x: Array) -> Axes:
@@ -51,7 +51,8 @@ def batch_normalization(
     if not training_mode:
         return (_batch_normalized(x, scale, bias, mean, var, epsilon),)
     axes = (0, *range(2, x.ndim))
-    batch_mean, batch_var = widen(x).mean(axes), widen(x).var(axes)
+    centre = mean_over(widen(x), axes)
+    batch_mean, batch_var = centre.ravel(), mean_over(np.square(widen(x) - centre), axes).ravel()
     return (
         _batch_normalized(x, scale, bias, batch_mean, batch_var, epsilon),
         (widen(mean) * momentum + batch_mean * (1 - momentum)).astype(mean.dtype),

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from onnxcov.executor.errors import InvalidError
-from onnxcov.executor.kernels._arrays import along, widened
+from onnxcov.executor.kernels._arrays import along, mean_over, widened
 from onnxcov.executor.kernels._windows import Ints, Slide, padded, patches, per_axis, slide_over
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array
@@ -102,7 +102,7 @@ def lp_pool(
 @kernel("GlobalAveragePool")
 @widened
 def global_average_pool(x: Array) -> Array:
-    return x.mean(axis=tuple(range(2, x.ndim)), keepdims=True)
+    return mean_over(x, tuple(range(2, x.ndim)))
 
 
 @kernel("GlobalMaxPool")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from onnxcov.executor.kernels._arrays import Ints, along, ints, positive_axis, widened
+from onnxcov.executor.kernels._arrays import Ints, along, ints, mean_over, positive_axis, widened
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array
 
@@ -36,8 +36,7 @@ def reduce_sum(
 def reduce_mean(
     x: Array, axes: Ints | None = None, *, keepdims: int = 1, noop_with_empty_axes: int = 0
 ) -> Array:
-    total = np.sum(x, _axes(axes, noop_with_empty_axes), keepdims=bool(keepdims))
-    return total / (x.size // max(total.size, 1))
+    return mean_over(x, _axes(axes, noop_with_empty_axes), bool(keepdims))
 
 
 @kernel("ReduceProd")
