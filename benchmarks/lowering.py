@@ -1,6 +1,6 @@
 """What folding and lowering save on a census: `python -m benchmarks.lowering [CENSUS [GLOB]] [--verify]`.
 
-With `--verify`, every model that a plan covers only through rewriting is rewritten and run as well.
+With `--verify`, each model that `--lower --target 50%` covers only through rewriting is rewritten and run.
 """
 
 import sys
@@ -38,13 +38,12 @@ def covered(census: Census, backend: str, rewriting: Rewriting) -> int:
     return check_census(census, profile, verdict=verdict).covered
 
 
-def proof(work: WorkPlan) -> Iterator[str]:
+def verification(work: WorkPlan) -> Iterator[str]:
     models = [model for model in work.covered_models if model.name in work.through_rewriting]
     settings = Settings(work.allowed_ops, rewriting=work.request.rewriting, supports=work.kernels)
     outcomes = dict(sorted(verify_models(models, settings), key=lambda item: item[0]))
     counts = Counter(outcome.status for outcome in outcomes.values())
-    share = float(work.request.target or 0)
-    yield f"{work.request.rewriting.flags} at {share:.0%}: {dict(counts.most_common())}"
+    yield f"{len(models)} models covered only through rewriting: {dict(counts.most_common())}"
     yield from (f"  {name}: {o.status}: {o.reason}" for name, o in outcomes.items() if o.status != "verified")
 
 
@@ -52,7 +51,6 @@ def main() -> None:
     path, *globs = [word for word in sys.argv[1:] if word != "--verify"] or ["zoo"]
     census = Corpus(census=path, select=tuple(globs)).load(Console())
     rows: list[list[Cell]] = []
-    plans: list[WorkPlan] = []
     for rewriting in REWRITINGS:
         start = time.process_time()
         works = [make_plan(census, Request(Fraction(share, 100), rewriting=rewriting)) for share in TARGETS]
@@ -61,11 +59,11 @@ def main() -> None:
         rows.append(
             [rewriting.flags or "plain", *sizes, *(covered(census, b, rewriting) for b in BACKENDS), seconds]
         )
-        plans += works if rewriting else []
     print(f"{census.title}: {len(census.models):,} models")
     print(markdown_table(["", *(f"operators for {t}%" for t in TARGETS), *BACKENDS, "planning, s"], rows))
-    for work in plans if "--verify" in sys.argv else ():
-        print(*proof(work), sep="\n", flush=True)
+    if "--verify" in sys.argv:
+        work = make_plan(census, Request(Fraction(1, 2), rewriting=Rewriting(lower=True)))
+        print(*verification(work), sep="\n")
 
 
 if __name__ == "__main__":

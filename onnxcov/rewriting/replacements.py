@@ -87,9 +87,8 @@ def _for_any_opset(use: Use) -> Iterator[Replacement]:
         if all(name in replacements for replacements in found):
             steps = (step for replacements in found for step in replacements[name].steps)
             nodes = {step.use._replace(opset=None, version=None): step.node for step in steps}
-            yield replace(
-                replacement, steps=tuple(Step(node, inner) for inner, node in nodes.items()), opset=None
-            )
+            distinct = tuple(Step(node, inner) for inner, node in nodes.items())
+            yield replace(replacement, steps=distinct, opset=None)
 
 
 def _finish(
@@ -110,8 +109,8 @@ def _finish(
         inputs[name] = _declared(constant.dtype, constant.shape)
         given[name] = constant.when, constant.when
     # What is not an output here may vanish, which a first output that is pinned may not.
-    pinned = dict.fromkeys(ends[builder.use.pinned is False :])
-    model = build_model(nodes, inputs, pinned, {"": builder.opset}, stored.values())
+    results = dict.fromkeys(ends[builder.use.pinned is False :])
+    model = build_model(nodes, inputs, results, {"": builder.opset}, stored.values())
     uses = [use for _, use in node_uses(model if builder.untyped else with_inferred_types(model), given)]
     if builder.untyped:
         uses = [_without_types(use) for use in uses]
