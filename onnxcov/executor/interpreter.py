@@ -13,7 +13,7 @@ from onnxcov.executor.program import Observer, Trace, run_program
 from onnxcov.executor.registry import Function
 from onnxcov.executor.values import Value
 from onnxcov.graph.prepare import opsets_of, prepare
-from onnxcov.graph.walker import all_graphs
+from onnxcov.graph.walker import all_graphs, stored_names
 
 
 class Executor:
@@ -86,12 +86,11 @@ def run_node(
 def _without_weights(model: ModelProto) -> ModelProto:
     """A copy to inline and sort, with only the names of the main graph's weights."""
     source = model.graph
-    names = [tensor.name for tensor in (*source.initializer, *(s.values for s in source.sparse_initializer))]
     copy = ModelProto(ir_version=model.ir_version, opset_import=model.opset_import, functions=model.functions)
     copy.graph.node.extend(source.node)
     copy.graph.input.extend(source.input)
     copy.graph.output.extend(source.output)
-    copy.graph.initializer.extend(TensorProto(name=name) for name in names)
+    copy.graph.initializer.extend(TensorProto(name=name) for name in sorted(stored_names(source)))
     return copy
 
 

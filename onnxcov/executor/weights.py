@@ -3,7 +3,6 @@
 import math
 import os
 import re
-from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -34,9 +33,8 @@ def read_tensor(tensor: TensorProto, folder: Path | None = None) -> Array:
         if tensor.data_location == TensorProto.EXTERNAL:
             array = _read_external(tensor, dtype, folder)
         elif tensor.data_type == TensorProto.STRING:  # onnx's reader drops the NULs at a string's end
-            array = np.array([text.decode() for text in tensor.string_data], object).reshape(
-                tuple(tensor.dims)
-            )
+            texts = [text.decode() for text in tensor.string_data]
+            array = np.array(texts, object).reshape(tuple(tensor.dims))
         else:
             array = numpy_helper.to_array(tensor)
     except (ValueError, TypeError) as error:
@@ -71,15 +69,15 @@ def read_sparse(sparse: SparseTensorProto, folder: Path | None = None) -> Array:
 
 def locate(location: str, folder: Path) -> Path:
     """The file that a model's external data names. It may not lie outside the model's folder."""
-    spelt = PureWindowsPath(location)  # understands both separators, and drives
-    if spelt.anchor:
+    path = PureWindowsPath(location)  # understands both separators, and drives
+    if path.anchor:
         raise InvalidError(
-            f"external data {spelt.name!r} is not inside the model's folder: its path is absolute"
+            f"external data {path.name!r} is not inside the model's folder: its path is absolute"
         )
-    if not location or "\0" in location or ".." in spelt.parts:
+    if not location or "\0" in location or ".." in path.parts:
         raise InvalidError(f"external data at {location!r} is not inside the model's folder")
     home = Path(os.path.realpath(folder))
-    target = Path(os.path.realpath(home.joinpath(*spelt.parts)))
+    target = Path(os.path.realpath(home.joinpath(*path.parts)))
     if not target.is_relative_to(home) and not _is_hub_blob(target, home):
         raise InvalidError(f"external data at {location!r} is a link that leaves the model's folder")
     return target
@@ -99,8 +97,9 @@ def extent(tensor: TensorProto, folder: Path | None) -> tuple[Path, int, int]:
     """The file that holds an external tensor, with the offset and the size."""
     entries = {entry.key: entry.value for entry in tensor.external_data}
     location, start, length = (entries.get(key, "").strip() for key in ("location", "offset", "length"))
-    check_size(tensor.dims, dtype_of(tensor.data_type))
-    size = _stored_size(tensor.data_type, dtype_of(tensor.data_type), tensor.dims)
+    dtype = dtype_of(tensor.data_type)
+    check_size(tensor.dims, dtype)
+    size = (math.prod(tensor.dims) * _PACKED_BITS.get(tensor.data_type, 8 * dtype.itemsize) + 7) // 8
     if not re.fullmatch(r"\d{0,20}", start) or length not in ("", "0", str(size)):
         raise InvalidError(f"the offset or length of tensor {tensor.name!r} does not fit its shape")
     if folder is None:
@@ -128,7 +127,3 @@ def _read_external(tensor: TensorProto, dtype: np.dtype[Any], folder: Path | Non
         inline = TensorProto(data_type=tensor.data_type, dims=tensor.dims, raw_data=stored.tobytes())
         return numpy_helper.to_array(inline)
     return stored.view(dtype).reshape(tuple(tensor.dims))
-
-
-def _stored_size(element_type: int, dtype: np.dtype[Any], shape: Sequence[int]) -> int:
-    return (math.prod(shape) * _PACKED_BITS.get(element_type, 8 * dtype.itemsize) + 7) // 8

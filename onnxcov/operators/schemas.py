@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from onnx.defs import OpSchema, get_all_schemas_with_history
@@ -58,26 +59,20 @@ def completed_outputs(op: str, opset: int | None, inputs: Types, outputs: Types)
     formal_inputs, formal_outputs = _parameters(op, opset)
     if not formal_outputs:
         return outputs
-    bound = {
-        parameter.variable: name
-        for parameter, name in zip(_stretched(formal_inputs, inputs), inputs, strict=False)
-        if name and parameter.variable
-    }
-    return tuple(
-        name
-        if name is not None
-        else formal.allowed[0]
-        if len(formal.allowed) == 1
-        else bound.get(formal.variable or "")
-        for formal, name in zip(_stretched(formal_outputs, outputs), outputs, strict=True)
-    )
+    bound = {formal.variable: name for formal, name in _paired(formal_inputs, inputs) if name}
+
+    def implied(formal: Parameter) -> str | None:
+        return formal.allowed[0] if len(formal.allowed) == 1 else bound.get(formal.variable or "")
+
+    paired = _paired(formal_outputs, outputs)
+    return tuple(implied(formal) if name is None else name for formal, name in paired)
 
 
 def working_type(op: str, opset: int | None, inputs: Types, outputs: Types) -> str | None:
     """The element type of the first operand that has a choice: `Where`'s values, not its condition."""
     formal_inputs, formal_outputs = _parameters(op, opset)
-    formals = (*_stretched(formal_inputs, inputs), *_stretched(formal_outputs, outputs))
-    operands = [(formal, name) for formal, name in zip(formals, inputs + outputs, strict=True) if name != ""]
+    pairs = _paired(formal_inputs, inputs) + _paired(formal_outputs, outputs)
+    operands = [(formal, name) for formal, name in pairs if name != ""]
     with_choice = [operand for operand in operands if len(operand[0].allowed) != 1] or operands
     if not with_choice:
         return None
@@ -87,18 +82,15 @@ def working_type(op: str, opset: int | None, inputs: Types, outputs: Types) -> s
     return name and element_type(name)
 
 
-def input_parameter(op: str, opset: int | None, place: int) -> Parameter:
-    formals, _ = _parameters(op, opset)
-    return _at(formals, place)
+def with_formals(op: str, opset: int | None, inputs: Types) -> list[tuple[Parameter, str | None]]:
+    """What is given for each input, such as its type, with the schema's parameter."""
+    return _paired(_parameters(op, opset)[0], inputs)
 
 
-def _at(formals: Sequence[Parameter], place: int) -> Parameter:
-    """The last parameter stands for all the rest."""
-    return formals[min(place, len(formals) - 1)] if formals else Parameter(None, ())
-
-
-def _stretched(formals: Sequence[Parameter], actuals: Types) -> list[Parameter]:
-    return [_at(formals, place) for place in range(len(actuals))]
+def _paired(formals: Sequence[Parameter], actuals: Types) -> list[tuple[Parameter, str | None]]:
+    """Each operand with its parameter. The last parameter stands for all the rest."""
+    last = formals[-1] if formals else Parameter(None, ())
+    return list(zip(chain(formals, repeat(last)), actuals, strict=False))
 
 
 @cache

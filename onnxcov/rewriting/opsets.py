@@ -6,7 +6,7 @@ from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, helper, nump
 from onnxcov.base.errors import ModelError
 from onnxcov.graph.inlining import opset_of
 from onnxcov.graph.prepare import opsets_of
-from onnxcov.graph.walker import all_graphs, needed_names, walk
+from onnxcov.graph.walker import all_graphs, read_names, walk
 from onnxcov.operators.names import operator_name
 from onnxcov.operators.schemas import schema_version
 from onnxcov.rewriting.renaming import Names
@@ -18,7 +18,7 @@ def move_to_opset_10(model: ModelProto, names: Names) -> None:
     """From opset 7 or later. All other operators only gained types or optional attributes on the way."""
     old = opsets_of(model)[""]
     for graph in all_graphs(model.graph):
-        read = {value.name for value in graph.output}.union(*map(needed_names, graph.node))
+        read = read_names(graph)
         for node in graph.node:
             if not node.domain and (opset_of(node, {"": old}) or old) < 10:
                 _upgrade(node, graph, read, old, names)

@@ -13,13 +13,7 @@ from onnxcov.executor.registry import NEWEST_OPSETS
 from onnxcov.graph.building import build_model
 from onnxcov.graph.inference import with_inferred_types
 from onnxcov.operators.names import split_operator
-from onnxcov.operators.schemas import (
-    all_schemas,
-    attribute_names,
-    find_schema,
-    input_parameter,
-    schema_version,
-)
+from onnxcov.operators.schemas import all_schemas, attribute_names, find_schema, schema_version, with_formals
 from onnxcov.operators.types import Fold
 from onnxcov.rewriting.bodies import function_body, has_usable_body
 from onnxcov.rewriting.builder import (
@@ -165,7 +159,7 @@ def _fits_schema(node: NodeProto, use: Use) -> bool:
     schema = find_schema(use.op, use.opset)
     if schema is None or schema.deprecated or not schema.min_input <= len(node.input) <= schema.max_input:
         return False
-    typed = [(input_parameter(use.op, use.opset, i), name) for i, name in enumerate(use.inputs or ()) if name]
+    typed = [(formal, name) for formal, name in with_formals(use.op, use.opset, use.inputs or ()) if name]
     bound = {formal.variable: name for formal, name in typed}
     return all(attribute.name in attribute_names(schema) for attribute in node.attribute) and all(
         name in formal.allowed and name == bound[formal.variable] for formal, name in typed
@@ -174,9 +168,7 @@ def _fits_schema(node: NodeProto, use: Use) -> bool:
 
 def _takes_any_type(step: Step, lowered: Use, operands: Sequence[Value | None]) -> bool:
     """Whether a step takes the operands of the lowered use in every type that they may turn out to have."""
-    formals = {x.name: input_parameter(lowered.op, lowered.opset, i) for i, x in enumerate(operands) if x}
-    return all(
-        set(formals[name].allowed) <= set(input_parameter(step.use.op, step.use.opset, place).allowed)
-        for place, name in enumerate(step.node.input)
-        if name in formals
-    )
+    names = tuple(x.name if x else None for x in operands)
+    allowed = {name: set(formal.allowed) for formal, name in with_formals(lowered.op, lowered.opset, names)}
+    inputs = with_formals(step.use.op, step.use.opset, tuple(step.node.input))
+    return all(allowed[name].issubset(formal.allowed) for formal, name in inputs if name in allowed)
