@@ -1,12 +1,14 @@
 """What folding and lowering save on a census: `python -m benchmarks.lowering [CENSUS [GLOB]] [--verify]`.
 
-With `--verify`, each model that `--lower --target 50%` covers only through rewriting is rewritten and run.
+With `--verify`, each model that `--lower --target 50%` covers only through rewriting is rewritten and run,
+except those that `--not-run GLOB` names.
 """
 
-import sys
+import argparse
 import time
 from collections import Counter
 from collections.abc import Iterator
+from fnmatch import fnmatch
 from fractions import Fraction
 from functools import partial
 
@@ -38,18 +40,25 @@ def covered(census: Census, backend: str, rewriting: Rewriting) -> int:
     return check_census(census, profile, verdict=verdict).covered
 
 
-def verification(work: WorkPlan) -> Iterator[str]:
+def verification(work: WorkPlan, not_run: str) -> Iterator[str]:
     models = [model for model in work.covered_models if model.name in work.through_rewriting]
+    yield from (f"not run: {model.name}" for model in models if fnmatch(model.name, not_run))
+    models = [model for model in models if not fnmatch(model.name, not_run)]
     settings = Settings(work.allowed_ops, rewriting=work.request.rewriting, supports=work.kernels)
     outcomes = dict(sorted(verify_models(models, settings), key=lambda item: item[0]))
     counts = Counter(outcome.status for outcome in outcomes.values())
-    yield f"{len(models)} models covered only through rewriting: {dict(counts.most_common())}"
+    yield f"{len(models)} models run: {dict(counts.most_common())}"
     yield from (f"  {name}: {o.status}: {o.reason}" for name, o in outcomes.items() if o.status != "verified")
 
 
 def main() -> None:
-    path, *globs = [word for word in sys.argv[1:] if word != "--verify"] or ["zoo"]
-    census = Corpus(census=path, select=tuple(globs)).load(Console())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("census", nargs="?", default="zoo")
+    parser.add_argument("globs", nargs="*")
+    parser.add_argument("--verify", action="store_true")
+    parser.add_argument("--not-run", default="", metavar="GLOB")
+    options = parser.parse_args()
+    census = Corpus(census=options.census, select=tuple(options.globs)).load(Console())
     rows: list[list[Cell]] = []
     for rewriting in REWRITINGS:
         start = time.process_time()
@@ -61,9 +70,10 @@ def main() -> None:
         )
     print(f"{census.title}: {len(census.models):,} models")
     print(markdown_table(["", *(f"operators for {t}%" for t in TARGETS), *BACKENDS, "planning, s"], rows))
-    if "--verify" in sys.argv:
+    if options.verify:
         work = make_plan(census, Request(Fraction(1, 2), rewriting=Rewriting(lower=True)))
-        print(*verification(work), sep="\n")
+        for line in verification(work, options.not_run):
+            print(line, flush=True)
 
 
 if __name__ == "__main__":
