@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks.processes import ONNXCOV
 from onnxcov.base.optional import import_onnxruntime
-from onnxcov.base.workers import Limits
+from onnxcov.base.workers import Pool
 from onnxcov.conformance.measuring import measure
 from onnxcov.runtimes.targets import parse_targets
 from onnxcov.testcases.finding import find_suite
@@ -85,7 +85,7 @@ def main() -> None:
                 [*ONNXCOV, "conform", "--on", "onnxruntime", "--cases", folder, "-j", "1"], scratch
             )
             start = clocks()
-            marks = measure(target, "", cases, scratch, Limits(20), 1).marks
+            marks = measure(target, "", cases, scratch, Pool(1, 20)).marks
             rounds.append([np.array(inside.split(), float), clocks() - start, loop, command])
     own, harness, loop, command = np.median(rounds, axis=0)
     passed = sum(mark.status == "passed" for mark in marks)

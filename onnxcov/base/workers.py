@@ -1,4 +1,4 @@
-"""Long-lived worker processes, where a job that hangs or dies costs only itself."""
+"""Running many jobs, where one that hangs or dies costs only itself: `Pool`, and its local processes."""
 
 import contextlib
 import multiprocessing
@@ -8,21 +8,25 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from onnxcov.base.errors import cause_of
 from onnxcov.base.memory import LEAST_DEFAULT_BYTES, memory_at_hand, memory_cap
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+Progress = Callable[[int, str], contextlib.AbstractContextManager[Callable[[int], object]]]
+"""Given a total and its unit, a function that advances by so many."""
 
 START_SECONDS = 300
 MOST_WORKERS_BY_DEFAULT = 8
+
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Lost:
 
     kind: Literal["error", "timeout", "crashed"]
     reason: str
+    out_of_memory: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,10 +46,6 @@ class Limits:
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-def default_workers() -> int:
-    return min(usable_cores(), MOST_WORKERS_BY_DEFAULT)
 
 
 def half_the_memory() -> int | None:
@@ -69,33 +70,104 @@ def run_isolated(
     A worker holds `depth` jobs at once, so that it never waits between them; they must then be small.
     """
     method = "fork" if fork and sys.platform == "linux" else "spawn"
-    crew: list[_Worker[Job]] = []
+    started: list[_Worker[Job]] = []
     fresh, handed_back = iter(jobs), deque[Job]()
 
     def deal() -> None:
-        while len(crew) < workers or any(len(worker.jobs) < depth for worker in crew):
+        while len(started) < workers or any(len(worker.jobs) < depth for worker in started):
             if not handed_back:
                 handed_back.extend(islice(fresh, 1))
                 if not handed_back:
                     return
-            if len(crew) < workers and all(worker.jobs for worker in crew):
-                crew.append(_Worker(method, work, prepare, limits))
-            min(crew, key=lambda worker: len(worker.jobs)).give(handed_back.popleft())
+            if len(started) < workers and all(worker.jobs for worker in started):
+                started.append(_Worker(method, work, prepare, limits))
+            min(started, key=lambda worker: len(worker.jobs)).give(handed_back.popleft())
 
     try:
         deal()
-        while busy := [worker for worker in crew if worker.jobs]:
+        while busy := [worker for worker in started if worker.jobs]:
             soonest = min(worker.deadline for worker in busy) - time.monotonic()
             ready = wait([worker.pipe for worker in busy], min(max(soonest, 0), 60))
             done = [answer for worker in busy if (answer := worker.answer(worker.pipe in ready))]
             for worker in [worker for worker in busy if worker.pipe.closed]:
-                crew.remove(worker)
+                started.remove(worker)
                 handed_back.extend(worker.jobs)
             deal()
             yield from done  # only now, so that the workers are not idle while the caller is busy
     finally:
-        for worker in crew:
+        for worker in started:
             worker.stop()
+
+
+class Launcher(Protocol):
+    """Where jobs run. `run_isolated` is this machine's processes; a cluster would be another."""
+
+    def __call__(
+        self,
+        work: Callable[[Job], Result],
+        jobs: Iterable[Job],
+        *,
+        workers: int,
+        limits: Limits,
+        prepare: Callable[[], object] | None,
+        fork: bool,
+        depth: int,
+    ) -> Generator[tuple[Job, Result | Lost], None, None]: ...
+
+
+@dataclass(frozen=True)
+class Pool:
+    """How a verb runs its jobs."""
+
+    workers: int | None = None
+    """By default one a core, up to `MOST_WORKERS_BY_DEFAULT`."""
+    seconds: float | None = None
+    memory_bytes: int | None = None
+    """For each worker. By default half of all memory, and 0 for no limit."""
+    progress: Progress = lambda _total, _unit: contextlib.nullcontext(lambda _steps: None)
+    launch: Launcher = run_isolated
+
+    def run(
+        self,
+        work: Callable[[Job], Result],
+        jobs: Sequence[Job],
+        unit: str = "",
+        *,
+        prepare: Callable[[], object] | None = None,
+        fork: bool = False,
+        depth: int = 1,
+        retry: Callable[[Job, Lost], Job | None] = lambda _job, _lost: None,
+    ) -> Generator[tuple[Job, Result | Lost], None, None]:
+        """As `run_isolated`. Progress is shown in `unit`, if any. `retry` may replace a lost job."""
+        workers = min(self.workers or min(usable_cores(), MOST_WORKERS_BY_DEFAULT), len(jobs) or 1)
+        limits = Limits(self.seconds, half_the_memory() if self.memory_bytes is None else self.memory_bytes)
+        with _sharing_cores(workers), (self if unit else Pool()).progress(len(jobs), unit) as advance:
+            while jobs:
+                results = self.launch(
+                    work, jobs, workers=workers, limits=limits, prepare=prepare, fork=fork, depth=depth
+                )
+                again = []
+                with contextlib.closing(results):
+                    for job, result in results:
+                        if isinstance(result, Lost) and (other := retry(job, result)) is not None:
+                            again.append(other)
+                        else:
+                            advance(1)
+                            yield job, result
+                jobs = again
+
+
+@contextlib.contextmanager
+def _sharing_cores(workers: int) -> Iterator[None]:
+    """Workers started inside the block share the cores, unless the user has set a number of threads."""
+    unset = [name for name in _THREAD_VARIABLES if name not in os.environ]
+    threads = os.environ.get("OMP_NUM_THREADS") or str(max(1, usable_cores() // workers))
+    os.environ.update(dict.fromkeys(unset, threads))
+    try:
+        yield
+    finally:
+        for name in unset:
+            os.environ.pop(name, None)
 
 
 class _Worker(Generic[Job]):
@@ -204,7 +276,7 @@ def _attempt(work: Callable[..., Any], *arguments: Any) -> Any:
     try:
         return work(*arguments)
     except MemoryError:
-        return Lost("error", "out of memory")
+        return Lost("error", "out of memory", out_of_memory=True)
     except Exception as error:
         return Lost("error", cause_of(error))
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from onnxcov.base.errors import OnnxcovError, UsageError
 from onnxcov.base.wording import did_you_mean
+from onnxcov.base.workers import Pool
 from onnxcov.commands.options import OutputFolder, whole_number
 from onnxcov.commands.request import ARGUMENT, Console, Option, Request
 from onnxcov.operators.resolver import require
@@ -67,8 +68,8 @@ def component(request: ComponentRequest, console: Console) -> ComponentResult:
     settings = parse_settings(request.attributes)
     spec = records.Request(ops, request.opset, request.dtype, settings, shape, all("." in op for op in ops))
     specs = requests_for_all(spec) if request.all else [spec]
-    with console.progress(2 * len(specs), "step") as advance:
-        results = make_components(specs, request.output, with_random=not request.all, advance=advance)
+    pool = Pool(workers=1, seconds=120, memory_bytes=4 << 30, progress=console.progress)
+    results = make_components(specs, request.output, pool, with_random=not request.all)
     if not any(result.component for result in results):
         raise OnnxcovError(("nothing was written; for one, " if request.all else "") + results[0].reason)
     return ComponentResult(results, request.output, request.all)

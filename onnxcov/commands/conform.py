@@ -13,7 +13,7 @@ from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.outputs import Output
 from onnxcov.base.parsing import parse_share
 from onnxcov.base.wording import counted, did_you_mean, share
-from onnxcov.base.workers import Limits
+from onnxcov.base.workers import Pool
 from onnxcov.census.records import Census
 from onnxcov.commands.corpus import Corpus
 from onnxcov.commands.options import (
@@ -151,7 +151,7 @@ def conform(request: ConformRequest, console: Console) -> ConformResult:
     # Failures that are being run again must not be replaced by their own copies.
     home, given = request.failures.resolve(), [path.resolve() for path in request.cases]
     in_place = any(path.is_relative_to(home) or home.is_relative_to(path) for path in given)
-    columns, unreadable, limits = [], 0, Limits(request.timeout, request.memory)
+    columns, unreadable, pool = [], 0, Pool(request.jobs, request.timeout, request.memory, console.progress)
     with tempfile.TemporaryDirectory(prefix="onnxcov-") as name:
         scratch = Path(name)
         versions = [probe(target, scratch) for target in request.targets]
@@ -160,8 +160,7 @@ def conform(request: ConformRequest, console: Console) -> ConformResult:
             copy_folders(request.save_cases, {case.name: case.folder for case in suite.cases})
             console.note(f"Wrote {request.save_cases}")
         for target, version in zip(request.targets, versions, strict=True):
-            with console.progress(len(suite.cases), "case") as advance:
-                measured = measure(target, version, suite.cases, scratch, limits, request.jobs, advance)
+            measured = measure(target, version, suite.cases, scratch, pool)
             root = None if in_place else request.failures
             folders = keep_failures(root, suite.cases, measured, request.rerun_options)
             unreadable = max(unreadable, sum(mark.unreadable for mark in measured.marks))
@@ -190,9 +189,9 @@ def _cut(census: Census, request: ConformRequest, scratch: Path, console: Consol
     wanted = _operators(request.ops, {found.use.op for model in census.models for found in model.occurrences})
     # A model that has changed may now use them.
     models = [m for m in census.models if not wanted or wanted & m.ops.keys() or has_changed(m)]
-    limits = max(request.timeout, DEFAULT_MODEL_SECONDS), request.memory, request.jobs
-    cutting = Cutting(request.per_use, request.case_size, request.dims, wanted or None, *limits, request.vary)
-    suite = cut_suite(census.title, models, cutting, scratch, console.progress)
+    pool = Pool(request.jobs, max(request.timeout, DEFAULT_MODEL_SECONDS), request.memory, console.progress)
+    cutting = Cutting(request.per_use, request.case_size, request.dims, wanted or None, request.vary)
+    suite = cut_suite(census.title, models, cutting, scratch, pool)
     if not suite.cases:
         name, why = next(iter(suite.left_out.items()), (models[0].name, "no such node ran, or none is valid"))
         raise OnnxcovError(f"no case could be cut; {name}: {why}")

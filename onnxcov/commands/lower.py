@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.base.workers import Limits, half_the_memory
+from onnxcov.base.workers import Pool
 from onnxcov.commands.backends import load_backend
 from onnxcov.commands.options import (
     BACKEND,
@@ -61,4 +61,4 @@ def lower(request: LowerRequest, console: Console) -> Result:
         inputs=request.inputs,
         compare=not request.no_compare,
     )
-    return lower_file(order, Limits(request.timeout, request.memory or half_the_memory()))
+    return lower_file(order, Pool(1, request.timeout, request.memory))

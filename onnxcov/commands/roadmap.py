@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from onnxcov.base.wording import counted, some_of
+from onnxcov.base.workers import Pool
 from onnxcov.commands.options import CaseSize, Dims, Jobs, PerUse, memory_for, new_folder, timeout_for
 from onnxcov.commands.plan import BackendPlanOptions
 from onnxcov.commands.request import Console, Option
@@ -51,11 +52,10 @@ def _write_kit(request: RoadmapRequest, root: Path, roadmap: "Roadmap", console:
         note("No kit is written, as the plan has no kernel to test.")
         return
     models = [model for model in roadmap.work.covered_models if ops & model.ops.keys()]
-    cutting = Cutting(
-        request.per_use, request.case_size, request.dims, ops, request.timeout, request.memory, request.jobs
-    )
+    cutting = Cutting(request.per_use, request.case_size, request.dims, ops)
+    pool = Pool(request.jobs, request.timeout, request.memory, console.progress)
     with tempfile.TemporaryDirectory(prefix="onnxcov-") as scratch:
-        suite = cut_suite(roadmap.work.census.title, models, cutting, Path(scratch), console.progress)
+        suite = cut_suite(roadmap.work.census.title, models, cutting, Path(scratch), pool)
         kit = make_kit(roadmap, suite)
         save_kit(kit, root)
     sources = Counter(case.expected for cases in kit.milestones.values() for case in cases)

@@ -9,6 +9,7 @@ from typing import Annotated
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.parsing import parse_share
+from onnxcov.base.workers import Pool
 from onnxcov.census import store
 from onnxcov.census.freshness import has_changed
 from onnxcov.census.records import Census, Model
@@ -69,29 +70,23 @@ def verify(request: VerifyRequest, console: Console) -> VerifyResult:
     if work:
         supports = work.kernels if request.rewriting else None
         settings = replace(settings, allowed=work.allowed_ops, supports=supports)
-    results = verify_models(
-        models, settings, workers=request.jobs, seconds=request.timeout, memory_bytes=request.memory
-    )
-    with closing(results):
-        outcomes = _kept(results, len(models), census.path, console)
+    pool = Pool(request.jobs, request.timeout, request.memory, console.progress)
+    with closing(verify_models(models, settings, pool)) as results:
+        outcomes = _kept(results, census.path, console)
     stale = [model.name for model in census.models if model.name not in outcomes and has_changed(model)]
     failure = failed_gate(outcomes, len(stale) + len(census.failed), request.fail_under)
     return VerifyResult(census, models, outcomes, stale, failure)
 
 
-def _kept(
-    results: Iterator[tuple[str, Outcome]], total: int, path: Path | None, console: Console
-) -> dict[str, Outcome]:
+def _kept(results: Iterator[tuple[str, Outcome]], path: Path | None, console: Console) -> dict[str, Outcome]:
     """All the outcomes. Each is in the census as soon as it is known, so that a kill loses no work."""
     outcomes = {}
-    with console.progress(total, "model") as advance:
-        for name, outcome in results:
-            outcomes[name] = outcome
-            advance(1)
-            if path and outcome.status != "unavailable" and not outcome.changed:
-                try:
-                    store.save_verifications(path, {name: outcome.verification})
-                except OnnxcovError as error:
-                    console.note(f"The results are not kept: {error}")
-                    path = None
+    for name, outcome in results:
+        outcomes[name] = outcome
+        if path and outcome.status != "unavailable" and not outcome.changed:
+            try:
+                store.save_verifications(path, {name: outcome.verification})
+            except OnnxcovError as error:
+                console.note(f"The results are not kept: {error}")
+                path = None
     return outcomes

@@ -11,8 +11,10 @@ from pathlib import Path
 from onnxcov.sources.archives import unpack
 
 
-def unpacked(archive: Path, scratch: Path) -> Path:
-    """The folder with its content. This runs in workers, several of which may ask at once."""
+def model_file(archive: Path, member: str, scratch: Path) -> Path:
+    """With no member, the file itself. This runs in workers, several of which may ask at once."""
+    if not member:
+        return archive
     whole = _home(archive, scratch) / "whole"
     if not whole.is_dir():
         whole.parent.mkdir(parents=True, exist_ok=True)
@@ -25,7 +27,7 @@ def unpacked(archive: Path, scratch: Path) -> Path:
                 raise
         finally:
             shutil.rmtree(partial, ignore_errors=True)
-    return whole
+    return whole / member
 
 
 class Sweeper:

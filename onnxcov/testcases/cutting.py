@@ -17,7 +17,7 @@ from onnxcov.executor.errors import ExecutorError
 from onnxcov.graph.inference import with_inferred_types
 from onnxcov.graph.walker import subgraphs
 from onnxcov.runtimes.onnxruntime import RuntimeRefusal, exact_session
-from onnxcov.sources.unpacking import unpacked
+from onnxcov.sources.unpacking import model_file
 from onnxcov.testcases.building import Context, Draft, as_seen, executed
 from onnxcov.testcases.choosing import Group, groups_of
 from onnxcov.testcases.contents import Contents
@@ -40,6 +40,8 @@ class Job:
     cutting: Cutting
     folder: Path
     """Where the cases go."""
+    use_runtime: bool
+    """Whether to ask ONNX Runtime for what the executor cannot run."""
     route: Route | None = None
     wanted: tuple[Group, ...] = ()
     to_vary: frozenset[int] = frozenset()
@@ -64,7 +66,7 @@ class _Done(Exception):
 
 def survey(job: Job) -> Surveyed:
     donor = _donor(job)
-    route, forms, problem = donor.survey(job.cutting.use_runtime)
+    route, forms, problem = donor.survey(job.use_runtime)
     ops = job.cutting.ops
     forms = {number: form for number, form in forms.items() if ops is None or form.use.op in ops}
     return Surveyed(route, groups_of(job.name, forms, len(donor.layout.sites)), problem)
@@ -93,9 +95,9 @@ def cut(job: Job) -> tuple[list[Cut], str]:
     return cuts, next(iter(problems), "")
 
 
-def confirm(case: Case) -> Case | None:
+def confirm(made: Cut) -> Case | None:
     """The case with ONNX Runtime's word on it; None if it is not valid ONNX."""
-    contents = Contents(case)
+    contents = Contents(case := made.case)
     try:
         session = exact_session(contents.path)
     except RuntimeRefusal as refusal:
@@ -123,7 +125,7 @@ def case_name(use: Use, digest: str) -> str:
 
 
 def _donor(job: Job) -> Donor:
-    return Donor(unpacked(job.path, job.folder) / job.member if job.member else job.path, job.cutting.dims)
+    return Donor(model_file(job.path, job.member, job.folder), job.cutting.dims)
 
 
 def _cuts(job: Job, form: Form, sample: Sample, context: Context, place: str) -> Iterator[Cut]:

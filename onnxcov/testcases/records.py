@@ -34,13 +34,8 @@ class Cutting:
     dims: Mapping[str, int] = field(default_factory=dict)
     ops: frozenset[str] | None = None
     """The operators to cut; None for all."""
-    seconds: float = DEFAULT_MODEL_SECONDS
-    memory_bytes: int | None = None
-    workers: int | None = None
     vary: bool = False
     """Whether to add the cases of `varying`."""
-    use_runtime: bool = True
-    """Whether to ask ONNX Runtime, where it is installed."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,6 +26,11 @@ class Logbook:
     def read(cls, path: Path) -> "Logbook":
         return pickle.loads(path.read_bytes()) if path.exists() else cls(path)
 
+    @property
+    def outcome(self) -> Outcome | None:
+        """The model's, if the outputs have settled it."""
+        return self.standing if self.standing and (self.standing.failed or not self.more_to_run) else None
+
     def stand(self, outcome: Outcome | None) -> None:
         self.standing = outcome
         self._save()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from onnxcov.base.errors import OnnxcovError, cause_of
-from onnxcov.base.workers import Limits, Lost, run_isolated
+from onnxcov.base.workers import Lost, Pool
 from onnxcov.census.records import Census, Model, Occurrence
 from onnxcov.coverage.checking import Check, check_census
 from onnxcov.profiles.profile import Profile
@@ -62,7 +62,7 @@ class Result:
         return bool(self.check.covered) and is_same and not self.draft.refusal
 
 
-def lower_file(order: Order, limits: Limits) -> Result:
+def lower_file(order: Order, pool: Pool) -> Result:
     """The target appears whole or not at all."""
     if order.target.exists() and order.target.samefile(order.source):
         raise OnnxcovError(
@@ -73,20 +73,20 @@ def lower_file(order: Order, limits: Limits) -> Result:
     try:
         order.target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".onnxcov-", dir=order.target.parent) as scratch:
-            return _lower(order, Path(scratch, order.target.name).absolute(), limits)
+            return _lower(order, Path(scratch, order.target.name).absolute(), pool)
     except OSError as error:
         raise OnnxcovError(f"cannot write {order.target}: {cause_of(error)}") from None
 
 
-def _lower(order: Order, staged: Path, limits: Limits) -> Result:
+def _lower(order: Order, staged: Path, pool: Pool) -> Result:
     # onnx's shape inference can crash on odd models, and folding runs what the model says.
-    [(_, draft)] = run_isolated(_draft, [(order, staged)], workers=1, limits=limits)
+    [(_, draft)] = pool.run(_draft, [(order, staged)])
     if isinstance(draft, Lost):
         raise OnnxcovError(f"{order.source}: {draft.reason}{'; raise --timeout' * (draft.kind == 'timeout')}")
     check = check_census(
         Census((Model(order.target.name, draft.after, "full"),)), order.profile, order.strict
     )
-    outcome = _compare(order, staged, limits) if order.compare else None
+    outcome = _compare(order, staged, pool) if order.compare else None
     result = Result(order, draft, check, outcome, ())
     if outcome and outcome.status == "mismatch":
         return result
@@ -102,9 +102,8 @@ def _draft(job: tuple[Order, Path]) -> Draft:
     return write_draft(*job)
 
 
-def _compare(order: Order, staged: Path, limits: Limits) -> Outcome:
+def _compare(order: Order, staged: Path, pool: Pool) -> Outcome:
     original = Model(order.source.name, (), location=str(order.source.absolute()))
     settings = Settings(dims=order.dims, inputs=order.inputs, substitute=staged)
-    seconds = limits.seconds or float("inf")
-    [(_, outcome)] = verify_models([original], settings, seconds=seconds, memory_bytes=limits.memory_bytes)
+    [(_, outcome)] = verify_models([original], settings, pool)
     return outcome

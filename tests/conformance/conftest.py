@@ -1,5 +1,6 @@
 import pytest
 
+from onnxcov.base.workers import Pool
 from onnxcov.census.loading import load_census
 from onnxcov.testcases.records import Cutting
 from onnxcov.testcases.suite import cut_suite
@@ -14,6 +15,6 @@ def cut(cli, tmp_path):
         scan(cli, **models)
         (tmp_path / "cases").mkdir()
         census = load_census("onnxcov.db")
-        return cut_suite(census.title, census.models, cutting or Cutting(workers=1), tmp_path / "cases")
+        return cut_suite(census.title, census.models, cutting or Cutting(), tmp_path / "cases", Pool(1, 300))
 
     return call

@@ -31,8 +31,11 @@ def dense():
 @pytest.fixture
 def lower(cli, monkeypatch):
     """The rewrite runs in this process, which spares most tests the start of a worker."""
+    real = lowering.Pool.run
 
-    def in_process(work, jobs, **_):
+    def in_process(pool, work, jobs, *unit, **options):
+        if work is not lowering._draft:
+            return real(pool, work, jobs, *unit, **options)
         try:
             return [(job, work(job)) for job in jobs]
         except lowering.OnnxcovError as error:
@@ -40,7 +43,7 @@ def lower(cli, monkeypatch):
 
     def call(*arguments, has="MatMul Add Max", isolated=False):
         if not isolated:
-            monkeypatch.setattr(lowering, "run_isolated", in_process)
+            monkeypatch.setattr(lowering.Pool, "run", in_process)
         Path("ours.txt").write_text("\n".join(has.split()))
         return cli("lower", *arguments, "--backend", "ours.txt")
 

@@ -157,7 +157,7 @@ def test_an_archive_is_unpacked_once_for_all_its_models_and_then_removed(tmp_pat
     monkeypatch.setattr(unpacking, "unpack", lambda *both: (calls.append(both), unpack(*both)))
     sweeper = unpacking.Sweeper([archive, archive])
     for name in "ab":
-        assert (unpacking.unpacked(archive, scratch) / f"{name}.onnx").read_text() == name
+        assert unpacking.model_file(archive, f"{name}.onnx", scratch).read_text() == name
         sweeper.done(archive, scratch)
     assert len(calls) == 1 and not list(scratch.iterdir())
 

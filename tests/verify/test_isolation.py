@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from onnxcov.base.workers import Lost
+from onnxcov.base.workers import Lost, Pool
 from onnxcov.census.records import Model
 from onnxcov.verify import verification
 from onnxcov.verify.logbook import Logbook
@@ -19,7 +19,7 @@ HUNGRY = """g (float[1] x) => (float[n] y) <int64[1] shape = {900000000}> {
 
 def outcomes_of(folder, models, settings, **limits):
     entries = [Model(name, (), location=str(save(model, folder / name))) for name, model in models.items()]
-    return dict(verify_models(entries, settings, workers=1, **limits))
+    return dict(verify_models(entries, settings, Pool(1, **limits)))
 
 
 def test_a_hang_and_a_crash_cost_only_themselves(tmp_path):
@@ -43,14 +43,17 @@ def test_a_death_inside_onnx_runtime_is_not_blamed_on_the_kernels(tmp_path):
     job = verification._Job("m", tmp_path / "m.onnx", "", Settings(), tmp_path, "")
     logbook, lost = Logbook(job.logbook_path), Lost("crashed", "signal 11")
     with logbook.in_runtime():
-        assert verification._after_loss(job, lost, 9).no_runtime == "ONNX Runtime crashed: signal 11"
-    assert verification._after_loss(job, lost, 9).status == "crashed"
+        assert verification._retry(job, lost, 9).no_runtime == "ONNX Runtime crashed: signal 11"
+    assert not verification._retry(job, lost, 9) and verification._after_loss(job, lost).status == "crashed"
     logbook.stand(Outcome("mismatch", "differs"))
-    assert verification._after_loss(job, lost, 9).status == "mismatch"
+    assert verification._after_loss(job, lost).status == "mismatch"
 
 
 def test_a_slow_comparison_of_nodes_passes_over_no_data_set(tmp_path):
     job = verification._Job("m", tmp_path / "m.onnx", "", Settings(), tmp_path, "")
     Logbook(job.logbook_path, more_to_run=True).stand(Outcome("verified", "matches test_data_set_0"))
-    again = verification._after_loss(job, lost := Lost("timeout", "too slow"), 9)
-    assert not again.settings.each_node and verification._after_loss(again, lost, 9).status == "timeout"
+    again = verification._retry(job, lost := Lost("timeout", "too slow"), 9)
+    assert not again.settings.each_node
+    Logbook(job.logbook_path, more_to_run=True).stand(Outcome("verified", "matches test_data_set_0"))
+    assert not verification._retry(again, lost, 9)
+    assert verification._after_loss(again, lost).status == "timeout"

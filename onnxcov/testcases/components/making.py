@@ -1,12 +1,12 @@
 """Builds, cross-checks and writes components. Both run in workers, so one failure costs only itself."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.optional import import_onnxruntime, is_installed
-from onnxcov.base.workers import Limits, Lost, run_isolated
+from onnxcov.base.workers import Lost, Pool
 from onnxcov.executor.registry import all_kernels
 from onnxcov.operators.catalogue import newest_opset
 from onnxcov.operators.schemas import all_schemas
@@ -16,8 +16,6 @@ from onnxcov.testcases.components.folders import folder_name, write_component
 from onnxcov.testcases.components.records import CrossCheck, Impossible, Request, Result
 from onnxcov.testcases.components.settings import is_for
 from onnxcov.testdata.comparison import difference, form_difference
-
-LIMITS = Limits(seconds=120, memory_bytes=4 << 30)
 
 
 def requests_for_all(template: Request) -> list[Request]:
@@ -31,21 +29,23 @@ def requests_for_all(template: Request) -> list[Request]:
 
 
 def make_components(
-    requests: Sequence[Request], folder: Path, *, with_random: bool, advance: Callable[[int], object]
+    requests: Sequence[Request], folder: Path, pool: Pool, *, with_random: bool
 ) -> list[Result]:
-    """One result for each request, in order. `advance` is called twice for each."""
+    """One result for each request, in order."""
     all_kernels()  # loaded once, for the workers to share
     results: dict[Request, Result] = {}
-    for request, result in run_isolated(_built, requests, workers=1, limits=LIMITS, fork=True):
+    for request, result in pool.run(_built, requests, "model", fork=True):
         if isinstance(result, Lost):
             result = Result(request, "failed", f"{' '.join(request.ops)}: {result.reason}")
         elif result.component and result.component.random and not with_random:
             result = Result(request, "skipped", f"{request.ops[0]} is random, so no expected value is right")
         results[request] = result
-        advance(1 if result.component else 2)
-    for result in _cross_checked([result for result in results.values() if result.component], advance):
-        results[result.request] = _written(result, folder)
-    return [results[request] for request in requests]
+    built = [result for result in results.values() if result.component]
+    if is_installed("onnxruntime"):
+        for result, check in pool.run(_cross_check, built, "check", prepare=import_onnxruntime, fork=True):
+            check = CrossCheck("cannot run", check.reason) if isinstance(check, Lost) else check
+            results[result.request] = replace(result, check=check)
+    return [_written(results[request], folder) for request in requests]
 
 
 def _built(request: Request) -> Result:
@@ -53,22 +53,6 @@ def _built(request: Request) -> Result:
         return Result(request, "written", name=folder_name(request), component=build(request))
     except OnnxcovError as error:
         return Result(request, "skipped" if isinstance(error, Impossible) else "failed", str(error))
-
-
-def _cross_checked(results: list[Result], advance: Callable[[int], object]) -> list[Result]:
-    if not is_installed("onnxruntime"):
-        return [replace(result, check=CrossCheck("not asked", "it is not installed")) for result in results]
-    checked = []
-    for result, check in run_isolated(
-        _cross_check, results, workers=1, limits=LIMITS, prepare=import_onnxruntime, fork=True
-    ):
-        checked.append(
-            replace(
-                result, check=CrossCheck("cannot run", check.reason) if isinstance(check, Lost) else check
-            )
-        )
-        advance(1)
-    return checked
 
 
 def _cross_check(result: Result) -> CrossCheck:
@@ -89,9 +73,9 @@ def _cross_check(result: Result) -> CrossCheck:
 
 
 def _written(result: Result, folder: Path) -> Result:
-    assert result.component
     try:
-        write_component(folder / result.name, result.component, result.check)
+        if result.component:
+            write_component(folder / result.name, result.component, result.check)
     except OnnxcovError as error:
         return Result(result.request, "failed", str(error))
     return result

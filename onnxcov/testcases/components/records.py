@@ -88,4 +88,4 @@ class Result:
     reason: str = ""
     name: str = ""
     component: Component | None = None
-    check: CrossCheck = CrossCheck("not asked")
+    check: CrossCheck = CrossCheck("not asked", "it is not installed")
