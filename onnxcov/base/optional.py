@@ -14,9 +14,9 @@ def is_installed(runtime: str) -> bool:
     return find_spec(runtime) is not None
 
 
-def can_fork(for_openvino: bool = False) -> bool:
-    """Whether a forked worker would be sound. A copy of OpenVINO's one thread pool would have no threads."""
-    return threading.active_count() == 1 and not (for_openvino and "openvino" in sys.modules)
+def can_fork() -> bool:
+    """Whether a forked worker would be sound."""
+    return threading.active_count() == 1
 
 
 def threads_allowed() -> int | None:

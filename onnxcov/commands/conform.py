@@ -1,13 +1,12 @@
 """`conform`: measuring runtimes on test cases."""
 
-import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.outputs import Output
@@ -31,7 +30,9 @@ from onnxcov.commands.options import (
 from onnxcov.commands.request import Console, Option
 from onnxcov.conformance.records import Matrix
 from onnxcov.operators.resolver import resolve
-from onnxcov.runtimes.targets import BUILT_IN, Target, parse_targets
+from onnxcov.profiles.profile import Profile
+from onnxcov.runtimes.opening import version_of
+from onnxcov.runtimes.targets import BUILT_IN, Target, files_named, one_target, parse_targets
 from onnxcov.testcases.finding import find_suite
 from onnxcov.testcases.folders import check_writable, copy_folders
 from onnxcov.testcases.records import (
@@ -108,14 +109,16 @@ class ConformRequest(Corpus):
     def rerun_options(self) -> str:
         return f" --timeout {self.timeout:g}" * (self.timeout != DEFAULT_CASE_SECONDS)
 
+    def pool(self, console: Console) -> Pool:
+        return Pool(self.jobs, self.timeout, self.memory, console.progress)
+
     def profile_path(self, target: Target) -> Path | None:
         path = self.save_profile
         return path.with_stem(f"{path.stem}-{target.name}") if path and len(self.targets) > 1 else path
 
     def files_read(self) -> Iterator[Path]:
         yield from super().files_read()
-        for runtime in self.on:  # a module's file, or a command's files
-            yield from map(Path, re.split(r"[\s=:,'\"]+", runtime))
+        yield from files_named(self.on)
 
     def files_written(self) -> Iterator[Output]:
         yield from super().files_written()
@@ -144,17 +147,17 @@ def conform(request: ConformRequest, console: Console) -> ConformResult:
 
     from onnxcov.conformance.failures import keep_failures
     from onnxcov.conformance.measured_profile import measured_profile
-    from onnxcov.conformance.measuring import measure, probe
+    from onnxcov.conformance.measuring import measure
     from onnxcov.conformance.summing import make_column, make_matrix
     from onnxcov.profiles.writer import write_profile
 
     # Failures that are being run again must not be replaced by their own copies.
     home, given = request.failures.resolve(), [path.resolve() for path in request.cases]
     in_place = any(path.is_relative_to(home) or home.is_relative_to(path) for path in given)
-    columns, unreadable, pool = [], 0, Pool(request.jobs, request.timeout, request.memory, console.progress)
+    columns, unreadable, pool = [], 0, request.pool(console)
     with tempfile.TemporaryDirectory(prefix="onnxcov-") as name:
         scratch = Path(name)
-        versions = [probe(target, scratch) for target in request.targets]
+        versions = [version_of(target, scratch) for target in request.targets]
         suite = _cut(census, request, scratch, console) if census else _found(request.cases, request.ops)
         if request.save_cases:
             copy_folders(request.save_cases, {case.name: case.folder for case in suite.cases})
@@ -174,6 +177,20 @@ def conform(request: ConformRequest, console: Console) -> ConformResult:
     )
 
 
+def measure_profile(census: Census, runtime: str, console: Console, **options: Any) -> Profile:
+    """What passes on `runtime`, of the census's cases. `options` are ConformRequest's. It writes no files."""
+    from onnxcov.conformance.measured_profile import measured_profile
+    from onnxcov.conformance.measuring import measure
+
+    request = ConformRequest(on=(runtime,), **options)
+    target = one_target(runtime, request.device, request.show_output)
+    with tempfile.TemporaryDirectory(prefix="onnxcov-") as name:
+        version, suite = version_of(target, Path(name)), _cut(census, request, Path(name), console)
+        return measured_profile(
+            suite, measure(target, version, suite.cases, Path(name), request.pool(console))
+        )
+
+
 def _found(folders: Sequence[Path], ops: Sequence[str]) -> Suite:
     suite = find_suite(folders)
     if wanted := _operators(ops, {case.use.op for case in suite.cases}):
@@ -189,7 +206,7 @@ def _cut(census: Census, request: ConformRequest, scratch: Path, console: Consol
     wanted = _operators(request.ops, {found.use.op for model in census.models for found in model.occurrences})
     # A model that has changed may now use them.
     models = [m for m in census.models if not wanted or wanted & m.ops.keys() or has_changed(m)]
-    pool = Pool(request.jobs, max(request.timeout, DEFAULT_MODEL_SECONDS), request.memory, console.progress)
+    pool = replace(request.pool(console), seconds=max(request.timeout, DEFAULT_MODEL_SECONDS))
     cutting = Cutting(request.per_use, request.case_size, request.dims, wanted or None, request.vary)
     suite = cut_suite(census.title, models, cutting, scratch, pool)
     if not suite.cases:

@@ -43,7 +43,7 @@ def rerun(target: Target, folder: str, options: str = "") -> str:
 
 
 def _files(case: Case, measured: Measurement, number: int, command: str) -> Files:
-    status, reason, *_ = measured.marks[number]
+    status, reason, _, _, wrong = measured.marks[number]
     lines = [
         f"{status} on {measured.target.name} {measured.version}".rstrip(),
         reason,
@@ -52,5 +52,5 @@ def _files(case: Case, measured: Measurement, number: int, command: str) -> File
         f"Run it again: {command}",
     ]
     own = {name: path for name, path in files_in(case.folder).items() if not name.startswith(f"{ACTUAL}/")}
-    actual = {f"{ACTUAL}/{name}": path for name, path in files_in(measured.actual_folder(number)).items()}
+    actual = {f"{ACTUAL}/{name}": path for name, path in files_in(wrong).items()} if wrong else {}
     return {**own, **actual, ACCOUNT: "".join(f"{printable(line)}\n" for line in lines).encode()}

@@ -1,19 +1,40 @@
-"""Running a suite on a runtime, in workers that are replaced when they crash or hang."""
+"""Running cases on a runtime, in workers that are replaced when they crash or hang."""
 
 import tempfile
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from onnxcov.base.errors import OnnxcovError
-from onnxcov.base.optional import can_fork
+import numpy as np
+from onnx import helper
+
+from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.base.privacy import public_text
 from onnxcov.base.workers import Lost, Pool
-from onnxcov.conformance.judging import Judge, Mark
+from onnxcov.conformance.records import Status
+from onnxcov.executor.values import Value
+from onnxcov.graph.building import type_of
+from onnxcov.runtimes.interface import NotSupported, RunCrashed, RunFailed
+from onnxcov.runtimes.opening import forks, open_runtime, pool_for
 from onnxcov.runtimes.targets import Target
+from onnxcov.testcases.contents import Contents
 from onnxcov.testcases.records import Case
+from onnxcov.testdata.files import encode_value, write_files
 
 _DEPTH = 32  # a case can take less time than the round trip to its worker
+
+
+class Mark(NamedTuple):
+    status: Status
+    reason: str = ""
+    weak: bool = False
+    """It agreed, on values that a wrong kernel would pass too."""
+    unreadable: bool = False
+    actual: Path | None = None
+    """The scratch folder with its wrong outputs."""
 
 
 @dataclass(frozen=True)
@@ -22,44 +43,67 @@ class Measurement:
     version: str
     marks: Sequence[Mark]
     """One for each case."""
-    actual_folder: Callable[[int], Path]
     stray_crashes: int = 0
 
 
-def probe(target: Target, scratch: Path) -> str:
-    """The runtime's version. It is opened once before any work, so that a mistake shows at once."""
-    judge = Judge(target, (), scratch)
-    [(_, version)] = Pool(memory_bytes=0).run(judge.version, [None], prepare=judge.open, fork=_forks(target))
-    if isinstance(version, Lost):
-        raise OnnxcovError(f"--on {target.shown or target.name}: {version.reason}")
-    return version
-
-
 def measure(target: Target, version: str, cases: Sequence[Case], scratch: Path, pool: Pool) -> Measurement:
-    """Someone's own runtime gets one worker unless more are asked for, as it may have one device."""
-    if target.kind != "built-in" or target.device != "CPU":
-        pool = replace(pool, workers=pool.workers or 1, memory_bytes=pool.memory_bytes or 0)
-    judge = Judge(target, cases, Path(tempfile.mkdtemp(dir=scratch)))
+    # The jobs are the numbers of the cases, so that little passes between the processes.
+    work, opener = partial(_run_case, target, scratch, cases), partial(open_runtime, target, scratch)
 
-    def run(numbers: Sequence[int], unit: str = "") -> dict[int, Mark]:
-        results = pool.run(judge.mark, numbers, unit, prepare=judge.open, fork=_forks(target), depth=_DEPTH)
-        return {n: _after_loss(mark) if isinstance(mark, Lost) else mark for n, mark in results}
+    def run(numbers: Sequence[int], unit: str = "") -> list[Mark]:
+        done = dict(
+            pool_for(target, pool).run(work, numbers, unit, prepare=opener, fork=forks(target), depth=_DEPTH)
+        )
+        return [_after_loss(result) if isinstance(result := done[n], Lost) else result for n in numbers]
 
-    marks = [mark for _, mark in sorted(run(range(len(cases)), "case").items())]
+    marks = run(range(len(cases)), "case")
     # A kernel that corrupts memory brings down a later case, so each crash is tried again in a new process.
     crashed = [number for number, mark in enumerate(marks) if mark.status == "crashed"]
     for number in crashed:
-        marks[number] = run([number])[number]
-    strays = sum(marks[number].status != "crashed" for number in crashed)
-    secrets = target.secrets
+        [marks[number]] = run([number])
+    strays, secrets = sum(marks[number].status != "crashed" for number in crashed), target.secrets
     marks = [m._replace(reason=public_text(m.reason, secrets)) if m.reason else m for m in marks]
-    return Measurement(target, public_text(version, secrets), marks, judge.actual_folder, strays)
-
-
-def _forks(target: Target) -> bool:
-    """A forked worker has onnx imported already, which makes a restart quick."""
-    return can_fork(for_openvino=target.is_built_in("openvino"))
+    return Measurement(target, version, marks, strays)
 
 
 def _after_loss(lost: Lost) -> Mark:
     return Mark("hung" if lost.kind == "timeout" else "crashed", lost.reason)
+
+
+def _run_case(target: Target, scratch: Path, cases: Sequence[Case], number: int) -> Mark:
+    case = cases[number]
+    try:
+        contents = Contents(case)
+        data_sets = list(contents.data_sets())
+        session = open_runtime(target, scratch).load(contents.path)
+        for data in data_sets:
+            if words := contents.difference(actual := session.run(data.inputs), data):
+                return _failed(case, words, actual, scratch)
+        weakness = contents.weakness()
+    except RunFailed as error:
+        return _failed(case, str(error), {}, scratch)
+    except (NotSupported, RunCrashed) as error:
+        return Mark("crashed" if isinstance(error, RunCrashed) else "unimplemented", str(error))
+    except (ModelError, OSError) as error:
+        return Mark("unjudged", f"the case cannot be read: {cause_of(error)}", unreadable=True)
+    except (TypeError, ValueError) as error:  # outputs that are no values at all
+        return _failed(case, cause_of(error), {}, scratch)
+    if weakness:
+        return Mark("unjudged", f"a wrong kernel would pass it too: {weakness}", weak=True)
+    if target.built_in == ("executor" if case.expected == "disputed" else case.expected):
+        return Mark("unjudged", f"the expected values are its own, so they prove nothing; {case.note}")
+    return Mark("passed")
+
+
+def _failed(case: Case, words: str, actual: Mapping[str, Value], scratch: Path) -> Mark:
+    if case.expected == "disputed":
+        return Mark("unjudged", f"no expected value can be trusted; {case.note}")
+    files, folder = {}, Path(tempfile.mkdtemp(dir=scratch))
+    for index, value in enumerate(actual.values()):
+        with suppress(Exception):  # a wrong output may be anything at all
+            value = (
+                value.astype(object) if isinstance(value, np.ndarray) and value.dtype.kind == "U" else value
+            )
+            files[f"output_{index}.pb"] = encode_value(value, helper.make_value_info("", type_of(value)))
+    write_files(folder, files)
+    return Mark("failed", words, actual=folder)

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import get_args
 
 from onnxcov.base.privacy import public_text
-from onnxcov.conformance.judging import Mark
-from onnxcov.conformance.measuring import Measurement
+from onnxcov.conformance.measuring import Mark, Measurement
 from onnxcov.conformance.records import Column, Matrix, OpVersion, Problem, Row, Tally
 from onnxcov.testcases.records import Case, Source, Suite
 

@@ -1,65 +1,130 @@
-"""What every runtime looks like to the harness: one function from a case to its outputs."""
+"""What every runtime looks like: `Runtime.load(model).run(feeds)`. Any may crash or hang, so use a worker."""
 
 import re
+import tempfile
 import unittest
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
 
-import numpy as np
+from onnx import ModelProto
 
-from onnxcov.executor.errors import NoKernelError, UnsupportedError
+from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.executor.values import Value
-from onnxcov.runtimes.onnxruntime import RuntimeRefusal
-from onnxcov.testcases.contents import Contents, Data
+from onnxcov.graph.loading import load_model
+from onnxcov.runtimes.targets import Target
+from onnxcov.testdata.files import DataError, inline_external_data
 
-SAYS_LACKING = re.compile(
+T = TypeVar("T")
+Feeds = Mapping[str, Value]
+Run = Callable[[Feeds], Mapping[str, Value] | Sequence[Value]]
+"""Gives the outputs by name, or in the graph's order."""
+
+SAYS_UNSUPPORTED = re.compile(
     r"(?i)not[ _](yet |currently )?(implemented|supported)|\bun(implemented|supported)"
     r"|(does not|doesn't|do not) support|no conversion rule|no (registered )?(implementation|kernel)"
 )
 
 
-class Runtime(NamedTuple):
-    run: Callable[[Contents, Data], Sequence[Value]]
-    version: str = ""
+class RunError(ModelError):
+    """A runtime gave no outputs."""
 
 
-class Crash(Exception):
+class NotSupported(RunError):
+    """The runtime says that it lacks an operator, or this version, type or attribute of it."""
+
+
+class RunFailed(RunError):
+    """The runtime took the model on, and failed."""
+
+
+class RunCrashed(RunError):
     """The runtime's own process died."""
 
 
-class Refusal(Exception):
-    """A runtime's words on why it gave no outputs, where it has told plainly whether it lacks the kernel."""
+@dataclass(frozen=True)
+class ModelSource:
+    """A model in whichever form a runtime takes."""
 
-    def __init__(self, words: str, lacking: bool) -> None:
-        super().__init__(words)
-        self.lacking = lacking
+    given: Path | ModelProto
+    folder: Path | None
+    """Where its external data is."""
+    scratch: Path | None
+
+    @cached_property
+    def proto(self) -> ModelProto:
+        return load_model(self.given) if isinstance(self.given, Path) else self.given
+
+    @cached_property
+    def path(self) -> Path:
+        if isinstance(self.given, Path):
+            return self.given
+        path = Path(tempfile.mkdtemp(dir=self.scratch), "model.onnx")
+        path.write_bytes(self.with_weights().SerializeToString())
+        return path
+
+    def with_weights(self) -> ModelProto:
+        """A copy that a runtime may change, with any external data read in."""
+        model = ModelProto()
+        model.CopyFrom(self.proto)
+        inline_external_data(model, self.folder)
+        return model
 
 
-def means_unimplemented(error: BaseException) -> bool:
-    if isinstance(error, Refusal):
-        return error.lacking
-    if isinstance(error, RuntimeRefusal):
-        return error.not_implemented or bool(
-            re.search("official released onnx opset|model IR version", str(error))
-        )
-    if isinstance(error, NotImplementedError | unittest.SkipTest | NoKernelError | UnsupportedError):
-        return True
-    # Python's own "unsupported operand type" is a fault, like these other kinds.
-    is_slip = isinstance(error, TypeError | AttributeError | LookupError | ArithmeticError)
-    return not is_slip and bool(SAYS_LACKING.search(str(error)[:5000]))
+@dataclass(frozen=True)
+class Session:
+    """A loaded model."""
+
+    runtime: "Runtime"
+    model: ModelSource
+    function: Run
+
+    def run(self, feeds: Feeds) -> dict[str, Value]:
+        """Every output by name. Raises RunError."""
+        outputs = self.runtime.guarded(self.function, feeds, self.model)
+        if isinstance(outputs, Mapping):
+            return dict(outputs)
+        names = [info.name for info in self.model.proto.graph.output]
+        if len(outputs) != len(names):
+            raise RunFailed(f"{len(outputs)} outputs instead of {len(names)}")
+        return dict(zip(names, outputs, strict=True))
 
 
-def writable(inputs: Mapping[str, Value]) -> dict[str, Value]:
-    return {name: value.copy() if isinstance(value, np.ndarray) else value for name, value in inputs.items()}
+class Runtime(ABC):
+    """A runtime is a subclass with `prepare`, and a line in `targets.BUILT_IN`."""
 
+    version = ""
 
-def as_values(outputs: Any) -> list[Value]:
-    """A framework's own tensors become arrays."""
-    return [
-        as_values(each)
-        if isinstance(each, list)
-        else each
-        if isinstance(each, dict | None)
-        else np.asarray(each)
-        for each in outputs
-    ]
+    def __init__(self, target: Target, scratch: Path | None = None) -> None:
+        self.target, self.scratch = target, scratch
+        self.open()
+
+    def open(self) -> None:  # noqa: B027
+        """Imports or starts it, once in each worker."""
+
+    @abstractmethod
+    def prepare(self, model: ModelSource) -> Run:
+        """Both it and its result may raise anything, which `classify` then sorts."""
+
+    def classify(self, error: Exception, model: ModelSource) -> RunError:
+        # Python's own "unsupported operand type" is a bug, like these other kinds.
+        is_bug = isinstance(error, TypeError | AttributeError | LookupError | ArithmeticError)
+        says_so = not is_bug and SAYS_UNSUPPORTED.search(str(error)[:5000])
+        is_unsupported = says_so or isinstance(error, NotImplementedError | unittest.SkipTest)
+        return (NotSupported if is_unsupported else RunFailed)(cause_of(error))
+
+    def load(self, model: Path | ModelProto, folder: Path | None = None) -> Session:
+        """`folder` has the external data of a model that is not given as a file. Raises RunError."""
+        source = ModelSource(model, model.parent if isinstance(model, Path) else folder, self.scratch)
+        return Session(self, source, self.guarded(self.prepare, source, source))
+
+    def guarded(self, call: Callable[[Any], T], argument: object, model: ModelSource) -> T:
+        try:
+            return call(argument)
+        except (RunError, DataError):
+            raise
+        except Exception as error:
+            raise self.classify(error, model) from error

@@ -9,9 +9,16 @@ import onnx
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.optional import import_openvino, threads_allowed
 from onnxcov.executor.values import Value
-from onnxcov.runtimes.interface import SAYS_LACKING, Refusal, Runtime
-from onnxcov.runtimes.targets import Target
-from onnxcov.testcases.contents import Contents, Data
+from onnxcov.runtimes.interface import (
+    SAYS_UNSUPPORTED,
+    Feeds,
+    ModelSource,
+    NotSupported,
+    Run,
+    RunError,
+    RunFailed,
+    Runtime,
+)
 from onnxcov.testdata.files import required_inputs
 
 _OPENVINO_NARROW = {
@@ -26,35 +33,54 @@ _OPENVINO_NARROW = {
 }
 
 
-def open_openvino(target: Target) -> Runtime:
-    """In the model's own precision: by default it computes in 16 bits where the device can."""
-    openvino = import_openvino()
-    core = openvino.Core()
-    if target.device.partition(".")[0] not in {name.partition(".")[0] for name in core.available_devices}:
-        raise OnnxcovError(f"it has no device {target.device}, only {', '.join(core.available_devices)}")
-    wishes: dict[str, object] = {"INFERENCE_PRECISION_HINT": "f32", "EXECUTION_MODE_HINT": "ACCURACY"}
-    if threads := threads_allowed():
-        wishes |= {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
-    takes = core.get_property(target.device, "SUPPORTED_PROPERTIES")
-    config = {key: value for key, value in wishes.items() if key in takes}
+_ONLY_TENSORS = "it takes and gives only tensors, not sequences, maps or optionals"
 
-    def run(contents: Contents, data: Data) -> list[Value]:
-        graph = contents.model.graph
-        if not all(isinstance(value, np.ndarray) for value in (*data.inputs.values(), *data.outputs)):
-            raise Refusal("it takes and gives only tensors, not sequences, maps or optionals", lacking=True)
-        try:
-            compiled = core.compile_model(core.read_model(contents.path), target.device, config)
+
+class OpenVino(Runtime):
+    """In the model's own precision: by default it computes in 16 bits where the device can."""
+
+    def open(self) -> None:
+        self._openvino, device = import_openvino(), self.target.device
+        self._core = core = self._openvino.Core()
+        if device.partition(".")[0] not in {name.partition(".")[0] for name in core.available_devices}:
+            raise OnnxcovError(f"it has no device {device}, only {', '.join(core.available_devices)}")
+        wanted: dict[str, object] = {"INFERENCE_PRECISION_HINT": "f32", "EXECUTION_MODE_HINT": "ACCURACY"}
+        if threads := threads_allowed():
+            wanted |= {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+        takes = core.get_property(device, "SUPPORTED_PROPERTIES")
+        self._config = {key: value for key, value in wanted.items() if key in takes}
+        self.version = self._openvino.__version__.partition("-")[0]
+
+    def prepare(self, model: ModelSource) -> Run:
+        graph = model.proto.graph
+        if any(
+            end.type.WhichOneof("value") in ("sequence_type", "map_type")
+            for end in (*graph.input, *graph.output)
+        ):
+            raise NotSupported(_ONLY_TENSORS)
+        compiled = self._core.compile_model(
+            self._core.read_model(model.path), self.target.device, self._config
+        )
+
+        def run(feeds: Feeds) -> list[Value]:
+            if not all(isinstance(value, np.ndarray) for value in feeds.values()):
+                raise NotSupported(_ONLY_TENSORS)
             request = compiled.create_infer_request()
             for port in compiled.inputs:  # it drops unused inputs, and renames one that is passed through
                 names = [info.name for info in graph.input if info.name in port.get_names()]
-                value = data.inputs[(names or [required_inputs(graph)[0].name])[0]]
-                request.set_tensor(port, _to_openvino(openvino, value, port))
+                value = feeds[(names or [required_inputs(graph)[0].name])[0]]
+                request.set_tensor(port, _to_openvino(self._openvino, value, port))
             request.infer()
-        except RuntimeError as error:
-            raise Refusal(_openvino_words(str(error)), bool(SAYS_LACKING.search(str(error)))) from None
-        return [_from_openvino(request.get_tensor(port)) for port in compiled.outputs]
+            return [_from_openvino(request.get_tensor(port)) for port in compiled.outputs]
 
-    return Runtime(run, openvino.__version__.partition("-")[0])
+        return run
+
+    def classify(self, error: Exception, model: ModelSource) -> RunError:
+        if not isinstance(error, RuntimeError):
+            return super().classify(error, model)
+        return (NotSupported if SAYS_UNSUPPORTED.search(str(error)) else RunFailed)(
+            _openvino_words(str(error))
+        )
 
 
 def _to_openvino(openvino: Any, array: Value, port: Any) -> Any:

@@ -1,21 +1,28 @@
 """A program as a runtime. docs/conform.md states the protocol."""
 
 import re
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from onnxcov.base.errors import OnnxcovError, cause_of
-from onnxcov.base.optional import switch_off_telemetry
 from onnxcov.base.privacy import public_text
 from onnxcov.base.workers import ending
 from onnxcov.executor.values import Value
-from onnxcov.runtimes.interface import Crash, Refusal, Runtime
-from onnxcov.runtimes.targets import Target
-from onnxcov.testcases.contents import Contents, Data
-from onnxcov.testdata.files import DataError, read_data_set
+from onnxcov.runtimes.interface import (
+    Feeds,
+    ModelSource,
+    NotSupported,
+    Run,
+    RunCrashed,
+    RunFailed,
+    Runtime,
+)
+from onnxcov.testdata.files import DataError, StoredInputs, encode_values, read_data_set, write_files
 
 UNSUPPORTED_EXIT_CODE = 77
 """As automake's tests say that they are skipped."""
@@ -27,23 +34,19 @@ _LONGEST_LINE = 1 << 16
 _PANICS = (101, *range(129, 160))  # Rust's, and a shell's report of a signal
 
 
-def open_command(target: Target, scratch: Path) -> Runtime:
-    switch_off_telemetry()
-    program = _Program(target, Path(tempfile.mkdtemp(dir=scratch)))
-    if not program.once_per_case:
-        program.start()
-    return Runtime(program.run)
-
-
-class _Program:
-    def __init__(self, target: Target, folder: Path) -> None:
-        self.words, self.outputs = target.words, folder / "outputs"
-        self.secrets = target.secrets
-        self.once_per_case = any(map(_PLACEHOLDER.search, target.words))
-        self.log = None if target.show_output else (folder / "log").open("ab+", buffering=0)
+class Program(Runtime):
+    def open(self) -> None:
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        self.words, self.inputs, self.outputs = self.target.words, folder / "inputs", folder / "outputs"
+        self.once_per_case = any(map(_PLACEHOLDER.search, self.words))
+        self.log = None if self.target.show_output else (folder / "log").open("ab+", buffering=0)
         self.process: subprocess.Popen[bytes] | None = None
-        self.has_answered = False
         self.outputs.mkdir()
+        if not self.once_per_case:
+            self.start()
+
+    def prepare(self, model: ModelSource) -> Run:
+        return partial(self._run, model)
 
     def start(self) -> "subprocess.Popen[bytes]":
         try:
@@ -55,29 +58,35 @@ class _Program:
         self.has_answered = False
         return self.process
 
-    def run(self, contents: Contents, data: Data) -> list[Value]:
+    def _run(self, model: ModelSource, feeds: Feeds) -> list[Value]:
         for stale in self.outputs.glob("output_*.pb"):
             stale.unlink()
         if self.log:
             self.log.truncate(0)
-        paths = [str(Path(path).absolute()) for path in (contents.file, data.folder, self.outputs)]
+        graph = model.proto.graph
+        if not isinstance(feeds, StoredInputs):
+            shutil.rmtree(self.inputs, ignore_errors=True)
+            write_files(self.inputs, encode_values("input", graph.input, feeds))
+        inputs = feeds.folder if isinstance(feeds, StoredInputs) else self.inputs
+        paths = [str(Path(path).absolute()) for path in (model.path, inputs, self.outputs)]
         (self._run_once if self.once_per_case else self._ask)(paths)
-        graph = contents.model.graph
         try:
             written = read_data_set(self.outputs, graph).outputs
         except DataError as error:
-            raise Refusal(str(error), lacking=False) from None
+            raise RunFailed(str(error)) from None
         if missing := [index for index, info in enumerate(graph.output) if info.name not in written]:
-            raise Refusal(f"it wrote no output_{missing[0]}.pb", lacking=False)
+            raise RunFailed(f"it wrote no output_{missing[0]}.pb")
         return [written[info.name] for info in graph.output]
 
     def _run_once(self, paths: Sequence[str]) -> None:
         words = [_PLACEHOLDER.sub(lambda found: paths[_PLACES.index(found[1])], word) for word in self.words]
         code = subprocess.call(words, stdin=subprocess.DEVNULL, stdout=self.log or 2, stderr=self.log)
         if code < 0 or code in _PANICS:
-            raise Crash(self._with_last_words(ending(code)))
+            raise RunCrashed(self._with_last_words(ending(code)))
         if code:
-            raise Refusal(self._with_last_words(ending(code)), code == UNSUPPORTED_EXIT_CODE)
+            raise (NotSupported if code == UNSUPPORTED_EXIT_CODE else RunFailed)(
+                self._with_last_words(ending(code))
+            )
 
     def _ask(self, paths: Sequence[str]) -> None:
         if any(mark in path for path in paths for mark in "\t\r\n"):
@@ -94,7 +103,9 @@ class _Program:
                 if answer[1] == b"ok":
                     return
                 words = self._public(answer[2])[:300]
-                raise Refusal(words or answer[1].decode(), answer[1] == b"unsupported")
+                raise (NotSupported if answer[1] == b"unsupported" else RunFailed)(
+                    words or answer[1].decode()
+                )
             if not self.log:
                 with open(2, "wb", closefd=False) as shown:
                     shown.write(line)
@@ -102,7 +113,7 @@ class _Program:
         if (code := process.wait()) == 0 and self.has_answered:  # it may leave between cases
             self._ask(paths)
         else:
-            raise Crash(self._with_last_words(ending(code) + ("" if code else " and no `result:` line")))
+            raise RunCrashed(self._with_last_words(ending(code) + ("" if code else " and no `result:` line")))
 
     def _with_last_words(self, words: str) -> str:
         if not self.log:
@@ -113,4 +124,4 @@ class _Program:
 
     def _public(self, said: bytes) -> str:
         """Before it is cut short, as half a secret would not be recognised."""
-        return " ".join(public_text(said.decode(errors="replace"), self.secrets).split())
+        return " ".join(public_text(said.decode(errors="replace"), self.target.secrets).split())

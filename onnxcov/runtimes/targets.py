@@ -1,4 +1,4 @@
-"""What `--on` names. Imports nothing heavy, and runs nothing."""
+"""What `--on` names, and the table of runtimes. Imports nothing heavy, and runs nothing."""
 
 import os
 import re
@@ -17,7 +17,27 @@ from onnxcov.base.optional import is_installed
 from onnxcov.base.privacy import public_path
 from onnxcov.base.wording import did_you_mean
 
-BUILT_IN = ("onnxruntime", "openvino", "reference", "executor")
+
+@dataclass(frozen=True)
+class Adapter:
+    where: str
+    """Its subclass of `Runtime`."""
+    package: str = ""
+    """What must be installed."""
+    survives_fork: bool = True
+    """Whether the package still works in a copy of a process that has imported it."""
+
+
+BUILT_IN = {
+    "onnxruntime": Adapter("onnxcov.runtimes.onnxruntime:OnnxRuntime", "onnxruntime"),
+    "openvino": Adapter("onnxcov.runtimes.openvino:OpenVino", "openvino", survives_fork=False),
+    "reference": Adapter("onnxcov.runtimes.python:OnnxReference"),
+    "executor": Adapter("onnxcov.runtimes.python:ExecutorRuntime"),
+}
+_BY_KIND = {
+    "module": Adapter("onnxcov.runtimes.python:BackendModule"),
+    "command": Adapter("onnxcov.runtimes.program:Program"),
+}
 COMMAND_PREFIX = "cmd:"
 
 _OTHER_NAMES = {"ort": "onnxruntime", "onnx.reference": "reference"}
@@ -35,8 +55,14 @@ class Target:
     device: str = "CPU"
     show_output: bool = False
 
-    def is_built_in(self, name: str) -> bool:
-        return self.kind == "built-in" and self.words == (name,)
+    @property
+    def built_in(self) -> str:
+        """Its key in BUILT_IN, if it has one."""
+        return self.words[0] if self.kind == "built-in" else ""
+
+    @property
+    def adapter(self) -> Adapter:
+        return BUILT_IN.get(self.built_in) or _BY_KIND[self.kind]
 
     @property
     def secrets(self) -> tuple[str, ...]:
@@ -73,6 +99,18 @@ def parse_targets(given: Sequence[str], device: str = "CPU", show_output: bool =
     return targets
 
 
+def one_target(given: str, device: str = "CPU", show_output: bool = False) -> Target:
+    target, *more = parse_targets([given], device, show_output)
+    if more:
+        raise OnnxcovError(f"--on {given}: give one runtime; conform compares several")
+    return target
+
+
+def files_named(given: Sequence[str]) -> list[Path]:
+    """What may be a module's file, or one of a command's."""
+    return [Path(word) for text in given for word in re.split(r"[\s=:,'\"]+", text)]
+
+
 def _listed(text: str) -> list[str]:
     """Commas separate plain names, but belong to a command line."""
     return re.split(r"\s*,\s*", text) if re.fullmatch(r"[\w.:=-]+(\s*,\s*[\w.:=-]+)+", text) else [text]
@@ -81,8 +119,8 @@ def _listed(text: str) -> list[str]:
 def _target(given: str) -> Target:
     label, text = re.fullmatch(r"(?s)(?:(\w[\w.-]{0,59})=)?(.*)", given).groups()  # type: ignore[union-attr]
     if (built_in := _OTHER_NAMES.get(text.lower(), text.lower())) in BUILT_IN:
-        if built_in in ("onnxruntime", "openvino") and not is_installed(built_in):
-            raise OnnxcovError(f"--on {given}: it is not installed; run: pip install {built_in}")
+        if (package := BUILT_IN[built_in].package) and not is_installed(package):
+            raise OnnxcovError(f"--on {given}: it is not installed; run: pip install {package}")
         return Target(label or built_in, "built-in", (built_in,), given)
     if not text.startswith(COMMAND_PREFIX) and (found := _MODULE.fullmatch(text)):
         module, member = found["module"], found["member"] or ""

@@ -11,9 +11,9 @@ from onnxcov.executor.interpreter import Executor
 from onnxcov.executor.values import Value
 from onnxcov.graph.building import OLDEST_IR, build_model, type_of
 from onnxcov.graph.walker import subgraphs, walk
-from onnxcov.testcases.contents import inline_external_data
 from onnxcov.testcases.sampling import Sample
 from onnxcov.testdata.comparison import Tolerance
+from onnxcov.testdata.files import inline_external_data
 from onnxcov.testdata.tolerances import Arithmetic, node_tolerances
 
 

@@ -3,23 +3,22 @@
 import json
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from google.protobuf.message import DecodeError
-from onnx import GraphProto, ModelProto, TensorProto, helper, numpy_helper
+from onnx import GraphProto, ModelProto, TensorProto, helper
 
 from onnxcov.executor.values import Value
 from onnxcov.executor.weights import read_tensor
 from onnxcov.graph.loading import load_model
-from onnxcov.graph.walker import all_tensors
 from onnxcov.testcases.records import MODEL_FILE, TOLERANCE_FILE, Case
 from onnxcov.testcases.telling import GENERATORS, ONLY_FORM, Run, weakness_of, weakness_of_outputs
 from onnxcov.testdata.comparison import RELATIVE, Tolerance, difference, form_difference, is_float, tensors_in
-from onnxcov.testdata.files import DataError, read_data_set, required_inputs
+from onnxcov.testdata.files import DataError, DataSet, StoredInputs, read_data_set, required_inputs
 from onnxcov.testdata.tolerances import node_tolerances
 
 USUAL_RTOL, USUAL_ATOL = 1e-3, 1e-7
@@ -36,42 +35,24 @@ _PLAIN_TYPES = {
 }
 
 
-class Data(NamedTuple):
-    folder: str
-    inputs: Mapping[str, Value]
-    outputs: Sequence[Value]
-
-
 class Contents:
     """Raises ModelError where the files cannot be read."""
 
     def __init__(self, case: Case) -> None:
         self.case, self._folder = case, str(case.folder)
-        self.file = f"{self._folder}/{MODEL_FILE}"
-        self.model: ModelProto = _parsed(ModelProto, self.file) or load_model(Path(self.file))
+        self.path = case.folder / MODEL_FILE
+        self.model: ModelProto = _parsed(ModelProto, str(self.path)) or load_model(self.path)
 
-    @property
-    def path(self) -> Path:
-        return Path(self.file)
-
-    def with_weights(self) -> ModelProto:
-        """A copy that a runtime may change, with any external data read in."""
-        model = ModelProto()
-        model.CopyFrom(self.model)
-        inline_external_data(model, self.case.folder)
-        return model
-
-    def data_sets(self) -> Iterator[Data]:
+    def data_sets(self) -> Iterator[DataSet]:
         for name in sorted(os.listdir(self._folder)):  # noqa: PTH208
             if name.startswith("test_data_set_"):
                 folder = f"{self._folder}/{name}"
                 yield _plain_data(folder, self.model.graph) or _any_data(Path(folder), self.model.graph)
 
-    def difference(self, actual: Sequence[Value], data: Data) -> str:
+    def difference(self, actual: Mapping[str, Value], data: DataSet) -> str:
         """In words; empty if there is none."""
-        if len(actual) != len(data.outputs):
-            return f"{len(actual)} outputs instead of {len(data.outputs)}"
-        for index, (ours, theirs) in enumerate(zip(actual, data.outputs, strict=True)):
+        for index, (name, theirs) in enumerate(data.outputs.items()):
+            ours = actual.get(name)
             if _plainly_equal(ours, theirs):
                 continue
             if self.case.expected == "random":
@@ -93,17 +74,18 @@ class Contents:
             node = graph.node[0]
             stored = {tensor.name: read_tensor(tensor, self.case.folder) for tensor in graph.initializer}
             runs = [
-                Run([*map({**stored, **data.inputs}.get, node.input)], data.outputs) for data in data_sets
+                Run([*map({**stored, **data.inputs}.get, node.input)], [*data.outputs.values()])
+                for data in data_sets
             ]
             words = weakness_of(node, runs)
         else:
-            words = weakness_of_outputs([list(data.outputs) for data in data_sets])
+            words = weakness_of_outputs([[*data.outputs.values()] for data in data_sets])
         if not words and self.case.expected == "stored" and all(map(self._allows_zeros, data_sets)):
             return f"the tolerance in {TOLERANCE_FILE} lets zeros pass"
         return words
 
-    def _allows_zeros(self, data: Data) -> bool:
-        arrays = [array for array in tensors_in(list(data.outputs)) if array.size]
+    def _allows_zeros(self, data: DataSet) -> bool:
+        arrays = [array for array in tensors_in([*data.outputs.values()]) if array.size]
         return any(is_float(array.dtype) and array.any() for array in arrays) and all(
             self._usually_close(np.zeros_like(array), array) for array in arrays
         )
@@ -123,11 +105,11 @@ class Contents:
             return f"the mean and deviation are {found} instead of about {wanted}"
         return ""
 
-    def _tolerance(self, index: int, data: Data) -> Tolerance:
+    def _tolerance(self, index: int, data: DataSet) -> Tolerance:
         if index < len(self.case.tolerances):
             return Tolerance(*self.case.tolerances[index])
         last = self.model.graph.node[-1]
-        return node_tolerances(last, list(data.inputs.values()), [data.outputs[index]])[0]
+        return node_tolerances(last, list(data.inputs.values()), [[*data.outputs.values()][index]])[0]
 
     def _usually_close(self, actual: Value, expected: Value) -> bool:
         """Someone else's values are only as exact as their own runner asks."""
@@ -150,7 +132,7 @@ class Contents:
             raise DataError("data.json is not an object with the numbers rtol and atol") from None
 
 
-def _plain_data(folder: str, graph: GraphProto) -> Data | None:
+def _plain_data(folder: str, graph: GraphProto) -> DataSet | None:
     """The usual data set, of raw tensors in order. Read the general way, it takes longer than its run."""
     sides = []
     for side, declared in (("input", graph.input), ("output", graph.output)):
@@ -169,7 +151,7 @@ def _plain_data(folder: str, graph: GraphProto) -> Data | None:
                 return None
             values[info.name] = np.frombuffer(raw, dtype).reshape(shape)
         sides.append(values)
-    return Data(folder, sides[0], [sides[1][info.name] for info in graph.output])
+    return DataSet("", StoredInputs(sides[0], folder), sides[1])
 
 
 def _parsed(kind: Any, path: str) -> Any:
@@ -185,22 +167,15 @@ def _parsed(kind: Any, path: str) -> Any:
         return None
 
 
-def _any_data(folder: Path, graph: GraphProto) -> Data:
+def _any_data(folder: Path, graph: GraphProto) -> DataSet:
     data, required = read_data_set(folder, graph), required_inputs(graph)
     inputs = {info.name: None for info in required if info.type.HasField("optional_type")} | dict(data.inputs)
     for side, declared, values in (("input", required, inputs), ("output", graph.output, data.outputs)):
         if missing := [info.name for info in declared if info.name not in values]:
             raise DataError(f"{folder.name} has no file for {side} {missing[0]!r}")
-    return Data(str(folder), inputs, [data.outputs[info.name] for info in graph.output])
-
-
-def inline_external_data(model: ModelProto, folder: Path) -> None:
-    for tensor in external_tensors(model):
-        tensor.CopyFrom(numpy_helper.from_array(read_tensor(tensor, folder), tensor.name))
-
-
-def external_tensors(model: ModelProto) -> list[TensorProto]:
-    return [tensor for tensor in all_tensors(model) if tensor.data_location == TensorProto.EXTERNAL]
+    return DataSet(
+        data.name, StoredInputs(inputs, folder), {info.name: data.outputs[info.name] for info in graph.output}
+    )
 
 
 def _plainly_equal(actual: Value, expected: Value) -> bool:

@@ -16,7 +16,8 @@ from onnxcov.census.uses import node_uses
 from onnxcov.executor.errors import ExecutorError
 from onnxcov.graph.inference import with_inferred_types
 from onnxcov.graph.walker import subgraphs
-from onnxcov.runtimes.onnxruntime import RuntimeRefusal, exact_session
+from onnxcov.runtimes.interface import NotSupported, RunError
+from onnxcov.runtimes.onnxruntime import exact_session
 from onnxcov.sources.unpacking import model_file
 from onnxcov.testcases.building import Context, Draft, as_seen, executed
 from onnxcov.testcases.choosing import Group, groups_of
@@ -29,7 +30,7 @@ from onnxcov.testcases.shrinking import shrunk, size_of
 from onnxcov.testcases.standard_layout import standard_files
 from onnxcov.testcases.strengthening import strengthened, weakness_of_drafts
 from onnxcov.testcases.varying import varied
-from onnxcov.testdata.files import DataSet
+from onnxcov.testdata.files import DataSet, write_files
 
 
 @dataclass(frozen=True)
@@ -98,21 +99,17 @@ def cut(job: Job) -> tuple[list[Cut], str]:
 def confirm(made: Cut) -> Case | None:
     """The case with ONNX Runtime's word on it; None if it is not valid ONNX."""
     contents = Contents(case := made.case)
+    session = None
     try:
         session = exact_session(contents.path)
-    except RuntimeRefusal as refusal:
-        if not refusal.not_implemented and not _is_valid(contents):
-            return None
-        return replace(case, note=f"ONNX Runtime refuses it: {refusal}")
-    try:
-        found = (
-            contents.difference([*session.run(data.inputs).values()], data) for data in contents.data_sets()
-        )
+        found = (contents.difference(session.run(data.inputs), data) for data in contents.data_sets())
         words = next(filter(None, found), "")
-    except RuntimeRefusal as refusal:
-        if refusal.not_implemented:
-            return replace(case, note=f"ONNX Runtime refuses it: {refusal}")
-        words = str(refusal)
+    except RunError as error:
+        if isinstance(error, NotSupported) or (not session and _is_valid(contents)):
+            return replace(case, note=f"ONNX Runtime refuses it: {error}")
+        if not session:
+            return None
+        words = str(error)
     if words:
         return replace(case, expected="disputed", note=f"ONNX Runtime disagrees with the executor: {words}")
     return case if case.expected == "random" else replace(case, expected="agreed")
@@ -180,11 +177,7 @@ def _without_undefined_outputs(sample: Sample, use: Use) -> Sample:
 
 def _write(folder: Path, drafts: Sequence[Draft]) -> None:
     first, data_sets = drafts[0], [DataSet("", draft.feeds, draft.outputs) for draft in drafts]
-    files = standard_files(first.model, data_sets, first.tolerances, random=first.random)
-    folder.mkdir(parents=True)
-    for name, content in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_bytes(content)
+    write_files(folder, standard_files(first.model, data_sets, first.tolerances, random=first.random))
 
 
 def _is_valid(contents: Contents) -> bool:

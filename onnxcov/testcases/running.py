@@ -6,25 +6,27 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from onnx import ModelProto, helper
+from onnx import ModelProto
 
 from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.executor.errors import ExecutorError, UnsupportedError
 from onnxcov.executor.interpreter import Executor, run_node
 from onnxcov.executor.values import Array, Subgraph, Value
-from onnxcov.executor.weights import locate
+from onnxcov.executor.weights import check_stored
 from onnxcov.graph.loading import load_model, refuse_endless_loops
 from onnxcov.graph.prepare import opsets_of, prepare
-from onnxcov.graph.walker import needed_names
-from onnxcov.runtimes.onnxruntime import RuntimeRefusal, Session, exact_session
-from onnxcov.testcases.contents import external_tensors
+from onnxcov.graph.walker import all_tensors, needed_names
+from onnxcov.runtimes.interface import (
+    Feeds,
+    RunError,
+    Session,
+)
+from onnxcov.runtimes.onnxruntime import exact_session, with_every_value_as_output
 from onnxcov.testcases.forms import Form, form_of_sample
 from onnxcov.testcases.sampling import Layout, Sample, Sampler
 from onnxcov.testdata.files import DataError, check_fit, find_data_sets, read_data_set, required_inputs
 from onnxcov.testdata.inputs import attempts
 from onnxcov.testdata.sizes import dimension_names
-
-Feeds = Mapping[str, Value]
 
 
 class Route(NamedTuple):
@@ -100,7 +102,7 @@ class Donor:
         with suppress(OnnxcovError):
             session = self._session(self.model)
             for guess, feeds in enumerate(guesses):
-                with suppress(RuntimeRefusal):
+                with suppress(RunError):
                     session.run(feeds())
                     return guess
         return None
@@ -112,7 +114,10 @@ class Donor:
         elif route.runner == "node by node":
             self._run_what_can_run(feeds)
         else:
-            values = {**feeds, **self._session(_with_all_outputs(self.model)).run(feeds)}
+            values = {
+                **feeds,
+                **self._session(with_every_value_as_output(self.model, unread_too=True)).run(feeds),
+            }
             for node in self.model.graph.node:
                 inputs = [self._value(name, values) for name in node.input]
                 self._sampler(node, inputs, [values.get(name) for name in node.output])
@@ -161,17 +166,6 @@ class Donor:
         return Executor(self.model, self._path.parent, planted={"If": branch})
 
     def _session(self, model: ModelProto) -> Session:
-        for tensor in external_tensors(model):  # refuses data that lies outside the model's folder
-            locate(
-                next((e.value for e in tensor.external_data if e.key == "location"), ""), self._path.parent
-            )
+        for tensor in all_tensors(model):  # refuses data that lies outside the model's folder
+            check_stored(tensor, self._path.parent)
         return exact_session(model, self._path.parent)
-
-
-def _with_all_outputs(model: ModelProto) -> ModelProto:
-    exposed = ModelProto()
-    exposed.CopyFrom(model)
-    shown = {"", *(output.name for output in model.graph.output)}
-    made = [name for node in model.graph.node for name in node.output if name not in shown]
-    exposed.graph.output.extend(map(helper.make_empty_tensor_value_info, made))
-    return exposed

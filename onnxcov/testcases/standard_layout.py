@@ -16,7 +16,7 @@ from onnxcov.testdata.comparison import (
     narrowest,
     tensors_in,
 )
-from onnxcov.testdata.files import DataSet, encode_value
+from onnxcov.testdata.files import DataSet, encode_values
 
 ANYTHING = 1e30
 
@@ -29,10 +29,10 @@ def standard_files(
     files = {MODEL_FILE: model.SerializeToString(deterministic=True)}
     allowed = []
     for number, data in enumerate(data_sets):
-        sides = {"input": (graph.input, data.inputs), "output": (graph.output, data.outputs)}
-        for side, (declared, values) in sides.items():
-            for index, info in enumerate(declared):
-                files[f"test_data_set_{number}/{side}_{index}.pb"] = encode_value(values[info.name], info)
+        both = encode_values("input", graph.input, data.inputs) | encode_values(
+            "output", graph.output, data.outputs
+        )
+        files |= {f"test_data_set_{number}/{name}": content for name, content in both.items()}
         allowed.append(rtol_and_atol([data.outputs[info.name] for info in graph.output], tolerances))
     rtol, atol = (0.0, ANYTHING) if random else map(max, zip(*allowed, strict=True))
     return files | {TOLERANCE_FILE: json.dumps({"rtol": rtol, "atol": atol}).encode() + b"\n"}

@@ -4,7 +4,7 @@ import glob
 import re
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -15,6 +15,7 @@ from google.protobuf.message import DecodeError
 from onnx import (
     GraphProto,
     MapProto,
+    ModelProto,
     OptionalProto,
     SequenceProto,
     TensorProto,
@@ -29,6 +30,7 @@ from onnxcov.base.wording import byte_size, counted, some_of
 from onnxcov.executor.values import Value
 from onnxcov.executor.weights import read_tensor
 from onnxcov.graph.formats import HEAD_BYTES, refuse_impostor
+from onnxcov.graph.walker import all_tensors
 
 MAX_DATA_BYTES = 2 << 30
 """For one `.pb` file, and for the arrays of one `.npz` together."""
@@ -43,6 +45,14 @@ _PROTOS: dict[str, Any] = {
 
 class DataError(ModelError):
     """Test data cannot be read, or does not fit the model."""
+
+
+class StoredInputs(dict[str, Value]):
+    """Inputs that a folder holds as `input_N.pb`, so that a program can be sent there."""
+
+    def __init__(self, values: Mapping[str, Value], folder: str | Path) -> None:
+        super().__init__(values)
+        self.folder = folder
 
 
 @dataclass(frozen=True)
@@ -143,6 +153,28 @@ def check_fit(data: DataSet, graph: GraphProto) -> None:
 def missing_inputs(data: DataSet, graph: GraphProto) -> list[str]:
     needed = (info.name for info in required_inputs(graph) if not info.type.HasField("optional_type"))
     return [name for name in needed if name not in data.inputs]
+
+
+def inline_external_data(model: ModelProto, folder: Path | None) -> None:
+    for tensor in all_tensors(model):
+        if tensor.data_location == TensorProto.EXTERNAL:
+            tensor.CopyFrom(numpy_helper.from_array(read_tensor(tensor, folder), tensor.name))
+
+
+def encode_values(
+    side: str, declared: Iterable[ValueInfoProto], values: Mapping[str, Value]
+) -> dict[str, bytes]:
+    """The files of a data set's `input` or `output` side, by name."""
+    given = (info for info in declared if info.name in values)
+    return {f"{side}_{index}.pb": encode_value(values[info.name], info) for index, info in enumerate(given)}
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Into scratch space, as they do not appear at once."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(content)
 
 
 def encode_value(value: Value, info: ValueInfoProto) -> bytes:

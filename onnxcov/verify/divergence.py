@@ -17,7 +17,7 @@ from onnxcov.executor.program import Observer, describe
 from onnxcov.executor.values import Array, Value
 from onnxcov.graph.building import build_model, type_of
 from onnxcov.graph.walker import NodeKey, node_key, subgraphs
-from onnxcov.runtimes.onnxruntime import RuntimeRefusal
+from onnxcov.runtimes.interface import RunError
 from onnxcov.testdata.comparison import (
     beyond_rounding,
     difference,
@@ -107,14 +107,14 @@ def follow(
 def first_divergence_alone(
     executor: Executor, feeds: Mapping[str, Value], referee: Referee
 ) -> Divergence | None:
-    """In the memory of one node, as each is a model of its own. Raises RuntimeRefusal if one is refused.
+    """In the memory of one node, as each is a model of its own. Raises RunError if one is refused.
 
     A Loop or Scan cannot stand alone, so only the nodes inside it are checked.
     """
     check = _Isolator(referee)
     found = _search(executor, feeds, check)
     if not found and check.unchecked:
-        raise RuntimeRefusal(f"the model is too large to compare whole, and {check.unchecked}")
+        raise RunError(f"the model is too large to compare whole, and {check.unchecked}")
     return found
 
 
@@ -161,7 +161,7 @@ class _Isolator:
         alone = build_model([node], types, dict.fromkeys(node.output), self.referee.opsets)
         try:
             reference = self.referee.run(alone, feeds)
-        except RuntimeRefusal as refusal:
+        except RunError as refusal:
             self.unchecked = f"at {describe(node)} {refusal}"
             return
         self.referee.check(node, inputs, outputs, reference)

@@ -21,7 +21,8 @@ from onnxcov.rewriting.opsets import drop_unused_domains, require_one_opset
 from onnxcov.rewriting.records import Rewriting, Supports
 from onnxcov.rewriting.rewriter import rewrite
 from onnxcov.rewriting.saving import data_file, external_files, save, wrote_data_file
-from onnxcov.runtimes.onnxruntime import RuntimeRefusal, Session
+from onnxcov.runtimes.interface import RunError, RunFailed
+from onnxcov.runtimes.onnxruntime import ONNX_RUNTIME, OnnxRuntime
 from onnxcov.testdata.files import required_inputs
 from onnxcov.testdata.sizes import dimension_names, free_dimensions
 from onnxcov.verify.lowering import Draft, Order
@@ -62,13 +63,13 @@ def _static_helps(order: Order, after: tuple[Occurrence, ...], has_kernel: Suppo
 def _new_refusal(original: Path, rewritten: Path) -> str:
     """Our executor is more lenient than a runtime. A kernel that this one lacks is no fault of the file."""
     found = _refusal(rewritten)
-    return str(found) if found and not found.not_implemented and not _refusal(original) else ""
+    return str(found) if isinstance(found, RunFailed) and not _refusal(original) else ""
 
 
-def _refusal(path: Path) -> RuntimeRefusal | None:
+def _refusal(path: Path) -> RunError | None:
     try:
-        Session(path)
-    except RuntimeRefusal as refusal:
+        OnnxRuntime(ONNX_RUNTIME).load(path)
+    except RunError as refusal:
         return refusal
     return None
 

@@ -11,7 +11,8 @@ from onnxcov.executor.program import describe
 from onnxcov.executor.values import Value
 from onnxcov.graph.prepare import opsets_of
 from onnxcov.graph.walker import NodeKey, needed_names
-from onnxcov.runtimes.onnxruntime import RuntimeRefusal, with_every_value_as_output
+from onnxcov.runtimes.interface import RunError
+from onnxcov.runtimes.onnxruntime import with_every_value_as_output
 from onnxcov.testdata.comparison import difference, weakness
 from onnxcov.testdata.tolerances import Arithmetic, OutputScales, holds_any
 from onnxcov.verify.divergence import Divergence, Referee, first_divergence, first_divergence_alone, follow
@@ -123,8 +124,8 @@ def _node_by_node(bench: Bench, run: _Run, outcome: Outcome) -> Outcome:
     try:
         found, theirs = _search(bench.oracle, run, strict=outcome.status == "mismatch")
         if found and outcome.status == "verified" and _runtime_is_wrong(bench.oracle, run):
-            raise RuntimeRefusal(f"{RUNTIME} does not give these outputs, and differs at {found.place}")
-    except (RuntimeRefusal, TooLargeError) as refusal:
+            raise RunError(f"{RUNTIME} does not give these outputs, and differs at {found.place}")
+    except (RunError, TooLargeError) as refusal:
         return replace(outcome, reason=f"{outcome.reason}; not compared node by node, as {refusal}")
     agreed = f"each node agrees with {RUNTIME}"
     if found:
@@ -171,7 +172,7 @@ def _changed_by_rewrite(bench: Bench, run: _Run) -> Divergence | None:
         )
     except Divergence as found:
         return found
-    except (RuntimeRefusal, ExecutorError):
+    except (RunError, ExecutorError):
         pass  # the result stays flagged as weak evidence
     return None
 
@@ -194,7 +195,7 @@ def _fault_of_rewrite(bench: Bench, run: _Run) -> str:
         outputs = follow(subject.executor, feeds, original, run.arithmetic.random, referee)
     except Divergence as found:
         return f"{blame}, first at {found.place}"
-    except (RuntimeRefusal, ExecutorError) as error:
+    except (RunError, ExecutorError) as error:
         return f"{FAULT_OR_ROUNDING}; its replacements were not compared: {error}"
     return blame if run.differences(outputs, run.drawn) else ""
 

@@ -7,7 +7,8 @@ from onnx import ModelProto
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.executor.values import Value
-from onnxcov.runtimes.onnxruntime import RuntimeRefusal, Session, exact_session
+from onnxcov.runtimes.interface import RunError, RunFailed, Session
+from onnxcov.runtimes.onnxruntime import exact_session
 from onnxcov.verify.logbook import Logbook
 
 
@@ -22,23 +23,21 @@ class Oracle:
         """Whether it refused the model for another cause than a kernel that it lacks."""
 
     def outputs(self, feeds: Mapping[str, Value]) -> dict[str, Value]:
-        """Raises RuntimeRefusal, with a whole clause for its message."""
+        """Raises RunError, with a whole clause for its message."""
         if not self.absence and not self._session:
             try:
                 with self._logbook.in_runtime():
-                    self._session = exact_session(
-                        self._model, None if isinstance(self._model, Path) else self._folder
-                    )
+                    self._session = exact_session(self._model, self._folder)
             except OnnxcovError as refusal:  # also an installed runtime that cannot be imported
                 self.absence = f"ONNX Runtime refuses the model: {refusal}"
-                self.finds_it_invalid = isinstance(refusal, RuntimeRefusal) and not refusal.not_implemented
+                self.finds_it_invalid = isinstance(refusal, RunFailed)
         if not self._session:
-            raise RuntimeRefusal(self.absence)
+            raise RunError(self.absence)
         try:
             with self._logbook.in_runtime():
                 return self._session.run(feeds)
-        except RuntimeRefusal as refusal:
-            raise RuntimeRefusal(f"ONNX Runtime fails on these inputs: {refusal}") from None
+        except RunError as refusal:
+            raise RunError(f"ONNX Runtime fails on these inputs: {refusal}") from None
 
     def run_other(
         self, model: ModelProto, feeds: Mapping[str, Value], folder: Path | None = None

@@ -19,7 +19,7 @@ from onnxcov.graph.formats import text_format
 from onnxcov.graph.loading import load_model, refuse_endless_loops
 from onnxcov.graph.prepare import prepare
 from onnxcov.graph.values import type_name
-from onnxcov.runtimes.onnxruntime import RuntimeRefusal
+from onnxcov.runtimes.interface import RunError
 from onnxcov.testdata.comparison import difference, form_of, local_scales, weakness
 from onnxcov.testdata.files import (
     DataError,
@@ -169,7 +169,7 @@ def _on_data(bench: Bench, data: DataSet, dims: Mapping[str, int]) -> Outcome:
         return _judged(bench, Case(data.inputs, data.outputs, data.name))
     try:
         case = Case(data.inputs, bench.oracle.outputs(data.inputs), f"{RUNTIME} on {data.name}")
-    except RuntimeRefusal as refusal:
+    except RunError as refusal:
         case = Case(data.inputs, {}, str(refusal))
     bench.oracle.release()
     outcome, may_be_the_inputs = _tried(bench, case)
@@ -207,7 +207,7 @@ def _accepted_by_runtime(oracle: Oracle, guesses: Iterable[Attempt]) -> Case | s
         feeds = guess.feeds()
         try:
             case = Case(feeds, oracle.outputs(feeds), RUNTIME)
-        except RuntimeRefusal as refusal:
+        except RunError as refusal:
             refusals.append(str(refusal))
             if oracle.absence:
                 break

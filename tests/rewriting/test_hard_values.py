@@ -13,9 +13,10 @@ from onnxcov.base.errors import ModelError
 from onnxcov.executor.interpreter import Executor
 from onnxcov.graph.walker import walk
 from onnxcov.rewriting.replacements import BODY
-from onnxcov.runtimes.onnxruntime import RuntimeRefusal, run_on_runtime
+from onnxcov.runtimes.interface import NotSupported, RunError
 from tests.rewriting.samples import Draw
 from tests.rewriting.test_rules import BODIES, RULES, lowered_cases
+from tests.runtimes.reference import run_on_runtime
 
 pytestmark = pytest.mark.filterwarnings("error:Mean of empty slice")
 
@@ -130,6 +131,6 @@ def test_a_rule_is_right_on_hard_values(op, rule, monkeypatch):
 def runs_on_runtime(model, feeds, must=False):
     try:
         return run_on_runtime(model, feeds)
-    except RuntimeRefusal as refusal:
-        assert refusal.not_implemented or not must, printer.to_text(model)
+    except RunError as refusal:
+        assert isinstance(refusal, NotSupported) or not must, printer.to_text(model)
         return None

@@ -10,10 +10,10 @@ from onnx import numpy_helper
 
 from onnxcov.rewriting import replacements, rewriter, saving
 from onnxcov.rewriting.registry import all_rules
-from onnxcov.runtimes.onnxruntime import run_on_runtime
 from onnxcov.verify import lowering
 from tests.models import parse, save
 from tests.places import ROOT
+from tests.runtimes.reference import run_on_runtime
 
 pytest.importorskip("onnxruntime")
 

@@ -13,9 +13,9 @@ from onnxcov.graph.walker import walk
 from onnxcov.rewriting import evaluation
 from onnxcov.rewriting.records import Lowered, Rewriting
 from onnxcov.rewriting.rewriter import rewrite
-from onnxcov.runtimes.onnxruntime import run_on_runtime
 from onnxcov.testdata.comparison import difference
 from tests.models import parse
+from tests.runtimes.reference import run_on_runtime
 
 pytest.importorskip("onnxruntime")
 

@@ -15,9 +15,10 @@ from onnxcov.rewriting.records import Rewriting
 from onnxcov.rewriting.registry import all_rules
 from onnxcov.rewriting.replacements import BODY, replacements_for
 from onnxcov.rewriting.rewriter import rewrite
-from onnxcov.runtimes.onnxruntime import RuntimeRefusal, run_on_runtime
+from onnxcov.runtimes.interface import NotSupported, RunError
 from onnxcov.testdata.comparison import Tolerance, difference, narrowest
 from tests.rewriting.samples import SAMPLERS, Draw, Stored
+from tests.runtimes.reference import run_on_runtime
 
 pytest.importorskip("onnxruntime")
 
@@ -111,7 +112,7 @@ def test_a_rule_keeps_the_outputs_and_needs_what_it_said(op, rule, monkeypatch):
         story = printer.to_text(before)
         try:
             expected = run_on_runtime(before, feeds)
-        except RuntimeRefusal:
+        except RunError:
             continue
         found = [(use, nodes) for use, nodes, _ in count_uses(copy_of(after)) if use.op != "If"]
         assert kernels_of(found) == kernels_of(promised), story
@@ -120,8 +121,8 @@ def test_a_rule_keeps_the_outputs_and_needs_what_it_said(op, rule, monkeypatch):
                 checker.check_node(node, context_of(after))
         try:
             actual = run_on_runtime(after, feeds)
-        except RuntimeRefusal as refusal:
-            assert refusal.not_implemented, story  # it lacks kernels for many types
+        except RunError as refusal:
+            assert isinstance(refusal, NotSupported), story  # it lacks kernels for many types
             continue
         tolerance = Tolerance(narrowest([*(feed.dtype.name for feed in feeds.values()), "float32"]))
         for name, value in expected.items():

@@ -4,10 +4,11 @@ import pytest
 
 from onnxcov.base.optional import is_installed
 from onnxcov.executor.interpreter import Executor
-from onnxcov.runtimes.onnxruntime import Session, run_on_runtime
+from onnxcov.runtimes.onnxruntime import ONNX_RUNTIME, OnnxRuntime
 from onnxcov.runtimes.unsigned_factors import multiplies_bytes, with_unsigned_factors
 from tests.executor.running import assert_same, floats, one_node, whole
 from tests.models import parse
+from tests.runtimes.reference import run_on_runtime
 
 pytestmark = pytest.mark.skipif(not is_installed("onnxruntime"), reason="needs onnxruntime")
 
@@ -42,7 +43,7 @@ def test_products_over_the_whole_range_are_exact_on_any_processor(op, inputs, at
     model, feeds = one_node(op, inputs, **attributes)
     expected, unsigned = list(Executor(model).run(feeds).values()), with_unsigned_factors(model)
     assert unsigned.graph.node[-1].input != model.graph.node[0].input
-    assert_same(list(Session(unsigned).run(feeds).values()), expected, 1e-4, 1e-5)
+    assert_same(list(OnnxRuntime(ONNX_RUNTIME).load(unsigned).run(feeds).values()), expected, 1e-4, 1e-5)
     assert_same(list(run_on_runtime(model, feeds).values()), expected, 1e-4, 1e-5)
 
 

@@ -7,12 +7,13 @@ from onnx import helper, numpy_helper
 
 from onnxcov.base.optional import is_installed
 from onnxcov.operators.schemas import all_schemas
-from onnxcov.runtimes.onnxruntime import RuntimeRefusal, run_on_runtime
+from onnxcov.runtimes.interface import RunError
 from onnxcov.testcases.components.building import build
 from onnxcov.testcases.components.onnx_cases import cases_of
 from onnxcov.testcases.components.records import Impossible, Request, Unfit
 from onnxcov.testcases.components.settings import parse_settings
 from onnxcov.testdata.comparison import difference
+from tests.runtimes.reference import run_on_runtime
 
 needs_runtime = pytest.mark.skipif(not is_installed("onnxruntime"), reason="needs ONNX Runtime")
 
@@ -67,7 +68,7 @@ def test_every_operator_is_valid_telling_and_agrees_with_the_runtime(options, le
         try:
             if not component.random and (misfit := runtime_difference(component)):
                 differing[op] = misfit
-        except RuntimeRefusal:
+        except RunError:
             continue
         agreed += not component.random and op not in differing
     assert differing.keys() <= {"Bernoulli"}  # its function body gives 1 with probability 1 - p

@@ -20,6 +20,7 @@ from onnxcov.testcases.folders import files_in, first_stranger
 from onnxcov.testcases.records import COMPONENT_FILE
 from onnxcov.testcases.standard_layout import standard_files
 from onnxcov.testdata.comparison import Tolerance
+from onnxcov.testdata.files import write_files
 
 FORMAT = 1
 _KEYS = ("format", "onnx", "nodes", "dtype", "expected_from", "onnxruntime", "random", "weak", "files")
@@ -65,9 +66,7 @@ def write_component(folder: Path, component: Component, check: CrossCheck) -> No
         if _holds(folder, files):
             return
         _refuse_if_foreign(folder)
-        for name, content in files.items():
-            (new / name).parent.mkdir(parents=True, exist_ok=True)
-            (new / name).write_bytes(content)
+        write_files(new, files)
         if folder.exists():
             folder.rename(old)
         new.rename(folder)

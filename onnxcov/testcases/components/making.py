@@ -10,7 +10,8 @@ from onnxcov.base.workers import Lost, Pool
 from onnxcov.executor.registry import all_kernels
 from onnxcov.operators.catalogue import newest_opset
 from onnxcov.operators.schemas import all_schemas
-from onnxcov.runtimes.onnxruntime import RuntimeRefusal, run_on_runtime
+from onnxcov.runtimes.interface import RunError
+from onnxcov.runtimes.onnxruntime import exact_session
 from onnxcov.testcases.components.building import build
 from onnxcov.testcases.components.folders import folder_name, write_component
 from onnxcov.testcases.components.records import CrossCheck, Impossible, Request, Result
@@ -59,8 +60,8 @@ def _cross_check(result: Result) -> CrossCheck:
     component = result.component
     assert component
     try:
-        outputs = run_on_runtime(component.model, component.data.inputs)
-    except RuntimeRefusal as refusal:
+        outputs = exact_session(component.model).run(component.data.inputs)
+    except RunError as refusal:
         return CrossCheck("cannot run", str(refusal))
     for name, expected in component.data.outputs.items():
         if component.random:

@@ -74,6 +74,8 @@ def _opsets(request: Request, domain: str, number: int) -> Opsets:
 
 
 def _check_names(request: Request) -> None:
+    if op := next((op for op in request.ops if op not in all_schemas()), None):
+        raise Impossible(f"{op}: onnx has no schemas for the domain {split_operator(op)[0]}")
     for setting in request.settings:
         if setting.op and setting.op not in request.ops:
             raise Impossible(f"--attr {setting}: {setting.op} is not among the operators")
