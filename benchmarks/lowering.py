@@ -18,7 +18,7 @@ from onnxcov.commands.request import Console
 from onnxcov.coverage.checking import check_census, verdict_on
 from onnxcov.coverage.rewritten import rewritten_verdict
 from onnxcov.planning.plans import WorkPlan, make_plan
-from onnxcov.planning.request import Request
+from onnxcov.planning.settings import PlanSettings
 from onnxcov.profiles.loading import resolve_backend
 from onnxcov.render.tables import Cell, markdown_table
 from onnxcov.rewriting.records import AS_IT_IS, Rewriting
@@ -44,7 +44,7 @@ def verification(work: WorkPlan, not_run: str) -> Iterator[str]:
     models = [model for model in work.covered_models if model.name in work.through_rewriting]
     yield from (f"not run: {model.name}" for model in models if fnmatch(model.name, not_run))
     models = [model for model in models if not fnmatch(model.name, not_run)]
-    settings = Settings(work.allowed_ops, rewriting=work.request.rewriting, supports=work.kernels)
+    settings = Settings(work.allowed_ops, rewriting=work.settings.rewriting, supports=work.kernels)
     outcomes = dict(sorted(verify_models(models, settings), key=lambda item: item[0]))
     counts = Counter(outcome.status for outcome in outcomes.values())
     yield f"{len(models)} models run: {dict(counts.most_common())}"
@@ -62,7 +62,9 @@ def main() -> None:
     rows: list[list[Cell]] = []
     for rewriting in REWRITINGS:
         start = time.process_time()
-        works = [make_plan(census, Request(Fraction(share, 100), rewriting=rewriting)) for share in TARGETS]
+        works = [
+            make_plan(census, PlanSettings(Fraction(share, 100), rewriting=rewriting)) for share in TARGETS
+        ]
         seconds = time.process_time() - start
         sizes = [f"{len(work.plan.steps)}{'' if work.plan.proven else ' (not proven)'}" for work in works]
         rows.append(

@@ -22,7 +22,7 @@ def folded(census: Census, mode: FoldMode | None) -> Census:
     return replace(census, models=tuple(_folded(model, mode) for model in census.models))
 
 
-def cannot_tell(census: Census, lower: bool = False) -> str:
+def unknown_folds_note(census: Census, lower: bool = False) -> str:
     """A sentence on the models in which nothing folds for lack of detail, if there are any."""
     blind = sum(model.detail != "full" for model in census.models)
     if not blind:

@@ -34,6 +34,6 @@ def command(request: PlanRequest, out: Destination, plot: Path | None) -> None:
     order = work.plan.order_proof
     if order and not order.proven and not work.plan.timed_out and request.time_limit is None:
         note("The order had a brief search; --time-limit 30 gives it a longer one.")
-    if work.request.goal is None and order and work.plan.steps:
+    if work.settings.goal is None and order and work.plan.steps:
         note("One order cannot be the best at every share; --target finds the least work for one share.")
     suggest(with_same(BackendPlanOptions, "roadmap"), "for what each kernel must handle")

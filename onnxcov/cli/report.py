@@ -33,7 +33,7 @@ def command(request: ReportRequest, formats: tuple[str, ...]) -> None:
     guard(request, chosen.values())
     result = write_report(request, report(request, CONSOLE), chosen)
     Destination("lines").emit(as_lines([f"{result.title}."]))
-    if (start := result.work.request.backend) and len(result.checks) > 1:
+    if (start := result.work.settings.backend) and len(result.checks) > 1:
         note(f"The plan starts from {start.name}, the first --backend (--from-scratch: from none).")
     if others := [file.name for file in FILES if file not in chosen and (folder / file.name).exists()]:
         note(f"Not part of this report, and left as they were: {some_of(others)}")

@@ -3,25 +3,22 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.parsing import parse_share
 from onnxcov.base.wording import counted, some_of
-from onnxcov.census.counting import cannot_tell
+from onnxcov.census.counting import unknown_folds_note
 from onnxcov.census.records import Census, Stale
 from onnxcov.census.rereading import stale_models
 from onnxcov.commands.backends import load_backends
 from onnxcov.commands.corpus import Corpus
 from onnxcov.commands.options import Backends, Fold, Jobs, Lower, Strict, file
 from onnxcov.commands.request import ARGUMENT, Console, Option
-from onnxcov.coverage.checking import Check, ModelCheck, check_census, verdict_on
+from onnxcov.coverage.checking import Check, ModelCheck, check_census
 from onnxcov.coverage.gates import Change, Unseen, compare, failed_gates, read_baseline
-from onnxcov.coverage.rewritten import lowered_as, rewritten_verdict
-from onnxcov.profiles.profile import Profile
-from onnxcov.rewriting.records import AS_IT_IS, Lowered, Rewriting
+from onnxcov.rewriting.records import AS_IT_IS, Rewriting
 
 MOST_MODELS_NAMED = 3
 
@@ -53,8 +50,6 @@ class CheckResult:
     changes: Mapping[str, Change] = field(default_factory=dict)
     """By backend, where there is a baseline."""
     rewriting: Rewriting = AS_IT_IS
-    lowered: Mapping[str, Sequence[Lowered]] = field(default_factory=dict)
-    """By backend, with `--lower`."""
     stale: Sequence[Stale] = ()
     failures: Sequence[str] = ()
     """Why each gate failed that did."""
@@ -76,28 +71,15 @@ def check(request: CheckRequest, console: Console) -> CheckResult:
     census = _read_models(request, console) if request.models else request.load(console)
     stale = () if request.models else _stale(census, request, console)
     unseen = Unseen(census.failed, stale)
-    if rewriting and (sentence := cannot_tell(census, request.lower)):
+    if rewriting and (sentence := unknown_folds_note(census, request.lower)):
         console.note(sentence)
-    checks = run_checks(census, profiles, rewriting, request.strict)
+    checks = tuple(check_census(census, profile, request.strict, rewriting) for profile in profiles)
     changes = compare(checks, earlier, unseen, request.wants) if earlier else {}
-    lowered = {check.profile.name: _lowered(census, check, rewriting) for check in checks if rewriting.lower}
     failures = failed_gates(checks, request.fail_under, changes, unseen)
     if request.models and census.failed:
         failures.append(f"{counted(len(census.failed), 'file')} could not be read; fix or --skip them")
     partitions = _partitions(census, checks, rewriting, console)
-    return CheckResult(census, checks, partitions, changes, rewriting, lowered, stale, tuple(failures))
-
-
-def run_checks(
-    census: Census, profiles: tuple[Profile, ...], rewriting: Rewriting, strict: bool = False
-) -> tuple[Check, ...]:
-    def check(profile: Profile) -> Check:
-        judge = partial(verdict_on, profile, strict=strict)
-        return check_census(
-            census, profile, strict, partial(rewritten_verdict, rewriting=rewriting, judge=judge)
-        )
-
-    return tuple(map(check, profiles))
+    return CheckResult(census, checks, partitions, changes, rewriting, stale, tuple(failures))
 
 
 def _stale(census: Census, request: CheckRequest, console: Console) -> tuple[Stale, ...]:
@@ -147,9 +129,3 @@ def _partitions(
             count = count_partitions(outline, supported.__contains__, rewriting.drops)
             counts.setdefault(check.profile.name, count)
     return counts
-
-
-def _lowered(census: Census, check: Check, rewriting: Rewriting) -> list[Lowered]:
-    judge = partial(verdict_on, check.profile, strict=check.strict)
-    uses = {occurrence.use for model in census.models for occurrence in model.occurrences}
-    return sorted({lowered for use in uses if (lowered := lowered_as(use, rewriting, judge))})

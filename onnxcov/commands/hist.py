@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from onnxcov.census.counting import Bar, Measure, cannot_tell, folded, histogram
+from onnxcov.census.counting import Bar, Measure, folded, histogram, unknown_folds_note
 from onnxcov.census.records import Census
 from onnxcov.commands.corpus import Corpus
 from onnxcov.commands.options import Fold
@@ -29,6 +29,6 @@ def hist(request: HistRequest, console: Console) -> HistResult:
     census = request.load(console, zoo_fallback=True, versions=False)
     if request.failed:
         return HistResult(census, request.by, None)
-    if request.fold and (sentence := cannot_tell(census)):
+    if request.fold and (sentence := unknown_folds_note(census)):
         console.note(sentence)
     return HistResult(census, request.by, histogram(folded(census, request.fold), request.by))

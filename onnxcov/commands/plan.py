@@ -9,17 +9,18 @@ from typing import Annotated, Literal
 from onnxcov.base.errors import OnnxcovError, UsageError
 from onnxcov.base.parsing import ambiguity, parse_share
 from onnxcov.base.wording import some_of
-from onnxcov.census.counting import cannot_tell
+from onnxcov.census.counting import unknown_folds_note
 from onnxcov.census.records import Census
 from onnxcov.commands.backends import load_backend
 from onnxcov.commands.corpus import Corpus
-from onnxcov.commands.options import BACKEND, Fold, Lower, file
+from onnxcov.commands.options import BACKEND, Fold, Lower, Strict, file
 from onnxcov.commands.request import Console, Option
+from onnxcov.coverage.needs import By
 from onnxcov.planning.amounts import read_costs, read_weights
-from onnxcov.planning.names import Spelling, read_units
 from onnxcov.planning.plans import WorkPlan, make_plan
-from onnxcov.planning.request import By, Request, WeightBy
+from onnxcov.planning.settings import PlanSettings, WeightBy
 from onnxcov.planning.solver.records import DEFAULT_TIME_LIMIT, Strategy
+from onnxcov.planning.typed_units import UnitReader
 from onnxcov.profiles.profile import Profile
 from onnxcov.rewriting.records import Rewriting
 
@@ -67,6 +68,7 @@ class PlanOptions(Corpus):
     ] = None
     weight_by: Annotated[WeightBy | None, Option("Count each of these equally.")] = None
     by: Annotated[By | None, Option("The unit of work.", shown_default="op")] = None
+    strict: Strict = False
     fold: Fold = None
     lower: Lower = False
 
@@ -88,19 +90,21 @@ class PlanOptions(Corpus):
         frontier: bool = False,
     ) -> WorkPlan:
         """The plan, with notes on what the options and the census leave open."""
-        spelling = Spelling({found.use.op for model in census.models for found in model.occurrences})
-        have, never = read_units("--have", self.have, spelling), read_units("--never", self.never, spelling)
-        if both := sorted(have & never):
+        reader = UnitReader({found.use.op for model in census.models for found in model.occurrences})
+        have, never = reader.units("--have", self.have), reader.units("--never", self.never)
+        if both := sorted(unit.name for unit in have & never):
             raise OnnxcovError(f"--have and --never both name {some_of(both)}; keep each in one of them")
-        costs = self._costs(spelling)
-        spelling.report(console.warn)
-        request = Request(
+        costs = self._costs(reader)
+        for warning in reader.warnings:
+            console.warn(warning)
+        settings = PlanSettings(
             target=self.target,
             budget=self.budget,
             strategy=self.strategy or "optimal",
             time_limit=DEFAULT_TIME_LIMIT if self.time_limit is None else float(self.time_limit),
             by=self.by or "op",
             backend=backend,
+            strict=self.strict,
             have=have,
             never=never,
             require=self.require,
@@ -109,17 +113,17 @@ class PlanOptions(Corpus):
             weight_by=self.weight_by,
             rewriting=self.rewriting,
         )
-        _note_unknowns(census, request.by, console)
-        if self.rewriting and (sentence := cannot_tell(census, self.lower)):
+        _note_unknowns(census, settings.by, console)
+        if self.rewriting and (sentence := unknown_folds_note(census, self.lower)):
             console.note(sentence)
-        return make_plan(census, request, compare=compare, frontier=frontier)
+        return make_plan(census, settings, compare=compare, frontier=frontier)
 
-    def _costs(self, spelling: Spelling) -> dict[str, Fraction] | Literal["families"] | None:
+    def _costs(self, reader: UnitReader) -> dict[str, Fraction] | Literal["families"] | None:
         if self.costs is None:
             return None
         if self.costs.lower() in ("families", "family"):
             return "families"
-        return read_costs(Path(self.costs), spelling)
+        return read_costs(Path(self.costs), reader)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,7 +133,7 @@ class BackendPlanOptions(PlanOptions):
     @property
     def chooses_a_plan(self) -> bool:
         """Whether any option was given but those that choose the models and rewrite them."""
-        others = {"fold", "lower", *(parameter.name for parameter in Corpus.parameters())}
+        others = {"fold", "lower", "strict", *(parameter.name for parameter in Corpus.parameters())}
         own = {parameter.name for parameter in BackendPlanOptions.parameters()} - others
         return any(getattr(self, name) not in (None, ()) for name in own)
 

@@ -7,13 +7,12 @@ from typing import Annotated
 from onnxcov.census.records import Stale
 from onnxcov.census.rereading import stale_models
 from onnxcov.commands.backends import load_backends
-from onnxcov.commands.check import run_checks
 from onnxcov.commands.options import Backends, OutputFolder, file, new_file
 from onnxcov.commands.plan import PlanOptions
 from onnxcov.commands.request import Console, Option
 from onnxcov.conformance.records import Matrix
 from onnxcov.conformance.results_file import read_matrix
-from onnxcov.coverage.checking import Check
+from onnxcov.coverage.checking import Check, check_census
 from onnxcov.planning.plans import WorkPlan
 
 
@@ -47,5 +46,8 @@ def report(request: ReportRequest, console: Console) -> ReportResult:
     start = profiles[0] if profiles and not request.from_scratch else None
     work = request.plan(census, start, console, compare=True, frontier=request.costs is None)
     return ReportResult(
-        work, run_checks(census, profiles, request.rewriting), matrix, stale_models(census, None)
+        work,
+        tuple(check_census(census, each, request.strict, request.rewriting) for each in profiles),
+        matrix,
+        stale_models(census, None),
     )

@@ -1,7 +1,7 @@
 """What passed, as a profile. It never supports a use that has a case which did not pass."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from onnxcov.base.privacy import public_text
@@ -10,9 +10,10 @@ from onnxcov.census.records import OMITTED, AttributeValue, Use
 from onnxcov.conformance.measuring import Measurement
 from onnxcov.conformance.records import Status
 from onnxcov.operators.schemas import find_schema
-from onnxcov.profiles import constraints as limits
-from onnxcov.profiles.profile import UNTESTED, Profile, Span, Support, Variant
+from onnxcov.profiles.constraints import Attributes, OperandTypes, Types
+from onnxcov.profiles.profile import UNTESTED, Profile, Support, Variant
 from onnxcov.profiles.reader import constants_free_by_default
+from onnxcov.profiles.spans import Span
 from onnxcov.testcases.records import Suite
 
 INNER_AXIS = "passed only where axis is the last dimension"
@@ -57,7 +58,9 @@ def _support(uses: Mapping[Use, set[Status]], doubts: Sequence[Use]) -> Support:
     if not variants and not failed:
         return UNTESTED
     variants = [replace(v, restriction=INNER_AXIS) if _admits(v, doubts) else v for v in variants]
-    faults = [replace(_variant(kind, ()), attributes={}, restriction=None) for kind in _by_kind(failed)]
+    faults = [
+        replace(_variant(kind, ()), restriction=None).limited(Attributes({})) for kind in _by_kind(failed)
+    ]
     return Support(_joined(variants), failed=_joined(faults))
 
 
@@ -92,9 +95,11 @@ def _variant(uses: Sequence[Use], barred: Sequence[Use]) -> Variant:
     return Variant(
         versions=(Span(first.version, first.version),) if first.version else (),
         opsets=(Span(first.opset, first.opset),) if first.opset and not first.version else (),
-        types=(first.dtype,) if first.dtype else (),
-        operand_types={operand: (name,) for operand, name in _other_types(first).items()},
-        attributes=attributes,
+        constraints=(
+            Types((first.dtype,) if first.dtype else ()),
+            OperandTypes({operand: (name,) for operand, name in _other_types(first).items()}),
+            Attributes(attributes),
+        ),
         restriction=None if schema else NO_SCHEMA,
     )
 
@@ -119,22 +124,17 @@ def _other_types(use: Use) -> dict[str, str]:
     return {operand: name for operand, name in found.items() if operand != working}
 
 
-def _admits(variant: Variant, uses: Iterable[Use]) -> bool:
-    def misfits(use: Use) -> Iterator[limits.Misfit]:
-        yield from limits.type_misfits(variant, use)
-        yield from limits.attribute_misfits(variant, use)
-
-    return any(
-        limits.version_fits(variant, use) and all(misfit.found is None for misfit in misfits(use))
-        for use in uses
-    )
-
-
 def _joined(variants: Iterable[Variant]) -> tuple[Variant, ...]:
     """Those that differ only in their type become one."""
     joined: dict[str, Variant] = {}
     for variant in variants:
-        key = repr(replace(variant, types=("any",) * bool(variant.types)))
-        types = {*variant.types, *joined.get(key, variant).types}
-        joined[key] = replace(variant, types=tuple(sorted(types)))
+        key = repr(variant.limited(Types(("any",) if variant.get(Types) else ())))
+        both = (each.get(Types) or Types() for each in (variant, joined.get(key, variant)))
+        joined[key] = variant.limited(
+            Types(tuple(sorted({name for types in both for name in types.allowed})))
+        )
     return tuple(joined.values())
+
+
+def _admits(variant: Variant, uses: Iterable[Use]) -> bool:
+    return any(map(variant.admits, uses))

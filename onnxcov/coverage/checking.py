@@ -1,17 +1,18 @@
 """A census against a profile: each model's verdict, and the blockers in order of the harm they do."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from onnxcov.census.records import Census, Model, Use
-from onnxcov.coverage.support import is_assumed, judge
+from onnxcov.coverage.rewritten import judge_replaced, replacer
+from onnxcov.coverage.support import Blocker, Caveat, Verdict, is_assumed, supports
+from onnxcov.profiles.constraints import Attributes
 from onnxcov.profiles.profile import Profile
-from onnxcov.profiles.units import Aspect, Blocker, Caveat, Verdict
-
-Judge = Callable[[Use], Verdict]
+from onnxcov.profiles.units import TYPE, VERSION, Kind, Unit
+from onnxcov.rewriting.records import AS_IT_IS, Lowered, Rewriting
 
 
 class Placed(NamedTuple):
@@ -28,7 +29,7 @@ class ModelCheck:
     name: str
     placed: tuple[Placed, ...]
     caveats: tuple[Caveat, ...]
-    unchecked: frozenset[Aspect]
+    unchecked: frozenset[Kind]
     nodes: int
     supported_nodes: int
     assumes_constant: bool
@@ -44,8 +45,8 @@ class ModelCheck:
 
     @property
     def labels(self) -> list[str]:
-        """The pieces of work that would cover it."""
-        return list(dict.fromkeys(placed.blocker.label for placed in self.placed))
+        """The names of the units that would cover it."""
+        return list(dict.fromkeys(placed.blocker.unit.name for placed in self.placed))
 
 
 class Ranked(NamedTuple):
@@ -63,6 +64,8 @@ class Check:
     models: tuple[ModelCheck, ...]
     strict: bool = False
     blocked_uses: frozenset[Use] = frozenset()
+    lowered: tuple[Lowered, ...] = ()
+    """What the backend runs only once it is lowered."""
 
     @property
     def total(self) -> int:
@@ -87,20 +90,18 @@ class Check:
         return sum(model.covered and model.assumes_constant for model in self.models)
 
     @property
-    def unchecked(self) -> dict[Aspect, int]:
+    def unchecked(self) -> dict[Kind, int]:
         """The models in which something that the profile limits is unknown."""
-        return dict(sorted(Counter(aspect for model in self.models for aspect in model.unchecked).items()))
+        return dict(sorted(Counter(kind for model in self.models for kind in model.unchecked).items()))
 
     @property
-    def unlimited(self) -> list[Aspect]:
+    def unlimited(self) -> list[Kind]:
         """What the profile says nothing about, for any operator."""
         variants = [variant for support in self.profile.ops.values() for variant in support.variants]
-        limited: dict[Aspect, bool] = {
-            "version": bool(self.profile.opsets) or any(v.versions or v.opsets for v in variants),
-            "type": any(v.types or v.operand_types for v in variants),
-            "attribute": any(v.attributes for v in variants),
-        }
-        return [aspect for aspect, is_limited in limited.items() if not is_limited]
+        limited = {constraint.kind for variant in variants for constraint in variant.constraints}
+        if self.profile.opsets or any(variant.versions or variant.opsets for variant in variants):
+            limited.add(VERSION)
+        return [kind for kind in (VERSION, TYPE, Attributes.kind) if kind not in limited]
 
     @property
     def caveats(self) -> list[tuple[Caveat, int]]:
@@ -117,48 +118,38 @@ class Check:
             if len(labels) == 1:
                 alone.update(labels)
             for placed in model.placed:
-                first.setdefault(label := placed.blocker.label, placed.blocker)
+                first.setdefault(label := placed.blocker.unit.name, placed.blocker)
                 nodes[label] += placed.nodes
         order = sorted(first, key=lambda label: (-alone[label], -models[label], label))
         return tuple(Ranked(first[label], alone[label], models[label], nodes[label]) for label in order)
 
 
 def check_census(
-    census: Census, profile: Profile, strict: bool = False, verdict: Judge | None = None
+    census: Census, profile: Profile, strict: bool = False, rewriting: Rewriting = AS_IT_IS
 ) -> Check:
-    """With `strict`, restrictions in words block as well. `verdict` takes the place of `verdict_on`."""
     uses = {occurrence.use for model in census.models for occurrence in model.occurrences}
-    verdicts = {use: verdict(use) if verdict else verdict_on(profile, use, strict) for use in uses}
+    in_place_of = replacer(rewriting, partial(supports, profile, strict=strict))
+    verdicts = {use: judge_replaced(profile, use, in_place_of(use), strict) for use in uses}
     assumed = is_assumed(profile, "Constant")
     models = tuple(_check_model(model, verdicts, assumed) for model in census.models)
-    return Check(profile, models, strict, frozenset(use for use in uses if verdicts[use].blockers))
-
-
-def supports(profile: Profile, use: Use, strict: bool = False) -> bool:
-    return not verdict_on(profile, use, strict).blockers
-
-
-def verdict_on(profile: Profile, use: Use, strict: bool) -> Verdict:
-    verdict = judge(profile, use)
-    if not strict or not verdict.caveats:
-        return verdict
-    restrictions = (Blocker(use.op, "restriction", caveat.text) for caveat in verdict.caveats)
-    return Verdict((*verdict.blockers, *restrictions), (), verdict.unchecked)
+    lowered = {way for use in uses for way in in_place_of(use).lowered if not supports(profile, use, strict)}
+    blocked = frozenset(use for use in uses if verdicts[use].blockers)
+    return Check(profile, models, strict, blocked, tuple(sorted(lowered)))
 
 
 def _check_model(model: Model, verdicts: dict[Use, Verdict], constant_assumed: bool) -> ModelCheck:
-    blocked: defaultdict[tuple[str, str], list[tuple[Blocker, int, str]]] = defaultdict(list)
+    blocked: defaultdict[tuple[str, Unit], list[tuple[Blocker, int, str]]] = defaultdict(list)
     caveats: set[Caveat] = set()
-    unchecked: set[Aspect] = set()
+    unchecked: set[Kind] = set()
     total = supported = 0
-    for use, nodes, place in model.occurrences:
+    for use, nodes, place, *_ in model.occurrences:
         verdict = verdicts[use]
         total += nodes
         supported += 0 if verdict.blockers else nodes
         caveats.update(verdict.caveats)
         unchecked.update(verdict.unchecked)
         for blocker in verdict.blockers:
-            blocked[blocker.op, blocker.label].append((blocker, nodes, place))
+            blocked[use.op, blocker.unit].append((blocker, nodes, place))
     return ModelCheck(
         model.name,
         tuple(_placed(blocked[key]) for key in sorted(blocked)),

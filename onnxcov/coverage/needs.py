@@ -1,46 +1,55 @@
-"""The one step from a use of an operator to the units of work that it waits for."""
+"""The units that each use waits for: its blockers, less what the user has, or else a way round them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from onnxcov.census.records import Census, Use
-from onnxcov.coverage.support import Blocker, Verdict, judge
-from onnxcov.planning.names import operator_of
-from onnxcov.planning.request import By, Request
-from onnxcov.profiles.profile import UNSUPPORTED, Profile, Variant
+from onnxcov.coverage.support import Verdict, judge, ways_to_run
+from onnxcov.profiles.profile import Profile
+from onnxcov.profiles.units import OPERATOR, TYPE, VERSION, Kind, Unit
+from onnxcov.rewriting.records import AS_IT_IS, Rewriting
+
+By = Literal["op", "version", "dtype"]
 
 
-class Unit(NamedTuple):
-    """A step of a plan: an operator, or one of its versions, types or attribute values, or an opset."""
+@dataclass(frozen=True, kw_only=True)
+class Start:
+    """What a plan starts from. In `have` and `never`, an operator stands for all its units."""
 
-    name: str
-    """`Erf`, `Conv-22`, `Relu int64`, `Resize mode=cubic` or `opset 21`."""
-    op: str
-    """Empty for an opset that the backend does not load."""
-    kind: Literal["operator", "version", "type", "attribute", "opset"] = "operator"
-    version: int | None = None
-    dtype: str | None = None
+    backend: Profile | None = None
+    strict: bool = False
+    have: frozenset[Unit] = frozenset()
+    never: frozenset[Unit] = frozenset()
+    by: By = "op"
+    """The unit in which an operator that the backend lacks is written."""
+    rewriting: Rewriting = AS_IT_IS
+
+    @cached_property
+    def had_ops(self) -> frozenset[str]:
+        """Those that `have` names in some form."""
+        return frozenset(unit.op for unit in self.have if unit.op)
 
 
 class Need(NamedTuple):
-    """Met by the unit, or by all the units of any one alternative."""
+    """Any one of its units meets it. It is named for the first."""
 
     unit: Unit
-    alternatives: tuple[tuple[Unit, ...], ...] = ()
+    alternatives: tuple[Unit, ...] = ()
 
     @property
-    def ways(self) -> tuple[tuple[Unit, ...], ...]:
-        return ((self.unit,), *self.alternatives)
+    def units(self) -> tuple[Unit, ...]:
+        return self.unit, *self.alternatives
 
 
-class Own(NamedTuple):
+class DirectNeeds(NamedTuple):
     """What a use waits for if it is not rewritten."""
 
     needs: tuple[Need, ...]
-    unchecked: frozenset[str]
-    """What matters for it but is not in the census: `version`, `type` or `attribute`."""
+    unchecked: frozenset[Kind]
+    """What matters for it but is not in the census."""
     restricted: bool
     """Whether the backend supports it under a restriction in words."""
     kernel: tuple[Need, ...]
@@ -53,170 +62,127 @@ class Own(NamedTuple):
 class Needs:
     of: Mapping[Use, tuple[Need, ...]]
     """For each use in the census. One that is supported already, or folds, needs nothing."""
-    own: Mapping[Use, Own]
+    direct: Mapping[Use, DirectNeeds]
     """For each use that may have to run: the census's, and those of their bodies and lowerings."""
 
-    @property
+    @cached_property
     def units(self) -> dict[str, Unit]:
         needs = {need for needs in self.of.values() for need in needs}
-        return {unit.name: unit for need in needs for way in need.ways for unit in way}
+        return {unit.name: unit for need in needs for unit in need.units}
 
 
-def find_needs(census: Census, request: Request) -> Needs:
+def find_needs(census: Census, start: Start) -> Needs:
     uses = Counter(occurrence.use for model in census.models for occurrence in model.occurrences)
-    running = {use: count for use, count in uses.items() if not request.rewriting.drops(use)}
-    variants = _variants(_with_bodies(running, request.backend), request.by)
-    begun = {operator_of(name) for name in request.have}
-    own: dict[Use, Own] = {}
+    running = {use: count for use, count in uses.items() if not start.rewriting.drops(use)}
+    variants = _variants(_with_bodies(running, start), start.by)
+    direct: dict[Use, DirectNeeds] = {}
 
-    def own_of(use: Use) -> Own:
-        if use not in own:
-            own[use] = _own(use, request, variants, begun)
-            if (body := _body(request.backend, use)) is not None:
-                own[use] = _or_body(own[use], {inner: own_of(inner) for inner in body})
-        return own[use]
+    def direct_of(use: Use) -> DirectNeeds:
+        if use not in direct:
+            kernel, body = _ways_to_run(use, start)
+            direct[use] = _direct(use, kernel, start, variants)
+            if body is not None:
+                direct[use] = _or_body(direct[use], {inner: direct_of(inner) for inner in body})
+        return direct[use]
 
-    as_they_are = {use: own_of(use).needs if use in running else () for use in uses}
-    if not request.rewriting.lower:
-        return Needs(as_they_are, own)
+    as_they_are = {use: direct_of(use).needs if use in running else () for use in uses}
+    if not start.rewriting.lower:
+        return Needs(as_they_are, direct)
     from onnxcov.rewriting.lowering import Alternatives
 
-    alternatives = Alternatives(request.rewriting, lambda use: _clauses(own_of(use).needs))
-    return Needs({use: _as_needs(use, alternatives.clauses(use)) for use in uses}, own)
+    alternatives = Alternatives(
+        start.rewriting, lambda use: {frozenset(n.units) for n in direct_of(use).needs}
+    )
+    return Needs({use: _as_needs(use, alternatives.clauses(use)) for use in uses}, direct)
 
 
-def _clauses(needs: Iterable[Need]) -> set[frozenset[Unit]]:
-    return {frozenset(unit for way in need.ways for unit in way) for need in needs}
+def _ways_to_run(use: Use, start: Start) -> tuple[Verdict | None, tuple[Use, ...] | None]:
+    return ways_to_run(start.backend, use, start.strict) if start.backend else (None, None)
 
 
-def _or_body(own: Own, body: Mapping[Use, Own]) -> Own:
+def _or_body(direct: DirectNeeds, body: Mapping[Use, DirectNeeds]) -> DirectNeeds:
     """The kernel will do, and so will all that the body waits for. The model's opset must load either way."""
-    inner = _clauses(need for its in body.values() for need in its.needs if need.unit.op)
-    needs = [need for need in own.kernel if not need.unit.op]
-    for need in (need for need in own.kernel if need.unit.op):
-        for clause in sorted(inner, key=lambda clause: sorted(unit.name for unit in clause)):
-            others = sorted(clause, key=lambda unit: unit.name)
-            needs.append(Need(need.unit, (*need.alternatives, *((unit,) for unit in others))))
-    return own._replace(needs=tuple(needs), body=tuple(body))
+    inner = sorted({tuple(sorted(need.units)) for its in body.values() for need in its.needs if need.unit.op})
+    needs = [need for need in direct.kernel if not need.unit.op]
+    needs += [Need(n.unit, n.alternatives + others) for n in direct.kernel if n.unit.op for others in inner]
+    return direct._replace(needs=tuple(needs), body=tuple(body))
 
 
-def _body(backend: Profile | None, use: Use) -> tuple[Use, ...] | None:
-    """What the backend runs for a use that none of its kernels takes; None where it runs no body."""
-    variants = backend.ops.get(use.op, UNSUPPORTED).variants if backend else ()
-    bodies = [replace(variant, through_body=False) for variant in variants if variant.through_body]
-    if not backend or not bodies:
-        return None
-    kernel, allowed = _on_kernels(backend, use), _judge_on(backend, bodies, use)
-    if all(b.whole_opset for b in kernel.blockers) or not all(b.whole_opset for b in allowed.blockers):
-        return None
-    from onnxcov.profiles.bodies import body_uses
-
-    return body_uses(use) or ()  # a body that cannot be built never blocks
-
-
-def _on_kernels(backend: Profile, use: Use) -> Verdict:
-    variants = backend.ops.get(use.op, UNSUPPORTED).variants
-    kernels = [variant for variant in variants if not variant.through_body]
-    return judge(backend, use) if len(kernels) == len(variants) else _judge_on(backend, kernels, use)
-
-
-def _judge_on(backend: Profile, variants: Iterable[Variant], use: Use) -> Verdict:
-    support = replace(backend.ops[use.op], variants=tuple(variants))
-    return judge(replace(backend, ops={use.op: support}), use)
-
-
-def _with_bodies(uses: Mapping[Use, int], backend: Profile | None) -> Counter[Use]:
+def _with_bodies(uses: Mapping[Use, int], start: Start) -> Counter[Use]:
     counts = Counter(uses)
     for use, count in uses.items():
-        if body := _body(backend, use):
-            counts.update(_with_bodies(dict.fromkeys(body, count), backend))
+        if body := _ways_to_run(use, start)[1]:
+            counts.update(_with_bodies(dict.fromkeys(body, count), start))
     return counts
 
 
 def _as_needs(use: Use, clauses: Iterable[frozenset[Unit]]) -> tuple[Need, ...]:
-    """Each is named for the use's own operator, and any other of its units will do as well."""
-    ordered = (sorted(clause, key=lambda unit: (unit.op != use.op, unit.name)) for clause in clauses)
-    needs = (Need(first, tuple((other,) for other in others)) for first, *others in ordered)
-    return tuple(sorted(needs, key=lambda need: [way[0].name for way in need.ways]))
+    """Each is named for the use's own operator."""
+    ordered = sorted(sorted(clause, key=lambda unit: (unit.op != use.op, unit)) for clause in clauses)
+    return tuple(Need(first, tuple(others)) for first, *others in ordered)
 
 
-def _own(use: Use, request: Request, variants: Mapping[str, list[Unit]], begun: set[str]) -> Own:
-    lacks_operator, others, unknown, restricted = True, tuple[Unit, ...](), frozenset[str](), False
-    if request.backend:
-        verdict, blockers = judge(request.backend, use), _on_kernels(request.backend, use).blockers
-        lacks_operator = any(blocker.reason == "operator" for blocker in blockers)
-        others = tuple(_unit_for(blocker) for blocker in blockers if blocker.reason != "operator")
-        unknown, restricted = verdict.unchecked, bool(verdict.caveats)
-    waiting = [Need(unit) for unit in others if not {unit.name, unit.op} & request.have]
-    if lacks_operator and not _is_had(use, request.have, begun):
-        waiting.append(_own_need(use, request, variants))
-        unknown |= _unknown_part(use, request.by)
-    needs = tuple(_unless_ruled_out(need, use, request.never) for need in waiting)
-    return Own(needs, unknown, restricted, needs)
+def _direct(
+    use: Use, kernel: Verdict | None, start: Start, variants: Mapping[str, list[Unit]]
+) -> DirectNeeds:
+    lacking = [blocker.unit for blocker in kernel.blockers] if kernel else [Unit(use.op)]
+    verdict = judge(start.backend, use, start.strict) if start.backend else Verdict()
+    unchecked = verdict.unchecked
+    waiting = [
+        Need(unit)
+        for unit in dict.fromkeys(lacking)
+        if unit.kind != OPERATOR and start.have.isdisjoint((unit, Unit(unit.op)))
+    ]
+    if Unit(use.op) in lacking and not _is_had(use, start):
+        waiting.append(_operator_need(use, start, variants))
+        unknown = {"version": VERSION} if use.opset is None else {}
+        unknown |= {"dtype": TYPE} if use.dtype is None else {}
+        unchecked |= {kind for by, kind in unknown.items() if by == start.by}
+    needs = tuple(_unless_ruled_out(need, use, start.never) for need in waiting)
+    return DirectNeeds(needs, unchecked, bool(verdict.caveats), needs)
 
 
-def _own_unit(use: Use, by: By) -> Unit:
+def _unit_of(use: Use, by: By) -> Unit:
     if by == "version" and use.version is not None:
-        return Unit(f"{use.op}-{use.version}", use.op, "version", version=use.version)
-    if by == "dtype" and use.dtype:
-        return Unit(f"{use.op} {use.dtype}", use.op, "type", dtype=use.dtype)
-    return Unit(use.op, use.op)
+        return Unit(use.op, VERSION, "", use.version)
+    return Unit(use.op, TYPE, "", use.dtype) if by == "dtype" and use.dtype else Unit(use.op)
 
 
-def _unit_for(blocker: Blocker) -> Unit:
-    if blocker.whole_opset:
-        return Unit(blocker.label, "", "opset")
-    if blocker.reason == "version":
-        return Unit(blocker.label, blocker.op, "version", version=blocker.version)
-    if blocker.reason == "type":
-        return Unit(blocker.label, blocker.op, "type", dtype=blocker.dtype)
-    return Unit(blocker.label, blocker.op, "attribute")
+def _units_of(use: Use) -> Iterable[Unit]:
+    """Every way to name the use, the widest first."""
+    return _unit_of(use, "op"), _unit_of(use, "version"), _unit_of(use, "dtype")
 
 
 def _variants(uses: Mapping[Use, int], by: By) -> dict[str, list[Unit]]:
     """The versions or types in which each operator is known to be used, the commonest first."""
     counts: Counter[Unit] = Counter()
-    for use, count in uses.items():
-        counts[_own_unit(use, by)] += count
+    for use, count in uses.items() if by != "op" else ():
+        counts[_unit_of(use, by)] += count
     variants = defaultdict(list)
-    for unit in sorted(counts, key=lambda unit: (-counts[unit], unit.name)):
-        if unit.kind != "operator":
+    for unit in sorted(counts, key=lambda unit: (-counts[unit], unit)):
+        if unit.kind != OPERATOR:
             variants[unit.op].append(unit)
     return variants
 
 
-def _own_need(use: Use, request: Request, variants: Mapping[str, list[Unit]]) -> Need:
+def _operator_need(use: Use, start: Start, variants: Mapping[str, list[Unit]]) -> Need:
     """An unknown version or type never blocks: any kernel for the operator will do."""
-    unit = _own_unit(use, request.by)
-    known = variants.get(use.op, []) if unit.kind == "operator" else []
-    if known := [variant for variant in known if variant.name not in request.never]:
-        return Need(known[0], tuple((variant,) for variant in known[1:]))
-    return Need(unit)
+    unit = _unit_of(use, start.by)
+    known = variants.get(use.op, []) if unit.kind == OPERATOR else []
+    first, *others = [variant for variant in known if variant not in start.never] or [unit]
+    return Need(first, tuple(others))
 
 
-def _unknown_part(use: Use, by: By) -> frozenset[str]:
-    if by == "version" and use.opset is None:
-        return frozenset(["version"])
-    return frozenset(["type"] if by == "dtype" and use.dtype is None else [])
-
-
-def _units_of(use: Use) -> Iterable[Unit]:
-    """Every way to name the use, the widest first."""
-    return _own_unit(use, "op"), _own_unit(use, "version"), _own_unit(use, "dtype")
-
-
-def _is_had(use: Use, have: frozenset[str], begun: set[str]) -> bool:
-    if use.op not in begun:
+def _is_had(use: Use, start: Start) -> bool:
+    if use.op not in start.had_ops:
         return False
-    if any(unit.name in have for unit in _units_of(use)):
-        return True
-    # The user has some version or type of the operator, and the census cannot tell whether it is this one.
-    prefixes = (f"{use.op}-",) * (use.version is None) + (f"{use.op} ",) * (use.dtype is None)
-    return any(name.startswith(prefixes) and "=" not in name for name in have)
+    # The user may have some version or type of the operator, where the census cannot tell which this is.
+    unknown = [VERSION] * (use.version is None) + [TYPE] * (use.dtype is None)
+    return any(unit in _units_of(use) or unit.kind in unknown for unit in start.have if unit.op == use.op)
 
 
-def _unless_ruled_out(need: Need, use: Use, never: frozenset[str]) -> Need:
+def _unless_ruled_out(need: Need, use: Use, never: frozenset[Unit]) -> Need:
     """Work on a use that `never` names is put under that name, whatever the plan's unit is."""
     if never and need.unit.op:
-        return next((Need(unit) for unit in _units_of(use) if unit.name in never), need)
+        return next((Need(unit) for unit in _units_of(use) if unit in never), need)
     return need

@@ -8,16 +8,16 @@ from pathlib import Path
 from unicodedata import normalize
 
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.base.files import read_text
 from onnxcov.base.parsing import matches
-from onnxcov.base.sheets import Columns, Row, decimal_point_in, read_sheet
+from onnxcov.base.sheets import Columns, Row, read_pairs
 from onnxcov.base.wording import some_of
 from onnxcov.census.records import Census, Model
-from onnxcov.coverage.needs import Unit
 from onnxcov.operators.families import OTHER, family_of
-from onnxcov.planning.names import OP_COLUMN, TREE_SUFFIXES, Note, Spelling, operator_of
-from onnxcov.planning.request import Request, WeightBy
+from onnxcov.planning.settings import PlanSettings, WeightBy
 from onnxcov.planning.solver.records import Number, Problem, exact
+from onnxcov.planning.typed_units import UnitReader
+from onnxcov.profiles.lists import OP_COLUMN, Warn
+from onnxcov.profiles.units import Unit
 
 MAX_AMOUNT = 10**12
 DECIMALS = 9
@@ -27,35 +27,14 @@ def read_amounts(path: Path, columns: Columns, key_of: Callable[[str, Row], str]
     """The second column's numbers in the file's order, under the keys that `key_of` makes of the first."""
     name_column, number_column = columns
     amounts: dict[str, Fraction] = {}
-    rows = list(_rows(path, columns))
-    if len(rows) > 1 and rows[-1].text(name_column).lower().rstrip(":") == "total":
-        rows.pop()
-    for row in rows:
-        if not (name := row.text(name_column)):
-            raise row.error(f"the {name_column} cell is empty; fill it in or remove the row")
-        if not row.text(number_column):
-            raise row.error(f"no {number_column} for {name}; write rows as {name_column},{number_column}")
+    for row in read_pairs(path, columns):
+        name = row.text(name_column)
         amount = round(exact(row.amount(number_column)), DECIMALS)
         if amount > MAX_AMOUNT:
             raise row.error(f"{number_column} is above the limit of {MAX_AMOUNT:,}")
         if amounts.setdefault(key_of(name, row), amount) != amount:
             raise row.error(f"{name} is listed before with another {number_column}; keep one")
-    if not amounts:
-        raise OnnxcovError(f"{path}: holds no rows; write them as {name_column},{number_column}")
     return amounts
-
-
-def _rows(path: Path, columns: Columns) -> Iterator[Row]:
-    if path.suffix.lower() not in TREE_SUFFIXES:
-        yield from read_sheet(path, read_text(path), columns, needs_header=False)
-        return
-    from onnxcov.base.yaml_files import read_yaml
-
-    pairs = read_yaml(path).pairs()
-    point = decimal_point_in([number.text(list(columns)[1]) for _, number in pairs])
-    for pair in pairs:
-        cells = {column: node.text(column) for column, node in zip(columns, pair, strict=True)}
-        yield Row(path, pair[0].line, cells, has_decimal_point=lambda _column: point)
 
 
 ALL_OTHERS = "*"
@@ -76,25 +55,27 @@ FAMILY_COSTS = {
 _COST_COLUMNS = {"op": (*OP_COLUMN["op"], "name"), "cost": ("costs", "effort", "days", "hours", "points")}
 
 
-def read_costs(path: Path, spelling: Spelling) -> dict[str, Fraction]:
+def read_costs(path: Path, reader: UnitReader) -> dict[str, Fraction]:
     def unit(text: str, row: Row) -> str:
-        return text if text == ALL_OTHERS else spelling.unit(text, f"{path}, line {row.line}", lenient=True)
+        return (
+            text if text == ALL_OTHERS else reader.unit(text, f"{path}, line {row.line}", lenient=True).name
+        )
 
     return read_amounts(path, _COST_COLUMNS, unit)
 
 
-def with_costs(problem: Problem, units: Collection[Unit], request: Request) -> Problem:
-    if request.costs is None:
+def with_costs(problem: Problem, units: Collection[Unit], settings: PlanSettings) -> Problem:
+    if settings.costs is None:
         return problem
-    if request.costs == "families":
-        return _with_family_costs(problem, units, request)
-    listed, usual = request.costs, request.costs.get(ALL_OTHERS, 1)
+    if settings.costs == "families":
+        return _with_family_costs(problem, units, settings)
+    listed, usual = settings.costs, settings.costs.get(ALL_OTHERS, 1)
     return replace(problem, costs={u.name: listed.get(u.name, listed.get(u.op, usual)) for u in units})
 
 
-def _with_family_costs(problem: Problem, units: Collection[Unit], request: Request) -> Problem:
-    had = {operator_of(name) for name in request.have}
-    if backend := request.backend:
+def _with_family_costs(problem: Problem, units: Collection[Unit], settings: PlanSettings) -> Problem:
+    had = set(settings.had_ops)
+    if backend := settings.backend:
         had |= {op for op, support in backend.ops.items() if support.variants}
     paid = set(map(_kin, had))
     costs, families, setups = {}, {}, {}
@@ -121,7 +102,7 @@ _WEIGHT_COLUMNS = {
 }
 
 
-def read_weights(path: Path, census: Census, note: Note) -> dict[str, Fraction]:
+def read_weights(path: Path, census: Census, note: Warn) -> dict[str, Fraction]:
     """Weights by model name. A model takes the row with its full name, or else the last that matches."""
     rows = read_amounts(path, _WEIGHT_COLUMNS, lambda text, _row: normalize("NFC", text.replace("\\", "/")))
     places = {pattern: place for place, pattern in enumerate(rows)}
@@ -154,12 +135,12 @@ def _plain_patterns(name: str) -> Iterator[str]:
         yield from (folder, folder + "/")
 
 
-def weigh(census: Census, request: Request) -> Sequence[Number]:
-    """Each model's weight: the request's, or else its manifest's, or else 1; then shared with its kin."""
-    weights = [request.weights.get(m.name, 1 if m.weight is None else m.weight) for m in census.models]
+def weigh(census: Census, settings: PlanSettings) -> Sequence[Number]:
+    """Each model's weight: the settings's, or else its manifest's, or else 1; then shared with its kin."""
+    weights = [settings.weights.get(m.name, 1 if m.weight is None else m.weight) for m in census.models]
     if not any(weights):
         raise OnnxcovError("every model has weight 0; give some a weight above 0 with --weights")
-    if not (by := request.weight_by):
+    if not (by := settings.weight_by):
         return weights
     if not any(getattr(model, by) for model in census.models):
         raise OnnxcovError(

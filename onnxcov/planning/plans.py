@@ -1,4 +1,4 @@
-"""A census and a request become a planning problem, and its answer a work plan."""
+"""A census and a settings become a planning problem, and its answer a work plan."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -8,19 +8,19 @@ from functools import cache, cached_property, partial
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.parsing import matches
 from onnxcov.census.records import Census, Model, Use
-from onnxcov.coverage.needs import Need, Needs, Unit, find_needs
-from onnxcov.coverage.rewritten import Running, runner
+from onnxcov.coverage.needs import Need, Needs, find_needs
+from onnxcov.coverage.rewritten import Replacement, replace_all, replacer
 from onnxcov.planning.amounts import weigh, with_costs
-from onnxcov.planning.names import operator_of
-from onnxcov.planning.request import Request
+from onnxcov.planning.settings import PlanSettings
 from onnxcov.planning.solver.records import STRATEGIES, Choice, Demand, FrontierPoint, Plan, Problem, Strategy
+from onnxcov.profiles.units import Kind, Unit
 from onnxcov.rewriting.records import AS_IT_IS, Kernels, Lowered
 
 
 @dataclass(frozen=True)
 class WorkPlan:
     census: Census
-    request: Request
+    settings: PlanSettings
     needs: Needs
     problem: Problem
     plans: Mapping[Strategy, Plan]
@@ -29,7 +29,7 @@ class WorkPlan:
 
     @property
     def plan(self) -> Plan:
-        return self.plans[self.request.strategy]
+        return self.plans[self.settings.strategy]
 
     @cached_property
     def units(self) -> tuple[Unit, ...]:
@@ -52,11 +52,11 @@ class WorkPlan:
     @cached_property
     def had_ops(self) -> frozenset[str]:
         """The operators that are there in some form before the first step."""
-        had = {operator_of(name) for name in self.request.have} - {""}
-        if backend := self.request.backend:
+        had = set(self.settings.had_ops)
+        if backend := self.settings.backend:
             had |= {
                 op
-                for op in {*backend.ops, *(use.op for use in (*self.needs.of, *self.needs.own))}
+                for op in {*backend.ops, *(use.op for use in (*self.needs.of, *self.needs.direct))}
                 if backend.supports(op)
             }
         return frozenset(had)
@@ -71,34 +71,34 @@ class WorkPlan:
         return len({model.weight for model in self.problem.models}) > 1
 
     @cached_property
-    def unchecked(self) -> dict[str, int]:
-        """For each of `version`, `type` and `attribute`: the covered models in which one is unknown."""
-        counts: Counter[str] = Counter()
-        if any(own.unchecked for own in self.needs.own.values()):
+    def unchecked(self) -> dict[Kind, int]:
+        """The covered models in which something that matters is unknown."""
+        counts: Counter[Kind] = Counter()
+        if any(direct.unchecked for direct in self.needs.direct.values()):
             for nodes in self.called.values():
-                counts.update({part for use in nodes for part in self.needs.own[use].unchecked})
+                counts.update({part for use in nodes for part in self.needs.direct[use].unchecked})
         return dict(sorted(counts.items()))
 
     @cached_property
     def with_caveats(self) -> int:
         """The covered models that meet a restriction that the backend states in words."""
-        restricted = {use for use, own in self.needs.own.items() if own.restricted}
+        restricted = {use for use, direct in self.needs.direct.items() if direct.restricted}
         return sum(not restricted.isdisjoint(nodes) for nodes in self.called.values()) if restricted else 0
 
     @cached_property
-    def running(self) -> dict[str, Running]:
+    def running(self) -> dict[str, Replacement]:
         """What each covered model runs, on the kernels that there are when it is first covered."""
         by_name = {model.name: model for model in self.covered_models}
-        running: dict[str, Running] = {}
+        running: dict[str, Replacement] = {}
         for steps, names in enumerate(self._unlocked):
-            run = runner(self.request.rewriting, partial(self._has_kernel, steps=steps))
-            running |= {name: run(by_name[name]) for name in names}
+            in_place_of = replacer(self.settings.rewriting, partial(self._has_kernel, steps=steps))
+            running |= {name: replace_all(by_name[name], in_place_of) for name in names}
         return running
 
     @cached_property
     def called(self) -> dict[str, Counter[Use]]:
         """The nodes of `running`, and those of the function bodies that the backend runs them through."""
-        bodies = {use: own for use, own in self.needs.own.items() if own.body}
+        bodies = {use: direct for use, direct in self.needs.direct.items() if direct.body}
 
         def with_bodies(nodes: Counter[Use], steps: int) -> Counter[Use]:
             for use, count in [(use, nodes[use]) for use in bodies if use in nodes]:
@@ -120,82 +120,81 @@ class WorkPlan:
     @cached_property
     def lowered(self) -> dict[Lowered, int]:
         """Where the plan chose lowering over a kernel, with the number of models, most first."""
-        rewritten = self.running.values() if self.request.rewriting.lower else ()
+        rewritten = self.running.values() if self.settings.rewriting.lower else ()
         counts = Counter(lowered for running in rewritten for lowered in running.lowered)
         return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
 
     @cached_property
     def folded_ops(self) -> tuple[str, ...]:
         """The operators of the covered models that fold wherever they stand in them."""
-        folds = self.request.rewriting.folds
-        models = self.covered_models if self.request.rewriting else ()
+        folds = self.settings.rewriting.folds
+        models = self.covered_models if self.settings.rewriting else ()
         uses = {occurrence.use for model in models for occurrence in model.occurrences}
         return tuple(sorted({use.op for use in uses} - {use.op for use in uses if not folds(use.fold)}))
 
     @cached_property
     def through_rewriting(self) -> tuple[str, ...]:
         """The covered models that the plan's kernels cannot run as they are."""
-        if not self.request.rewriting:
+        if not self.settings.rewriting:
             return ()
-        plain = find_needs(self.census, replace(self.request, rewriting=AS_IT_IS)).of
-        lacking = {use for use, needs in plain.items() if not all(map(self.way_of, needs))}
+        plain = find_needs(self.census, replace(self.settings, rewriting=AS_IT_IS)).of
+        lacking = {use for use, needs in plain.items() if not all(map(self.met_by, needs))}
         return tuple(m.name for m in self.covered_models if any(o.use in lacking for o in m.occurrences))
 
     @cached_property
     def kernels(self) -> Kernels:
         """Those that are there after the last step, for the rewriter."""
-        own, steps = self.needs.own, len(self.plan.steps)
+        direct, steps = self.needs.direct, len(self.plan.steps)
         ops = self.allowed_ops
-        return Kernels(ops, frozenset(u for u in own if u.op in ops and not self._has_kernel(u, steps)))
+        return Kernels(ops, frozenset(u for u in direct if u.op in ops and not self._has_kernel(u, steps)))
 
     def _has_kernel(self, use: Use, steps: int) -> bool:
         """Whether the use can run as it is, after so many steps."""
-        if (own := self.needs.own.get(use)) is None:  # no lowering that the plan could choose leads to it
+        if (
+            direct := self.needs.direct.get(use)
+        ) is None:  # no lowering that the plan could choose leads to it
             return False
-        return self._are_met(own.needs, steps)
+        return self._are_met(direct.needs, steps)
 
     def _are_met(self, needs: tuple[Need, ...], steps: int) -> bool:
-        written = self._places
-        return all(
-            any(all(written.get(unit.name, steps) < steps for unit in way) for way in need.ways)
-            for need in needs
-        )
+        return all(any(self._places.get(unit.name, steps) < steps for unit in need.units) for need in needs)
 
     def unmet(self, use: Use) -> tuple[str, ...]:
         """The units that a use of the census still lacks after the last step."""
-        return tuple(need.unit.name for need in self.needs.of[use] if self.way_of(need) is None)
+        return tuple(need.unit.name for need in self.needs.of[use] if self.met_by(need) is None)
 
-    def way_of(self, need: Need) -> tuple[Unit, ...] | None:
-        """The units that are the first to meet a need, or None if the plan never does."""
-        places = self._places
-        ways = [way for way in need.ways if all(unit.name in places for unit in way)]
-        return min(ways, key=lambda way: max((places[unit.name] for unit in way), default=-1), default=None)
+    def met_by(self, need: Need) -> Unit | None:
+        """The unit that is the first to meet a need, or None if the plan never does."""
+        planned = (unit for unit in need.units if unit.name in self._places)
+        return min(planned, key=lambda unit: self._places[unit.name], default=None)
 
     @cached_property
     def _places(self) -> dict[str, int]:
         return {name: place for place, name in enumerate(self.plan.units)}
 
 
-def make_plan(census: Census, request: Request, *, compare: bool = False, frontier: bool = False) -> WorkPlan:
+def make_plan(
+    census: Census, settings: PlanSettings, *, compare: bool = False, frontier: bool = False
+) -> WorkPlan:
     """With `compare`, it holds a plan by each strategy; with `frontier`, the best for every size.
 
-    The plan and the frontier each have the request's time limit.
+    The plan and the frontier each have the settings's time limit.
     """
     from onnxcov.planning.solver import planner
 
-    needs = find_needs(census, request)
-    problem = _problem(census, request, needs)
-    strategies = STRATEGIES if compare else (request.strategy,)
-    plans = planner.compare(problem, request.goal, strategies, request.time_limit)
+    needs = find_needs(census, settings)
+    problem = _problem(census, settings, needs)
+    strategies = STRATEGIES if compare else (settings.strategy,)
+    plans = planner.compare(problem, settings.goal, strategies, settings.time_limit)
     if not frontier:
-        return WorkPlan(census, request, needs, problem, plans)
+        return WorkPlan(census, settings, needs, problem, plans)
     from onnxcov.planning.solver.frontier import frontier as find_frontier
 
-    return WorkPlan(census, request, needs, problem, plans, find_frontier(problem, request.time_limit))
+    return WorkPlan(census, settings, needs, problem, plans, find_frontier(problem, settings.time_limit))
 
 
-def _problem(census: Census, request: Request, needs: Needs) -> Problem:
-    for glob in request.require:
+def _problem(census: Census, settings: PlanSettings, needs: Needs) -> Problem:
+    for glob in settings.require:
         if not any(matches(model.name, [glob]) for model in census.models):
             raise OnnxcovError(f"--require {glob} matches no model; names look like {census.models[0].name}")
     # Numbers are quicker to gather than uses, and many uses have the same needs.
@@ -214,12 +213,14 @@ def _problem(census: Census, request: Request, needs: Needs) -> Problem:
             model.name,
             *demands(frozenset([place_of[occurrence.use] for occurrence in model.occurrences])),
             weight=weight,
-            required=matches(model.name, request.require),
+            required=matches(model.name, settings.require),
         )
-        for model, weight in zip(census.models, weigh(census, request), strict=True)
+        for model, weight in zip(census.models, weigh(census, settings), strict=True)
     )
-    return with_costs(Problem(models, never=request.never), needs.units.values(), request)
+    return with_costs(
+        Problem(models, never=frozenset(unit.name for unit in settings.never)), needs.units.values(), settings
+    )
 
 
 def _choice(need: Need) -> Choice:
-    return Choice(need.unit.name, tuple(frozenset(unit.name for unit in way) for way in need.alternatives))
+    return Choice(need.unit.name, tuple(frozenset([unit.name]) for unit in need.alternatives))

@@ -9,13 +9,13 @@ from fractions import Fraction
 from functools import cache
 
 from onnxcov.census.records import Model, Use
-from onnxcov.coverage.needs import Unit
 from onnxcov.executor.registry import all_kernels, find_kernel
 from onnxcov.operators.families import family_of
-from onnxcov.planning.names import operator_of
 from onnxcov.planning.plans import WorkPlan
+from onnxcov.planning.settings import PlanSettings
 from onnxcov.planning.solver.records import Plan, Step
 from onnxcov.planning.usage import LeftOut, Usage, left_out_of, specification_link, usage_of
+from onnxcov.profiles.units import Unit
 from onnxcov.rewriting.records import Lowered
 
 MILESTONE_MARKS = tuple(Fraction(mark, 100) for mark in (*range(10, 100, 10), 95, 99))
@@ -26,6 +26,7 @@ MILESTONE_MARKS = tuple(Fraction(mark, 100) for mark in (*range(10, 100, 10), 95
 class Item:
     """One line of the checklist. Its facts are those of the models that the plan covers."""
 
+    name: str
     unit: Unit
     step: Step | None
     """None for an operator that is there already."""
@@ -103,7 +104,9 @@ def make_roadmap(work: WorkPlan) -> Roadmap:
 
     def item(unit: Unit, step: Step | None) -> Item:
         its_users = users.get((unit.name, False) if step else (unit.op, True), _Users())
-        return _item(unit, step, its_users, left_out.get(unit.op, LeftOut()))
+        return _item(
+            _title(unit, step, work.settings), unit, step, its_users, left_out.get(unit.op, LeftOut())
+        )
 
     done = tuple(item(unit, None) for unit in _ticked(work, {op for op, is_there in users if is_there}))
     verified = sum(map(is_verified, unlocked[0]))
@@ -142,14 +145,18 @@ def _runs_of_steps(plan: Plan) -> Iterator[list[Step]]:
 
 def _ticked(work: WorkPlan, relied_on: set[str]) -> list[Unit]:
     """What the user named, and what the backend has of the corpus's operators."""
-    named = defaultdict(list)
-    for name in sorted(work.request.have):
-        named[operator_of(name)].append(name)
     # An operator that the backend would run through a function body may still be all missing.
-    begun = {use.op for use, own in work.needs.own.items() if all(n.unit.name != use.op for n in own.needs)}
-    ops = sorted(work.had_ops & (begun | relied_on | set(named)), key=lambda op: (family_of(op), op))
-    in_part = set() if work.request.backend else set(named) - work.request.have
-    return [Unit(", ".join(named[op]) if op in in_part else op, op) for op in ops]
+    direct = work.needs.direct.items()
+    begun = {use.op for use, its in direct if all(need.unit != Unit(use.op) for need in its.needs)}
+    ops = work.had_ops & (begun | relied_on | work.settings.had_ops)
+    return [Unit(op) for op in sorted(ops, key=lambda op: (family_of(op), op))]
+
+
+def _title(unit: Unit, step: Step | None, settings: PlanSettings) -> str:
+    """An operator of which the user has only some versions or types goes by those."""
+    if step or settings.backend or unit in settings.have:
+        return unit.name
+    return ", ".join(part.name for part in sorted(settings.have) if part.op == unit.op)
 
 
 def _find_users(work: WorkPlan, unlocked: Sequence[Sequence[Model]]) -> dict[tuple[str, bool], _Users]:
@@ -157,7 +164,7 @@ def _find_users(work: WorkPlan, unlocked: Sequence[Sequence[Model]]) -> dict[tup
 
     @cache
     def relies_on(use: Use) -> list[tuple[str, bool]]:
-        units = [unit for need in work.needs.own[use].kernel for unit in work.way_of(need) or ()]
+        units = list(filter(None, map(work.met_by, work.needs.direct[use].kernel)))
         keys = [(unit.name, False) for unit in units]
         return keys if any(unit.op for unit in units) else [*keys, (use.op, True)]
 
@@ -181,9 +188,10 @@ def _smallness(model: Model) -> tuple[float, int, str]:
     return math.inf if model.size is None else model.size, nodes, model.name
 
 
-def _item(unit: Unit, step: Step | None, users: _Users, left_out: LeftOut) -> Item:
+def _item(name: str, unit: Unit, step: Step | None, users: _Users, left_out: LeftOut) -> Item:
     own = {use: nodes for use, nodes in users.nodes.items() if use.op == unit.op}
     return Item(
+        name=name,
         unit=unit,
         step=step,
         family=family_of(unit.op) if unit.op else "",

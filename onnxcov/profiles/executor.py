@@ -3,7 +3,8 @@
 from functools import cache
 
 from onnxcov.executor.registry import all_kernels, body_versions
-from onnxcov.profiles.profile import Profile, Span, Support, Variant, merged
+from onnxcov.profiles.profile import Profile, Support, Variant
+from onnxcov.profiles.spans import Span, merged
 
 
 @cache

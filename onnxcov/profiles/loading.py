@@ -7,13 +7,12 @@ from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text
 from onnxcov.base.privacy import typed_without_secrets
 from onnxcov.base.wording import did_you_mean
-from onnxcov.profiles.lists import Warn, read_operator_list
+from onnxcov.profiles.lists import YAML_SUFFIXES, Warn, read_operator_list
 from onnxcov.profiles.profile import Profile
 from onnxcov.profiles.reader import MAX_PROFILE_BYTES, parse_profile, read_builtin_profile
 from onnxcov.profiles.sheet import is_profile_sheet, read_profile_sheet
 
 PROFILES = Path(__file__).parent.parent / "data" / "profiles"
-PROFILE_SUFFIXES = (".yaml", ".yml", ".json")
 _PROFILE_START = re.compile(r"(?:\s|#.*+|---)*+(format|name|ops|operators):")
 ONNXRUNTIME, EXECUTOR = "onnxruntime", "executor"
 
@@ -48,9 +47,7 @@ def parse_backend(path: Path, text: str, part: str, warn: Warn) -> Profile:
 
 def is_profile(path: Path, text: str) -> bool:
     """Whether the file is in one of our own forms, and so leaves nothing to infer."""
-    return (
-        path.suffix.lower() in PROFILE_SUFFIXES or bool(_PROFILE_START.match(text)) or is_profile_sheet(text)
-    )
+    return path.suffix.lower() in YAML_SUFFIXES or bool(_PROFILE_START.match(text)) or is_profile_sheet(text)
 
 
 def _builtin(name: str, part: str) -> Profile:

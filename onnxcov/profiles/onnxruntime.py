@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -14,7 +13,9 @@ from onnxcov.operators.names import operator_name, split_operator
 from onnxcov.operators.schemas import all_schemas
 from onnxcov.operators.types import from_specification
 from onnxcov.profiles.bodies import body_opsets
-from onnxcov.profiles.profile import FULL, Profile, Span, Support, Variant, merged
+from onnxcov.profiles.constraints import OperandTypes
+from onnxcov.profiles.profile import FULL, Profile, Support, Variant
+from onnxcov.profiles.spans import Span, merged
 
 CPU = "CPUExecutionProvider"
 _SUFFIX = "ExecutionProvider"
@@ -84,12 +85,15 @@ def _kernel_variants(op: str, kernel: Any, schemas: dict[int, Any]) -> Iterator[
     own = sorted(version for version in schemas if versions.holds(version) and version not in standard)
     if any(map(versions.holds, standard)):
         # Before the standard's first version, the name may belong to one of the runtime's own operators.
-        yield Variant(versions=(Span(max(low, min(standard)), versions.high),), operand_types=types)
+        yield Variant(
+            versions=(Span(max(low, min(standard)), versions.high),), constraints=(OperandTypes(types),)
+        )
     # onnx cannot resolve the runtime's own schemas, so they are told by opset and their operands by position.
     for version in own:
         last = min((later - 1 for later in schemas if later > version), default=None)
         yield Variant(
-            opsets=(Span(version, last),), operand_types=dict(_by_position(schemas[version], types))
+            opsets=(Span(version, last),),
+            constraints=(OperandTypes(dict(_by_position(schemas[version], types))),),
         )
 
 
@@ -150,12 +154,12 @@ def _compact(variants: Iterable[Variant]) -> tuple[Variant, ...]:
 
 
 def _union(first: Variant, second: Variant) -> Variant | None:
-    ours, theirs = first.operand_types, second.operand_types
-    if ours.keys() != theirs.keys() or replace(first, operand_types=theirs) != second:
+    ours, theirs = ((variant.get(OperandTypes) or OperandTypes({})).allowed for variant in (first, second))
+    if ours.keys() != theirs.keys() or first.limited(OperandTypes(theirs)) != second:
         return None
     if sum(ours[name] != theirs[name] for name in ours) > 1:
         return None
-    return replace(first, operand_types={name: tuple(sorted({*ours[name], *theirs[name]})) for name in ours})
+    return first.limited(OperandTypes({name: tuple(sorted({*ours[name], *theirs[name]})) for name in ours}))
 
 
 def _newest_opset(runtime: Any, domain: str, schemas: Schemas) -> int:

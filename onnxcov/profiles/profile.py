@@ -1,42 +1,15 @@
 """What a backend supports. Throughout, a limit that is left empty is no limit."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypeVar
 
-from onnxcov.census.records import AttributeValue
+from onnxcov.census.records import Use
+from onnxcov.profiles.constraints import CONSTRAINTS, Constraint
+from onnxcov.profiles.spans import Span
 
 Status = Literal["full", "partial", "no", "untested"]
-
-
-class Span(NamedTuple):
-    """Versions or opsets from `low` to `high`, both included. No `high` means all later ones."""
-
-    low: int
-    high: int | None = None
-
-    def holds(self, number: int) -> bool:
-        return self.low <= number and (self.high is None or number <= self.high)
-
-    def __str__(self) -> str:
-        if self.high is None:
-            return f"{self.low}+"
-        return str(self.low) if self.low == self.high else f"{self.low}-{self.high}"
-
-
-def merged(spans: Iterable[Span]) -> tuple[Span, ...]:
-    """The same numbers in the fewest spans, in order."""
-    joined: list[Span] = []
-    for span in sorted(spans, key=lambda span: span.low):
-        if not joined or not (joined[-1].holds(span.low) or joined[-1].holds(span.low - 1)):
-            joined.append(span)
-        elif (high := joined[-1].high) is not None:
-            joined[-1] = Span(joined[-1].low, None if span.high is None else max(high, span.high))
-    return tuple(joined)
-
-
-def spans_text(spans: Iterable[Span]) -> str:
-    return ", ".join(map(str, spans))
+_Constraint = TypeVar("_Constraint", bound=Constraint)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,16 +20,41 @@ class Variant:
     """Of the operator's schema: `Conv` in a model of opset 17 has version 11."""
     opsets: tuple[Span, ...] = ()
     """Of the model, in the operator's domain."""
-    types: tuple[str, ...] = ()
-    """Element types that the kernel works in. Indices, shapes and conditions are not held to them."""
-    operand_types: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """Value types (`float`, `seq(float)`) by type parameter (`T`) or position (`input 0`, `output 1`)."""
-    attributes: Mapping[str, tuple[AttributeValue, ...]] = field(default_factory=dict)
-    """The values allowed beside the default. An attribute that is not named may have any."""
+    constraints: tuple[Constraint, ...] = ()
+    """Of several with one key, the last counts."""
     restriction: str | None = None
     """A limit in words, which nothing can check. Empty where there is one but the words are not held."""
     through_body: bool = False
     """There is no kernel: the specification's function body runs, if its operators are supported."""
+
+    def __post_init__(self) -> None:
+        given = {constraint.key: constraint for constraint in self.constraints}
+        kept = (given[key] for key in CONSTRAINTS if key in given and given[key].data())
+        object.__setattr__(self, "constraints", tuple(kept))
+
+    def get(self, wanted: type[_Constraint]) -> _Constraint | None:
+        return next((constraint for constraint in self.constraints if isinstance(constraint, wanted)), None)
+
+    def limited(self, *constraints: Constraint) -> "Variant":
+        """With these, in place of any that have their keys. One that limits nothing removes its like."""
+        return replace(self, constraints=self.constraints + constraints)
+
+    def has_version_of(self, use: Use) -> bool:
+        """Unknown versions fit."""
+        if use.opset is None:
+            return True
+        if self.opsets and not any(span.holds(use.opset) for span in self.opsets):
+            return False
+        if (
+            use.version is None
+        ):  # with no schema, all that is known is that the version is not after the opset
+            return not self.versions or any(span.low <= use.opset for span in self.versions)
+        return not self.versions or any(span.holds(use.version) for span in self.versions)
+
+    def admits(self, use: Use) -> bool:
+        """Whether nothing that is known of the use breaks a limit."""
+        violations = (violation for each in self.constraints for violation in each.violations(use))
+        return self.has_version_of(use) and all(violation.value is None for violation in violations)
 
 
 @dataclass(frozen=True, slots=True)

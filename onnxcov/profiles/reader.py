@@ -1,7 +1,7 @@
 """Reading a profile's YAML."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,39 +9,31 @@ from onnxcov.base.files import read_text
 from onnxcov.base.privacy import without_secrets
 from onnxcov.base.wording import did_you_mean
 from onnxcov.base.yaml_files import Node, parse_yaml
-from onnxcov.census.records import AttributeValue
 from onnxcov.operators.families import FAMILIES
 from onnxcov.operators.names import DEFAULT_DOMAINS, split_operator
 from onnxcov.operators.resolver import resolve, split_version
-from onnxcov.operators.types import ELEMENT_TYPES, from_specification, is_value_type, parse_element_type
+from onnxcov.profiles.constraints import CONSTRAINTS, Constraint, OnMistake
 from onnxcov.profiles.lists import Entry, Warn, gather, read_operator_list
-from onnxcov.profiles.profile import FULL, UNSUPPORTED, UNTESTED, Profile, Span, Support, Variant, merged
+from onnxcov.profiles.profile import FULL, UNSUPPORTED, UNTESTED, Profile, Support, Variant
+from onnxcov.profiles.spans import Span, read_spans, words_in
 
 FORMAT = 1
 MAX_PROFILE_BYTES = 4 << 20
-MAX_TYPES_CHARACTERS = 4_000
 
 _TEXT_KEYS = ("name", "title", "source", "date")
 _FLAG_KEYS = ("falls_back", "free_constants", "measured")
-_PROFILE_KEYS = ("format", *_TEXT_KEYS, "opsets", "types", *_FLAG_KEYS, "ops", "operators")
+_WIDE_KEYS = tuple(key for key, constraint in CONSTRAINTS.items() if constraint.profile_wide)
+_PROFILE_KEYS = ("format", *_TEXT_KEYS, "opsets", *_WIDE_KEYS, *_FLAG_KEYS, "ops", "operators")
 _OPERATOR_KEYS = ("status", "untested", "note", "variants", "failed")
-_VARIANT_KEYS = (
-    *("versions", "opsets", "types", "operand_types", "attributes"),
-    *("restriction", "restricted", "through_body"),
-)
+_VARIANT_KEYS = ("versions", "opsets", *CONSTRAINTS, "restriction", "restricted", "through_body")
 _STATUSES = {
     **dict.fromkeys(("", "full", "yes", "true"), FULL),
     **dict.fromkeys(("no", "false"), UNSUPPORTED),
     "partial": Support((Variant(restriction=""),)),
     "untested": UNTESTED,
 }
-_SPAN = re.compile(r"(\d{1,9})(?:\s*(\+|(?:-|\u2013|\.\.|to)\s*(\d{1,9}|\*)?))?")
 _FOLDERS = re.compile(r"(?<![^\s(\"'=])(?:file://|[A-Za-z]:|\\)?[/\\](?:[^/\\\s][^/\\,:]{,254}+[/\\])+")
 _NO_LIMITS = Variant()
-_TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "stash_type")
-
-_OnMistake = Callable[[Node, str], object] | None
-"""Takes a limit that its operator's schema does not know. With None, no schema is loaded to find out."""
 
 
 def read_profile(path: Path, warn: Warn = lambda _warning: None) -> Profile:
@@ -69,19 +61,21 @@ def profile_of(root: Node, warn: Warn, trusted: bool = False) -> Profile:
     if ("ops" in head) == ("operators" in head):
         raise root.error("a profile needs one list of operators, under `ops:`")
 
-    def on_mistake(node: Node, cause: str) -> None:
+    def refuse(node: Node, cause: str) -> None:
         raise node.error(cause)
 
     def on_measured(node: Node, cause: str) -> None:  # it records what models held, valid or not
         warn(node.says(cause))
 
-    report = None if trusted else on_measured if _flag(head, "measured") else on_mistake
-    ops = gather(path, _entries(head.get("ops") or head["operators"], report), warn)
+    on_mistake = None if trusted else on_measured if _flag(head, "measured") else refuse
+    ops = gather(path, _entries(head.get("ops") or head["operators"], on_mistake), warn)
     if not ops:
         raise root.error("the profile lists no operators; add them under `ops:`")
-    if "types" in head:
-        types = _types(head["types"])
-        ops = {op: _with_types(support, types) for op, support in ops.items()}
+    if wide := [CONSTRAINTS[key].read(head[key], "", None) for key in _WIDE_KEYS if key in head]:
+        ops = {
+            op: replace(its, variants=tuple(_within(v, wide) for v in its.variants))
+            for op, its in ops.items()
+        }
     words = {key: _public(head[key].text(key)) if key in head else "" for key in _TEXT_KEYS}
     return Profile(
         words["name"] or path.stem,
@@ -118,10 +112,10 @@ def _flag(fields: Mapping[str, Node], key: str, default: bool = False) -> bool:
     return fields[key].flag(key) if key in fields else default
 
 
-def _entries(listing: Node, report: _OnMistake) -> Iterator[Entry]:
+def _entries(listing: Node, on_mistake: OnMistake) -> Iterator[Entry]:
     for item in listing.items():
         if not item.is_mapping:
-            yield from (Entry(item.line, name) for name in _words(item, "an operator"))
+            yield from (Entry(item.line, name) for name in words_in(item, "an operator"))
             continue
         pairs = item.pairs()
         if names := [value for key, value in pairs if key.value == "op"]:  # `- op: Conv` with its limits
@@ -130,14 +124,14 @@ def _entries(listing: Node, report: _OnMistake) -> Iterator[Entry]:
             name = key.text("an operator")
             if name in (*_VARIANT_KEYS, *_OPERATOR_KEYS):
                 raise key.error(f"{name} belongs to an operator; indent it further than that operator's name")
-            yield Entry(key.line, name, _support(name, value, report))
+            yield Entry(key.line, name, _support(name, value, on_mistake))
 
 
-def _support(name: str, node: Node, report: _OnMistake) -> Support:
+def _support(name: str, node: Node, on_mistake: OnMistake) -> Support:
     if node.is_list:
         if not node.items() or not all(item.is_mapping for item in node.items()):
             raise node.error(f"say what {name}'s list is, as in `{name}: {{types: [float]}}`")
-        return Support(tuple(_variant(name, item.fields(_VARIANT_KEYS), report) for item in node.items()))
+        return Support(tuple(_variant(name, item.fields(_VARIANT_KEYS), on_mistake) for item in node.items()))
     if not node.is_mapping:
         return _status(node)
     fields = node.fields((*_VARIANT_KEYS, *_OPERATOR_KEYS, "op"))
@@ -145,13 +139,13 @@ def _support(name: str, node: Node, report: _OnMistake) -> Support:
     stated = UNTESTED if _flag(fields, "untested") else stated
     note = fields["note"].text("note") if "note" in fields else ""
     failures = fields["failed"].items() if "failed" in fields else ()
-    failed = tuple(_variant(name, item.fields(_VARIANT_KEYS), report) for item in failures)
+    failed = tuple(_variant(name, item.fields(_VARIANT_KEYS), on_mistake) for item in failures)
     if not stated.variants:
         return replace(stated, note=note, failed=failed)
     # Limits beside `variants` hold for each variant that does not give its own.
     own = [item.fields(_VARIANT_KEYS) for item in fields["variants"].items()] if "variants" in fields else []
-    shared = _variant(name, fields, report)
-    variants = tuple(_variant(name, limits, report, shared) for limits in own) or (shared,)
+    shared = _variant(name, fields, on_mistake)
+    variants = tuple(_variant(name, limits, on_mistake, shared) for limits in own) or (shared,)
     if stated.status == "partial" and all(variant.restriction is None for variant in variants):
         variants = tuple(replace(variant, restriction="") for variant in variants)
     return Support(variants, note=note, failed=failed)
@@ -167,44 +161,24 @@ def _status(node: Node) -> Support:
 
 
 def _variant(
-    name: str, fields: Mapping[str, Node], report: _OnMistake, shared: Variant = _NO_LIMITS
+    name: str, fields: Mapping[str, Node], on_mistake: OnMistake, shared: Variant = _NO_LIMITS
 ) -> Variant:
     words = " ".join(fields["restriction"].text("restriction").split()) if "restriction" in fields else ""
-    operands = _operand_types(name, fields["operand_types"], report) if "operand_types" in fields else {}
-    attributes = _attributes(name, fields["attributes"], report) if "attributes" in fields else {}
+    op = resolve(split_version(name)[0])
+    own = (CONSTRAINTS[key].read(fields[key], op, on_mistake) for key in CONSTRAINTS if key in fields)
     return Variant(
-        versions=_spans(fields["versions"]) if "versions" in fields else shared.versions,
-        opsets=_spans(fields["opsets"]) if "opsets" in fields else shared.opsets,
-        types=_types(fields["types"]) if "types" in fields else shared.types,
-        operand_types=operands or shared.operand_types,
-        attributes=attributes or shared.attributes,
+        versions=read_spans(fields["versions"]) if "versions" in fields else shared.versions,
+        opsets=read_spans(fields["opsets"]) if "opsets" in fields else shared.opsets,
+        constraints=(*shared.constraints, *own),
         restriction=words if words or _flag(fields, "restricted") else shared.restriction,
         through_body=_flag(fields, "through_body", shared.through_body),
     )
 
 
-def _with_types(support: Support, types: tuple[str, ...]) -> Support:
-    variants = (v if v.types or v.operand_types else replace(v, types=types) for v in support.variants)
-    return replace(support, variants=tuple(variants))
-
-
-def _words(node: Node, what: str) -> list[str]:
-    """A list's entries, or those of text with commas."""
-    parts = (part.strip() for item in node.items() for part in item.text(what).split(","))
-    return [part for part in parts if part]
-
-
-def _spans(node: Node) -> tuple[Span, ...]:
-    spans = []
-    for text in _words(node, "a version"):
-        found = _SPAN.fullmatch(text)
-        if not found or (found[3] and found[3] != "*" and int(found[3]) < int(found[1])):
-            raise node.error(f"{text[:40]!r} is not a version or a range; write it as 13, 7-12 or 11+")
-        low, rest, high = found.groups()
-        spans.append(Span(int(low), None if rest and high in (None, "*") else int(high or low)))
-    if not spans:
-        raise node.error("no version is given; write 13, 7-12 or 11+, or remove the key")
-    return merged(spans)
+def _within(variant: Variant, wide: Iterable[Constraint]) -> Variant:
+    """With the profile's constraints, of each kind that the variant has none of."""
+    kinds = {constraint.kind for constraint in variant.constraints}
+    return variant.limited(*(constraint for constraint in wide if constraint.kind not in kinds))
 
 
 def _opset_caps(node: Node, ops: Collection[str]) -> dict[str, Span]:
@@ -217,76 +191,10 @@ def _opset_caps(node: Node, ops: Collection[str]) -> dict[str, Span]:
             raise value.error(f"no standard or listed operator has the domain {domain[:60]!r}{fix}")
         if ("" if domain in DEFAULT_DOMAINS else domain) in caps:
             raise value.error(f"the opsets of {domain or 'ai.onnx'} are given twice; keep one range")
-        if value.is_list or len(spans := _spans(value)) != 1:
+        if value.is_list or len(spans := read_spans(value)) != 1:
             raise value.error("a backend's opsets are one range, as in 9-20")
         if value.text("opsets").isdecimal():
             number = spans[0].low
             raise value.error(f"opsets {number} is ambiguous; write 1-{number} or {number}-{number}")
         caps["" if domain in DEFAULT_DOMAINS else domain] = spans[0]
     return caps
-
-
-def _types(node: Node) -> tuple[str, ...]:
-    def element(found: re.Match[str]) -> str:
-        if name := parse_element_type(found[0]):
-            return name
-        raise node.error(f"unknown type {found[0][:40]!r}{did_you_mean(found[0], ELEMENT_TYPES)}")
-
-    # YAML cuts an unquoted `map(string,float)` at its comma, so the list is joined and cut again.
-    text = ",".join(_words(node, "a type")).lower()
-    if len(text) > MAX_TYPES_CHARACTERS:
-        raise node.error(f"a list of types is longer than the limit of {MAX_TYPES_CHARACTERS:,} characters")
-    # `float int8`, with no comma, is two types.
-    text = from_specification(re.sub(r"(?<=[\w)]) +(?=\w)", ",", text))
-    names = re.findall(r"[^,(]+(?:\([^)]*\)+)?", re.sub(r"\b\w+\b(?!\()", element, text))
-    if not names:
-        raise node.error("no type is given; write [float, int64], or remove the key")
-    for name in names:
-        if not is_value_type(name):
-            raise node.error(f"unknown type {name[:40]!r}; write one like float or seq(float)")
-    return tuple(dict.fromkeys(names))
-
-
-def _operand_types(name: str, node: Node, report: _OnMistake) -> dict[str, tuple[str, ...]]:
-    allowed = {}
-    for key, types in node.pairs():
-        if (operand := key.text("an operand")) in allowed:
-            raise key.error(f"{operand} is given twice; list its types together")
-        allowed[operand] = _types(types)
-        if report:
-            from onnxcov.profiles.mistakes import operand_mistake
-
-            if mistake := operand_mistake(resolve(split_version(name)[0]), operand):
-                report(key, mistake)
-    return allowed
-
-
-def _attributes(name: str, node: Node, report: _OnMistake) -> dict[str, tuple[AttributeValue, ...]]:
-    from onnxcov.profiles.mistakes import attribute_mistake
-
-    op = resolve(split_version(name)[0])
-    allowed: dict[str, tuple[AttributeValue, ...]] = {}
-    for key, values in node.pairs():
-        attribute = key.text("an attribute")
-        if attribute in allowed:
-            raise key.error(f"{attribute} is given twice; list its values together")
-        allowed[attribute] = tuple(
-            tuple(_scalar(attribute, inner) for inner in item.items())
-            if item.is_list
-            else _scalar(attribute, item)
-            for item in values.items()
-        )
-        if report and (mistake := attribute_mistake(op, attribute, allowed[attribute])):
-            report(key, mistake)
-    return allowed
-
-
-def _scalar(attribute: str, node: Node) -> int | float | str:
-    text = node.text(f"a value of {attribute}")
-    if re.fullmatch(r"[-+]?\d{1,20}", text):
-        return int(text)
-    if re.fullmatch(r"[-+]?(\d{1,40}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?", text):
-        return float(text)
-    if attribute in _TYPE_ATTRIBUTES and (element := parse_element_type(text)):
-        return ELEMENT_TYPES.index(element) + 1
-    return {"true": 1, "false": 0}.get(text.lower(), text)

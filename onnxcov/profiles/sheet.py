@@ -2,20 +2,46 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.sheets import HEADER_WITHIN_ROWS, Row, read_sheet
-from onnxcov.base.yaml_files import Node
+from onnxcov.base.yaml_files import Node, inline_yaml, parse_yaml
+from onnxcov.profiles.constraints import Attributes, OperandTypes, Types
 from onnxcov.profiles.lists import Warn
-from onnxcov.profiles.profile import Profile
+from onnxcov.profiles.profile import Profile, Support, Variant
 from onnxcov.profiles.reader import profile_of
+from onnxcov.profiles.spans import spans_text
+from onnxcov.profiles.units import value_text
 
-COLUMNS = ("op", "status", "versions", "opsets", "types", "attributes", "restriction", "note")
-_TELLING = COLUMNS[:4]  # no published table has both versions and opsets
+COLUMNS = ("op", "status", "versions", "opsets", "types", "attributes", "restriction", "note", "limits")
+_REQUIRED = COLUMNS[:4]  # no published table has both versions and opsets
 _SUPPORTED = ("full", "partial", "yes", "true")
+_OWN_COLUMNS = (Types.key, OperandTypes.key, Attributes.key)
+"""All other constraints stand under `limits`, as YAML."""
 UNWORDED, DEFAULT_ONLY, THROUGH_BODY = "see the source", "(default)", "through its function body"
+
+
+def sheet_rows(op: str, support: Support) -> Iterator[list[str]]:
+    """One row for each variant, and for each that failed."""
+    passed = support.variants or (() if support.failed else (Variant(),))
+    for status, variant in [*((support.status, v) for v in passed), *(("failed", v) for v in support.failed)]:
+        limits = {constraint.key: constraint.data() for constraint in variant.constraints}
+        types, operands, attributes = (limits.pop(key, {}) for key in _OWN_COLUMNS)
+        named_types = (f"{operand}: {' '.join(allowed)}" for operand, allowed in operands.items())
+        values = (
+            f"{name}: {' '.join(map(value_text, its)) or DEFAULT_ONLY}" for name, its in attributes.items()
+        )
+        yield [
+            *(op, status, spans_text(variant.versions), spans_text(variant.opsets)),
+            "; ".join(filter(None, (" ".join(types), *named_types))),
+            "; ".join(values),
+            UNWORDED if variant.restriction == "" else variant.restriction or "",
+            "; ".join(filter(None, (THROUGH_BODY * variant.through_body, support.note))),
+            inline_yaml(limits)[1:-1],
+        ]
 
 
 def is_profile_sheet(text: str) -> bool:
@@ -26,7 +52,7 @@ def _header(text: str) -> tuple[int, set[str]] | None:
     """Its line and its words."""
     for number, line in enumerate(text.lower().split("\n", HEADER_WITHIN_ROWS)[:HEADER_WITHIN_ROWS], 1):
         words = set(re.findall(r"\w+", line))
-        if words >= set(_TELLING) and "{" not in line and not line.lstrip().startswith(("|", "#")):
+        if words >= set(_REQUIRED) and "{" not in line and not line.lstrip().startswith(("|", "#")):
             return number, words
     return None
 
@@ -39,7 +65,10 @@ def read_profile_sheet(path: Path, text: str, warn: Warn) -> Profile:
             raise OnnxcovError(f"{path}, line {line}: unknown column {heading!r}; did you mean {meant[0]}?")
     rows: dict[str, list[Row]] = defaultdict(list)
     for row in read_sheet(
-        path, text.replace("\N{NO-BREAK SPACE}", " "), dict.fromkeys(_TELLING, ()), dict.fromkeys(COLUMNS, ())
+        path,
+        text.replace("\N{NO-BREAK SPACE}", " "),
+        dict.fromkeys(_REQUIRED, ()),
+        dict.fromkeys(COLUMNS, ()),
     ):
         if not row.text("status"):
             raise row.error("no status; write full, partial, no or untested")
@@ -80,7 +109,8 @@ def _variant(row: Row) -> dict[str, object]:
         "restricted" if words == UNWORDED else "restriction": "true" if words == UNWORDED else words,
         "through_body": "true" if row.text("note").startswith(THROUGH_BODY) else "",
     }
-    return {key: value for key, value in limits.items() if value}
+    others = parse_yaml(row.path, "\n" * (row.line - 1) + f"{{{row.text('limits')}}}").pairs()
+    return {key: value for key, value in limits.items() if value} | {k.text("a limit"): v for k, v in others}
 
 
 def _by_name(cell: str) -> dict[str, list[str]]:

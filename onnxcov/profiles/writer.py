@@ -7,8 +7,9 @@ from typing import Any
 from onnxcov.base.files import write_file
 from onnxcov.base.yaml_files import inline_yaml
 from onnxcov.operators.resolver import resolve
-from onnxcov.profiles.profile import Profile, Span, Support, Variant, spans_text
+from onnxcov.profiles.profile import Profile, Support, Variant
 from onnxcov.profiles.reader import FORMAT, constants_free_by_default
+from onnxcov.profiles.spans import spans_data
 
 
 def write_profile(profile: Profile, path: Path) -> None:
@@ -42,14 +43,9 @@ def _operator_data(op: str, support: Support) -> dict[str, Any]:
 def variant_data(variant: Variant) -> dict[str, Any]:
     """The limits that the variant has."""
     data = {
-        "versions": _spans(variant.versions),
-        "opsets": _spans(variant.opsets),
-        "types": list(variant.types),
-        "operand_types": {operand: list(types) for operand, types in variant.operand_types.items()},
-        "attributes": {
-            name: [list(value) if isinstance(value, tuple) else value for value in values]
-            for name, values in variant.attributes.items()
-        },
+        "versions": spans_data(variant.versions),
+        "opsets": spans_data(variant.opsets),
+        **{constraint.key: constraint.data() for constraint in variant.constraints},
         "restriction": " ".join((variant.restriction or "").split()),
         "restricted": variant.restriction == "",
         "through_body": variant.through_body,
@@ -91,8 +87,3 @@ def _entry_lines(name: str, support: Support) -> Iterator[str]:
         yield f"  - {name}: {inline_yaml((variants[0] if variants else {'status': support.status}) | note)}"
     else:
         yield f"  - {name}" if support.status == "full" else f"  - {name}: {support.status}"
-
-
-def _spans(spans: tuple[Span, ...]) -> str | int:
-    text = spans_text(spans)
-    return int(text) if text.isdecimal() else text

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from onnxcov.base.wording import counted
-from onnxcov.profiles.profile import Profile, Support, Variant, spans_text
-from onnxcov.profiles.sheet import COLUMNS, DEFAULT_ONLY, THROUGH_BODY, UNWORDED
-from onnxcov.profiles.units import value_text
+from onnxcov.profiles.profile import Profile
+from onnxcov.profiles.sheet import COLUMNS, sheet_rows
 from onnxcov.profiles.writer import profile_data, profile_text
 from onnxcov.render.tables import Cell, as_json, as_lines, markdown_text, table
 
@@ -30,7 +29,9 @@ def render_profile(profile: Profile, output_format: str) -> str:
     if output_format == "yaml":
         return profile_text(profile)
     rows = [
-        row for op in sorted(profile.ops, key=_default_domain_first) for row in _rows(op, profile.ops[op])
+        row
+        for op in sorted(profile.ops, key=_default_domain_first)
+        for row in sheet_rows(op, profile.ops[op])
     ]
     if output_format == "csv":
         return table("csv", COLUMNS, rows)
@@ -63,25 +64,3 @@ def _head(profile: Profile) -> Iterator[str]:
 
 def _default_domain_first(op: str) -> tuple[bool, str]:
     return "." in op, op
-
-
-def _rows(op: str, support: Support) -> Iterator[list[str]]:
-    """One row for each variant, and for each that failed."""
-    passed = support.variants or (() if support.failed else (Variant(),))
-    for status, variant in [*((support.status, v) for v in passed), *(("failed", v) for v in support.failed)]:
-        operands = (f"{operand}: {' '.join(types)}" for operand, types in variant.operand_types.items())
-        attributes = (
-            f"{name}: {' '.join(map(value_text, values)) or DEFAULT_ONLY}"
-            for name, values in variant.attributes.items()
-        )
-        body = THROUGH_BODY if variant.through_body else ""
-        yield [
-            op,
-            status,
-            spans_text(variant.versions),
-            spans_text(variant.opsets),
-            "; ".join(filter(None, (" ".join(variant.types), *operands))),
-            "; ".join(attributes),
-            UNWORDED if variant.restriction == "" else variant.restriction or "",
-            "; ".join(filter(None, (body, support.note))),
-        ]

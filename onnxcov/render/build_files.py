@@ -52,7 +52,7 @@ def runtime_config(roadmap: Roadmap) -> str:
             names[domain or "ai.onnx", version].add(name)
         else:
             unwritable.add(op)
-    flags = roadmap.work.request.rewriting.flags
+    flags = roadmap.work.settings.rewriting.flags
     lines = [
         f"# Made by onnxcov roadmap. {_about(roadmap)}",
         *([f"# For the models as {flags} rewrites them, not for their files as they are."] if flags else []),

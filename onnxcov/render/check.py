@@ -7,12 +7,10 @@ from typing import NamedTuple
 from onnxcov.base.wording import counted, share, some_of
 from onnxcov.commands.check import CheckResult
 from onnxcov.coverage.checking import Check, ModelCheck
-from onnxcov.profiles.units import Aspect
 from onnxcov.render.check_data import check_csv, check_data
 from onnxcov.render.tables import Cell, as_json, as_lines, markdown_text, table
 
 SHORT_LIST = 15
-_ASPECTS: dict[Aspect, str] = {"version": "versions", "type": "types", "attribute": "attribute values"}
 
 
 class Table(NamedTuple):
@@ -88,7 +86,8 @@ def _many_models(check: Check, corpus: str, most: int | None) -> Iterator[Block]
     if check.ranking:
         yield "Blockers, by the models that they alone hold back:"
         ranked = [
-            (b.label, b.reason, alone, models, nodes, b.detail) for b, alone, models, nodes in check.ranking
+            (b.unit.name, b.reason, alone, models, nodes, b.detail)
+            for b, alone, models, nodes in check.ranking
         ]
         yield from _cut(Table(("blocker", "reason", "alone", "models", "nodes", "detail"), ranked), most)
         blocked = sorted((m for m in check.models if not m.covered), key=lambda model: len(model.labels))
@@ -114,7 +113,7 @@ def _comparison(result: CheckResult, most: int | None) -> Iterator[Block]:
     summary = [
         (
             *(check.profile.name, check.covered, share(check.covered, check.total), check.with_caveats),
-            ", ".join(f"{ranked.blocker.label} ({ranked.alone:,})" for ranked in check.ranking[:3]),
+            ", ".join(f"{ranked.blocker.unit.name} ({ranked.alone:,})" for ranked in check.ranking[:3]),
         )
         for check in result.checks
     ]
@@ -149,9 +148,9 @@ def _rewrites(result: CheckResult, most: int | None) -> Iterator[Block]:
     if result.rewriting:
         yield f"Counted as rewritten ({result.rewriting.flags}): what folds or lowers counts as supported."
     rows = [
-        (backend, one.op, ", ".join(one.into) or "nothing")
-        for backend, lowered in result.lowered.items()
-        for one in lowered
+        (check.profile.name, one.op, ", ".join(one.into) or "nothing")
+        for check in result.checks
+        for one in check.lowered
     ]
     if rows:
         first = int(len(result.checks) == 1)
@@ -177,10 +176,9 @@ def _limits_of(check: Check, with_counts: bool) -> Iterator[str]:
         return counted(models, "model") if with_counts else "some models" if check.total > 1 else "the model"
 
     unchecked = [
-        f"{_ASPECTS[aspect]} that are not known in {who(models)}"
-        for aspect, models in check.unchecked.items()
+        f"{kind.plural} that are not known in {who(models)}" for kind, models in check.unchecked.items()
     ]
-    if unlimited := [_ASPECTS[aspect] for aspect in check.unlimited]:
+    if unlimited := [kind.plural for kind in check.unlimited]:
         unchecked.append(f"{', '.join(unlimited)} (the profile gives none)")
     if unchecked:
         yield f"Not checked: {'; '.join(unchecked)}."
@@ -214,10 +212,10 @@ def _blocker_rows(model: ModelCheck) -> list[tuple[Cell, ...]]:
     """An opset that the backend does not load is one row, not one for each operator."""
     rows: dict[str, tuple[Cell, ...]] = {}
     nodes: dict[str, int] = {}
-    for blocker, count, places in sorted(model.placed, key=lambda placed: not placed.blocker.whole_opset):
-        label = blocker.label
+    for blocker, count, places in sorted(model.placed, key=lambda placed: bool(placed.blocker.unit.op)):
+        label = blocker.unit.name
         nodes[label] = nodes.get(label, 0) + count
-        where = "the model" if blocker.whole_opset else _where(places)
+        where = _where(places) if blocker.unit.op else "the model"
         rows[label] = (label, blocker.reason, nodes[label], where, blocker.detail)
     return list(rows.values())
 

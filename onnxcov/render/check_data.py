@@ -6,8 +6,8 @@ from typing import Any
 from onnxcov.commands.check import CheckResult
 from onnxcov.coverage.checking import Check, ModelCheck
 from onnxcov.coverage.gates import RESULT_FORMAT
-from onnxcov.profiles.units import Blocker
-from onnxcov.render.tables import Cell, csv_table
+from onnxcov.coverage.support import Blocker
+from onnxcov.render.tables import Cell, by_name, csv_table
 
 
 def check_data(result: CheckResult) -> dict[str, Any]:
@@ -41,7 +41,15 @@ def check_csv(result: CheckResult) -> str:
                 caveats = "; ".join(f"{op}: {text}" for op, text in model.caveats)
                 rows.append((*start, "", "", "", None, "", caveats))
             rows += [
-                (*start, blocker.label, blocker.op, blocker.reason, nodes, "; ".join(places), blocker.detail)
+                (
+                    *start,
+                    blocker.unit.name,
+                    blocker.use.op,
+                    blocker.reason,
+                    nodes,
+                    "; ".join(places),
+                    blocker.detail,
+                )
                 for blocker, nodes, places in model.placed
             ]
     return csv_table(header, rows)
@@ -59,13 +67,13 @@ def _backend(check: Check, result: CheckResult) -> dict[str, Any]:
         "with_caveats": check.with_caveats,
         "only_untested": check.only_untested,
         "through_free_constants": check.through_constant,
-        "unchecked": check.unchecked,
-        "not_in_profile": check.unlimited,
-        "lowered": [{"op": one.op, "into": list(one.into)} for one in result.lowered.get(profile.name, ())],
+        "unchecked": by_name(check.unchecked),
+        "not_in_profile": [kind.name for kind in check.unlimited],
+        "lowered": [{"op": one.op, "into": list(one.into)} for one in check.lowered],
         "ranking": [
             {
-                "label": blocker.label,
-                "op": None if blocker.whole_opset else blocker.op,
+                "label": blocker.unit.name,
+                "op": blocker.unit.op or None,
                 "reason": blocker.reason,
                 "alone": alone,
                 "models": models,
@@ -101,7 +109,7 @@ def _model(verdicts: Mapping[str, ModelCheck], partitions: Mapping[str, int]) ->
                 "covered": model.covered,
                 "supported_nodes": model.supported_nodes,
                 "partitions": partitions.get(backend),
-                "unchecked": sorted(model.unchecked),
+                "unchecked": sorted(kind.name for kind in model.unchecked),
             }
             for backend, model in verdicts.items()
         },
@@ -109,16 +117,18 @@ def _model(verdicts: Mapping[str, ModelCheck], partitions: Mapping[str, int]) ->
 
 
 def blocker_data(blocker: Blocker) -> dict[str, Any]:
+    unit, use = blocker.unit, blocker.use
     missing: dict[str, dict[str, Any]] = {
-        "version": {"version": blocker.version, "opset": blocker.opset},
-        "type": {"type": blocker.dtype},
-        "attribute": {"attribute": blocker.attribute, "value": blocker.value},
+        "version": {"version": use.version, "opset": use.opset},
+        "type": {"type": unit.value},
+        "attribute": {"attribute": unit.subject, "value": unit.value},
     }
+    other = {key: part for key, part in (("operand", unit.subject), ("value", unit.value)) if part != ""}
     return {
-        "op": blocker.op,
+        "op": blocker.use.op,
         "reason": blocker.reason,
-        "label": blocker.label,
-        **missing.get(blocker.reason, {}),
+        "label": blocker.unit.name,
+        **missing.get(blocker.reason, other),
         "detail": blocker.detail,
         "untested": blocker.untested,
     }

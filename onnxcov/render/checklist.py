@@ -41,7 +41,7 @@ def overview(roadmap: Roadmap) -> tuple[list[str], list[list[Cell]]]:
 
     def row(stage: Milestone) -> dict[str, Cell]:
         cells: dict[str, Cell] = {"milestone": stage.number or "now", "kernels": len(stage.items)}
-        if work.request.costs is not None:
+        if work.settings.costs is not None:
             cells["cost so far"] = figure(stage.spent)
         cells |= {"unlocks": len(stage.unlocked), "covered": stage.covered, "verified": stage.verified}
         cells["share covered"] = share(stage.covered, work.plan.total)
@@ -90,7 +90,7 @@ def lowerings(roadmap: Roadmap, stage: Milestone) -> Iterator[str]:
 
 
 def _title(roadmap: Roadmap) -> str:
-    backend, corpus = roadmap.work.request.backend, roadmap.work.census.title
+    backend, corpus = roadmap.work.settings.backend, roadmap.work.census.title
     return (
         "Kernel roadmap" + (f" of {backend.name}" if backend else "") + (f" for {corpus}" if corpus else "")
     )
@@ -166,7 +166,7 @@ def _with_status(model: Model) -> str:
 def _text_stage(roadmap: Roadmap, stage: Milestone) -> Iterator[str]:
     yield _heading(roadmap, stage)
     for item in stage.items:
-        yield f"  [{' ' if item.step else 'x'}] {item.unit.name}: {_reach(item)}"
+        yield f"  [{' ' if item.step else 'x'}] {item.name}: {_reach(item)}"
         if item.step:
             link = [("spec", item.specification)] if item.specification else []
             yield from (f"      {label:<11}{text}" for label, text in (*facts(item, stage), *link))
@@ -182,7 +182,7 @@ def _models_caption(stage: Milestone) -> str:
 
 def _markdown_item(item: Item, stage: Milestone) -> Iterator[str]:
     link = f" ([specification]({item.specification}))" if item.specification else ""
-    yield f"- [{' ' if item.step else 'x'}] **{markdown_text(item.unit.name)}**: {_reach(item)}{link}"
+    yield f"- [{' ' if item.step else 'x'}] **{markdown_text(item.name)}**: {_reach(item)}{link}"
     if item.step:
         yield from (f"  - {label.capitalize()}: {markdown_text(text)}" for label, text in facts(item, stage))
 

@@ -36,7 +36,7 @@ def _rows(result: Result) -> Iterator[list[Cell]]:
     for way, nodes in changes.lowered.items():
         yield [way.op, nodes, "lowered", f"to {', '.join(way.into) or 'nothing'}"]
     for blocker, nodes, places in result.check.models[0].placed:
-        yield [blocker.label, nodes, "remains", "; at ".join([blocker.detail, *places[:1]])]
+        yield [blocker.unit.name, nodes, "remains", "; at ".join([blocker.detail, *places[:1]])]
 
 
 def _sentences(result: Result) -> Iterator[str]:
@@ -52,7 +52,8 @@ def _sentences(result: Result) -> Iterator[str]:
     if restricted := sorted({caveat.op for caveat in model.caveats}):
         yield f"Under restrictions in words, which onnxcov check lists: {some_of(restricted, 12)}."
     if model.unchecked:
-        yield f"Unchecked, as the file does not tell: some {'s, '.join(sorted(model.unchecked))}s."
+        kinds = ", ".join(kind.plural for kind in sorted(model.unchecked))
+        yield f"Unchecked, as the file does not tell: some {kinds}."
     if draft.refusal:
         yield f"ONNX Runtime loads the original, but refuses the result: {draft.refusal}."
     yield from _comparison(result.outcome)
@@ -101,7 +102,7 @@ def _data(result: Result) -> dict[str, Any]:
             for blocker, nodes, places in model.placed
         ],
         "caveats": [{"op": op, "restriction": text} for op, text in model.caveats],
-        "unchecked": sorted(model.unchecked),
+        "unchecked": sorted(kind.name for kind in model.unchecked),
     }
 
 

@@ -15,7 +15,8 @@ from onnxcov.coverage.support import UNWORDED, is_assumed, judge
 from onnxcov.operators.catalogue import Attribute, Operand, Version, versions_of
 from onnxcov.operators.families import family_of
 from onnxcov.planning.usage import specification_link, usage_of
-from onnxcov.profiles.profile import UNSUPPORTED, Profile, Span, merged, spans_text
+from onnxcov.profiles.profile import UNSUPPORTED, Profile
+from onnxcov.profiles.spans import Span, merged, spans_text
 from onnxcov.profiles.units import value_text
 from onnxcov.render.tables import Cell, as_json, as_lines, markdown_text, table
 
@@ -128,7 +129,9 @@ def _support_data(profile: Profile, entry: Entry, uses: dict[Use, int]) -> dict[
         "versions": _supported_versions(profile, entry.versions),
         "restriction": support.restriction or (UNWORDED if support.status == "partial" else ""),
         "nodes": sum(nodes for use, nodes in uses.items() if not blockers[use]) if uses else None,
-        "lacks": sorted({b.label for found in blockers.values() for b in found if b.reason != "operator"}),
+        "lacks": sorted(
+            {b.unit.name for found in blockers.values() for b in found if b.reason != "operator"}
+        ),
     }
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from onnxcov.base.wording import percent, share
 from onnxcov.planning.plans import WorkPlan
 from onnxcov.planning.solver.records import FrontierPoint, Plan, Proof
+from onnxcov.profiles.units import TYPE, VERSION
 from onnxcov.render.plan_summary import (
     comparison,
     figure,
@@ -17,7 +18,7 @@ from onnxcov.render.plan_summary import (
     summary,
     weight_share,
 )
-from onnxcov.render.tables import Cell, as_json, as_lines, csv_table, markdown_text, table
+from onnxcov.render.tables import Cell, as_json, as_lines, by_name, csv_table, markdown_text, table
 from onnxcov.rewriting.records import Lowered
 
 FORMAT_VERSION = 1
@@ -39,7 +40,7 @@ def render_plan(work: WorkPlan, output_format: str) -> str:
 
 
 def plan_data(work: WorkPlan) -> dict[str, Any]:
-    plan, request = work.plan, work.request
+    plan, request = work.plan, work.settings
     data = {
         "format": FORMAT_VERSION,
         "corpus": work.census.title,
@@ -60,7 +61,7 @@ def plan_data(work: WorkPlan) -> dict[str, Any]:
         "set_proof": _proof(plan.set_proof),
         "order_proof": _proof(plan.order_proof),
         "timed_out": plan.timed_out,
-        "unchecked": work.unchecked,
+        "unchecked": by_name(work.unchecked),
         "with_caveats": work.with_caveats,
         "strategies": {name: {"ops": len(p.steps), **_figures(p)} for name, p in work.plans.items()},
         "steps": list(_steps(work)),
@@ -100,9 +101,9 @@ def _steps(work: WorkPlan) -> Iterator[dict[str, Any]]:
             "op": unit.op or unit.name,
             "covered": step.covered,
             "unit": unit.name,
-            "kind": unit.kind,
-            "version": unit.version,
-            "dtype": unit.dtype,
+            "kind": unit.kind.name,
+            "version": unit.value_if(VERSION),
+            "dtype": unit.value_if(TYPE),
             "cost": plain(step.cost),
             "spent": plain(step.spent),
             "weight": plain(step.weight),
@@ -155,7 +156,7 @@ def _listing(work: WorkPlan, output_format: str) -> str:
         {
             "step": number,
             "add": step.unit,
-            **({} if work.request.costs is None else {"cost so far": figure(step.spent)}),
+            **({} if work.settings.costs is None else {"cost so far": figure(step.spent)}),
             **_coverage(work, step.covered, step.weight),
         }
         for number, step in enumerate(plan.steps, 1)

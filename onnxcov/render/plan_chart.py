@@ -17,7 +17,7 @@ _COLOURS = {"optimal": BLUE, "greedy": GREEN, "frequency": ORANGE}
 
 def plan_chart(work: WorkPlan, title: str = "") -> Figure:
     """Each strategy that the plan holds, and its frontier if it has one and every step costs the same."""
-    request, has_costs = work.request, work.request.costs is not None
+    request, has_costs = work.settings, work.settings.costs is not None
     with chart() as (figure, axes):
         for strategy, plan in work.plans.items():
             _draw_plan(axes, plan, is_chosen=strategy == request.strategy)

@@ -7,14 +7,13 @@ from math import floor
 from onnxcov.base.wording import counted, share, some_of
 from onnxcov.planning.plans import WorkPlan
 from onnxcov.planning.solver.records import Plan, Proof
+from onnxcov.profiles.units import OPERATOR
 from onnxcov.render.tables import Cell
 
 MARKS = (Fraction(50, 100), Fraction(90, 100), Fraction(99, 100))
 """The shares at which whole rankings are compared."""
 
 MOST_OPERATORS = 30
-
-_UNKNOWN = {"version": "versions", "type": "types", "attribute": "attribute values"}
 
 
 def figure(number: Fraction) -> str:
@@ -28,7 +27,7 @@ def plain(number: Fraction) -> int | float:
 
 
 def noun_for_steps(work: WorkPlan) -> str:
-    return "operator" if all(unit.kind == "operator" for unit in work.units) else "step"
+    return "operator" if all(unit.kind == OPERATOR for unit in work.units) else "step"
 
 
 def weight_share(plan: Plan, weight: Fraction) -> str:
@@ -39,7 +38,7 @@ def headline(work: WorkPlan) -> str:
     """Such as `52 operators cover 1,987 of 2,190 models (90.7%)`."""
     plan, noun = work.plan, noun_for_steps(work)
     effort = counted(len(plan.steps), f"more {noun}" if work.had_ops else noun)
-    if work.request.costs is not None:
+    if work.settings.costs is not None:
         effort += f" at a cost of {figure(plan.cost)}"
     shares = share(plan.covered, plan.total)
     if work.weighted:
@@ -54,7 +53,7 @@ def summary(work: WorkPlan) -> list[str]:
 
 
 def _start(work: WorkPlan) -> Iterator[str]:
-    plan, request = work.plan, work.request
+    plan, request = work.plan, work.settings
     sources = [request.backend.name] if request.backend else []
     if request.have:
         sources.append("what you have")
@@ -67,7 +66,7 @@ def _start(work: WorkPlan) -> Iterator[str]:
 
 
 def _rewriting(work: WorkPlan) -> Iterator[str]:
-    if not (rewriting := work.request.rewriting):
+    if not (rewriting := work.settings.rewriting):
         return
     yield f"Covered only through {rewriting.flags}: {counted(len(work.through_rewriting), 'model')}."
     if folded := [op for op in work.folded_ops if op not in work.allowed_ops]:
@@ -86,11 +85,12 @@ def _proofs(work: WorkPlan) -> Iterator[str]:
     if plan.order_proof and plan.steps:
         yield _order_proof(work, plan.order_proof)
     if plan.timed_out:
-        yield f"The search ran out of its {work.request.time_limit:g} s; a larger --time-limit may do better."
+        seconds = work.settings.time_limit
+        yield f"The search ran out of its {seconds:g} s; a larger --time-limit may do better."
 
 
 def _order_proof(work: WorkPlan, proof: Proof) -> str:
-    request, nouns = work.request, f"{noun_for_steps(work)}s"
+    request, nouns = work.settings, f"{noun_for_steps(work)}s"
     rivals = "no order"
     if request.goal is not None:
         rivals += " of this set"
@@ -105,7 +105,7 @@ def _order_proof(work: WorkPlan, proof: Proof) -> str:
 
 
 def _set_proof(work: WorkPlan, proof: Proof) -> str:
-    request, has_costs = work.request, work.request.costs is not None
+    request, has_costs = work.settings, work.settings.costs is not None
     if request.target is not None:
         goal = f"{float(100 * request.target):.10g}%{' by weight' if work.weighted else ''}"
         if proof.proven:
@@ -133,10 +133,10 @@ def _gap(proof: Proof) -> str:
 
 def _limits(work: WorkPlan) -> Iterator[str]:
     if unreachable := work.plan.unreachable:
-        never = some_of(sorted(work.request.never))
+        never = some_of(sorted(unit.name for unit in work.settings.never))
         yield f"Out of reach without {never}: {counted(len(unreachable), 'model')}."
     if work.unchecked:
-        parts = (f"{_UNKNOWN[part]} in {counted(n, 'covered model')}" for part, n in work.unchecked.items())
+        parts = (f"{part.plural} in {counted(n, 'covered model')}" for part, n in work.unchecked.items())
         yield f"Unchecked, as the census does not know them: {', '.join(parts)}."
     if work.with_caveats:
         yield f"Covered with caveats: {counted(work.with_caveats, 'model')}; onnxcov check lists them."
@@ -144,7 +144,7 @@ def _limits(work: WorkPlan) -> Iterator[str]:
 
 def comparison(work: WorkPlan) -> tuple[list[str], list[list[Cell]]]:
     """The header and rows of a table with the strategies side by side."""
-    has_costs, is_ranking = work.request.costs is not None, work.request.goal is None
+    has_costs, is_ranking = work.settings.costs is not None, work.settings.goal is None
     marks = [mark for mark in MARKS if is_ranking and mark * work.plan.total_weight <= work.plan.weight]
 
     def row(plan: Plan) -> dict[str, Cell]:

@@ -57,9 +57,9 @@ def _status(model: Model) -> str | None:
 def _kernel(item: Item) -> dict[str, Any]:
     model = item.try_on
     return {
-        "op": item.unit.op or item.unit.name,
-        "unit": item.unit.name,
-        "kind": item.unit.kind,
+        "op": item.unit.op or item.name,
+        "unit": item.name,
+        "kind": item.unit.kind.name,
         "done": item.step is None,
         "family": item.family,
         "cost": plain(item.step.cost) if item.step else None,
@@ -94,7 +94,7 @@ def _cells(item: Item) -> list[Cell]:
         *(unused.versions, unused.types, unused.attributes, unused.inputs + unused.outputs, usage.unknown),
     ]
     return [
-        *(item.unit.op or item.unit.name, item.unit.name, "no" if step else "yes", item.family),
+        *(item.unit.op or item.name, item.name, "no" if step else "yes", item.family),
         *((plain(step.cost), step.covered) if step else (None, None)),
         *(item.models, item.nodes),
         *("; ".join(map(str, values)) for values in lists),

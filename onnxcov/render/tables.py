@@ -4,9 +4,10 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from onnxcov.base.wording import printable
+from onnxcov.profiles.units import Kind
 
 Cell = str | int | float | None
 Rows = Iterable[Sequence[Cell]]
@@ -77,3 +78,7 @@ def _inert(cell: Cell) -> Cell:
         return cell
     text = printable(cell)
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def by_name(counts: Mapping[Kind, int]) -> dict[str, int]:
+    return {kind.name: count for kind, count in counts.items()}

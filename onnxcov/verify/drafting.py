@@ -12,7 +12,7 @@ from onnxcov.base.optional import is_installed
 from onnxcov.base.wording import some_of
 from onnxcov.census.records import Occurrence
 from onnxcov.census.uses import count_uses
-from onnxcov.coverage.checking import supports
+from onnxcov.coverage.support import supports
 from onnxcov.executor.weights import check_stored
 from onnxcov.graph.loading import load_model, load_structure
 from onnxcov.graph.walker import all_tensors

@@ -4,9 +4,8 @@ import pytest
 
 from onnxcov.census.records import Use
 from onnxcov.census.uses import count_uses
-from onnxcov.coverage.checking import supports
 from onnxcov.coverage.partitions import count_partitions, outline_of
-from onnxcov.coverage.support import judge
+from onnxcov.coverage.support import judge, supports
 from tests.models import parse
 from tests.profiles.reading import load
 
@@ -18,7 +17,7 @@ def profile(tmp_path):
 
 def blockers(profile, graph, opset=18):
     uses = [occurrence.use for occurrence in count_uses(parse(graph, opset))]
-    return [(b.label, b.reason) for use in uses for b in judge(profile, use).blockers]
+    return [(b.unit.name, b.reason) for use in uses for b in judge(profile, use).blockers]
 
 
 def test_a_version_is_the_schemas_and_an_opset_the_models(profile):

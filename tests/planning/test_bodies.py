@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from onnxcov.coverage.checking import check_census
 from onnxcov.operators.schemas import schema_version
 from onnxcov.planning.plans import make_plan
-from onnxcov.planning.request import Request
+from onnxcov.planning.settings import PlanSettings
 from onnxcov.profiles.profile import UNSUPPORTED, Profile, Support, Variant
 from tests.planning.corpora import census_of, model, planned, save, typed, units
 
@@ -54,7 +54,7 @@ def test_a_plan_agrees_with_check_and_no_other_steps_cover_more(corpus, variants
     census = census_of(*(model(f"m{number}", its_uses) for number, its_uses in enumerate(corpus)))
     ops = {op: Support(its) for op, its in variants.items()} | dict.fromkeys(("Exp", "Cast"), Support())
     backend = Profile("ours", ops | {"CastLike": Support((BODY,)), "Add": Support(), "Log": Support()})
-    plan = make_plan(census, Request(budget=Fraction(budget), backend=backend)).plan
+    plan = make_plan(census, PlanSettings(budget=Fraction(budget), backend=backend)).plan
     so_far = set(plan.ready)
     assert so_far == covered(census, backend)
     for number, step in enumerate(plan.steps, 1):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from onnxcov.planning.plans import make_plan
-from onnxcov.planning.request import Request
+from onnxcov.planning.settings import PlanSettings
 from onnxcov.planning.solver.records import Proof
 from onnxcov.render.plan_summary import summary
 from tests.planning.corpora import SMALL, census_of, model, planned, save, save_small, units
@@ -64,7 +64,7 @@ def test_a_baseline_claims_no_proof(cli):
 
 
 def test_an_unproven_plan_gives_its_bound_and_gap():
-    work = make_plan(census_of(*map(model, SMALL, SMALL.values())), Request(target=Fraction(2, 3)))
+    work = make_plan(census_of(*map(model, SMALL, SMALL.values())), PlanSettings(target=Fraction(2, 3)))
     cut_short = replace(work.plan, set_proof=Proof(Fraction(4), Fraction(3)), timed_out=True)
     words = " ".join(summary(replace(work, plans={"optimal": cut_short})))
     assert "takes at least 3 operators (gap 25.0%)" in words

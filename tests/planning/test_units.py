@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from onnxcov.census.records import Use
 from onnxcov.coverage.checking import check_census
 from onnxcov.planning.plans import make_plan
-from onnxcov.planning.request import Request
-from onnxcov.profiles.profile import FULL, Profile, Span, Support, Variant
+from onnxcov.planning.settings import PlanSettings
+from onnxcov.profiles.profile import FULL, Profile, Support, Variant
+from onnxcov.profiles.spans import Span
 from tests.planning.corpora import census_of, model, planned, save, save_small, typed, units
 
 MIXED = (
@@ -71,15 +72,15 @@ def test_a_csv_census_resolves_versions_when_they_matter(cli):
 
 def test_each_gap_of_a_backend_is_a_step():
     census = census_of(*MIXED)
-    work = make_plan(census, Request(backend=BACKEND))
+    work = make_plan(census, PlanSettings(backend=BACKEND))
     assert set(work.plan.units) == {"Relu-6", "Relu int64", "Resize mode=cubic", "Erf", "opset 21"}
     assert list(work.plan.ready) == [m.name for m in check_census(census, BACKEND).models if m.covered]
     assert work.allowed_ops == {"Relu", "Resize", "Det", "Constant", "Erf"}
 
 
 def test_a_plan_tells_what_it_covers_and_what_is_still_lacking():
-    request = Request(budget=Fraction(1), backend=BACKEND, have=frozenset({"Erf"}), require=("cubic",))
-    work = make_plan(census_of(*MIXED), request)
+    settings = PlanSettings(budget=Fraction(1), backend=BACKEND, have=frozenset({"Erf"}), require=("cubic",))
+    work = make_plan(census_of(*MIXED), settings)
     assert [covered.name for covered in work.covered_models] == ["cubic", "new"]
     assert work.unmet(typed("Relu", 9, 6)) == ("Relu-6",)
     assert work.unmet(typed("Erf", 13, 13)) == ()
@@ -89,8 +90,8 @@ def test_the_steps_of_a_plan_can_be_given_back_as_had(cli):
     save(*MIXED)
     steps = "Relu-6,Relu int64 Resize mode=cubic; opset 21"
     assert planned(cli, "--have", steps)["have"] == ["Relu int64", "Relu-6", "Resize mode=cubic", "opset 21"]
-    request = Request(backend=BACKEND, have=frozenset(planned(cli, "--have", steps)["have"]))
-    assert make_plan(census_of(*MIXED), request).plan.units == ("Erf",)
+    settings = PlanSettings(backend=BACKEND, have=frozenset(planned(cli, "--have", steps)["have"]))
+    assert make_plan(census_of(*MIXED), settings).plan.units == ("Erf",)
 
 
 def test_nuphar_on_the_zoo(cli, shared):
@@ -118,5 +119,5 @@ def test_a_budget_by_type_equals_brute_force(corpus, have, budget):
         for written in combinations(kernels, budget)
     )
     census = census_of(*(model(f"m{n}", sorted(uses, key=str)) for n, uses in enumerate(corpus)))
-    work = make_plan(census, Request(budget=Fraction(budget), by="dtype", have=frozenset(have)))
+    work = make_plan(census, PlanSettings(budget=Fraction(budget), by="dtype", have=frozenset(have)))
     assert len(work.covered_models) == work.plan.covered == best

@@ -3,7 +3,7 @@
 import pytest
 
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.profiles.profile import Span
+from onnxcov.profiles.spans import Span
 from onnxcov.profiles.tables import NoTableError
 from tests.profiles.reading import entries, says, table
 

@@ -27,7 +27,9 @@ def use_of(*arguments):
 
 def outcome(profile, use):
     verdict = judge(profile, use)
-    return [blocker.label for blocker in verdict.blockers] or ("unchecked" if verdict.unchecked else "passed")
+    return [blocker.unit.name for blocker in verdict.blockers] or (
+        "unchecked" if verdict.unchecked else "passed"
+    )
 
 
 @pytest.mark.parametrize(

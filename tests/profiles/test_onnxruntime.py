@@ -6,7 +6,7 @@ import pytest
 
 from onnxcov.base.optional import import_onnxruntime, is_installed
 from onnxcov.census.uses import count_uses
-from onnxcov.coverage.checking import supports
+from onnxcov.coverage.support import supports
 from onnxcov.profiles.loading import resolve_backend
 from tests.models import parse, save
 

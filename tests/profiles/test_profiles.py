@@ -6,8 +6,9 @@ import pytest
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.profiles.loading import PROFILES, resolve_backend
-from onnxcov.profiles.profile import Profile, Span, Support, Variant
+from onnxcov.profiles.profile import Profile, Support, Variant
 from onnxcov.profiles.reader import read_profile
+from onnxcov.profiles.spans import Span
 from onnxcov.render.backends import render_profile
 from tests.places import ROOT
 from tests.profiles.reading import entries, load, says

@@ -13,7 +13,7 @@ from onnxcov.operators.names import parse_operator, split_operator
 from onnxcov.operators.schemas import schema_version
 from onnxcov.operators.types import from_specification, parse_element_type
 from onnxcov.profiles.loading import PROFILES, resolve_backend
-from onnxcov.profiles.profile import Span, merged
+from onnxcov.profiles.spans import Span, merged
 from onnxcov.profiles.tables import read_table
 from onnxcov.profiles.tables.cells import parse_type
 from tests.places import SHARED

@@ -10,8 +10,10 @@ from functools import cache
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.operators.names import split_operator
 from onnxcov.operators.resolver import KNOWN
+from onnxcov.profiles.constraints import OperandTypes, Types
 from onnxcov.profiles.lists import MAX_ENTRIES, MAX_UNKNOWN_NAMES
-from onnxcov.profiles.profile import UNSUPPORTED, Span, Support, Variant, merged
+from onnxcov.profiles.profile import UNSUPPORTED, Support, Variant
+from onnxcov.profiles.spans import Span, merged
 from onnxcov.profiles.tables.claims import MAX_RESTRICTION_CHARACTERS, MEANINGS, Claim, Log
 from onnxcov.profiles.tables.documents import one_line
 
@@ -48,7 +50,7 @@ def _support(claims: Sequence[Claim], log: Log) -> Support:
         supported = [replace(c, status="partial", restriction=f"{c.restriction} {words}") for c in supported]
     alike = defaultdict(list)
     for variant in (_variant(claim, log) for claim in supported):
-        limits = (variant.types, tuple(variant.operand_types.items()), variant.restriction)
+        limits = repr(variant.constraints), variant.restriction
         alike[bool(variant.versions), bool(variant.opsets), limits].append(variant)
     return Support(tuple(map(_as_one, alike.values())))
 
@@ -63,8 +65,7 @@ def _as_one(variants: Sequence[Variant]) -> Variant:
 
 def _variant(claim: Claim, log: Log) -> Variant:
     variant = Variant(
-        types=claim.types or (),
-        operand_types=claim.operand_types or {},
+        constraints=(Types(claim.types or ()), OperandTypes(claim.operand_types or {})),
         restriction=one_line(claim.restriction)[:MAX_RESTRICTION_CHARACTERS].rstrip()
         if claim.status == "partial"
         else None,

@@ -8,7 +8,7 @@ from functools import partial
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.operators.names import operator_name
 from onnxcov.operators.types import parse_element_type
-from onnxcov.profiles.profile import Span
+from onnxcov.profiles.spans import Span
 from onnxcov.profiles.tables.claims import Claim, Log, Table
 from onnxcov.profiles.tables.source import Source
 

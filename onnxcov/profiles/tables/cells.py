@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from onnxcov.operators.types import ELEMENT_TYPES, from_specification, is_value_type, parse_element_type
-from onnxcov.profiles.profile import Span
+from onnxcov.profiles.spans import Span
 from onnxcov.profiles.tables.claims import Log
 from onnxcov.profiles.tables.documents import one_line
 from onnxcov.profiles.tables.remarks import refuses, says_unlimited

@@ -7,7 +7,7 @@ from typing import Literal
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.wording import some_of
-from onnxcov.profiles.profile import Span
+from onnxcov.profiles.spans import Span
 
 MAX_RESTRICTION_CHARACTERS = 4_000
 

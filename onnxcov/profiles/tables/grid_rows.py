@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from onnxcov.operators.resolver import KNOWN
-from onnxcov.profiles.profile import Span
+from onnxcov.profiles.spans import Span
 from onnxcov.profiles.tables.cells import (
     parse_spans,
     parse_versions,

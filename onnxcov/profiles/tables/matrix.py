@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import partial
 
-from onnxcov.profiles.profile import Span
+from onnxcov.profiles.spans import Span
 from onnxcov.profiles.tables.cells import says_no_limit, says_nothing
 from onnxcov.profiles.tables.claims import MAX_RESTRICTION_CHARACTERS, Claim, Log, Status, Table
 from onnxcov.profiles.tables.columns import Layout, heading_opset

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from onnxcov.operators.names import parse_operator, split_operator
 from onnxcov.operators.resolver import KNOWN, is_name, lookup
-from onnxcov.profiles.profile import Span
+from onnxcov.profiles.spans import Span
 from onnxcov.profiles.tables.claims import Log
 
 MAX_NAME_CHARACTERS = 4_000

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.profiles.profile import Span
+from onnxcov.profiles.spans import Span
 from onnxcov.profiles.tables.claims import Claim, Log, Table
 from onnxcov.profiles.tables.documents import one_line
 from onnxcov.profiles.tables.names import is_known, read_names

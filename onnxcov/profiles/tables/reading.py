@@ -8,7 +8,8 @@ from pathlib import Path
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text
 from onnxcov.base.wording import some_of
-from onnxcov.profiles.profile import Profile, Span
+from onnxcov.profiles.profile import Profile
+from onnxcov.profiles.spans import Span
 from onnxcov.profiles.tables.assembly import assemble
 from onnxcov.profiles.tables.build_config import find_build_config
 from onnxcov.profiles.tables.checklist import find_checklist

@@ -24,7 +24,7 @@ def find_answer(work: WorkPlan) -> Answer:
     """A plan's end; in a whole ranking, the first step to reach 90%, unless the start has reached it."""
     plan = work.plan
     wanted = USUAL_TARGET * plan.total_weight
-    if work.request.goal is None and plan.ready_weight < wanted:
+    if work.settings.goal is None and plan.ready_weight < wanted:
         for number, step in enumerate(plan.steps, 1):
             if step.weight >= wanted:
                 return Answer(number, step.covered, step.weight)
@@ -33,7 +33,7 @@ def find_answer(work: WorkPlan) -> Answer:
 
 def start_name(work: WorkPlan) -> str:
     """What the plan builds on, or nothing."""
-    backend, have = work.request.backend, "what you have" if work.request.have else ""
+    backend, have = work.settings.backend, "what you have" if work.settings.have else ""
     return " with ".join(filter(None, [backend.name if backend else "", have]))
 
 
@@ -43,7 +43,7 @@ def answer_sentence(work: WorkPlan) -> str:
     is_one = answer.steps == 1
     if not (start := start_name(work)):
         return f"{counted(answer.steps, noun)} run{'s' * is_one} {_of_the_models(work, answer.weight)}"
-    now = f"{start if work.request.backend else start.capitalize()} runs "
+    now = f"{start if work.settings.backend else start.capitalize()} runs "
     now += _of_the_models(work, work.plan.ready_weight)
     if not answer.steps:
         return now
@@ -53,7 +53,7 @@ def answer_sentence(work: WorkPlan) -> str:
 
 def round_share(work: WorkPlan, weight: Fraction) -> str:
     """Rounded down to a whole number, except where that would hide the target or all that there is."""
-    exact, target = weight / work.plan.total_weight, work.request.target or 0
+    exact, target = weight / work.plan.total_weight, work.settings.target or 0
     whole = Fraction(math.floor(100 * exact), 100)
     if whole < exact and (not whole or whole < target <= exact):
         return share(float(exact), 1)
@@ -62,7 +62,7 @@ def round_share(work: WorkPlan, weight: Fraction) -> str:
 
 def shortcut(work: WorkPlan) -> str:
     """A ranking serves every size at once, so a set that is chosen for 90% alone may be smaller."""
-    if work.request.goal is not None:
+    if work.settings.goal is not None:
         return ""
     wanted = USUAL_TARGET * work.plan.total_weight
     least = next((point.size for point in work.frontier or () if point.weight >= wanted), math.inf)

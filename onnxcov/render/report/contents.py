@@ -36,7 +36,7 @@ class Report:
         """The same, with no absolute path and no secret."""
         label = public_text(self.label, is_name=True)
         profiles = [check.profile for check in self.checks]
-        inputs = (self.census, self.work.request, profiles, self.conformance)
+        inputs = (self.census, self.work.settings, profiles, self.conformance)
         if public(inputs, {}) is inputs and label == self.label:
             return self  # the rest comes from these, and takes far longer to search
         models = public_names([m.name for m in self.census.models] + [f.name for f in self.census.failed])
@@ -119,7 +119,7 @@ class Report:
     @property
     def findings(self) -> list[str]:
         """What the whole plan covers and what is proven of it."""
-        opening = "The whole ranking: " if self.work.request.goal is None else ""
+        opening = "The whole ranking: " if self.work.settings.goal is None else ""
         sentences = [f"{opening}{headline(self.work)}.", *summary(self.work), shortcut(self.work)]
         return list(filter(None, sentences))
 

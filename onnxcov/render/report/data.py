@@ -9,7 +9,7 @@ from onnxcov.render.plan import plan_data
 from onnxcov.render.plan_summary import plain
 from onnxcov.render.report.answer import find_answer
 from onnxcov.render.report.contents import Report
-from onnxcov.render.tables import Cell, csv_table
+from onnxcov.render.tables import Cell, by_name, csv_table
 
 FORMAT = 1
 
@@ -73,7 +73,7 @@ def _backend(check: Check) -> dict[str, Any]:
         "date": profile.date,
         "covered": check.covered,
         "with_caveats": check.with_caveats,
-        "unchecked": check.unchecked,
+        "unchecked": by_name(check.unchecked),
     }
 
 

@@ -37,7 +37,7 @@ def page_html(report: Report) -> str:
         trend=trend and trend_plot(trend),
         gaps=_gaps(report),
         conformance_rows=_faults_first(report.conformance) if report.conformance else [],
-        flags=work.request.rewriting.flags,
+        flags=work.settings.rewriting.flags,
         data=what_if_data(report),
         version=version("onnxcov"),
         facts=facts,
@@ -62,5 +62,5 @@ def _gaps(report: Report) -> list[OperatorRow]:
 def _blocked_by_operator(check: Check) -> Counter[str]:
     counts: Counter[str] = Counter()
     for model in check.models:
-        counts.update({placed.blocker.op for placed in model.placed if not placed.blocker.whole_opset})
+        counts.update({placed.blocker.use.op for placed in model.placed if placed.blocker.unit.op})
     return counts

@@ -68,11 +68,11 @@ def curve_plot(work: WorkPlan) -> Plot:
         style = "frontier dense" if len(frontier) > 30 else "frontier"
         lines.append(Line(f"the best {best} at each size", style, dots=dots))
     written = f"{noun_for_steps(work)}s {'added' if work.had_ops else 'written'}"
-    stride = _round_stride(width / 7, whole=work.request.costs is None)
+    stride = _round_stride(width / 7, whole=work.settings.costs is None)
     return Plot(
         lines,
         [(100 * tick * stride / width, f"{tick * stride:,g}") for tick in range(int(width / stride) + 1)],
-        written if work.request.costs is None else "cost spent",
+        written if work.settings.costs is None else "cost spent",
         [(across, _reading(work, steps)) for steps, (across, _) in enumerate(corners(plan))],
         corners(plan)[answer.steps],
         answer.steps,
@@ -108,7 +108,7 @@ def _reading(work: WorkPlan, steps: int) -> str:
     if not steps:
         return f"At the start: {counted(len(plan.ready), 'model')} ({share(len(plan.ready), plan.total)})"
     step = plan.steps[steps - 1]
-    cost = "" if work.request.costs is None else f", cost {figure(step.spent)}"
+    cost = "" if work.settings.costs is None else f", cost {figure(step.spent)}"
     weight = f", {weight_share(plan, step.weight)} by weight" if work.weighted else ""
     covered = f"{counted(step.covered, 'model')} ({share(step.covered, plan.total)}{weight})"
     return f"Step {steps} adds {step.unit}{cost}: {covered}"

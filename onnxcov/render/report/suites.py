@@ -25,7 +25,7 @@ def report_suites(report: Report) -> Iterator[Suite]:
 def _checked(model: ModelCheck) -> Case:
     if model.covered:
         return Case(model.name)
-    details = dict.fromkeys(f"{blocker.label}: {blocker.detail}" for blocker in model.blockers)
+    details = dict.fromkeys(f"{blocker.unit.name}: {blocker.detail}" for blocker in model.blockers)
     return Case(model.name, "failed", f"lacks {some_of(model.labels)}", "\n".join(details))
 
 

@@ -80,7 +80,7 @@ def _backends(checks: Sequence[Check], most: int) -> str:
     rows: list[list[Cell]] = [
         [
             *(check.profile.name, check.covered, share(check.covered, check.total), check.with_caveats),
-            ", ".join(f"{ranked.blocker.label} ({ranked.alone:,})" for ranked in check.ranking[:3]),
+            ", ".join(f"{ranked.blocker.unit.name} ({ranked.alone:,})" for ranked in check.ranking[:3]),
         ]
         for check in checks
     ]
@@ -107,7 +107,7 @@ def _runtimes(matrix: Matrix) -> str:
 
 def _nearest_blocked(report: Report) -> str:
     """On the backend that the plan starts from, or else after the plan."""
-    check = next((check for check in report.checks if check.profile is report.work.request.backend), None)
+    check = next((check for check in report.checks if check.profile is report.work.settings.backend), None)
     lacks = {model.name: model.labels for model in check.models} if check else report.lacks
     if not (blocked := sorted((name for name in lacks if lacks[name]), key=lambda name: len(lacks[name]))):
         return ""

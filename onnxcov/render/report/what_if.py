@@ -12,10 +12,11 @@ from onnxcov.base.wording import printable
 from onnxcov.coverage.needs import Need, Needs, find_needs
 from onnxcov.operators.families import family_of
 from onnxcov.planning.amounts import with_costs
-from onnxcov.planning.names import operator_of
-from onnxcov.planning.request import Request
+from onnxcov.planning.settings import PlanSettings
 from onnxcov.planning.solver.records import Problem
+from onnxcov.profiles.constraints import Attributes
 from onnxcov.profiles.profile import Profile
+from onnxcov.profiles.units import OPERATOR, OPSET, Unit
 from onnxcov.profiles.writer import profile_data
 from onnxcov.render.report.answer import find_answer, start_name
 from onnxcov.render.report.contents import Report
@@ -42,8 +43,8 @@ def what_if_data(report: Report) -> dict[str, Any]:
     used = sorted({use.op for use in kind_of})
     return {
         "starts": [
-            {"name": name, **_start(request, needs, [kind[place] for kind in kinds], used)}
-            for place, (name, request, needs) in enumerate(starts)
+            {"name": name, **_start(settings, needs, [kind[place] for kind in kinds], used)}
+            for place, (name, settings, needs) in enumerate(starts)
         ],
         "groups": [sorted(group) for group in groups],
         "plan": work.plan.units[: find_answer(work).steps],
@@ -64,56 +65,53 @@ def what_if_data(report: Report) -> dict[str, Any]:
     }
 
 
-def _starts(report: Report) -> Iterator[tuple[str, Request, Needs]]:
+def _starts(report: Report) -> Iterator[tuple[str, PlanSettings, Needs]]:
     """The plan's own start, then each backend alone, then nothing."""
-    work, nothing = report.work, frozenset[str]()
-    yield start_name(work), work.request, work.needs
+    work, nothing = report.work, frozenset[Unit]()
+    yield start_name(work), work.settings, work.needs
     for backend in (*(check.profile for check in report.checks), None):
-        if backend is not work.request.backend or work.request.have:
-            request = replace(work.request, backend=backend, have=nothing)
-            yield backend.name if backend else "", request, find_needs(work.census, request)
+        if backend is not work.settings.backend or work.settings.have:
+            settings = replace(work.settings, backend=backend, have=nothing)
+            yield backend.name if backend else "", settings, find_needs(work.census, settings)
 
 
-def _start(request: Request, needs: Needs, kinds: list[tuple[Need, ...]], used: list[str]) -> dict[str, Any]:
+def _start(
+    settings: PlanSettings, needs: Needs, kinds: list[tuple[Need, ...]], used: list[str]
+) -> dict[str, Any]:
     units = sorted(needs.units.values(), key=lambda unit: unit.name)
     places = {unit.name: place for place, unit in enumerate(units)}
-    priced = with_costs(Problem(()), units, request)
+    priced = with_costs(Problem(()), units, settings)
     numbers = _Numbering[Need]()
     needs_of_kinds = [[numbers[need] for need in kind] for kind in kinds]
-    backend = request.backend or _NO_BACKEND
-    had = {operator_of(name) for name in request.have}
+    backend = settings.backend or _NO_BACKEND
+    had = settings.had_ops
     return {
         "units": [
             {
-                **_change(unit.name, unit.op),
+                **_change(unit),
                 "family": family_of(unit.op) if unit.op else "opsets",
-                **({"never": True} if unit.name in request.never else {}),
+                **({"never": True} if unit in settings.never else {}),
                 **({"cost": float(priced.costs[unit.name])} if unit.name in priced.costs else {}),
                 **({"kin": priced.families[unit.name]} if unit.name in priced.families else {}),
             }
             for unit in units
         ],
         "setups": {kin: float(cost) for kin, cost in priced.setup_costs.items()},
-        "needs": [[[places[unit.name] for unit in way] for way in need.ways] for need in numbers],
+        "needs": [[[places[unit.name]] for unit in need.units] for need in numbers],
         "kinds": needs_of_kinds,
         "had": [
             [op, family_of(op)] for op in used if op not in places and (op in had or backend.supports(op))
         ],
-        "have": [_change(name, operator_of(name)) for name in sorted(request.have)],
+        "have": [_change(unit) for unit in sorted(settings.have)],
         "profile": profile_data(backend),
     }
 
 
-def _change(unit: str, op: str) -> dict[str, Any]:
-    """What a unit adds to a profile. It is read from the name, as that is all that `--have` gives."""
-    if not op:
-        domain, _, opset = unit.rpartition("opset ")
-        return {"name": unit, "op": "", "domain": domain.strip() or "ai.onnx", "opset": int(opset or 0)}
-    detail = unit.removeprefix(op)
-    attribute, is_attribute, value = detail.strip().partition("=")
-    if is_attribute:
-        listed = value[1:-1].split(",") if value.startswith("[") else value
-        return {"name": unit, "op": op, "attribute": attribute, "value": listed}
-    if detail.startswith("-") and detail[1:].isdecimal():
-        return {"name": unit, "op": op, "version": int(detail[1:])}
-    return {"name": unit, "op": op} | ({"type": detail.strip()} if detail else {})
+def _change(unit: Unit) -> dict[str, Any]:
+    """What a unit adds to a profile."""
+    named = {"name": unit.name, "op": unit.op}
+    if unit.kind == OPSET:
+        return named | {"domain": unit.subject or "ai.onnx", "opset": unit.value}
+    if unit.kind == Attributes.kind:
+        return named | {"attribute": unit.subject, "value": unit.value}
+    return named if unit.kind == OPERATOR else named | {unit.kind.name: unit.value}

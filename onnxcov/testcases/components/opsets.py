@@ -8,7 +8,7 @@ from onnxcov.base.wording import did_you_mean
 from onnxcov.operators.catalogue import element_types, newest_opset, working_parameter
 from onnxcov.operators.names import split_operator
 from onnxcov.operators.schemas import all_schemas, find_schema
-from onnxcov.profiles.profile import Span, merged, spans_text
+from onnxcov.profiles.spans import Span, merged, spans_text
 from onnxcov.testcases.components.records import Impossible, Request
 from onnxcov.testcases.components.settings import given_values, is_for, settable
 

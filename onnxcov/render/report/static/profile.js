@@ -51,6 +51,7 @@ function widened(variants, changes) {
     for (const allowed of [variant.types, ...Object.values(variant.operand_types ?? {})].filter(Boolean)) {
       allowed.push(...types.filter((type) => !allowed.includes(type)));
     }
+    if (given("restriction").length) for (const key of ["restriction", "restricted"]) delete variant[key];
     for (const { attribute, value } of given("attribute")) variant.attributes?.[attribute]?.push(value);
   }
   if (types.length) {

@@ -1,20 +1,48 @@
-"""Limits that could never apply to a standard operator, and so would pass for no limit. Imports onnx."""
+"""An operator's operands and attributes, as a profile names them. onnx is imported only when needed."""
 
+import re
 from collections.abc import Sequence
+from functools import cache
 
 from onnxcov.base.wording import did_you_mean, some_of
 from onnxcov.census.records import AttributeValue
-from onnxcov.operators.catalogue import kind_of
-from onnxcov.operators.schemas import all_schemas
-from onnxcov.profiles.constraints import POSITION
 
+POSITION = re.compile(r"(input|output) ?(\d{1,9})")
 # ONNX Runtime had an operator of this name before the standard did, and lists both kernels as one.
 _NOT_STANDARD = {"LayerNormalization": {"V"}}
 _NOT_FINITE = ("inf", "-inf", "nan")
 
+Place = tuple[bool, slice]
+"""Whether it is among the inputs, and where."""
+
+
+@cache
+def places(op: str, opset: int | None, operand: str) -> list[Place] | None:
+    """The inputs and outputs that have this type parameter, name or position; None where no schema tells."""
+    if position := POSITION.fullmatch(operand):
+        return [(position[1] == "input", slice(int(position[2]), int(position[2]) + 1))]
+    from onnxcov.operators.schemas import all_schemas, find_schema
+
+    schema = find_schema(op, opset)
+    if schema is None:
+        return None
+    variadic = schema.FormalParameterOption.Variadic
+    formals = [
+        (is_input, slice(index, None if formal.option == variadic else index + 1), formal)
+        for is_input, side in ((True, schema.inputs), (False, schema.outputs))
+        for index, formal in enumerate(side)
+    ]
+    by_parameter = [(is_input, part) for is_input, part, formal in formals if formal.type_str == operand]
+    by_name = [(is_input, part) for is_input, part, formal in formals if formal.name == operand]
+    # Versions rename their type parameters: the `T1` of Resize-11 is the `T` of Resize-10.
+    elsewhere = {f.name for s in all_schemas()[op] for f in (*s.inputs, *s.outputs) if f.type_str == operand}
+    return by_parameter or by_name or [(side, part) for side, part, f in formals if f.name in elsewhere]
+
 
 def operand_mistake(op: str, operand: str) -> str:
     """What is wrong with the name, or nothing."""
+    from onnxcov.operators.schemas import all_schemas
+
     if not (schemas := all_schemas().get(op)):
         return ""
     if position := POSITION.fullmatch(operand):
@@ -29,6 +57,9 @@ def operand_mistake(op: str, operand: str) -> str:
 
 def attribute_mistake(op: str, attribute: str, values: Sequence[AttributeValue]) -> str:
     """What is wrong with the name or with the kind of a value, or nothing."""
+    from onnxcov.operators.catalogue import kind_of
+    from onnxcov.operators.schemas import all_schemas
+
     if not (schemas := all_schemas().get(op)):
         return ""
     kinds = [kind_of(s.attributes[attribute]) for s in schemas if attribute in s.attributes]
