@@ -10,13 +10,11 @@ from collections import Counter
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from fractions import Fraction
-from functools import partial
 
 from onnxcov.census.records import Census
 from onnxcov.commands.corpus import Corpus
 from onnxcov.commands.request import Console
-from onnxcov.coverage.checking import check_census, verdict_on
-from onnxcov.coverage.rewritten import rewritten_verdict
+from onnxcov.coverage.checking import check_census
 from onnxcov.planning.plans import WorkPlan, make_plan
 from onnxcov.planning.settings import PlanSettings
 from onnxcov.profiles.loading import resolve_backend
@@ -35,9 +33,7 @@ REWRITINGS = (
 
 def covered(census: Census, backend: str, rewriting: Rewriting) -> int:
     profile = resolve_backend(backend)
-    judge = partial(verdict_on, profile, strict=False)
-    verdict = partial(rewritten_verdict, rewriting=rewriting, judge=judge)
-    return check_census(census, profile, verdict=verdict).covered
+    return check_census(census, profile, rewriting=rewriting).covered
 
 
 def verification(work: WorkPlan, not_run: str) -> Iterator[str]:

@@ -150,6 +150,10 @@ def _lines(path: Path, text: str, warn: Warn, others: frozenset[str]) -> Iterato
         content = re.sub(r"^\s*([-*+]|\d+[.)])\s", "", re.split("#|//", row)[0])
         if content.startswith(("```", "sep=")):  # a fence from a chat, a hint for spreadsheets
             continue
+        if re.match(r"\s*\[[ xX]?\]", content):
+            raise OnnxcovError(
+                f"{path}, line {line}: a checklist says which are supported; pass it as --backend"
+            )
         words = split_units(content)
         if all(_HEADING.fullmatch(word.rstrip(":")) or not word.strip("-=.") for word in words):
             continue

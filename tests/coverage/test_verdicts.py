@@ -1,11 +1,15 @@
 """One use against a profile, and the partitions of one model."""
 
+from functools import partial
+
 import pytest
 
 from onnxcov.census.records import Use
 from onnxcov.census.uses import count_uses
 from onnxcov.coverage.partitions import count_partitions, outline_of
+from onnxcov.coverage.rewritten import judge_replaced, replacer
 from onnxcov.coverage.support import judge, supports
+from onnxcov.rewriting.records import Lowered, Rewriting
 from tests.models import parse
 from tests.profiles.reading import load
 
@@ -64,7 +68,8 @@ def test_operands_by_type_parameter(profile):
 
 def test_what_the_census_does_not_know_is_unchecked(profile):
     verdict = judge(profile("- Pad: {versions: 13, types: int8, attributes: {mode: edge}}"), Use("Pad"))
-    assert verdict == ((), (), {"version", "type", "attribute"})
+    assert verdict[:2] == ((), ())
+    assert {kind.name for kind in verdict.unchecked} == {"version", "type", "attribute"}
 
 
 def test_a_function_body_needs_its_operators(profile):
@@ -113,3 +118,18 @@ def test_partitions(nodes, partitions):
     nodes = nodes.replace("{else}", "else_branch = e () => (float[2] s) { s = Relu(x) }")
     outline = outline_of(parse(f"g (float[2] x, bool c) => (float[2] y) {{ {nodes} }}"))
     assert count_partitions(outline, lambda use: use.op != "Erf") == partitions
+
+
+def test_a_lowered_use_has_the_caveats_of_its_steps(profile):
+    ours = profile("- Mul: {restriction: rank 4 at most}")
+    neg, sin = (
+        found.use for found in count_uses(parse("g (float x) => (float y) { a = Neg(x)  y = Sin(a) }"))
+    )
+
+    def rewritten(use, rewriting):
+        replacement = replacer(rewriting, partial(supports, ours))(use)
+        return judge_replaced(ours, use, replacement, strict=False), set(replacement.lowered)
+
+    assert rewritten(neg, Rewriting(lower=True)) == (judge(ours, Use("Mul")), {Lowered("Neg", ("Mul",))})
+    assert rewritten(neg, Rewriting("static")) == (judge(ours, neg), set())
+    assert rewritten(sin, Rewriting(lower=True)) == (judge(ours, sin), set())

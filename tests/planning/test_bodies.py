@@ -12,13 +12,14 @@ from onnxcov.coverage.checking import check_census
 from onnxcov.operators.schemas import schema_version
 from onnxcov.planning.plans import make_plan
 from onnxcov.planning.settings import PlanSettings
+from onnxcov.profiles.constraints import Types
 from onnxcov.profiles.profile import UNSUPPORTED, Profile, Support, Variant
 from tests.planning.corpora import census_of, model, planned, save, typed, units
 
 # Mish calls Softplus, which has a body in its turn.
 WITH_BODY = ("HardSwish", "Mish", "Softplus")
 PLAIN = ("Mul", "HardSigmoid", "Tanh")
-BODY, FLOAT = Variant(through_body=True), Variant(types=("float",))
+BODY, FLOAT = Variant(through_body=True), Variant(constraints=(Types(("float",)),))
 OURS = "ops: [HardSigmoid, Softplus, Tanh, HardSwish: {through_body: true}, Mish: {through_body: true}]"
 
 
@@ -30,7 +31,7 @@ def after(backend, steps):
     """The backend once these kernels, or these types of its kernels, are written."""
     ops = dict(backend.ops)
     for op, _, dtype in (step.partition(" ") for step in steps):
-        kernel = Variant(types=(dtype,) if dtype else ())
+        kernel = Variant(constraints=(Types((dtype,) if dtype else ()),))
         ops[op] = Support((*ops.get(op, UNSUPPORTED).variants, kernel))
     return replace(backend, name=" ".join(steps), ops=ops)
 

@@ -4,6 +4,7 @@ from fractions import Fraction
 from itertools import combinations
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,8 +12,11 @@ from onnxcov.census.records import Use
 from onnxcov.coverage.checking import check_census
 from onnxcov.planning.plans import make_plan
 from onnxcov.planning.settings import PlanSettings
+from onnxcov.profiles.constraints import Attributes, Types
+from onnxcov.profiles.lists import parse_unit, split_units
 from onnxcov.profiles.profile import FULL, Profile, Support, Variant
 from onnxcov.profiles.spans import Span
+from onnxcov.profiles.units import Unit
 from tests.planning.corpora import census_of, model, planned, save, save_small, typed, units
 
 MIXED = (
@@ -25,8 +29,8 @@ MIXED = (
 BACKEND = Profile(
     "ours",
     {
-        "Relu": Support((Variant(versions=(Span(13),), types=("float",)),)),
-        "Resize": Support((Variant(attributes={"mode": ("linear",)}),)),
+        "Relu": Support((Variant(versions=(Span(13),), constraints=(Types(("float",)),)),)),
+        "Resize": Support((Variant(constraints=(Attributes({"mode": ("linear",)}),)),)),
         "Det": FULL,
     },
     opsets={"": Span(1, 20)},
@@ -79,7 +83,9 @@ def test_each_gap_of_a_backend_is_a_step():
 
 
 def test_a_plan_tells_what_it_covers_and_what_is_still_lacking():
-    settings = PlanSettings(budget=Fraction(1), backend=BACKEND, have=frozenset({"Erf"}), require=("cubic",))
+    settings = PlanSettings(
+        budget=Fraction(1), backend=BACKEND, have=frozenset({Unit("Erf")}), require=("cubic",)
+    )
     work = make_plan(census_of(*MIXED), settings)
     assert [covered.name for covered in work.covered_models] == ["cubic", "new"]
     assert work.unmet(typed("Relu", 9, 6)) == ("Relu-6",)
@@ -90,7 +96,7 @@ def test_the_steps_of_a_plan_can_be_given_back_as_had(cli):
     save(*MIXED)
     steps = "Relu-6,Relu int64 Resize mode=cubic; opset 21"
     assert planned(cli, "--have", steps)["have"] == ["Relu int64", "Relu-6", "Resize mode=cubic", "opset 21"]
-    settings = PlanSettings(backend=BACKEND, have=frozenset(planned(cli, "--have", steps)["have"]))
+    settings = PlanSettings(backend=BACKEND, have=frozenset(map(parse_unit, split_units(steps))))
     assert make_plan(census_of(*MIXED), settings).plan.units == ("Erf",)
 
 
@@ -119,5 +125,27 @@ def test_a_budget_by_type_equals_brute_force(corpus, have, budget):
         for written in combinations(kernels, budget)
     )
     census = census_of(*(model(f"m{n}", sorted(uses, key=str)) for n, uses in enumerate(corpus)))
-    work = make_plan(census, PlanSettings(budget=Fraction(budget), by="dtype", have=frozenset(have)))
+    work = make_plan(
+        census, PlanSettings(budget=Fraction(budget), by="dtype", have=frozenset(map(parse_unit, have)))
+    )
     assert len(work.covered_models) == work.plan.covered == best
+
+
+def test_a_strict_plan_has_a_step_for_what_a_strict_check_blocks(cli):
+    Path("c.csv").write_text("model,op\nm,Relu\n")
+    Path("p.yaml").write_text("ops: [Relu: {restriction: only on even sizes}]")
+    asked = "--census", "c.csv", "-b", "p.yaml", "--format", "json"
+    [blocker] = cli("check", *asked, "--strict").json["models"][0]["blockers"]
+    assert [step["unit"] for step in cli("plan", *asked, "--strict").json["steps"]] == [blocker["label"]]
+    assert cli("plan", *asked).json["steps"] == []
+    assert cli("plan", *asked, "--strict", "--have", blocker["label"]).json["steps"] == []
+
+
+@pytest.mark.parametrize(
+    "text", ["scaler\nBiasGelu\nrelu\n", "Our kernels so far\n1. Scaler\n2. bias_gelu\n3. Relu\n"]
+)
+def test_a_census_a_backend_and_have_read_names_and_lists_alike(cli, text):
+    Path("c.csv").write_text("model,op\nm,Scaler\nm,BiasGelu\nm,RELU\n")
+    Path("b.txt").write_text(text)
+    assert cli("check", "--census", "c.csv", "-b", "b.txt", "--format", "json").json["covered"] == 1
+    assert cli("plan", "--census", "c.csv", "--have", "b.txt", "--format", "json").json["steps"] == []

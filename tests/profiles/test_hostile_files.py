@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from onnxcov.base.errors import OnnxcovError
+from onnxcov.profiles.constraints import OperandTypes
 from onnxcov.profiles.loading import parse_backend
 
 LAUGHS = "a0: &a0 [Abs, Abs]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(25))
@@ -53,4 +54,6 @@ def test_a_table_never_reads_another_file(tmp_path):
 
 def test_a_container_of_an_unknown_type_is_no_type():
     text = "|Op|Version|Types|\n|-|-|-|\n|SequenceAt|11+|S = seq(tensor(flat)), seq(tensor(bool))|"
-    assert read("ops.md", text).ops["SequenceAt"].variants[0].operand_types == {"S": ("seq(bool)",)}
+    assert read("ops.md", text).ops["SequenceAt"].variants[0].get(OperandTypes).allowed == {
+        "S": ("seq(bool)",)
+    }

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from onnxcov.base.errors import OnnxcovError
+from onnxcov.profiles.constraints import Attributes, OperandTypes, Types
 from onnxcov.profiles.loading import PROFILES, resolve_backend
 from onnxcov.profiles.profile import Profile, Support, Variant
 from onnxcov.profiles.reader import read_profile
@@ -17,7 +18,7 @@ RELEASED = ROOT / "tests/fixtures/release-1/profile.yaml"
 
 
 def test_the_first_releases_profile_reads_whole():
-    small = Variant(types=("float16", "int8"))
+    small = Variant(constraints=(Types(("float16", "int8")),))
     resize = {"mode": ("nearest", "linear"), "cubic_coeff_a": (-0.5,)}
     conv = {"group": (1,), "strides": ((1, 1), (2, 2))}
     cast = {"T1": ("float",), "output 0": ("int64", "seq(float)")}
@@ -27,17 +28,21 @@ def test_the_first_releases_profile_reads_whole():
         "Det": Support(()),
         "Erf": Support((), untested=True),
         "Gemm": Support((replace(small, restriction=""),)),
-        "Conv": Support((Variant((Span(1, 1), Span(11, 11)), types=("float",), attributes=conv),)),
+        "Conv": Support(
+            (Variant((Span(1, 1), Span(11, 11)), constraints=(Types(("float",)), Attributes(conv))),)
+        ),
         "Pad": Support(
             (replace(small, opsets=(Span(11),), restriction="constant pads only"),), note="wrap is planned"
         ),
-        "Cast": Support((Variant(operand_types=cast, attributes={"to": (10,)}),)),
+        "Cast": Support((Variant(constraints=(OperandTypes(cast), Attributes({"to": (10,)}))),)),
         "HardSwish": Support((replace(small, restriction="", through_body=True),)),
-        "Softmax": Support((Variant((Span(1, 11),), types=("float",)), replace(small, versions=(Span(13),)))),
+        "Softmax": Support(
+            (Variant((Span(1, 11),), constraints=(Types(("float",)),)), replace(small, versions=(Span(13),)))
+        ),
         "Resize": Support(
             (
-                Variant((Span(13, 13),), types=("uint8",), attributes=resize),
-                Variant((Span(18, 18),), types=("uint8",)),
+                Variant((Span(13, 13),), constraints=(Types(("uint8",)), Attributes(resize))),
+                Variant((Span(18, 18),), constraints=(Types(("uint8",)),)),
             ),
             failed=(Variant((Span(19, 19),)),),
         ),

@@ -12,6 +12,7 @@ from onnxcov.coverage.support import judge
 from onnxcov.operators.names import parse_operator, split_operator
 from onnxcov.operators.schemas import schema_version
 from onnxcov.operators.types import from_specification, parse_element_type
+from onnxcov.profiles.constraints import OperandTypes, Types
 from onnxcov.profiles.loading import PROFILES, resolve_backend
 from onnxcov.profiles.spans import Span, merged
 from onnxcov.profiles.tables import read_table
@@ -62,7 +63,9 @@ def test_spot_facts(key):
             assert fact["restriction"] in support.restriction, op
         if "dtypes" in fact:
             written = [name.replace("INF64", "INT64") for name in fact["dtypes"]]
-            assert set(support.variants[0].types) == {t for name in written for t in parse_type(name)}, op
+            assert set((support.variants[0].get(Types) or Types()).allowed) == {
+                t for name in written for t in parse_type(name)
+            }, op
         if "kernels" in fact:
             assert kernels_of(support) == kernels_in(fact), op
         elif "opsets" in fact:
@@ -73,7 +76,7 @@ def test_spot_facts(key):
             assert blocked_by_version(profile, op, version), (op, version)
         for version, sides in fact.get("types_by_version", {}).items():
             [variant] = [v for v in support.variants if any(s.holds(int(version)) for s in v.versions)]
-            assert variant.operand_types == {
+            assert variant.get(OperandTypes).allowed == {
                 f"{side[:-1]} {index}": tuple(sorted(map(parse_element_type, names)))
                 for side, operands in sides.items()
                 for index, names in operands.items()
@@ -82,7 +85,7 @@ def test_spot_facts(key):
 
 def kernels_of(support):
     return {
-        (version, tuple(variant.operand_types.items()))
+        (version, tuple((variant.get(OperandTypes) or OperandTypes({})).allowed.items()))
         for variant in support.variants
         for span in variant.versions
         for version in range(span.low, span.high + 1)

@@ -7,12 +7,10 @@ import pytest
 
 from onnxcov.census.records import Use
 from onnxcov.census.uses import count_uses
-from onnxcov.coverage.rewritten import lowered_as, rewritten_verdict
 from onnxcov.operators.schemas import find_schema
 from onnxcov.operators.types import ELEMENT_TYPES
-from onnxcov.profiles.units import Blocker, Caveat, Verdict
 from onnxcov.rewriting.lowering import Alternatives, Chooser
-from onnxcov.rewriting.records import Lowered, Rewriting
+from onnxcov.rewriting.records import Rewriting
 from onnxcov.rewriting.replacements import replacements_for
 from tests.models import parse, save
 from tests.rewriting.samples import SAMPLERS
@@ -191,18 +189,3 @@ def test_a_damaged_or_unusual_use_raises_nothing_and_gets_only_valid_steps(op):
         ):
             for step in (step for recipe in replacements_for(odd) for step in recipe.steps):
                 assert find_schema(step.use.op, step.use.opset)
-
-
-def test_a_lowered_use_has_the_caveats_of_its_steps():
-    def judge(use):
-        if use.op == "Mul":
-            return Verdict(caveats=(Caveat("Mul", "rank 4 at most"),), unchecked=frozenset(["type"]))
-        return Verdict((Blocker(use.op, "operator", "not listed"),))
-
-    neg, sin = (
-        found.use for found in count_uses(parse("g (float x) => (float y) { a = Neg(x)  y = Sin(a) }"))
-    )
-    assert rewritten_verdict(neg, LOWER, judge) == judge(Use("Mul"))
-    assert lowered_as(neg, LOWER, judge) == Lowered("Neg", ("Mul",))
-    assert rewritten_verdict(neg, Rewriting("static"), judge) == judge(neg)
-    assert (rewritten_verdict(sin, LOWER, judge), lowered_as(sin, LOWER, judge)) == (judge(sin), None)

@@ -3,6 +3,7 @@
 import re
 from functools import partial
 
+from onnxcov.profiles.operands import operand_mistake
 from onnxcov.profiles.tables.cells import parse_spans, parse_type
 from onnxcov.profiles.tables.claims import Claim, Log, Table
 from onnxcov.profiles.tables.columns import Layout
@@ -36,7 +37,6 @@ def _constraint_column(layout: Layout) -> int | None:
 
 
 def _read(layout: Layout, column: int, log: Log) -> list[Claim]:
-    from onnxcov.profiles.mistakes import operand_mistake
 
     claims = []
     for op, versions, lines in _kernels(layout, column, log):
