@@ -69,7 +69,7 @@ def main() -> None:
     print(f"{census.title}: {len(census.models):,} models")
     print(markdown_table(["", *(f"operators for {t}%" for t in TARGETS), *BACKENDS, "planning, s"], rows))
     if options.verify:
-        work = make_plan(census, Request(Fraction(1, 2), rewriting=Rewriting(lower=True)))
+        work = make_plan(census, PlanSettings(Fraction(1, 2), rewriting=Rewriting(lower=True)))
         for line in verification(work, options.not_run):
             print(line, flush=True)
 
