@@ -1,9 +1,9 @@
-"""A case's files, and whether some outputs are the expected ones."""
+"""A case's files in ONNX's test layout, and whether some outputs are the expected ones."""
 
 import json
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,22 @@ from onnxcov.executor.weights import read_tensor
 from onnxcov.graph.loading import load_model
 from onnxcov.testcases.records import MODEL_FILE, TOLERANCE_FILE, Case
 from onnxcov.testcases.telling import GENERATORS, ONLY_FORM, Run, weakness_of, weakness_of_outputs
-from onnxcov.testdata.comparison import RELATIVE, Tolerance, difference, form_difference, is_float, tensors_in
-from onnxcov.testdata.files import DataError, DataSet, StoredInputs, read_data_set, required_inputs
+from onnxcov.testdata.comparison import (
+    Tolerance,
+    form_difference,
+    is_float,
+    node_difference,
+    rtol_and_atol,
+    tensors_in,
+)
+from onnxcov.testdata.files import (
+    DataError,
+    DataSet,
+    StoredInputs,
+    encode_values,
+    read_data_set,
+    required_inputs,
+)
 from onnxcov.testdata.tolerances import node_tolerances
 
 USUAL_RTOL, USUAL_ATOL = 1e-3, 1e-7
@@ -26,7 +40,7 @@ USUAL_RTOL, USUAL_ATOL = 1e-3, 1e-7
 
 _ENOUGH_DRAWS = 64
 _SMALL_BYTES = 64 << 20
-_CACHED_BYTES = 1 << 20
+_ANYTHING = 1e30
 _OPEN_FLAGS = getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
 _PLAIN_TYPES = {
     number: helper.tensor_dtype_to_np_dtype(number).newbyteorder("<")
@@ -53,12 +67,10 @@ class Contents:
         """In words; empty if there is none."""
         for index, (name, theirs) in enumerate(data.outputs.items()):
             ours = actual.get(name)
-            if _plainly_equal(ours, theirs):
-                continue
             if self.case.expected == "random":
                 words = form_difference(ours, theirs) or self._spread_difference(ours, theirs)
             else:
-                words = difference(ours, theirs, self._tolerance(index, data))
+                words = node_difference(ours, theirs, self._tolerance(index, data))
             if words and not (self.case.expected == "stored" and self._usually_close(ours, theirs)):
                 return f"output {index}: {words}" if len(actual) > 1 else words
         return ""
@@ -178,16 +190,16 @@ def _any_data(folder: Path, graph: GraphProto) -> DataSet:
     )
 
 
-def _plainly_equal(actual: Value, expected: Value) -> bool:
-    """The same bytes, or floats well inside every tolerance. Most outputs are, and this is quick."""
-    if not type(actual) is type(expected) is np.ndarray:
-        return False
-    if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
-        return False
-    if expected.nbytes < _CACHED_BYTES and actual.tobytes() == expected.tobytes():
-        return True
-    if expected.dtype != np.float32 or not expected.ndim:
-        return False
-    with np.errstate(all="ignore"):
-        # Each by its own size, so that a large value hides no small one. NaN and infinity fail this.
-        return bool((np.abs(actual - expected) - RELATIVE["float32"] / 2 * np.abs(expected) <= 0).all())
+def standard_files(
+    model: ModelProto, data_sets: Sequence[DataSet], tolerances: Sequence[Tolerance], *, random: bool
+) -> dict[str, bytes]:
+    """By their path in the test's folder. There is a tolerance for each output."""
+    files, graph = {MODEL_FILE: model.SerializeToString(deterministic=True)}, model.graph
+    for number, data in enumerate(data_sets):
+        both = encode_values("input", graph.input, data.inputs) | encode_values(
+            "output", graph.output, data.outputs
+        )
+        files |= {f"test_data_set_{number}/{name}": content for name, content in both.items()}
+    outputs = (pair for data in data_sets for pair in zip(data.outputs.values(), tolerances, strict=True))
+    rtol, atol = (0.0, _ANYTHING) if random else rtol_and_atol(outputs)
+    return files | {TOLERANCE_FILE: json.dumps({"rtol": rtol, "atol": atol}).encode() + b"\n"}

@@ -21,13 +21,12 @@ from onnxcov.runtimes.onnxruntime import exact_session
 from onnxcov.sources.unpacking import model_file
 from onnxcov.testcases.building import Context, Draft, as_seen, executed
 from onnxcov.testcases.choosing import Group, groups_of
-from onnxcov.testcases.contents import Contents
+from onnxcov.testcases.contents import Contents, standard_files
 from onnxcov.testcases.forms import Form
 from onnxcov.testcases.records import MAX_CASE_BYTES, Case, Cutting, Source, as_tested
 from onnxcov.testcases.running import Donor, Route
 from onnxcov.testcases.sampling import Sample
 from onnxcov.testcases.shrinking import shrunk, size_of
-from onnxcov.testcases.standard_layout import standard_files
 from onnxcov.testcases.strengthening import strengthened, weakness_of_drafts
 from onnxcov.testcases.varying import varied
 from onnxcov.testdata.files import DataSet, write_files

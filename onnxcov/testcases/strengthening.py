@@ -19,7 +19,6 @@ from onnxcov.testcases.forms import LONGEST_PARAMETER, bytes_in
 from onnxcov.testcases.records import DEFAULT_CASE_BYTES
 from onnxcov.testcases.sampling import Sample
 from onnxcov.testcases.shrinking import size_of, tried
-from onnxcov.testcases.standard_layout import rtol_and_atol
 from onnxcov.testcases.telling import (
     ELEMENTWISE,
     GATHERS,
@@ -29,7 +28,7 @@ from onnxcov.testcases.telling import (
     is_data,
     weakness_of,
 )
-from onnxcov.testdata.comparison import is_float, tensors_in
+from onnxcov.testdata.comparison import is_float, rtol_and_atol, tensors_in
 
 Spread = Literal["normal", "positive", "wide", "near"]
 """`near` takes the node's own numbers, such as a bound or what it compares with, and their neighbours."""
@@ -193,12 +192,14 @@ def _is_finite(outputs: Sequence[Value]) -> bool:
 def _can_stay(real: Draft, drawn: Draft) -> bool:
     """The real values still find faults, as on an empty tensor, if they suit the model and its data.json."""
     ours, theirs = real.model.graph, drawn.model.graph
-    atols = [rtol_and_atol(list(each.outputs.values()), each.tolerances)[1] for each in (real, drawn)]
+    atols = [
+        rtol_and_atol(zip(each.outputs.values(), each.tolerances, strict=True))[1] for each in (real, drawn)
+    ]
     return (
         bool(real.feeds)
         and ours.initializer == theirs.initializer
         and _ranks(real.outputs) == _ranks(drawn.outputs)
-        and atols[0] <= 10 * atols[1]
+        and (not atols[0] or atols[1] / 10 <= atols[0] <= 10 * atols[1])
     )
 
 

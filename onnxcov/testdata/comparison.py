@@ -1,28 +1,37 @@
-"""Whether two values are the same, as far as their type can tell."""
+"""The tolerances, and whether two values are the same within them."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from onnxcov.executor.values import Array, Value
 
-RELATIVE = {"float64": 1e-6, "float32": 1e-4, "float16": 1e-2, "bfloat16": 5e-2}
-"""By the type computed in, finest first: the error allowed, as a share of the value plus the mean value."""
 
-ABSOLUTE = {"float64": 1e-12} | dict.fromkeys(("float32", "float16", "bfloat16"), 2**-22)
-"""Runtimes approximate Sigmoid, Tanh and Erf to a few units in the last place of 1, in float32 at least."""
+class Bounds(NamedTuple):
+    relative: float
+    """The error allowed, as a share of the value plus its scale."""
+    absolute: float
+    """Runtimes approximate Sigmoid, Tanh and Erf to a few units in the last place of 1, even in float32."""
+    rounding: float
+    """The most that one node's rounding explains: its mean error, as a share of its mean value."""
+
+
+TOLERANCES = {
+    "float64": Bounds(1e-6, 1e-12, 1e-7),
+    "float32": Bounds(1e-4, 2**-22, 1e-5),
+    "float16": Bounds(1e-2, 2**-22, 1e-3),
+    "bfloat16": Bounds(5e-2, 2**-22, 1e-2),
+}
+"""By the type computed in, finest first."""
 
 MOST_OFF_BY_A_STEP = 0.1
 """A tie may round either way, but truncating instead of rounding moves a quarter of the values or more."""
 
-ROUNDING = {"float64": 1e-7, "float32": 1e-5, "float16": 1e-3, "bfloat16": 1e-2}
-"""The most that one node's rounding explains: its mean error, as a share of its mean value."""
-
 TIES = 0.01
-"""Likewise, the share of a quantiser's values that may be one step off."""
+"""The share of a quantiser's values that its own rounding may put one step off."""
 
 DRIFT = 5e-3
 """Rounding goes either way, so in no type does it make all of a node's values this much larger or smaller."""
@@ -30,6 +39,7 @@ DRIFT = 5e-3
 _CHUNK = 1 << 20
 _FEWEST_FOR_A_MEAN = 8
 _SPREAD = 4  # how far below a tensor's mean that of a part may lie by chance
+_LEAST_SCALE = 1e-2  # of the tensor's mean
 _STANDARD_ERRORS = 5
 # Attention masks write -10,000, -1e9 or the lowest float for minus infinity, and scores are added to that.
 _MASKED, _HUGE = -9e3, 1e30
@@ -41,18 +51,21 @@ class Tolerance:
     """What widens the tolerance of a value's own type."""
 
     precision: str = "float64"
-    """The narrowest float type that the value was computed in; a key of RELATIVE."""
+    """The narrowest float type that the value was computed in; a key of TOLERANCES."""
     step: float = 0.0
     """The quantisation step, if the value was rounded to one."""
+
+    def bounds(self, array: Array) -> Bounds:
+        return TOLERANCES[narrowest([array.dtype.name, self.precision])]
 
 
 BY_TYPE = Tolerance()
 
 
 def narrowest(type_names: Iterable[str]) -> str:
-    """The coarsest key of RELATIVE among NumPy's names for some types."""
+    """The coarsest key of TOLERANCES among NumPy's names for some types."""
     names = {_COMPLEX_PARTS.get(name, name) for name in type_names}
-    return next((name for name in reversed(RELATIVE) if name in names), "float64")
+    return next((name for name in reversed(TOLERANCES) if name in names), "float64")
 
 
 Scales = Callable[[Array], Array]
@@ -72,6 +85,43 @@ def difference(
     return next((place + words for place, words in found if words), "")
 
 
+def outputs_difference(
+    actual: Mapping[str, Value],
+    expected: Mapping[str, Value],
+    tolerance: Callable[[str], Tolerance],
+    scales: Callable[[str], Scales] = lambda _name: local_scales,
+) -> str:
+    """The first of a model's outputs that differs, with how. The functions take an output's name."""
+    for name, value in expected.items():
+        if name not in actual:
+            return f"output {name!r}, which is gone"
+        if words := difference(actual[name], value, tolerance(name), scales(name)):
+            return f"output {name!r}: {words}"
+    return ""
+
+
+def node_difference(actual: Value, expected: Value, tolerance: Tolerance, copied: bool = False) -> str:
+    """For one node that had the very same inputs on both sides. A `copied` value has no sum's error."""
+    if not copied and _plainly_equal(actual, expected):
+        return ""
+    scales = np.zeros_like if copied else local_scales
+    return difference(actual, expected, tolerance, scales) or _drift(actual, expected, tolerance)
+
+
+def rtol_and_atol(outputs: Iterable[tuple[Value, Tolerance]]) -> tuple[float, float]:
+    """For other test runners: the widest pair that passes no value which `outputs_difference` rejects."""
+    pairs = [
+        (array, each.bounds(array)) for value, each in outputs for array in tensors_in(value) if array.size
+    ]
+    floats = [(array, bounds) for array, bounds in pairs if is_float(array.dtype)]
+    atol = min((b.absolute + b.relative * float(local_scales(a).min()) for a, b in floats), default=0.0)
+    rtol = min((bounds.relative for _, bounds in floats), default=0.0)
+    # No integer may be one off: they would allow that on every value, and pass a quantiser that truncates.
+    for array in (array for array, _ in pairs if array.dtype.kind in "iub"):
+        rtol, atol = min(rtol, 0.5 / max(np.abs(array.astype(float)).max(), 1)), min(atol, 0.25)
+    return float(rtol), float(f"{0.995 * atol:.3g}")  # so that it is never rounded up
+
+
 def beyond_rounding(actual: Value, expected: Value, tolerance: Tolerance, terms: Iterable[Value] = ()) -> str:
     """For values with no `difference`: how they are further apart than one node's rounding takes them.
 
@@ -81,16 +131,16 @@ def beyond_rounding(actual: Value, expected: Value, tolerance: Tolerance, terms:
     least = max((mean_magnitude(array.ravel()) for array in floats), default=0.0)
     for ours, theirs in zip(tensors_in(actual), tensors_in(expected), strict=True):
         if is_float(theirs.dtype) and theirs.size:
-            precision = narrowest([theirs.dtype.name, tolerance.precision])
+            bounds = tolerance.bounds(theirs)
             error, size = _mean_error(ours.ravel(), theirs.ravel()), mean_magnitude(theirs.ravel())
-            if error > ABSOLUTE[precision] + ROUNDING[precision] * max(size, least):
+            if error > bounds.absolute + bounds.rounding * max(size, least):
                 return f"values of about {size:.2g} are off by {error:.2g}, which is more than rounding"
         elif (off := np.count_nonzero(ours != theirs)) > math.ceil(TIES * theirs.size):
             return f"{off:,} of {theirs.size:,} values are one step off, which is more than rounding"
     return ""
 
 
-def drift(actual: Value, expected: Value, tolerance: Tolerance) -> str:
+def _drift(actual: Value, expected: Value, tolerance: Tolerance) -> str:
     """For values with no `difference`: how they are too large or too small throughout."""
     for ours, theirs in zip(tensors_in(actual), tensors_in(expected), strict=True):
         if "float" not in theirs.dtype.name or np.array_equal(ours, theirs):
@@ -105,7 +155,7 @@ def drift(actual: Value, expected: Value, tolerance: Tolerance) -> str:
         distinct, precision = np.unique(b).size, narrowest([theirs.dtype.name, tolerance.precision])
         noise = np.sqrt(np.mean((error - slope * b) ** 2) / distinct) / b.mean()
         enough = precision != "bfloat16" or distinct >= _FEWEST_FOR_A_MEAN
-        if enough and abs(slope) > _STANDARD_ERRORS * noise + ABSOLUTE[precision] / b.mean():
+        if enough and abs(slope) > _STANDARD_ERRORS * noise + TOLERANCES[precision].absolute / b.mean():
             return f"its values are {abs(slope):.1%} too {'large' if slope > 0 else 'small'}"
     return ""
 
@@ -124,7 +174,7 @@ def local_scales(array: Array) -> Array:
             others = tuple(other for other in range(sizes.ndim) if other != axis)
             scales = np.minimum(scales, sizes.mean(others, keepdims=True))
     # A sum that should be zero is left with a few units in the last place of its terms, in float32 at least.
-    least = mean * min(1e-2, 1e-6 / RELATIVE[narrowest([array.dtype.name])])
+    least = mean * min(_LEAST_SCALE, 1e-6 / BY_TYPE.bounds(array).relative)
     return np.broadcast_to(np.clip(_SPREAD * scales, least, mean), array.shape)
 
 
@@ -181,6 +231,24 @@ def _leaves(value: Value, place: str = "") -> Iterator[tuple[str, Array]]:
         yield place, np.asarray(value)
 
 
+def _plainly_equal(actual: Value, expected: Value) -> bool:
+    """The same bytes, or floats well inside every tolerance. Most outputs are, and this is quick."""
+    if not type(actual) is type(expected) is np.ndarray:
+        return False
+    if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
+        return False
+    if expected.nbytes < _CHUNK and actual.tobytes() == expected.tobytes():
+        return True
+    if expected.dtype != np.float32 or not expected.ndim or expected.size > _CHUNK:
+        return False
+    with np.errstate(all="ignore"):  # NaN and infinity fail this
+        sizes = np.abs(expected)
+        least = sizes.mean() * _LEAST_SCALE if sizes.max() < -_MASKED else 0
+        return bool(
+            (np.abs(actual - expected) - TOLERANCES["float32"].relative / 2 * (sizes + least) <= 0).all()
+        )
+
+
 def _tensor_difference(
     actual: Array, expected: Array, tolerance: Tolerance, scales: Scales | None = None
 ) -> str:
@@ -205,17 +273,14 @@ def _outside(actual: Array, expected: Array, tolerance: Tolerance, scales: Scale
     relative = absolute = 0.0
     sizes = np.zeros(())
     if is_float(expected.dtype):
-        precision = narrowest([expected.dtype.name, tolerance.precision])
-        relative, absolute = RELATIVE[precision], ABSOLUTE[precision]
+        relative, absolute, _ = tolerance.bounds(expected)
         sizes = scales(expected) if scales else np.asarray(mean_magnitude(expected.ravel()))
     flat = (array.reshape(-1) for array in np.broadcast_arrays(actual, expected, sizes))
     wrong, far = [], []
     with np.errstate(all="ignore"):
         for ours, theirs, size in zip(*map(_chunks, flat), strict=True):
             same = (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
-            excess = np.abs(ours - theirs) - (
-                absolute + relative * (np.abs(theirs) + size)
-            )  # NaN past infinity
+            excess = np.abs(ours - theirs) - (absolute + relative * (np.abs(theirs) + size))
             wrong.append(~(same | (excess <= 0)))
             far.append(~(same | (excess <= tolerance.step)))
     few = sum(map(np.count_nonzero, wrong)) <= math.ceil(MOST_OFF_BY_A_STEP * expected.size)
@@ -249,7 +314,7 @@ def _flaw(array: Array) -> str:
             return "all NaN" if np.isnan(array).all() else "all infinite or NaN"
         if array.size > 1 and not _tensor_difference(array, np.full_like(array, array.flat[0]), BY_TYPE):
             return "all equal"
-        return "all but zero" if np.abs(array).max() <= ABSOLUTE[narrowest([array.dtype.name])] else ""
+        return "all but zero" if np.abs(array).max() <= BY_TYPE.bounds(array).absolute else ""
     return "all equal" if array.size > 1 and (array == array.flat[0]).all() else ""
 
 

@@ -21,10 +21,9 @@ from onnxcov.runtimes.interface import RunError
 from onnxcov.testdata.comparison import (
     beyond_rounding,
     difference,
-    drift,
     form_difference,
-    local_scales,
     narrowest,
+    node_difference,
 )
 from onnxcov.testdata.tolerances import adds_up, holds_any, is_random, node_tolerances, only_moves
 
@@ -66,10 +65,10 @@ class Referee:
             if name not in reference:
                 continue
             tolerance = replace(own, precision=narrowest([own.precision, inside]))
-            scales = np.zeros_like if only_moves(node) else local_scales
-            words = difference(output, reference[name], tolerance, scales if self.same_inputs else None)
-            if self.same_inputs and not words:
-                words = drift(output, reference[name], tolerance)
+            if self.same_inputs:
+                words = node_difference(output, reference[name], tolerance, only_moves(node))
+            else:
+                words = difference(output, reference[name], tolerance)
             if self.strict and not words:
                 words = beyond_rounding(output, reference[name], tolerance, inputs if adds_up(node) else ())
             if words:

@@ -13,7 +13,7 @@ from onnxcov.graph.prepare import opsets_of
 from onnxcov.graph.walker import NodeKey, needed_names
 from onnxcov.runtimes.interface import RunError
 from onnxcov.runtimes.onnxruntime import with_every_value_as_output
-from onnxcov.testdata.comparison import difference, weakness
+from onnxcov.testdata.comparison import outputs_difference, weakness
 from onnxcov.testdata.tolerances import Arithmetic, OutputScales, holds_any
 from onnxcov.verify.divergence import Divergence, Referee, first_divergence, first_divergence_alone, follow
 from onnxcov.verify.logbook import Logbook
@@ -62,16 +62,8 @@ class _Run:
 
     def differences(self, actual: Mapping[str, Value], ignored: Set[str]) -> str:
         """The first output that differs from the expected one, with how."""
-        for name, value in self.case.expected.items():
-            if name not in actual:
-                return f"output {name!r}, which is gone"
-            if name not in ignored and (
-                words := difference(
-                    actual[name], value, self.arithmetic.tolerance(name), self.scales.of(name)
-                )
-            ):
-                return f"output {name!r}: {words}"
-        return ""
+        expected = {name: value for name, value in self.case.expected.items() if name not in ignored}
+        return outputs_difference(actual, expected, self.arithmetic.tolerance, self.scales.of)
 
 
 def judge(bench: Bench, case: Case) -> Outcome:

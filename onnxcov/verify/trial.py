@@ -20,7 +20,7 @@ from onnxcov.graph.loading import load_model, refuse_endless_loops
 from onnxcov.graph.prepare import prepare
 from onnxcov.graph.values import type_name
 from onnxcov.runtimes.interface import RunError
-from onnxcov.testdata.comparison import difference, form_of, local_scales, weakness
+from onnxcov.testdata.comparison import form_of, outputs_difference, weakness
 from onnxcov.testdata.files import (
     DataError,
     DataSet,
@@ -149,14 +149,9 @@ def _owns(path: Path, folder: Path, oracle: Oracle, by_outputs: bool) -> bool:
         refuse_endless_loops(model.graph)
         executor, arithmetic = Executor(model, path.parent), Arithmetic()
         ours = executor.run(data.inputs, arithmetic)
-
-        def are_stored(actual: Mapping[str, Value]) -> bool:
-            return not any(
-                difference(actual[name], value, arithmetic.tolerance(name), local_scales)
-                for name, value in data.outputs.items()
-            )
-
-        return are_stored(ours) or are_stored(oracle.run_other(model, data.inputs))
+        return not outputs_difference(ours, data.outputs, arithmetic.tolerance) or not outputs_difference(
+            oracle.run_other(model, data.inputs), data.outputs, arithmetic.tolerance
+        )
     except ModelError:
         return False
 

@@ -1,15 +1,23 @@
 import numpy as np
 import pytest
 
-from onnxcov.testdata.comparison import RELATIVE, Tolerance, beyond_rounding, difference, weakness
+from onnxcov.testdata.comparison import (
+    TOLERANCES,
+    Tolerance,
+    beyond_rounding,
+    difference,
+    outputs_difference,
+    rtol_and_atol,
+    weakness,
+)
 
 RAMP = np.linspace(1, 2, 20)
 
 
 @pytest.mark.parametrize("name", ["float64", "float32", "float16"])
 def test_tolerances_follow_the_type(name):
-    assert not difference((RAMP * (1 + RELATIVE[name] / 2)).astype(name), RAMP.astype(name))
-    assert difference((RAMP * (1 + RELATIVE[name] * 4)).astype(name), RAMP.astype(name))
+    assert not difference((RAMP * (1 + TOLERANCES[name].relative / 2)).astype(name), RAMP.astype(name))
+    assert difference((RAMP * (1 + TOLERANCES[name].relative * 4)).astype(name), RAMP.astype(name))
 
 
 def test_small_values_are_held_to_their_own_size():
@@ -57,3 +65,16 @@ def test_terms_that_cancel_keep_their_rounding():
     ours, theirs = np.float32([0.010005]), np.float32([0.01])
     assert beyond_rounding(ours, theirs, Tolerance())
     assert not beyond_rounding(ours, theirs, Tolerance(), [np.float32([50, -49.99])])
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [np.float32([1e3, 1e-3, 2e-3, 1e-3]), np.float16([1, 2, 3, 4]), np.int8([5, 6, 7, 8]), np.int64([10**6])],
+)
+def test_other_runners_pass_nothing_that_verify_rejects(expected):
+    tolerance = Tolerance(step=float(expected.dtype == np.int8))
+    rtol, atol = rtol_and_atol([(expected, tolerance), (np.float32([1e6]), Tolerance())])
+    for error in np.logspace(-8, 1, 200):
+        actual = (expected + error).astype(expected.dtype)
+        if outputs_difference({"y": actual}, {"y": expected}, lambda _name: tolerance):
+            assert not np.allclose(actual.astype(float), expected.astype(float), rtol, atol)

@@ -16,10 +16,9 @@ from onnxcov.base.privacy import public_text
 from onnxcov.operators.names import operator_name, split_operator
 from onnxcov.operators.schemas import schema_version
 from onnxcov.testcases.components.records import Component, CrossCheck, Request
+from onnxcov.testcases.contents import standard_files
 from onnxcov.testcases.folders import files_in, first_stranger
 from onnxcov.testcases.records import COMPONENT_FILE
-from onnxcov.testcases.standard_layout import standard_files
-from onnxcov.testdata.comparison import Tolerance
 from onnxcov.testdata.files import write_files
 
 FORMAT = 1
@@ -56,7 +55,9 @@ def describe(component: Component, check: CrossCheck) -> dict[str, object]:
 
 def write_component(folder: Path, component: Component, check: CrossCheck) -> None:
     """All of it or nothing. An older one is replaced only if it is still just as it was written."""
-    files = _files(component)
+    files = standard_files(
+        component.model, [component.data], [*component.tolerances.values()], random=component.random
+    )
     digests = {name: _digest(content) for name, content in files.items()}
     record = {"format": FORMAT, "onnx": onnx.__version__, **describe(component, check), "files": digests}
     files[COMPONENT_FILE] = _sealed(record)
@@ -77,12 +78,6 @@ def write_component(folder: Path, component: Component, check: CrossCheck) -> No
             old.rename(folder)
         for scratch in (new, old):
             shutil.rmtree(scratch, ignore_errors=True)
-
-
-def _files(component: Component) -> dict[str, bytes]:
-    # Other runners would allow a quantiser's step on every value, and so pass one that truncates.
-    tolerances = [Tolerance(tolerance.precision) for tolerance in component.tolerances.values()]
-    return standard_files(component.model, [component.data], tolerances, random=component.random)
 
 
 def _holds(folder: Path, files: Mapping[str, bytes]) -> bool:

@@ -16,7 +16,7 @@ from onnxcov.testcases.components.building import build
 from onnxcov.testcases.components.folders import folder_name, write_component
 from onnxcov.testcases.components.records import CrossCheck, Impossible, Request, Result
 from onnxcov.testcases.components.settings import is_for
-from onnxcov.testdata.comparison import difference, form_difference
+from onnxcov.testdata.comparison import form_difference, outputs_difference
 
 
 def requests_for_all(template: Request) -> list[Request]:
@@ -63,14 +63,15 @@ def _cross_check(result: Result) -> CrossCheck:
         outputs = exact_session(component.model).run(component.data.inputs)
     except RunError as refusal:
         return CrossCheck("cannot run", str(refusal))
-    for name, expected in component.data.outputs.items():
-        if component.random:
-            misfit = form_difference(outputs[name], expected)
-        else:
-            misfit = difference(outputs[name], expected, component.tolerances[name])
-        if misfit:
-            return CrossCheck("differs", f"{name}: {misfit}")
-    return CrossCheck("agrees", "in type and shape" if component.random else "")
+    if component.random:
+        words = form_difference(list(outputs.values()), list(component.data.outputs.values()))
+    else:
+        words = outputs_difference(outputs, component.data.outputs, component.tolerances.__getitem__)
+    return (
+        CrossCheck("differs", words)
+        if words
+        else CrossCheck("agrees", "in type and shape" * component.random)
+    )
 
 
 def _written(result: Result, folder: Path) -> Result:
