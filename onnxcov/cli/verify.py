@@ -20,13 +20,15 @@ MOST_NAMED = 3
 def command(request: VerifyRequest, out: Destination) -> int:
     """Run the models that a plan covers, with only its kernels.
 
-    Their outputs are held to their test data, or else to ONNX Runtime's.
+    Their outputs are compared with their test data, or else with ONNX Runtime's.
     With no plan options, it runs every model. It exits 1 unless all of them ran, and
     on any mismatch. With --fold or --lower, the rewritten model must give the original's outputs.
+    With --on, that runtime runs each model as it is.
 
     \b
     Example:
       onnxcov verify --target 90%
+      onnxcov verify --on openvino
       onnxcov verify --select 'bert*' --dim batch_size=1 --dim sequence_length=128
     """
     result = verify(request, CONSOLE)
@@ -34,7 +36,8 @@ def command(request: VerifyRequest, out: Destination) -> int:
     _note_unknown_dims(request.dims, result.outcomes)
     _advise(result)
     if not result.failure:
-        suggest(with_same(BackendPlanOptions, "roadmap"), "for covered and verified side by side")
+        if not request.on:
+            suggest(with_same(BackendPlanOptions, "roadmap"), "for covered and verified side by side")
         return 0
     note(f"Failed: {result.failure}.")
     if failed := sorted(name for name, outcome in result.outcomes.items() if outcome.failed) + result.unseen:

@@ -17,9 +17,11 @@ from onnxcov.census.records import Census
 from onnxcov.commands.corpus import Corpus
 from onnxcov.commands.options import (
     CaseSize,
+    Device,
     Dims,
     Jobs,
     PerUse,
+    ShowOutput,
     existing,
     folder,
     memory_for,
@@ -77,7 +79,7 @@ class ConformRequest(Corpus):
         ),
     ] = True
     dims: Dims = field(default_factory=dict)
-    device: Annotated[str, Option("For OpenVINO and onnx.backend modules.", "NAME")] = "CPU"
+    device: Device = "CPU"
     timeout: Annotated[float, timeout_for("one case")] = DEFAULT_CASE_SECONDS
     memory: Annotated[int | None, memory_for("one worker")] = None
     jobs: Jobs = None
@@ -99,7 +101,7 @@ class ConformRequest(Corpus):
             once=True,
         ),
     ] = None
-    show_output: Annotated[bool, Option("Let what the runtimes print through to standard error.")] = False
+    show_output: ShowOutput = False
 
     @cached_property
     def targets(self) -> list[Target]:

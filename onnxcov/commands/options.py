@@ -136,3 +136,7 @@ PerUse = Annotated[
     Option("The most cases for one version, type and set of attributes.", "N", whole_number(1, 1_000_000)),
 ]
 CaseSize = Annotated[int, Option("Shrink cases that are larger.", "SIZE", parse_size, shown_default="256kB")]
+
+
+Device = Annotated[str, Option("For OpenVINO and onnx.backend modules.", "NAME")]
+ShowOutput = Annotated[bool, Option("Let what the runtimes print through to standard error.")]

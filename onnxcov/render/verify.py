@@ -1,18 +1,15 @@
 """What a verification found."""
 
-from collections import Counter
-from collections.abc import Mapping
-
 from onnxcov.base.wording import counted
 from onnxcov.commands.verify import VerifyResult
 from onnxcov.render.tables import as_json, as_lines, markdown_text, table
-from onnxcov.verify.records import STATUSES, Outcome
+from onnxcov.verify.records import STATUSES
 
 
 def render_verify(result: VerifyResult, output_format: str) -> str:
-    outcomes, total, unseen = result.outcomes, len(result.census.models), result.unseen
     if output_format == "json":
-        return as_json({**verify_data(outcomes, total), "unseen": unseen})
+        return as_json(_data(result))
+    outcomes = result.outcomes
     results = sorted(outcomes.items())
     if output_format == "csv":
         rows = ((name, o.status, str(o.weak).lower(), o.reason, " ".join(o.kernels)) for name, o in results)
@@ -21,14 +18,13 @@ def render_verify(result: VerifyResult, output_format: str) -> str:
     if output_format == "markdown":
         cells = ((name, o.status, len(o.kernels), o.reason) for name, o in results)
         listing = table("markdown", ("model", "status", "kernels", "reason"), cells)
-        return f"{listing}\n{markdown_text(summary(outcomes, total))}\n"
+        return f"{listing}\n{markdown_text(_summary(result))}\n"
     width = max((len(outcome.status) for outcome in outcomes.values()), default=0)
     lines = [f"{o.status:{width}}  {name}: {o.reason}" for name, o in results]
-    return as_lines([*lines, summary(outcomes, total)])
+    return as_lines([*lines, _summary(result)])
 
 
-def verify_data(outcomes: Mapping[str, Outcome], total: int) -> dict[str, object]:
-    counts = Counter(outcome.status for outcome in outcomes.values())
+def _data(result: VerifyResult) -> dict[str, object]:
     models = [
         {
             "name": name,
@@ -42,23 +38,27 @@ def verify_data(outcomes: Mapping[str, Outcome], total: int) -> dict[str, object
             "inputs": outcome.inputs,
             "changed": outcome.changed,
         }
-        for name, outcome in sorted(outcomes.items())
+        for name, outcome in sorted(result.outcomes.items())
     ]
-    statuses = {status: counts[status] for status in STATUSES}
-    return {"total": total, "covered": len(outcomes), "statuses": statuses, "models": models}
+    return {
+        **({"runtime": result.runtime} if result.runtime else {}),
+        "total": len(result.census.models),
+        "covered": len(models),
+        "statuses": result.statuses,
+        "models": models,
+        "unseen": result.unseen,
+    }
 
 
-def summary(outcomes: Mapping[str, Outcome], total: int) -> str:
-    counts = Counter(outcome.status for outcome in outcomes.values())
-    weak = sum(outcome.weak for outcome in outcomes.values() if outcome.status == "verified")
-    kernels = {op for outcome in outcomes.values() for op in outcome.kernels}
-    noun = "model" if len(outcomes) == total else "covered model"
+def _summary(result: VerifyResult) -> str:
+    (_, verified), *others = result.statuses.items()
+    models = counted(len(result.outcomes), "covered model" if result.uncovered else "model")
+    weak = f" ({result.weakly_verified:,} on weak evidence)" * bool(result.weakly_verified)
+    on = f" on {result.runtime}" * bool(result.runtime)
     parts = [
-        f"{counts['verified']:,} of {counted(len(outcomes), noun)} verified"
-        + (f" ({weak:,} on weak evidence)" if weak else ""),
-        *(f"{counts[status]:,} {status}" for status in STATUSES[1:] if counts[status]),
+        f"{verified:,} of {models} verified{on}{weak}",
+        *(f"{n:,} {status}" for status, n in others if n),
     ]
-    uncovered = (
-        f" The plan leaves out {total - len(outcomes):,} of {total:,}." if total > len(outcomes) else ""
-    )
-    return f"{', '.join(parts)}; {counted(len(kernels), 'kernel')} ran.{uncovered}"
+    kernels = f"; {counted(len(result.kernels), 'kernel')} ran" * (not result.runtime)
+    rest = f" The plan leaves out {result.uncovered:,} of {len(result.census.models):,}."
+    return f"{', '.join(parts)}{kernels}.{rest * bool(result.uncovered)}"

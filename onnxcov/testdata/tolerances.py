@@ -5,13 +5,18 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from onnx import ModelProto, NodeProto
 
-from onnxcov.executor.interpreter import run_node
+from onnxcov.executor.interpreter import Executor, run_node
+from onnxcov.executor.program import Observer
 from onnxcov.executor.values import Array, Value
 from onnxcov.graph.prepare import opsets_of
-from onnxcov.graph.walker import NodeKey, node_key, subgraphs, walk
+from onnxcov.graph.walker import NodeKey, needed_names, node_key, subgraphs, walk
 from onnxcov.operators.families import family_of
 from onnxcov.testdata.comparison import Scales, Tolerance, is_float, local_scales, narrowest, tensors_in
 
+_MOVERS = (
+    *("Concat", "Gather", "Identity", "Slice", "Split", "Transpose"),
+    *("Flatten", "Reshape", "Squeeze", "Unsqueeze"),
+)
 _QUANTISERS = ("QuantizeLinear", "DynamicQuantizeLinear", "QGemm")
 # These round their activations to 8 bits inside, which is the precision of bfloat16.
 _EIGHT_BITS_INSIDE = ("DynamicQuantizeLSTM", "DynamicQuantizeMatMul")
@@ -81,6 +86,15 @@ def holds_any(node: NodeProto, wanted: Collection[NodeKey]) -> bool:
     return bool(wanted) and any(node_key(each) in wanted for each in (node, *inner))
 
 
+def depending_on(model: ModelProto, sources: Collection[NodeKey]) -> set[str]:
+    """The main graph's values that depend on these nodes."""
+    reached: set[str] = set()
+    for node in model.graph.node if sources else ():
+        if holds_any(node, sources) or not reached.isdisjoint(needed_names(node)):
+            reached.update(node.output)
+    return reached
+
+
 def _inner_precision(node: NodeProto) -> str:
     if node.op_type == "MatMulNBits":
         level = next((a.i for a in node.attribute if a.name == "accuracy_level"), 0)
@@ -88,22 +102,6 @@ def _inner_precision(node: NodeProto) -> str:
     if node.domain == "ai.onnx.ml":  # their coefficients are float32, whatever the input's type
         return "float32"
     return "bfloat16" if node.op_type in _EIGHT_BITS_INSIDE else ""
-
-
-_MOVERS = frozenset(
-    (
-        "Concat",
-        "Flatten",
-        "Gather",
-        "Identity",
-        "Reshape",
-        "Slice",
-        "Split",
-        "Squeeze",
-        "Transpose",
-        "Unsqueeze",
-    )
-)
 
 
 def only_moves(node: NodeProto) -> bool:
@@ -142,6 +140,17 @@ class OutputScales:
     def _leads_out(self, node: NodeProto) -> bool:
         keeps_sizes = only_moves(node) or (node.domain, node.op_type) == ("", "Cast")
         return keeps_sizes and not self._wanted.isdisjoint(node.output)
+
+
+def observer_of(executor: Executor, arithmetic: Arithmetic, scales: OutputScales) -> Observer:
+    """For the executor's run, to fill both in."""
+
+    def observe(node: NodeProto, inputs: list[Value], outputs: list[Value]) -> None:
+        arithmetic(node, inputs, outputs)
+        if executor.is_top_level(node):
+            scales(node, inputs, outputs)
+
+    return observe
 
 
 def _holds_floats(value: Value) -> bool:

@@ -1,20 +1,20 @@
 """Running a model on one set of inputs, and judging its outputs."""
 
-from collections.abc import Collection, Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import partial
 
-from onnx import ModelProto, NodeProto
+from onnx import ModelProto
 
 from onnxcov.executor.errors import ExecutorError, TooLargeError
 from onnxcov.executor.program import describe
 from onnxcov.executor.values import Value
 from onnxcov.graph.prepare import opsets_of
-from onnxcov.graph.walker import NodeKey, needed_names
 from onnxcov.runtimes.interface import RunError
 from onnxcov.runtimes.onnxruntime import with_every_value_as_output
 from onnxcov.testdata.comparison import outputs_difference, weakness
-from onnxcov.testdata.tolerances import Arithmetic, OutputScales, holds_any
+from onnxcov.testdata.files import DataSet
+from onnxcov.testdata.tolerances import Arithmetic, OutputScales, depending_on, observer_of
 from onnxcov.verify.divergence import Divergence, Referee, first_divergence, first_divergence_alone, follow
 from onnxcov.verify.logbook import Logbook
 from onnxcov.verify.oracle import Oracle
@@ -36,17 +36,20 @@ class Case:
     """Always the original model's."""
     source: str
     """Where the expected outputs are from; if there are none, why not."""
+    stored: bool = False
+    """Whether they are from test data, and not ONNX Runtime's."""
 
 
 @dataclass(frozen=True)
 class Bench:
-    """The original model, prepared, and the two sides that are compared."""
+    """One model's verification, whatever it is run on."""
 
     model: ModelProto
-    subjects: Subjects
+    """The original, prepared."""
     oracle: Oracle
     logbook: Logbook
-    each_node: bool
+    compare: Callable[["Bench", Case], Outcome]
+    takes: Callable[[DataSet], bool] = lambda _data: True
 
 
 @dataclass(frozen=True)
@@ -66,20 +69,16 @@ class _Run:
         return outputs_difference(actual, expected, self.arithmetic.tolerance, self.scales.of)
 
 
-def judge(bench: Bench, case: Case) -> Outcome:
+def compare_on_executor(subjects: Subjects, each_node: bool, bench: Bench, case: Case) -> Outcome:
     """`verified`, `ran` or `mismatch`. The errors of the executor and of a rewrite pass through."""
-    subject, arithmetic = bench.subjects.suiting(case.feeds), Arithmetic()
+    subject, arithmetic = subjects.suiting(case.feeds), Arithmetic()
     scales = OutputScales(subject.model)
-
-    def observe(node: NodeProto, inputs: list[Value], outputs: list[Value]) -> None:
-        arithmetic(node, inputs, outputs)
-        if subject.executor.is_top_level(node):
-            scales(node, inputs, outputs)
-
-    actual = subject.executor.run(subject.taken(case.feeds), observe)
-    run = _Run(subject, case, arithmetic, scales, _downstream(subject.model, arithmetic.random))
+    actual = subject.executor.run(
+        subject.taken(case.feeds), observer_of(subject.executor, arithmetic, scales)
+    )
+    run = _Run(subject, case, arithmetic, scales, depending_on(subject.model, arithmetic.random))
     if not case.expected:
-        return _without_expectation(bench, run, actual)
+        return _without_expectation(subjects, run, actual)
     if unequal := run.differences(actual, run.drawn):
         outcome = Outcome("mismatch", f"differs from {case.source} in {unequal}")
     elif run.drawn and run.differences(actual, set()):
@@ -89,26 +88,26 @@ def judge(bench: Bench, case: Case) -> Outcome:
         outcome = Outcome("verified", f"matches {case.source}")
     del actual
     doubt = weakness(case.expected.values())
-    if outcome.status != "verified" or doubt or bench.each_node:
-        standing = _flagged(outcome, doubt) if outcome.status == "verified" else outcome
-        bench.logbook.stand(replace(standing, kernels=bench.subjects.ran))
+    if outcome.status != "verified" or doubt or each_node:
+        standing = flagged(outcome, doubt) if outcome.status == "verified" else outcome
+        bench.logbook.stand(replace(standing, kernels=subjects.ran))
         outcome = _node_by_node(bench, run, outcome)
         bench.logbook.stand(None)
-    return _flagged(outcome, doubt) if outcome.status == "verified" else outcome
+    return flagged(outcome, doubt) if outcome.status == "verified" else outcome
 
 
-def _without_expectation(bench: Bench, run: _Run, actual: Mapping[str, Value]) -> Outcome:
+def _without_expectation(subjects: Subjects, run: _Run, actual: Mapping[str, Value]) -> Outcome:
     """The kernels go unchecked, but a rewrite need not: the executor can run the original too."""
     outcome = Outcome("ran", f"nothing to compare with: {run.case.source}")
     if run.subject.rewritten:
         try:
-            before = replace(run.case, expected=bench.subjects.original_outputs(run.case.feeds))
+            before = replace(run.case, expected=subjects.original_outputs(run.case.feeds))
         except ExecutorError as error:
             return replace(outcome, reason=f"{outcome.reason}; the original does not run: {error}")
         if unequal := replace(run, case=before).differences(actual, run.drawn):
             return Outcome("mismatch", f"the rewrite changes {unequal}")
         outcome = replace(outcome, reason=f"{outcome.reason}; on our kernels, the rewrite changes no output")
-    return _flagged(outcome, weakness(actual.values()))
+    return flagged(outcome, weakness(actual.values()))
 
 
 def _node_by_node(bench: Bench, run: _Run, outcome: Outcome) -> Outcome:
@@ -144,7 +143,7 @@ def _node_by_node(bench: Bench, run: _Run, outcome: Outcome) -> Outcome:
         each_node=True,
         accumulated_rounding=True,
     )
-    return _flagged(rounded, "" if coarse or weakness(run.case.expected.values()) else outcome.reason)
+    return flagged(rounded, "" if coarse or weakness(run.case.expected.values()) else outcome.reason)
 
 
 def _runtime_is_wrong(oracle: Oracle, run: _Run) -> bool:
@@ -204,16 +203,7 @@ def _search(oracle: Oracle, run: _Run, strict: bool) -> tuple[Divergence | None,
     return first_divergence(subject.executor, feeds, theirs, run.arithmetic.random, referee), theirs
 
 
-def _downstream(model: ModelProto, sources: Collection[NodeKey]) -> set[str]:
-    """The main graph's values that depend on these nodes."""
-    reached: set[str] = set()
-    for node in model.graph.node if sources else ():
-        if holds_any(node, sources) or not reached.isdisjoint(needed_names(node)):
-            reached.update(node.output)
-    return reached
-
-
-def _flagged(outcome: Outcome, doubt: str) -> Outcome:
+def flagged(outcome: Outcome, doubt: str) -> Outcome:
     if not doubt:
         return outcome
     return replace(outcome, weak=True, reason=f"{outcome.reason}; weak evidence: {doubt}")

@@ -6,17 +6,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from onnxcov.base.files import write_file
 from onnxcov.verify.records import Outcome
+
+Place = Literal["executor", "reference", "runtime"]
+"""`runtime` is the one that `--on` names."""
 
 
 @dataclass
 class Logbook:
     path: Path
     """In a scratch folder that only this run can write to."""
-    inside_runtime: bool = False
-    runtime_seconds: float = 0.0
+    place: Place = "executor"
+    reference_seconds: float = 0.0
     standing: Outcome | None = None
     """What the outputs showed, which holds whatever becomes of the comparison node by node."""
     more_to_run: bool = False
@@ -36,14 +40,14 @@ class Logbook:
         self._save()
 
     @contextmanager
-    def in_runtime(self) -> Iterator[None]:
-        self.inside_runtime, start = True, time.monotonic()
+    def inside(self, place: Place) -> Iterator[None]:
+        self.place, start = place, time.monotonic()
         self._save()
         try:
             yield
         finally:
-            self.inside_runtime = False
-            self.runtime_seconds += time.monotonic() - start
+            self.place = "executor"
+            self.reference_seconds += (time.monotonic() - start) * (place == "reference")
             self._save()
 
     def _save(self) -> None:

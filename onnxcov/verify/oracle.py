@@ -26,7 +26,7 @@ class Oracle:
         """Raises RunError, with a whole clause for its message."""
         if not self.absence and not self._session:
             try:
-                with self._logbook.in_runtime():
+                with self._logbook.inside("reference"):
                     self._session = exact_session(self._model, self._folder)
             except OnnxcovError as refusal:  # also an installed runtime that cannot be imported
                 self.absence = f"ONNX Runtime refuses the model: {refusal}"
@@ -34,7 +34,7 @@ class Oracle:
         if not self._session:
             raise RunError(self.absence)
         try:
-            with self._logbook.in_runtime():
+            with self._logbook.inside("reference"):
                 return self._session.run(feeds)
         except RunError as refusal:
             raise RunError(f"ONNX Runtime fails on these inputs: {refusal}") from None
@@ -47,5 +47,5 @@ class Oracle:
 
     def release(self) -> None:
         """Frees the loaded model's memory, until it is next needed."""
-        with self._logbook.in_runtime():
+        with self._logbook.inside("reference"):
             self._session = None

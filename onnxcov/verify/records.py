@@ -10,9 +10,19 @@ from typing import Any, Literal, get_args
 from onnxcov.base.wording import counted
 from onnxcov.census.records import Verification
 from onnxcov.rewriting.records import AS_IT_IS, Rewriting, Supports
+from onnxcov.runtimes.targets import Target
 
 Status = Literal[
-    "verified", "ran", "mismatch", "no-kernel", "no-inputs", "unavailable", "error", "timeout", "crashed"
+    "verified",
+    "ran",
+    "mismatch",
+    "unsupported",
+    "no-kernel",
+    "no-inputs",
+    "unavailable",
+    "error",
+    "timeout",
+    "crashed",
 ]
 STATUSES: tuple[Status, ...] = get_args(Status)
 PASSES = ("verified", "ran")
@@ -40,6 +50,8 @@ class Settings:
     """The uses that the rewrite may leave as they are."""
     substitute: Path | None = None
     """A file that was rewritten already, for the executor to run in the model's place."""
+    on: Target | None = None
+    """The runtime that runs the model as it is, in place of the executor."""
 
 
 @dataclass(frozen=True)

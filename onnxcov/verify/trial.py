@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from onnxcov.base.errors import ModelError, cause_of
@@ -15,11 +16,13 @@ from onnxcov.executor.errors import (
 )
 from onnxcov.executor.interpreter import Executor
 from onnxcov.executor.values import Value
+from onnxcov.executor.weights import check_stored
 from onnxcov.graph.formats import text_format
 from onnxcov.graph.loading import load_model, refuse_endless_loops
 from onnxcov.graph.prepare import prepare
 from onnxcov.graph.values import type_name
-from onnxcov.runtimes.interface import RunError
+from onnxcov.graph.walker import all_tensors
+from onnxcov.runtimes.interface import NotSupported, RunCrashed, RunError, Runtime
 from onnxcov.testdata.comparison import form_of, outputs_difference, weakness
 from onnxcov.testdata.files import (
     DataError,
@@ -35,8 +38,9 @@ from onnxcov.testdata.files import (
 from onnxcov.testdata.inputs import Attempt, NoInputsError, attempts
 from onnxcov.testdata.sizes import dimension_names
 from onnxcov.testdata.tolerances import Arithmetic
-from onnxcov.verify.judging import RUNTIME, Bench, Case, judge
+from onnxcov.verify.judging import RUNTIME, Bench, Case, compare_on_executor
 from onnxcov.verify.logbook import Logbook
+from onnxcov.verify.on_runtime import compare_on_runtime
 from onnxcov.verify.oracle import Oracle
 from onnxcov.verify.records import Outcome, Settings, Status
 from onnxcov.verify.subject import BrokenPlanError, Subjects
@@ -44,6 +48,8 @@ from onnxcov.verify.subject import BrokenPlanError, Subjects
 MAX_WEAK_ATTEMPTS = 2
 
 _STATUSES: tuple[tuple[type[ModelError], Status], ...] = (
+    (NotSupported, "unsupported"),
+    (RunCrashed, "crashed"),
     (NoKernelError, "no-kernel"),
     (TooLargeError, "error"),
     (UnsupportedError, "no-kernel"),
@@ -53,8 +59,10 @@ _STATUSES: tuple[tuple[type[ModelError], Status], ...] = (
 )
 
 
-def verify_file(path: Path, settings: Settings, logbook: Logbook, no_runtime: str = "") -> Outcome:
-    """`no_runtime` says why ONNX Runtime is not to be asked, if it is not."""
+def verify_file(
+    path: Path, settings: Settings, logbook: Logbook, no_runtime: str = "", runtime: Runtime | None = None
+) -> Outcome:
+    """On `runtime`, or else the executor. `no_runtime` says why ONNX Runtime is not to be asked, if so."""
     try:
         model = load_model(path)
     except ModelError as error:
@@ -65,17 +73,27 @@ def verify_file(path: Path, settings: Settings, logbook: Logbook, no_runtime: st
         imports = len(model.opset_import)
         prepare(model)
         refuse_endless_loops(model.graph)
-        subjects = Subjects(model, path, settings)
-        settings = replace(settings, dims={**settings.dims, **subjects.fixed_dims()})
         # ONNX Runtime gets the model as it was saved, so that a fault in preparing it shows too.
         saved = load_model(path) if text_format(path.name) else path
         # Of a domain that is imported twice it would take the last import, and not the highest.
         oracle = Oracle(
             model if len(model.opset_import) < imports else saved, path.parent, logbook, no_runtime
         )
-        # With a substitute it is the rewrite that is on trial, not the kernels.
-        each_node = settings.each_node and not settings.substitute
-        outcome = _verify(Bench(model, subjects, oracle, logbook, each_node), path, settings)
+        if runtime:
+            for tensor in all_tensors(model):  # refuses data that lies outside the model's folder
+                check_stored(tensor, path.parent)
+            with logbook.inside("runtime"):
+                session = runtime.load(saved, path.parent)
+            bench = Bench(model, oracle, logbook, partial(compare_on_runtime, session, path.parent))
+        else:
+            subjects = Subjects(model, path, settings)
+            settings = replace(settings, dims={**settings.dims, **subjects.fixed_dims()})
+            # With a substitute it is the rewrite that is tested, not the kernels.
+            each_node = settings.each_node and not settings.substitute
+            bench = Bench(
+                model, oracle, logbook, partial(compare_on_executor, subjects, each_node), subjects.takes
+            )
+        outcome = _verify(bench, path, settings)
     except ModelError as error:
         outcome = _failure(error)
     return replace(outcome, kernels=subjects.ran if subjects else (), dimensions=dimensions)
@@ -118,7 +136,7 @@ def _runs(bench: Bench, path: Path, settings: Settings) -> Iterator[Outcome]:
         bench.logbook.more_to_run = resized or number < len(found)
         try:
             data = read_data_set(folder, graph, prefix)
-            if resized and not (data.outputs and bench.subjects.takes(data)):
+            if resized and not (data.outputs and bench.takes(data)):
                 continue
             outcome = _on_data(bench, data, settings.dims)
         except DataError as error:
@@ -161,7 +179,7 @@ def _on_data(bench: Bench, data: DataSet, dims: Mapping[str, int]) -> Outcome:
     if missing_inputs(data, bench.model.graph):
         return _on_seeded(bench, dims, data.inputs)
     if data.outputs:
-        return _judged(bench, Case(data.inputs, data.outputs, data.name))
+        return _judged(bench, Case(data.inputs, data.outputs, data.name, stored=True))
     try:
         case = Case(data.inputs, bench.oracle.outputs(data.inputs), f"{RUNTIME} on {data.name}")
     except RunError as refusal:
@@ -229,7 +247,7 @@ def _tried(bench: Bench, case: Case) -> tuple[Outcome, bool]:
     """The outcome, and whether it is an error that other inputs might avoid."""
     inputs = {name: form_of(value) for name, value in case.feeds.items()}
     try:
-        return replace(judge(bench, case), inputs=inputs), False
-    except (ExecutorError, BrokenPlanError) as error:
+        return replace(bench.compare(bench, case), inputs=inputs), False
+    except (ExecutorError, BrokenPlanError, RunError) as error:
         outcome = replace(_failure(error), inputs=inputs)
         return outcome, outcome.status == "error" and not isinstance(error, TooLargeError)

@@ -13,10 +13,12 @@ from pathlib import Path
 
 from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.base.optional import is_installed
-from onnxcov.base.privacy import without_folders, without_secrets
+from onnxcov.base.privacy import public_text, without_folders, without_secrets
 from onnxcov.base.workers import Lost, Pool
 from onnxcov.census.freshness import has_changed
 from onnxcov.census.records import Model
+from onnxcov.runtimes.opening import open_runtime, pool_for, version_of
+from onnxcov.runtimes.targets import Target
 from onnxcov.sources.unpacking import Sweeper, model_file
 from onnxcov.verify.logbook import Logbook
 from onnxcov.verify.records import DEFAULT_SECONDS, Outcome, Settings
@@ -45,6 +47,9 @@ def verify_models(
     no_runtime = "" if is_installed("onnxruntime") else "ONNX Runtime is not installed"
     no_runtime = no_runtime if settings.use_runtime else "ONNX Runtime was not asked"
     with tempfile.TemporaryDirectory(prefix="onnxcov-") as scratch:
+        if settings.on:
+            version_of(settings.on, Path(scratch))
+            pool = pool_for(settings.on, pool)
         jobs, by_name = [], {model.name: model for model in models}
         for number, model in enumerate(models):
             if model.path and model.path.is_file():
@@ -53,7 +58,8 @@ def verify_models(
             else:
                 yield model.name, Outcome("unavailable", _whereabouts(model), changed=bool(model.path))
         sweeper, retry = Sweeper(job.path for job in jobs), partial(_retry, seconds=pool.seconds or math.inf)
-        with closing(pool.run(_work, jobs, "model", prepare=_import_all, retry=retry)) as results:
+        prepare = partial(_prepare, settings.on, Path(scratch))
+        with closing(pool.run(_work, jobs, "model", prepare=prepare, retry=retry)) as results:
             for job, result in results:
                 outcome = _after_loss(job, result) if isinstance(result, Lost) else result
                 shutil.rmtree(job.scratch, ignore_errors=True)
@@ -62,6 +68,8 @@ def verify_models(
                 reason = without_folders(outcome.reason, *(file.parent for file in files if file))
                 if outcome.status == "crashed" and pool.memory_bytes:  # BLAS exits when it cannot allocate
                     reason += "; --memory may be too low"
+                if settings.on:
+                    reason = public_text(reason, settings.on.secrets)
                 # Asked after the run, as the file may have changed during it.
                 if changed := has_changed(by_name[job.name]):
                     reason += "; it has changed since the scan"
@@ -80,13 +88,13 @@ def _whereabouts(model: Model) -> str:
 def _retry(job: _Job, lost: Lost, seconds: float) -> _Job | None:
     """The job without the comparison of nodes, or without ONNX Runtime, where that was at fault."""
     log = Logbook.read(job.logbook_path)
-    if log.outcome:
+    if log.outcome or log.place == "runtime":
         return None
     if log.standing and job.settings.each_node:
         again = replace(job, settings=replace(job.settings, each_node=False))
-    elif lost.kind == "timeout" and (log.inside_runtime or log.runtime_seconds > seconds / 2):
+    elif lost.kind == "timeout" and (log.place == "reference" or log.reference_seconds > seconds / 2):
         again = replace(job, no_runtime=f"ONNX Runtime was too slow for the limit of {seconds:g} s")
-    elif log.inside_runtime:
+    elif log.place == "reference":
         again = replace(job, no_runtime=f"ONNX Runtime crashed: {lost.reason}")
     else:
         return None
@@ -95,13 +103,18 @@ def _retry(job: _Job, lost: Lost, seconds: float) -> _Job | None:
 
 
 def _after_loss(job: _Job, lost: Lost) -> Outcome:
-    if outcome := Logbook.read(job.logbook_path).outcome:
+    log = Logbook.read(job.logbook_path)
+    if outcome := log.outcome:
         return replace(outcome, reason=f"{outcome.reason}; not compared node by node: {lost.reason}")
     fix = "; raise --timeout" * (lost.kind == "timeout") + "; raise --memory" * lost.out_of_memory
+    if job.settings.on and log.place != "runtime":
+        return Outcome("error", f"onnxcov failed, not the runtime: {lost.reason}{fix}")
     return Outcome(lost.kind, lost.reason + fix)
 
 
-def _import_all() -> None:
+def _prepare(target: Target | None, scratch: Path) -> None:
+    if target:
+        open_runtime(target, scratch)
     importlib.import_module("onnxcov.verify.trial")
     importlib.import_module("onnxcov.executor.registry").all_kernels()
 
@@ -113,4 +126,5 @@ def _work(job: _Job) -> Outcome:
         path = model_file(job.path, job.member, job.scratch.parent)
     except ModelError as error:
         return Outcome("unavailable", cause_of(error))
-    return verify_file(path, job.settings, Logbook(job.logbook_path), job.no_runtime)
+    runtime = open_runtime(job.settings.on, job.scratch.parent) if job.settings.on else None
+    return verify_file(path, job.settings, Logbook(job.logbook_path), job.no_runtime, runtime)

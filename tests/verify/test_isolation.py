@@ -42,7 +42,7 @@ def test_the_memory_limit_holds(tmp_path, with_runtime):
 def test_a_death_inside_onnx_runtime_is_not_blamed_on_the_kernels(tmp_path):
     job = verification._Job("m", tmp_path / "m.onnx", "", Settings(), tmp_path, "")
     logbook, lost = Logbook(job.logbook_path), Lost("crashed", "signal 11")
-    with logbook.in_runtime():
+    with logbook.inside("reference"):
         assert verification._retry(job, lost, 9).no_runtime == "ONNX Runtime crashed: signal 11"
     assert not verification._retry(job, lost, 9) and verification._after_loss(job, lost).status == "crashed"
     logbook.stand(Outcome("mismatch", "differs"))
