@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from onnxcov.testcases.records import Natural, Weight
+
 Status = Literal["passed", "failed", "unimplemented", "unjudged", "crashed", "hung"]
 """`unimplemented` and `unjudged` are the two ways to be skipped."""
 
@@ -14,7 +16,7 @@ FAULTS = ("failed", "crashed", "hung")
 
 class OpVersion(NamedTuple):
     op: str
-    version: int | None
+    version: Natural | None
     """None for an operator with no schema."""
 
     def __str__(self) -> str:
@@ -28,16 +30,16 @@ class OpVersion(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Tally:
-    passed: int = 0
-    failed: int = 0
-    unimplemented: int = 0
+    passed: Natural = 0
+    failed: Natural = 0
+    unimplemented: Natural = 0
     """The runtime said that it lacks the operator, or this form of it."""
-    unjudged: int = 0
+    unjudged: Natural = 0
     """It ran, but there is no independent value to hold it to, or a wrong kernel would pass too."""
-    crashed: int = 0
-    hung: int = 0
-    weight: float = 0.0
-    passed_weight: float = 0.0
+    crashed: Natural = 0
+    hung: Natural = 0
+    weight: Weight = 0.0
+    passed_weight: Weight = 0.0
 
     @classmethod
     def sum(cls, tallies: Iterable["Tally"]) -> "Tally":
@@ -94,7 +96,7 @@ class Column:
     """The runtime's own, where it tells."""
     ops: Mapping[OpVersion, Tally]
     problems: tuple[Problem, ...] = ()
-    stray_crashes: int = 0
+    stray_crashes: Natural = 0
     """Those that did not happen again when their case ran alone, and so mark no case."""
 
     @cached_property
@@ -120,11 +122,11 @@ class Row:
     """An operator version of the corpus. With no cases, it is untested."""
 
     operator: OpVersion
-    cases: int
-    nodes: int
-    models: int
+    cases: Natural
+    nodes: Natural
+    models: Natural
     """Those that its cases stand for."""
-    untested_nodes: int = 0
+    untested_nodes: Natural = 0
     """Those that no case stands for."""
 
 
@@ -134,7 +136,7 @@ class Matrix:
     """Where the cases come from, in words."""
     rows: tuple[Row, ...]
     columns: tuple[Column, ...]
-    expected: Mapping[str, int] = field(default_factory=dict)
+    expected: Mapping[str, Natural] = field(default_factory=dict)
     """How many cases have their expected values from each source."""
     left_out: Mapping[str, str] = field(default_factory=dict)
     """The models that did not run to their end, or the folders that hold no usable case, each with why."""

@@ -1,30 +1,19 @@
 """The matrix as JSON, and back. Imports nothing heavy."""
 
 import json
-import math
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any
+
+import msgspec
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text
-from onnxcov.conformance.records import (
-    MARKS,
-    Column,
-    Matrix,
-    OpVersion,
-    Problem,
-    Row,
-    Status,
-    Tally,
-)
+from onnxcov.conformance.records import MARKS, Column, Matrix, Tally
 
 KIND = "onnxcov conform"
 FORMAT = 1
 MAX_RESULTS_BYTES = 256 << 20
 
-T = TypeVar("T")
-
-_COUNTS = ("passed", "failed", "unimplemented", "unjudged", "crashed", "hung")
 _ROW_COUNTS = ("cases", "nodes", "models", "untested_nodes")
 
 
@@ -54,7 +43,7 @@ def read_matrix(path: Path) -> Matrix:
         raise OnnxcovError(f"{path}: has format {data.get('format')!r}, not {FORMAT}; upgrade onnxcov")
     try:
         return _matrix(data)
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, msgspec.ValidationError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:200]
         raise OnnxcovError(f"{path}: damaged ({cause}); {mend}") from None
 
@@ -97,55 +86,16 @@ def rounded_rate(rate: float) -> float:
 
 
 def _matrix(data: dict[str, Any]) -> Matrix:
-    rows = tuple(Row(_operator(row), *(_count(row[key]) for key in _ROW_COUNTS)) for row in data["ops"])
-    matrix = Matrix(
-        _of(str, data["title"]),
-        rows,
-        tuple(map(_column, data["runtimes"])),
-        {source: _count(cases) for source, cases in _of(dict, data["expected"]).items()},
-        {_of(str, entry["name"]): _of(str, entry["reason"]) for entry in data["left_out"]},
-    )
+    def keyed(entry: dict[str, Any]) -> dict[str, Any]:
+        return {**entry, "operator": (entry["op"], entry["version"]), "folder": entry.get("folder") or ""}
+
+    columns = [
+        {**c, "ops": {keyed(op)["operator"]: op for op in c["ops"]}, "problems": [*map(keyed, c["problems"])]}
+        for c in data["runtimes"]
+    ]
+    left_out = {entry["name"]: entry["reason"] for entry in data["left_out"]}
+    rows = [*map(keyed, data["ops"])]
+    matrix = msgspec.convert({**data, "rows": rows, "columns": columns, "left_out": left_out}, Matrix)
     if any(column.ops.keys() != {row.operator for row in matrix.tested} for column in matrix.columns):
         raise ValueError("its runtimes do not have the same operators")
     return matrix
-
-
-def _column(data: dict[str, Any]) -> Column:
-    ops = {_operator(entry): _tally(entry) for entry in data["ops"]}
-    return Column(
-        _of(str, data["name"]),
-        _of(str, data["version"]),
-        ops,
-        tuple(map(_problem, data["problems"])),
-        _count(data.get("stray_crashes", 0)),
-    )
-
-
-def _tally(data: dict[str, Any]) -> Tally:
-    weights: dict[str, Any] = {key: float(data[key]) for key in ("weight", "passed_weight")}
-    if not all(0 <= weight < math.inf for weight in weights.values()):
-        raise ValueError("a weight is out of range")
-    return Tally(**{key: _count(data[key]) for key in _COUNTS}, **weights)
-
-
-def _problem(data: dict[str, Any]) -> Problem:
-    if data["status"] not in get_args(Status):
-        raise ValueError(f"{data['status']!r} is no status")
-    reason, folder = _of(str, data["reason"]), _of(str, data["folder"] or "")
-    return Problem(_of(str, data["case"]), _operator(data), data["status"], reason, folder)
-
-
-def _operator(data: dict[str, Any]) -> OpVersion:
-    return OpVersion(_of(str, data["op"]), None if data["version"] is None else _count(data["version"]))
-
-
-def _count(value: Any) -> int:
-    if not 0 <= _of(int, value) < 10**15:
-        raise ValueError("a count is out of range")
-    return int(value)
-
-
-def _of(kind: type[T], value: Any) -> T:
-    if not isinstance(value, kind):
-        raise TypeError(f"{value!r} is not of type {kind.__name__}")
-    return value

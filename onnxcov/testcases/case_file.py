@@ -1,20 +1,19 @@
 """`case.json`: what a case's folder says about itself. Imports nothing heavy."""
 
 import json
-import math
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from onnxcov.base.errors import ModelError, OnnxcovError
+import msgspec
+
+from onnxcov.base.errors import ModelError, OnnxcovError, cause_of
 from onnxcov.base.files import read_text
-from onnxcov.census.records import AttributeValue, Use
-from onnxcov.testcases.records import Case, Source
+from onnxcov.census.records import Use
+from onnxcov.testcases.records import USE_KEYS, Case
 
 CASE_FILE = "case.json"
 KIND = "onnxcov case"
 FORMAT = 1
-
-_PRECISIONS = ("float64", "float32", "float16", "bfloat16")
 
 
 def write_case_file(case: Case) -> None:
@@ -50,65 +49,24 @@ def read_case_file(name: str, folder: Path) -> Case | None:
     if data.get("format") != FORMAT:
         raise ModelError(f"{CASE_FILE} has format {data.get('format')!r}, not {FORMAT}; upgrade onnxcov")
     try:
-        return _case(name, folder, data)
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError, RecursionError):
-        raise ModelError(f"{CASE_FILE} is damaged; delete it to run the case without") from None
-
-
-def _case(name: str, folder: Path, data: dict[str, Any]) -> Case:
-    tolerances = tuple((entry["precision"], float(entry["step"])) for entry in data["tolerances"])
-    weight, nodes = float(data["weight"]), int(data["nodes"])
-    known = data["expected"] in get_args(Source) and all(each in _PRECISIONS for each, _ in tolerances)
-    if not known or not 0 <= weight < math.inf or nodes < 0:
-        raise ValueError
-    return Case(
-        name,
-        folder,
-        _use(data),
-        data["expected"],
-        str(data["note"]),
-        tolerances,
-        nodes,
-        tuple(map(str, data["models"])),
-        weight,
-        str(data["origin"]),
-        bool(data["shrunk"]),
-        bool(data["varied"]),
-        None if data.get("weakness") is None else str(data["weakness"]),
-        tuple(map(_use, data["inner"])),
-    )
+        uses = {"use": _use(data), "inner": [*map(_use, data["inner"])]}
+        tolerances = [(entry["precision"], entry["step"]) for entry in data["tolerances"]]
+        return msgspec.convert(data | uses | {"name": name, "folder": folder, "tolerances": tolerances}, Case)
+    except (KeyError, TypeError, AttributeError, msgspec.ValidationError) as error:
+        raise ModelError(
+            f"{CASE_FILE} is damaged ({cause_of(error)}); delete it to run the case without"
+        ) from None
 
 
 def _use_data(use: Use) -> dict[str, Any]:
-    plain = {key: getattr(use, key) for key in ("op", "version", "opset", "dtype", "inputs", "outputs")}
+    plain = {key: getattr(use, key) for key in USE_KEYS}
     return plain | {"attributes": dict(use.attributes or ()), "implied": dict(use.implied or ())}
 
 
 def _use(data: dict[str, Any]) -> Use:
-    opset, version = (None if data[key] is None else int(data[key]) for key in ("opset", "version"))
-    inputs, outputs = (tuple(map(_type, data[side])) for side in ("inputs", "outputs"))
+    """Its types are still to be checked."""
     attributes, implied = (
-        tuple([(name, _value(value)) for name, value in sorted(values.items())])
-        for values in (data["attributes"], data.get("implied", {}))
+        tuple(sorted(each.items())) for each in (data["attributes"], data.get("implied", {}))
     )
-    return Use(
-        str(data["op"]),
-        opset,
-        version,
-        _type(data["dtype"]),
-        inputs,
-        outputs,
-        attributes,
-        implied=implied or None,
-    )
-
-
-def _type(name: object) -> str | None:
-    return None if name is None else str(name)
-
-
-def _value(value: Any) -> AttributeValue:
-    items = value if isinstance(value, list) else [value]
-    if not all(isinstance(item, int | float | str) for item in items):
-        raise TypeError
-    return tuple(items) if isinstance(value, list) else items[0]
+    plain = Use(**{key: data.get(key) for key in USE_KEYS})
+    return plain._replace(attributes=attributes, implied=implied or None)

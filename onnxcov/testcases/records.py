@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
+
+from msgspec import Meta
 
 from onnxcov.census.records import Use
 
@@ -15,10 +17,16 @@ Source = Literal["agreed", "executor", "onnxruntime", "disputed", "random", "sto
 objects. `random`: only their types and shapes count. `stored`: they came with someone else's folder.
 """
 
+Natural = Annotated[int, Meta(ge=0, lt=10**15)]
+Weight = Annotated[float, Meta(ge=0, le=1e300)]
+Precision = Annotated[str, Meta(pattern="^(float(64|32|16)|bfloat16)$")]
+
 MODEL_FILE = "model.onnx"
 DATA_SET = "test_data_set_0"
 TOLERANCE_FILE = "data.json"
 COMPONENT_FILE = "component.json"
+USE_KEYS = ("op", "version", "opset", "dtype", "inputs", "outputs", "attributes", "implied")
+"""What a case keeps of its use."""
 
 DEFAULT_PER_USE = 4
 DEFAULT_CASE_BYTES = 256_000
@@ -46,11 +54,11 @@ class Case:
     expected: Source
     note: str = ""
     """Why ONNX Runtime or the executor does not vouch for the values."""
-    tolerances: tuple[tuple[str, float], ...] = ()
+    tolerances: tuple[tuple[Precision, float], ...] = ()
     """The precision and quantisation step of each output. If empty, they follow from the types."""
-    nodes: int = 1
+    nodes: Natural = 1
     models: tuple[str, ...] = ()
-    weight: float = 1.0
+    weight: Weight = 1.0
     """Each model counts 1, shared equally among its nodes."""
     origin: str = ""
     """The model and node that it was cut from."""
@@ -65,16 +73,7 @@ class Case:
 
 def as_tested(use: Use) -> Use:
     """Without what it says of ranks and of the model around the node, which a case does not keep."""
-    return Use(
-        use.op,
-        use.opset,
-        use.version,
-        use.dtype,
-        use.inputs,
-        use.outputs,
-        use.attributes,
-        implied=use.implied,
-    )
+    return Use(**{key: getattr(use, key) for key in USE_KEYS})
 
 
 class Count(NamedTuple):
