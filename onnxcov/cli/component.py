@@ -24,4 +24,4 @@ def command(request: ComponentRequest, out: Destination) -> int:
     result = component(request, CONSOLE)
     out.emit(render_components(result, out.format))
     suggest(f"onnxcov conform --cases {shlex.quote(str(result.folder))} --on RUNTIME", "to run it on yours")
-    return 1 if any(each.status == "failed" for each in result.results) else 0
+    return 1 if result.statuses["failed"] else 0

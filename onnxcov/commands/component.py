@@ -1,6 +1,7 @@
 """`component`: small test models for operators."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,6 +54,16 @@ class ComponentResult:
     results: Sequence["Result"]
     folder: Path
     whole_set: bool
+
+    @property
+    def statuses(self) -> dict[str, int]:
+        counts = Counter[str](result.status for result in self.results)
+        return {status: counts[status] for status in ("written", "skipped", "failed")}
+
+    @property
+    def checks(self) -> Counter[str]:
+        """What ONNX Runtime made of those that were written."""
+        return Counter(result.check.status for result in self.results if result.component)
 
 
 def component(request: ComponentRequest, console: Console) -> ComponentResult:

@@ -22,8 +22,8 @@ from onnxcov.commands.options import (
 )
 from onnxcov.commands.request import ARGUMENT, Console, Option, Request
 from onnxcov.rewriting.records import Rewriting
-from onnxcov.verify.lowering import Order, Result, lower_file
-from onnxcov.verify.records import DEFAULT_SECONDS
+from onnxcov.verify.lowering import Result, lower_file
+from onnxcov.verify.records import DEFAULT_SECONDS, Order
 
 
 @dataclass(frozen=True, kw_only=True)

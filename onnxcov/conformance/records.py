@@ -109,6 +109,10 @@ class Column:
         return sum(tally.passed == tally.cases for tally in self.ops.values())
 
     @property
+    def not_implemented(self) -> int:
+        return sum(not tally.implemented for tally in self.ops.values())
+
+    @property
     def mean_rate(self) -> float:
         return sum(tally.rate for tally in self.ops.values()) / max(len(self.ops), 1)
 
@@ -153,3 +157,11 @@ class Matrix:
     @property
     def cases(self) -> int:
         return sum(row.cases for row in self.rows)
+
+    @property
+    def nodes(self) -> int:
+        return sum(row.nodes for row in self.rows)
+
+    @property
+    def untested_nodes(self) -> int:
+        return sum(row.untested_nodes for row in self.rows)

@@ -1,7 +1,6 @@
 """What `component` wrote."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from onnxcov.base.privacy import public_path, public_text
@@ -9,7 +8,7 @@ from onnxcov.base.wording import counted
 from onnxcov.commands.component import ComponentResult
 from onnxcov.render.tables import Cell, as_json, as_lines, table
 from onnxcov.testcases.components.folders import describe
-from onnxcov.testcases.components.records import Component, Result
+from onnxcov.testcases.components.records import Result
 from onnxcov.testdata.comparison import form_of
 
 _COLUMNS = ("ops", "status", "folder", "opset", "dtype", "expected_from", "onnxruntime", "reason")
@@ -18,14 +17,12 @@ _SOURCES = {"executor": "the executor", "onnx": "onnx's own case", "reference": 
 
 
 def render_components(made: ComponentResult, output_format: str) -> str:
-    results, folder, whole_set = made.results, made.folder, made.whole_set
+    results, folder = made.results, made.folder
     if output_format == "json":
-        counts = Counter(result.status for result in results)
-        totals = {status: counts[status] for status in ("written", "skipped", "failed")}
-        return as_json({**totals, "components": [_data(result, folder) for result in results]})
+        return as_json({**made.statuses, "components": [_data(result, folder) for result in results]})
     if output_format != "text":
         return table(output_format, _COLUMNS, [_row(result, folder) for result in results])
-    return as_lines(_of_set(results, folder) if whole_set else _of_one(results[0], folder))
+    return as_lines(_of_set(made) if made.whole_set else _of_one(results[0], folder))
 
 
 def _data(result: Result, folder: Path) -> dict[str, object]:
@@ -49,16 +46,11 @@ def _row(result: Result, folder: Path) -> list[Cell]:
         return [ops, result.status, *[None] * 5, public_text(result.reason)]
     made: list[Cell] = [
         public_path(folder / result.name, keep=2),
-        _opset(component),
+        component.opset,
         component.dtype,
         component.source,
     ]
     return [ops, result.status, *made, result.check.status, public_text(result.check.reason)]
-
-
-def _opset(component: Component) -> int:
-    domain = component.model.graph.node[0].domain
-    return next(entry.version for entry in component.model.opset_import if entry.domain == domain)
 
 
 def _of_one(result: Result, folder: Path) -> Iterator[str]:
@@ -66,7 +58,7 @@ def _of_one(result: Result, folder: Path) -> Iterator[str]:
     assert component
     yield str(folder / result.name)
     nodes = " > ".join(result.request.ops)
-    yield f"  model     {nodes}, opset {_opset(component)}, IR {component.model.ir_version}"
+    yield f"  model     {nodes}, opset {component.opset}, IR {component.model.ir_version}"
     for side, values in (("input ", component.data.inputs), ("output", component.data.outputs)):
         yield from (f"  {side}    {name}: {form_of(value)}" for name, value in values.items())
     verdict = {"cannot run": "cannot run it", "not asked": "was not asked"}.get(check.status, check.status)
@@ -77,9 +69,9 @@ def _of_one(result: Result, folder: Path) -> Iterator[str]:
         yield f"  weak      {component.weakness}"
 
 
-def _of_set(results: Sequence[Result], folder: Path) -> Iterator[str]:
-    statuses = Counter(result.status for result in results)
-    for result in results:
+def _of_set(made: ComponentResult) -> Iterator[str]:
+    statuses, checks, folder = made.statuses, made.checks, made.folder
+    for result in made.results:
         op = result.request.ops[0]
         if result.status == "skipped" and statuses["skipped"] > _MOST_SKIPPED:
             continue
@@ -89,7 +81,6 @@ def _of_set(results: Sequence[Result], folder: Path) -> Iterator[str]:
             yield f"ONNX Runtime differs: {op}, {result.check.reason}"
         elif result.component.weakness:
             yield f"weak: {op}: {result.component.weakness}"
-    checks = Counter(result.check.status for result in results if result.component)
     rest = f"{statuses['skipped']} skipped, {statuses['failed']} failed"
     yield f"{counted(statuses['written'], 'model')} in {folder}; {rest}."
     if statuses["skipped"] > _MOST_SKIPPED:

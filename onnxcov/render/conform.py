@@ -16,7 +16,7 @@ SOURCES = {
     "executor": "from the executor alone",
     "onnxruntime": "from ONNX Runtime alone",
     "disputed": "disputed between the two",
-    "random": "random, held to type and shape alone",
+    "random": "random, compared by type and shape alone",
     "stored": "as stored",
 }
 MOST_LEFT_OUT_SHOWN = 5
@@ -70,9 +70,9 @@ def remarks(matrix: Matrix) -> Iterator[str]:
                 f"{column.name}: {counted(column.total.unjudged, 'case')} not judged, for want of an "
                 "independent expected value, or of inputs that would show a wrong kernel."
             )
-    if missed := sum(row.untested_nodes for row in matrix.rows):
+    if missed := matrix.untested_nodes:
         names = some_of([str(row.operator) for row in matrix.untested], 8)
-        nodes = f"{missed:,} of {counted(sum(row.nodes for row in matrix.rows), 'node')}"
+        nodes = f"{missed:,} of {counted(matrix.nodes, 'node')}"
         yield f"Untested: {nodes}{f', with all of {names}' if names else ''}."
     for name, why in list(matrix.left_out.items())[:MOST_LEFT_OUT_SHOWN]:
         yield f"Left out, wholly or in part: {name}: {why[:160]}"
@@ -99,7 +99,7 @@ def _summary_rows(columns: Sequence[Column]) -> Iterator[list[Cell]]:
     totals = [column.total for column in columns]
     yield from ([mark, *(getattr(total, mark) for total in totals)] for mark in MARKS)
     yield ["operator versions tested", *(len(column.ops) for column in columns)]
-    yield ["not implemented", *(sum(not tally.implemented for tally in c.ops.values()) for c in columns)]
+    yield ["not implemented", *(column.not_implemented for column in columns)]
     yield ["trusted (all cases pass)", *(share(column.trusted, len(column.ops)) for column in columns)]
     yield ["mean of operators' rates", *(share(column.mean_rate, 1) for column in columns)]
     yield ["pass rate", *(share(total.passed, total.cases) for total in totals)]
@@ -118,7 +118,7 @@ def _fault_tables(matrix: Matrix, output_format: str) -> Iterator[str]:
             for (operator, status), problems in found.items()
         ]
         if rows:
-            yield table(output_format, [f"on {column.name}", "mark", "cases", "first cause"], rows)
+            yield table(output_format, [f"on {column.name}", "status", "cases", "first cause"], rows)
 
 
 def _cut_short(reason: str, most: int = 110) -> str:

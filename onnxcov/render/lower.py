@@ -1,11 +1,10 @@
 """What `lower` changed in a model, and what its two checks found."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from onnxcov.base.privacy import public_text
 from onnxcov.base.wording import counted, some_of
-from onnxcov.census.records import Model, Occurrence
 from onnxcov.render.check_data import blocker_data
 from onnxcov.render.tables import Cell, as_json, as_lines, csv_table, markdown_text, table
 from onnxcov.verify.lowering import Result
@@ -41,7 +40,7 @@ def _rows(result: Result) -> Iterator[list[Cell]]:
 
 def _sentences(result: Result) -> Iterator[str]:
     draft, model, backend = result.draft, result.check.models[0], result.order.profile.name
-    yield f"{_size(draft.before)} became {_size(draft.after)}."
+    yield f"{_size(draft.before.ops)} became {_size(draft.after.ops)}."
     yield from (f"Left as it was: {cause}." for cause in draft.changes.unfolded[:MOST_LISTED])
     if (more := len(draft.changes.unfolded) - MOST_LISTED) > 0:
         yield f"Left as they were: {counted(more, 'more node')}."
@@ -70,9 +69,8 @@ def _comparison(outcome: Outcome | None) -> Iterator[str]:
         yield f"Outputs not compared ({outcome.status}): {outcome.reason}."
 
 
-def _size(occurrences: Sequence[Occurrence]) -> str:
-    nodes, ops = sum(found.nodes for found in occurrences), {found.use.op for found in occurrences}
-    return f"{counted(nodes, 'node')} of {counted(len(ops), 'operator')}"
+def _size(ops: Mapping[str, int]) -> str:
+    return f"{counted(sum(ops.values()), 'node')} of {counted(len(ops), 'operator')}"
 
 
 def _data(result: Result) -> dict[str, Any]:
@@ -92,8 +90,8 @@ def _data(result: Result) -> dict[str, Any]:
         "reason": public_text(outcome.reason) if outcome else None,
         "weak": outcome.weak if outcome else None,
         "refusal": public_text(result.draft.refusal) or None,
-        "ops_before": _ops(result.draft.before),
-        "ops": _ops(result.draft.after),
+        "ops_before": dict(result.draft.before.ops),
+        "ops": dict(result.draft.after.ops),
         "folded": [{"op": op, "nodes": nodes} for op, nodes in changes.folded.items()],
         "lowered": [{"op": w.op, "into": list(w.into), "nodes": n} for w, n in changes.lowered.items()],
         "unfolded": list(map(public_text, changes.unfolded)),
@@ -104,7 +102,3 @@ def _data(result: Result) -> dict[str, Any]:
         "caveats": [{"op": op, "restriction": text} for op, text in model.caveats],
         "unchecked": sorted(kind.name for kind in model.unchecked),
     }
-
-
-def _ops(occurrences: tuple[Occurrence, ...]) -> dict[str, int]:
-    return dict(Model("", occurrences).ops)

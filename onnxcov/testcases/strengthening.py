@@ -28,7 +28,7 @@ from onnxcov.testcases.telling import (
     is_data,
     weakness_of,
 )
-from onnxcov.testdata.comparison import is_float, rtol_and_atol, tensors_in
+from onnxcov.testdata.comparison import all_finite, is_float, rtol_and_atol, tensors_in
 
 Spread = Literal["normal", "positive", "wide", "near"]
 """`near` takes the node's own numbers, such as a bound or what it compares with, and their neighbours."""
@@ -125,7 +125,7 @@ def _drawn_until_telling(sample: Sample, with_weights: bool, spread: Spread, con
             values[sample.node.input[0]] = np.asarray(~values[sample.node.input[0]])
         sample = replace(sample, values=values)
         draft = tried(sample, context)
-        if not draft or not _is_finite(draft.sample.outputs):
+        if not draft or not all_finite(draft.sample.outputs):
             break
         drafts.append(draft)
         if _ranks(draft.outputs) != _ranks(drafts[0].outputs):
@@ -183,10 +183,6 @@ def _integers(old: Array, spread: Spread, source: np.random.RandomState) -> Arra
     is_signed = spread != "positive" and not old.dtype.name.startswith("u")
     signs = source.choice([-1, 1] if is_signed else [1], old.shape)
     return np.asarray(source.randint(1, most + 1, old.shape) * signs)
-
-
-def _is_finite(outputs: Sequence[Value]) -> bool:
-    return all(np.isfinite(array).all() for array in tensors_in(list(outputs)) if is_float(array.dtype))
 
 
 def _can_stay(real: Draft, drawn: Draft) -> bool:

@@ -205,6 +205,10 @@ def tensors_in(value: Value) -> Iterator[Array]:
     return (array for _, array in _leaves(value))
 
 
+def all_finite(values: Iterable[Value]) -> bool:
+    return all(np.isfinite(array).all() for array in tensors_in(list(values)) if is_float(array.dtype))
+
+
 def is_float(dtype: np.dtype[Any]) -> bool:
     return "float" in dtype.name or dtype.kind == "c"
 

@@ -10,7 +10,7 @@ from onnx import GraphProto, TensorShapeProto, ValueInfoProto
 from onnxcov.base.errors import ModelError
 from onnxcov.base.optional import is_installed
 from onnxcov.base.wording import some_of
-from onnxcov.census.records import Occurrence
+from onnxcov.census.records import Model, Occurrence
 from onnxcov.census.uses import count_uses
 from onnxcov.coverage.support import supports
 from onnxcov.executor.weights import check_stored
@@ -25,7 +25,7 @@ from onnxcov.runtimes.interface import RunError, RunFailed
 from onnxcov.runtimes.onnxruntime import ONNX_RUNTIME, OnnxRuntime
 from onnxcov.testdata.files import required_inputs
 from onnxcov.testdata.sizes import dimension_names, free_dimensions
-from onnxcov.verify.lowering import Draft, Order
+from onnxcov.verify.records import Draft, Order
 
 
 def write_draft(order: Order, staged: Path) -> Draft:
@@ -50,7 +50,8 @@ def write_draft(order: Order, staged: Path) -> Draft:
     again = Chooser(order.rewriting, has_kernel)
     again_helps = any(again.lowering(use) for use, _, _ in after if not has_kernel(use))
     static_helps = _static_helps(order, after, has_kernel)
-    return Draft(before, after, changes, dimensions, again_helps, static_helps, refusal)
+    models = Model(order.source.name, before, "full"), Model(order.target.name, after, "full")
+    return Draft(*models, changes, dimensions, again_helps, static_helps, refusal)
 
 
 def _static_helps(order: Order, after: tuple[Occurrence, ...], has_kernel: Supports) -> bool:

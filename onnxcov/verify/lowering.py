@@ -1,48 +1,15 @@
 """Rewriting one file for a backend, and checking the very file that is written."""
 
 import tempfile
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.base.workers import Lost, Pool
-from onnxcov.census.records import Census, Model, Occurrence
+from onnxcov.census.records import Census, Model
 from onnxcov.coverage.checking import Check, check_census
-from onnxcov.profiles.profile import Profile
-from onnxcov.rewriting.records import Changes, Rewriting
-from onnxcov.verify.records import Outcome, Settings
+from onnxcov.verify.records import Draft, Order, Outcome, Settings
 from onnxcov.verify.verification import verify_models
-
-
-@dataclass(frozen=True)
-class Order:
-    source: Path
-    target: Path
-    profile: Profile
-    strict: bool
-    rewriting: Rewriting
-    sparingly: bool
-    dims: Mapping[str, int]
-    inputs: Path | None = None
-    compare: bool = True
-
-
-@dataclass(frozen=True)
-class Draft:
-    """What the worker found, and wrote into a scratch folder."""
-
-    before: tuple[Occurrence, ...]
-    after: tuple[Occurrence, ...]
-    changes: Changes
-    dimensions: frozenset[str]
-    """The names that `--dim` can set."""
-    again_helps: bool
-    """Whether the rewrite revealed types that let more be lowered."""
-    static_helps: bool
-    """Whether fixing the sizes of the inputs would remove some of what remains."""
-    refusal: str
-    """Why ONNX Runtime finds the rewritten model invalid, if it does and yet loads the original."""
 
 
 @dataclass(frozen=True)
@@ -83,9 +50,7 @@ def _lower(order: Order, staged: Path, pool: Pool) -> Result:
     [(_, draft)] = pool.run(_draft, [(order, staged)])
     if isinstance(draft, Lost):
         raise OnnxcovError(f"{order.source}: {draft.reason}{'; raise --timeout' * (draft.kind == 'timeout')}")
-    check = check_census(
-        Census((Model(order.target.name, draft.after, "full"),)), order.profile, order.strict
-    )
+    check = check_census(Census((draft.after,)), order.profile, order.strict)
     outcome = _compare(order, staged, pool) if order.compare else None
     result = Result(order, draft, check, outcome, ())
     if outcome and outcome.status == "mismatch":

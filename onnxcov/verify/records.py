@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from onnxcov.base.wording import counted
-from onnxcov.census.records import Verification
-from onnxcov.rewriting.records import AS_IT_IS, Rewriting, Supports
+from onnxcov.census.records import Model, Verification
+from onnxcov.profiles.profile import Profile
+from onnxcov.rewriting.records import AS_IT_IS, Changes, Rewriting, Supports
 from onnxcov.runtimes.targets import Target
 
 Status = Literal[
@@ -81,6 +82,36 @@ class Outcome:
     @property
     def verification(self) -> Verification:
         return Verification(self.status, self.reason, self.kernels, self.weak)
+
+
+@dataclass(frozen=True)
+class Order:
+    source: Path
+    target: Path
+    profile: Profile
+    strict: bool
+    rewriting: Rewriting
+    sparingly: bool
+    dims: Mapping[str, int]
+    inputs: Path | None = None
+    compare: bool = True
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What the worker found, and wrote into a scratch folder."""
+
+    before: Model
+    after: Model
+    changes: Changes
+    dimensions: frozenset[str]
+    """The names that `--dim` can set."""
+    again_helps: bool
+    """Whether the rewrite revealed types that let more be lowered."""
+    static_helps: bool
+    """Whether fixing the sizes of the inputs would remove some of what remains."""
+    refusal: str
+    """Why ONNX Runtime finds the rewritten model invalid, if it does and yet loads the original."""
 
 
 def failed_gate(outcomes: Mapping[str, Outcome], unseen: int, least: Fraction) -> str:

@@ -23,7 +23,7 @@ from onnxcov.testcases.components.settings import given_values
 from onnxcov.testcases.components.starts import Start, Step, starts, working_type
 from onnxcov.testcases.records import DATA_SET
 from onnxcov.testcases.telling import Run, weakness_of
-from onnxcov.testdata.comparison import form_of, is_float, tensors_in
+from onnxcov.testdata.comparison import all_finite, form_of, is_float, tensors_in
 from onnxcov.testdata.files import DataSet
 
 MAX_CHAIN = 32
@@ -69,7 +69,7 @@ def _best_at(request: Request, opsets: Opsets, failures: list[_Stuck]) -> Compon
         if not component.weakness:
             return component
         weak.append(component)
-    return min(weak, key=lambda component: "NaN" in component.weakness, default=None)
+    return min(weak, key=lambda component: not component.is_finite, default=None)
 
 
 def _attempt(steps: list[Step], opsets: Opsets, start: Start, request: Request) -> Chain:
@@ -202,22 +202,20 @@ def _component(chain: Chain, dtype: str) -> Component:
         for node in chain.nodes
         for attribute in node.attribute
     )
+    infinite = next((link.op for link in chain.links if not all_finite(link.outputs)), None)
     return Component(
         chain.model(),
         DataSet(DATA_SET, chain.feeds, outputs),
         dtype,
         chain.source,
         {name: chain.arithmetic.tolerance(name) for name in outputs},
-        _weakness(chain),
+        f"{infinite} gives NaN or infinity" if infinite else _weakness(chain),
         is_random or is_unordered,
+        is_finite=not infinite,
     )
 
 
 def _weakness(chain: Chain) -> str:
-    for link in chain.links:
-        floats = (a for value in link.outputs for a in tensors_in(value) if is_float(a.dtype))
-        if not all(np.isfinite(array).all() for array in floats):
-            return f"{link.op} gives NaN or infinity"
     for node in chain.nodes:
         run = Run(*([chain.values.get(name) for name in names] for names in (node.input, node.output)))
         if words := weakness_of(node, [run]):

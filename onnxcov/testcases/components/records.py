@@ -70,6 +70,12 @@ class Component:
     """Why passing it says little, if it does."""
     random: bool = False
     """The specification leaves the values, or their order, open: only types and shapes are binding."""
+    is_finite: bool = True
+
+    @property
+    def opset(self) -> int:
+        """That of its first node."""
+        return next(e.version for e in self.model.opset_import if e.domain == self.model.graph.node[0].domain)
 
 
 @dataclass(frozen=True)
