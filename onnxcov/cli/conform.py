@@ -22,7 +22,7 @@ def command(request: ConformRequest, out: Destination) -> int:
       onnxcov conform --on my_backend --save-profile measured.yaml
       onnxcov conform --on './my-runtime --serve' --cases kit/milestone_01
     """
-    from onnxcov.conformance.failures import rerun
+    from onnxcov.conformance.reporting import rerun
 
     result = conform(request, CONSOLE)
     out.emit(render_conform(result, out.format))

@@ -7,7 +7,7 @@ from onnxcov.cli.options import verb
 from onnxcov.cli.output import CONSOLE, Destination, note, suggest
 from onnxcov.commands.lower import LowerRequest, lower
 from onnxcov.render.lower import render_lower
-from onnxcov.verify.lowering import Result
+from onnxcov.verify.lowering import LowerResult
 
 
 @verb("lower", LowerRequest)
@@ -25,8 +25,8 @@ def command(request: LowerRequest, out: Destination) -> int:
     """
     result = lower(request, CONSOLE)
     out.emit(render_lower(result, out.format))
-    for name in sorted(request.dims.keys() - result.draft.dimensions):
-        hint = did_you_mean(name, result.draft.dimensions)
+    for name in sorted(request.dims.keys() - result.rewritten.dimensions):
+        hint = did_you_mean(name, result.rewritten.dimensions)
         note(f"--dim {name} changed nothing: the model has no free dimension of that name{hint}")
     if result.written:
         note(f"Wrote {some_of([str(path) for path in result.written])}")
@@ -34,15 +34,15 @@ def command(request: LowerRequest, out: Destination) -> int:
     return 0 if result.holds else 1
 
 
-def _next_step(result: Result, backend: str) -> tuple[str, str]:
+def _next_step(result: LowerResult, backend: str) -> tuple[str, str]:
     if not result.written:
         return "scan and verify the original", "to tell whether the kernels or the rewrite are at fault"
     on_result = f"{shlex.quote(str(result.written[0]))} --backend {shlex.quote(backend)}"
     if not result.check.covered:
-        if result.draft.again_helps:
+        if result.rewritten.again_helps:
             again = shlex.quote(str(result.written[0].with_stem(f"{result.written[0].stem}-2")))
             return f"onnxcov lower {on_result} -o {again}", "as more types are now known"
-        if result.draft.static_helps:
+        if result.rewritten.static_helps:
             return "add --fold static with --dim NAME=N", "to remove more by fixing the sizes of the inputs"
         return f"onnxcov check {on_result}", "to count the partitions"
     if result.outcome and result.outcome.status != "verified":

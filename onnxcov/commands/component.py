@@ -73,7 +73,7 @@ def component(request: ComponentRequest, console: Console) -> ComponentResult:
 
     from onnxcov.testcases.components import records
     from onnxcov.testcases.components.making import make_components, requests_for_all
-    from onnxcov.testcases.components.settings import parse_settings
+    from onnxcov.testcases.components.options import parse_settings
 
     ops, shape = tuple(map(require, typed)), tuple(request.shape) if request.shape else None
     settings = parse_settings(request.attributes)

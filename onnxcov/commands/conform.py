@@ -42,7 +42,7 @@ from onnxcov.testcases.records import (
     DEFAULT_MODEL_SECONDS,
     DEFAULT_PER_USE,
     Case,
-    Cutting,
+    CutOptions,
     Suite,
 )
 
@@ -147,10 +147,9 @@ def conform(request: ConformRequest, console: Console) -> ConformResult:
         check_writable(request.save_cases, "--save-cases")
     census = None if request.cases else request.load(console)
 
-    from onnxcov.conformance.failures import keep_failures
     from onnxcov.conformance.measured_profile import measured_profile
     from onnxcov.conformance.measuring import measure
-    from onnxcov.conformance.summing import make_column, make_matrix
+    from onnxcov.conformance.reporting import keep_failures, make_column, make_matrix
     from onnxcov.profiles.writer import write_profile
 
     # Failures that are being run again must not be replaced by their own copies.
@@ -168,7 +167,7 @@ def conform(request: ConformRequest, console: Console) -> ConformResult:
             measured = measure(target, version, suite.cases, scratch, pool)
             root = None if in_place else request.failures
             folders = keep_failures(root, suite.cases, measured, request.rerun_options)
-            unreadable = max(unreadable, sum(mark.unreadable for mark in measured.marks))
+            unreadable = max(unreadable, sum(each.unreadable for each in measured.marks))
             columns.append(make_column(suite.cases, measured, folders))
             if path := request.profile_path(target):
                 write_profile(measured_profile(suite, measured), path)
@@ -209,7 +208,7 @@ def _cut(census: Census, request: ConformRequest, scratch: Path, console: Consol
     # A model that has changed may now use them.
     models = [m for m in census.models if not wanted or wanted & m.ops.keys() or has_changed(m)]
     pool = replace(request.pool(console), seconds=max(request.timeout, DEFAULT_MODEL_SECONDS))
-    cutting = Cutting(request.per_use, request.case_size, request.dims, wanted or None, request.vary)
+    cutting = CutOptions(request.per_use, request.case_size, request.dims, wanted or None, request.vary)
     suite = cut_suite(census.title, models, cutting, scratch, pool)
     if not suite.cases:
         name, why = next(iter(suite.left_out.items()), (models[0].name, "no such node ran, or none is valid"))

@@ -22,8 +22,8 @@ from onnxcov.commands.options import (
 )
 from onnxcov.commands.request import ARGUMENT, Console, Option, Request
 from onnxcov.rewriting.records import Rewriting
-from onnxcov.verify.lowering import Result, lower_file
-from onnxcov.verify.records import DEFAULT_SECONDS, Order
+from onnxcov.verify.lowering import LowerResult, lower_file
+from onnxcov.verify.records import DEFAULT_SECONDS, LowerJob
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,8 +49,8 @@ class LowerRequest(Request):
                 raise OnnxcovError(f"{path}: the path is not UTF-8; choose another name")
 
 
-def lower(request: LowerRequest, console: Console) -> Result:
-    order = Order(
+def lower(request: LowerRequest, console: Console) -> LowerResult:
+    job = LowerJob(
         request.model,
         request.output,
         load_backend(request.backend, console),
@@ -61,4 +61,4 @@ def lower(request: LowerRequest, console: Console) -> Result:
         inputs=request.inputs,
         compare=not request.no_compare,
     )
-    return lower_file(order, Pool(1, request.timeout, request.memory))
+    return lower_file(job, Pool(1, request.timeout, request.memory))

@@ -12,7 +12,7 @@ from onnxcov.base.workers import Pool
 from onnxcov.commands.options import CaseSize, Dims, Jobs, PerUse, memory_for, new_folder, timeout_for
 from onnxcov.commands.plan import BackendPlanOptions
 from onnxcov.commands.request import Console, Option
-from onnxcov.testcases.records import DEFAULT_CASE_BYTES, DEFAULT_MODEL_SECONDS, DEFAULT_PER_USE, Cutting
+from onnxcov.testcases.records import DEFAULT_CASE_BYTES, DEFAULT_MODEL_SECONDS, DEFAULT_PER_USE, CutOptions
 
 if TYPE_CHECKING:
     from onnxcov.planning.roadmap import Roadmap
@@ -52,7 +52,7 @@ def _write_kit(request: RoadmapRequest, root: Path, roadmap: "Roadmap", console:
         note("No kit is written, as the plan has no kernel to test.")
         return
     models = [model for model in roadmap.work.covered_models if ops & model.ops.keys()]
-    cutting = Cutting(request.per_use, request.case_size, request.dims, ops)
+    cutting = CutOptions(request.per_use, request.case_size, request.dims, ops)
     pool = Pool(request.jobs, request.timeout, request.memory, console.progress)
     with tempfile.TemporaryDirectory(prefix="onnxcov-") as scratch:
         suite = cut_suite(roadmap.work.census.title, models, cutting, Path(scratch), pool)
@@ -61,7 +61,7 @@ def _write_kit(request: RoadmapRequest, root: Path, roadmap: "Roadmap", console:
     sources = Counter(case.expected for cases in kit.milestones.values() for case in cases)
     note(f"Wrote {root}: {counted(sources.total(), 'case')} in {counted(len(kit.milestones), 'milestone')}.")
     if lone := sources["executor"] + sources["onnxruntime"]:
-        note(f"Only one runtime vouches for the values of {counted(lone, 'case')}; case.json says which.")
+        note(f"Only one runtime gives the values of {counted(lone, 'case')}; case.json says which.")
     if kit.disputed:
         note(f"Left out: {counted(kit.disputed, 'case')} on which the executor and ONNX Runtime disagree.")
     if kit.weak:

@@ -20,14 +20,14 @@ from onnxcov.graph.building import type_of
 from onnxcov.runtimes.interface import NotSupported, RunCrashed, RunFailed
 from onnxcov.runtimes.opening import forks, open_runtime, pool_for
 from onnxcov.runtimes.targets import Target
-from onnxcov.testcases.contents import Contents
+from onnxcov.testcases.files import CaseFiles
 from onnxcov.testcases.records import Case
 from onnxcov.testdata.files import encode_value, write_files
 
 _DEPTH = 32  # a case can take less time than the round trip to its worker
 
 
-class Mark(NamedTuple):
+class CaseResult(NamedTuple):
     status: Status
     reason: str = ""
     weak: bool = False
@@ -41,7 +41,7 @@ class Mark(NamedTuple):
 class Measurement:
     target: Target
     version: str
-    marks: Sequence[Mark]
+    marks: Sequence[CaseResult]
     """One for each case."""
     stray_crashes: int = 0
 
@@ -50,7 +50,7 @@ def measure(target: Target, version: str, cases: Sequence[Case], scratch: Path, 
     # The jobs are the numbers of the cases, so that little passes between the processes.
     work, opener = partial(_run_case, target, scratch, cases), partial(open_runtime, target, scratch)
 
-    def run(numbers: Sequence[int], unit: str = "") -> list[Mark]:
+    def run(numbers: Sequence[int], unit: str = "") -> list[CaseResult]:
         done = dict(
             pool_for(target, pool).run(work, numbers, unit, prepare=opener, fork=forks(target), depth=_DEPTH)
         )
@@ -58,7 +58,7 @@ def measure(target: Target, version: str, cases: Sequence[Case], scratch: Path, 
 
     marks = run(range(len(cases)), "case")
     # A kernel that corrupts memory brings down a later case, so each crash is tried again in a new process.
-    crashed = [number for number, mark in enumerate(marks) if mark.status == "crashed"]
+    crashed = [number for number, result in enumerate(marks) if result.status == "crashed"]
     for number in crashed:
         [marks[number]] = run([number])
     strays, secrets = sum(marks[number].status != "crashed" for number in crashed), target.secrets
@@ -66,38 +66,38 @@ def measure(target: Target, version: str, cases: Sequence[Case], scratch: Path, 
     return Measurement(target, version, marks, strays)
 
 
-def _after_loss(lost: Lost) -> Mark:
-    return Mark("hung" if lost.kind == "timeout" else "crashed", lost.reason)
+def _after_loss(lost: Lost) -> CaseResult:
+    return CaseResult("hung" if lost.kind == "timeout" else "crashed", lost.reason)
 
 
-def _run_case(target: Target, scratch: Path, cases: Sequence[Case], number: int) -> Mark:
+def _run_case(target: Target, scratch: Path, cases: Sequence[Case], number: int) -> CaseResult:
     case = cases[number]
     try:
-        contents = Contents(case)
-        data_sets = list(contents.data_sets())
-        session = open_runtime(target, scratch).load(contents.path)
+        case_files = CaseFiles(case)
+        data_sets = list(case_files.data_sets())
+        session = open_runtime(target, scratch).load(case_files.path)
         for data in data_sets:
-            if words := contents.difference(actual := session.run(data.inputs), data):
+            if words := case_files.difference(actual := session.run(data.inputs), data):
                 return _failed(case, words, actual, scratch)
-        weakness = contents.weakness()
+        weakness = case_files.weakness()
     except RunFailed as error:
         return _failed(case, str(error), {}, scratch)
     except (NotSupported, RunCrashed) as error:
-        return Mark("crashed" if isinstance(error, RunCrashed) else "unimplemented", str(error))
+        return CaseResult("crashed" if isinstance(error, RunCrashed) else "unimplemented", str(error))
     except (ModelError, OSError) as error:
-        return Mark("unjudged", f"the case cannot be read: {cause_of(error)}", unreadable=True)
+        return CaseResult("unjudged", f"the case cannot be read: {cause_of(error)}", unreadable=True)
     except (TypeError, ValueError) as error:  # outputs that are no values at all
         return _failed(case, cause_of(error), {}, scratch)
     if weakness:
-        return Mark("unjudged", f"a wrong kernel would pass it too: {weakness}", weak=True)
+        return CaseResult("unjudged", f"a wrong kernel would pass it too: {weakness}", weak=True)
     if target.built_in == ("executor" if case.expected == "disputed" else case.expected):
-        return Mark("unjudged", f"the expected values are its own, so they prove nothing; {case.note}")
-    return Mark("passed")
+        return CaseResult("unjudged", f"the expected values are its own, so they prove nothing; {case.note}")
+    return CaseResult("passed")
 
 
-def _failed(case: Case, words: str, actual: Mapping[str, Value], scratch: Path) -> Mark:
+def _failed(case: Case, words: str, actual: Mapping[str, Value], scratch: Path) -> CaseResult:
     if case.expected == "disputed":
-        return Mark("unjudged", f"no expected value can be trusted; {case.note}")
+        return CaseResult("unjudged", f"no expected value can be trusted; {case.note}")
     files, folder = {}, Path(tempfile.mkdtemp(dir=scratch))
     for index, value in enumerate(actual.values()):
         with suppress(Exception):  # a wrong output may be anything at all
@@ -106,4 +106,4 @@ def _failed(case: Case, words: str, actual: Mapping[str, Value], scratch: Path) 
             )
             files[f"output_{index}.pb"] = encode_value(value, helper.make_value_info("", type_of(value)))
     write_files(folder, files)
-    return Mark("failed", words, actual=folder)
+    return CaseResult("failed", words, actual=folder)

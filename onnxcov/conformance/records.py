@@ -10,7 +10,7 @@ from onnxcov.testcases.records import Natural, Weight
 Status = Literal["passed", "failed", "unimplemented", "unjudged", "crashed", "hung"]
 """`unimplemented` and `unjudged` are the two ways to be skipped."""
 
-MARKS = ("passed", "failed", "skipped", "crashed", "hung")
+TOTALS = ("passed", "failed", "skipped", "crashed", "hung")
 FAULTS = ("failed", "crashed", "hung")
 
 
@@ -33,9 +33,9 @@ class Tally:
     passed: Natural = 0
     failed: Natural = 0
     unimplemented: Natural = 0
-    """The runtime said that it lacks the operator, or this form of it."""
+    """The runtime said that it lacks the operator, or this version, type or attribute of it."""
     unjudged: Natural = 0
-    """It ran, but there is no independent value to hold it to, or a wrong kernel would pass too."""
+    """It ran, but there is no independent value to compare it with, or a wrong kernel would pass too."""
     crashed: Natural = 0
     hung: Natural = 0
     weight: Weight = 0.0
@@ -97,7 +97,7 @@ class Column:
     ops: Mapping[OpVersion, Tally]
     problems: tuple[Problem, ...] = ()
     stray_crashes: Natural = 0
-    """Those that did not happen again when their case ran alone, and so mark no case."""
+    """Those that did not happen again when their case ran alone, and so count for no case."""
 
     @cached_property
     def total(self) -> Tally:

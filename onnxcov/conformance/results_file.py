@@ -8,7 +8,7 @@ import msgspec
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text
-from onnxcov.conformance.records import MARKS, Column, Matrix, Tally
+from onnxcov.conformance.records import TOTALS, Column, Matrix, Tally
 
 KIND = "onnxcov conform"
 FORMAT = 1
@@ -32,20 +32,20 @@ def matrix_data(matrix: Matrix) -> dict[str, Any]:
 
 def read_matrix(path: Path) -> Matrix:
     """What `conform --format json` wrote."""
-    mend = "write it with: onnxcov conform --on RUNTIME --format json -o FILE"
+    fix = "write it with: onnxcov conform --on RUNTIME --format json -o FILE"
     try:
         data = json.loads(read_text(path, MAX_RESULTS_BYTES))
     except (ValueError, RecursionError):
-        raise OnnxcovError(f"{path}: not JSON; {mend}") from None
+        raise OnnxcovError(f"{path}: not JSON; {fix}") from None
     if not isinstance(data, dict) or data.get("kind") != KIND:
-        raise OnnxcovError(f"{path}: not the results of conform; {mend}")
+        raise OnnxcovError(f"{path}: not the results of conform; {fix}")
     if data.get("format") != FORMAT:
         raise OnnxcovError(f"{path}: has format {data.get('format')!r}, not {FORMAT}; upgrade onnxcov")
     try:
         return _matrix(data)
     except (KeyError, TypeError, ValueError, msgspec.ValidationError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:200]
-        raise OnnxcovError(f"{path}: damaged ({cause}); {mend}") from None
+        raise OnnxcovError(f"{path}: damaged ({cause}); {fix}") from None
 
 
 def _column_data(column: Column) -> dict[str, Any]:
@@ -73,7 +73,7 @@ def _column_data(column: Column) -> dict[str, Any]:
 
 def _tally_data(tally: Tally) -> dict[str, Any]:
     return {
-        **{key: getattr(tally, key) for key in (*MARKS, "unimplemented", "unjudged")},
+        **{key: getattr(tally, key) for key in (*TOTALS, "unimplemented", "unjudged")},
         "rate": rounded_rate(tally.rate),
         "weighted_rate": rounded_rate(tally.weighted_rate),
         "weight": float(f"{tally.weight:.9g}"),

@@ -20,7 +20,7 @@ class Executor:
     """A model, ready to run. The model itself is left as it is.
 
     `folder` is where its external data lies. Operators outside `allowed` are refused here, before any
-    weight is read. `planted` overrides the registered kernels, by operator.
+    weight is read. `overrides` overrides the registered kernels, by operator.
     """
 
     def __init__(
@@ -28,12 +28,12 @@ class Executor:
         model: ModelProto,
         folder: Path | None = None,
         allowed: Set[str] | None = None,
-        planted: Mapping[str, Function] | None = None,
+        overrides: Mapping[str, Function] | None = None,
     ) -> None:
         structure = _without_weights(model)
         drop_redefined_constants(structure)
         prepare(structure)
-        compiler = Compiler(opsets_of(structure), folder, planted or {})
+        compiler = Compiler(opsets_of(structure), folder, overrides or {})
         compiler.check_operators(structure.graph, allowed)
         self._program = check_closed(compiler.compile(structure.graph, compiler.read_weights(model.graph)))
         self._top_level = {id(step.node) for step in self._program.steps}

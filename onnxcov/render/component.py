@@ -7,9 +7,9 @@ from onnxcov.base.privacy import public_path, public_text
 from onnxcov.base.wording import counted
 from onnxcov.commands.component import ComponentResult
 from onnxcov.render.tables import Cell, as_json, as_lines, table
-from onnxcov.testcases.components.folders import describe
+from onnxcov.testcases.components.making import describe
 from onnxcov.testcases.components.records import Result
-from onnxcov.testdata.comparison import form_of
+from onnxcov.testdata.comparison import type_and_shape
 
 _COLUMNS = ("ops", "status", "folder", "opset", "dtype", "expected_from", "onnxruntime", "reason")
 _MOST_SKIPPED = 10
@@ -60,7 +60,7 @@ def _of_one(result: Result, folder: Path) -> Iterator[str]:
     nodes = " > ".join(result.request.ops)
     yield f"  model     {nodes}, opset {component.opset}, IR {component.model.ir_version}"
     for side, values in (("input ", component.data.inputs), ("output", component.data.outputs)):
-        yield from (f"  {side}    {name}: {form_of(value)}" for name, value in values.items())
+        yield from (f"  {side}    {name}: {type_and_shape(value)}" for name, value in values.items())
     verdict = {"cannot run": "cannot run it", "not asked": "was not asked"}.get(check.status, check.status)
     yield f"  expected  from {_SOURCES[component.source]}; ONNX Runtime {verdict}{_because(check.reason)}"
     if component.random:

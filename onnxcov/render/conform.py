@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from onnxcov.base.wording import counted, share, some_of
 from onnxcov.commands.conform import ConformResult
-from onnxcov.conformance.records import FAULTS, MARKS, Column, Matrix, OpVersion, Problem, Tally
+from onnxcov.conformance.records import FAULTS, TOTALS, Column, Matrix, OpVersion, Problem, Tally
 from onnxcov.conformance.results_file import matrix_data, rounded_rate
 from onnxcov.render import junit
 from onnxcov.render.tables import Cell, as_json, as_lines, csv_table, markdown_text, table
@@ -47,7 +47,9 @@ def render_conform(result: ConformResult, output_format: str) -> str:
 
 def cell(tally: Tally) -> str:
     """Such as `75.0% 91.2% P3 F1`."""
-    counts = " ".join(f"{mark[0].upper()}{getattr(tally, mark)}" for mark in MARKS if getattr(tally, mark))
+    counts = " ".join(
+        f"{status[0].upper()}{getattr(tally, status)}" for status in TOTALS if getattr(tally, status)
+    )
     if not tally.implemented:
         return f"not implemented {counts}"
     if tally.unjudged == tally.cases:
@@ -97,7 +99,7 @@ def _matrix_rows(matrix: Matrix) -> Iterator[list[Cell]]:
 
 def _summary_rows(columns: Sequence[Column]) -> Iterator[list[Cell]]:
     totals = [column.total for column in columns]
-    yield from ([mark, *(getattr(total, mark) for total in totals)] for mark in MARKS)
+    yield from ([status, *(getattr(total, status) for total in totals)] for status in TOTALS)
     yield ["operator versions tested", *(len(column.ops) for column in columns)]
     yield ["not implemented", *(column.not_implemented for column in columns)]
     yield ["trusted (all cases pass)", *(share(column.trusted, len(column.ops)) for column in columns)]
@@ -126,11 +128,11 @@ def _cut_short(reason: str, most: int = 110) -> str:
 
 
 def _csv(matrix: Matrix) -> str:
-    header = ["runtime", "op", "version", "implemented", *MARKS, "rate", "weighted_rate", "nodes", "models"]
+    header = ["runtime", "op", "version", "implemented", *TOTALS, "rate", "weighted_rate", "nodes", "models"]
     rows = (
         [
             *(column.name, *row.operator, "yes" if tally.implemented else "no"),
-            *(getattr(tally, mark) for mark in MARKS),
+            *(getattr(tally, status) for status in TOTALS),
             *(rounded_rate(rate) for rate in (tally.rate, tally.weighted_rate)),
             *(row.nodes, row.models),
         ]

@@ -7,14 +7,14 @@ from onnxcov.base.privacy import public_text
 from onnxcov.base.wording import counted, some_of
 from onnxcov.render.check_data import blocker_data
 from onnxcov.render.tables import Cell, as_json, as_lines, csv_table, markdown_text, table
-from onnxcov.verify.lowering import Result
+from onnxcov.verify.lowering import LowerResult
 from onnxcov.verify.records import Outcome
 
 FORMAT_VERSION = 1
 MOST_LISTED = 3
 
 
-def render_lower(result: Result, output_format: str) -> str:
+def render_lower(result: LowerResult, output_format: str) -> str:
     if output_format == "json":
         return as_json(_data(result))
     header, rows = ["op", "nodes", "fate", "detail"], list(_rows(result))
@@ -28,8 +28,8 @@ def render_lower(result: Result, output_format: str) -> str:
     return f"{table(output_format, header, rows)}\n{words}" if rows else words
 
 
-def _rows(result: Result) -> Iterator[list[Cell]]:
-    changes = result.draft.changes
+def _rows(result: LowerResult) -> Iterator[list[Cell]]:
+    changes = result.rewritten.changes
     for op, nodes in changes.folded.items():
         yield [op, nodes, "folded", ""]
     for way, nodes in changes.lowered.items():
@@ -38,11 +38,11 @@ def _rows(result: Result) -> Iterator[list[Cell]]:
         yield [blocker.unit.name, nodes, "remains", "; at ".join([blocker.detail, *places[:1]])]
 
 
-def _sentences(result: Result) -> Iterator[str]:
-    draft, model, backend = result.draft, result.check.models[0], result.order.profile.name
-    yield f"{_size(draft.before.ops)} became {_size(draft.after.ops)}."
-    yield from (f"Left as it was: {cause}." for cause in draft.changes.unfolded[:MOST_LISTED])
-    if (more := len(draft.changes.unfolded) - MOST_LISTED) > 0:
+def _sentences(result: LowerResult) -> Iterator[str]:
+    rewritten, model, backend = result.rewritten, result.check.models[0], result.job.profile.name
+    yield f"{_size(rewritten.before.ops)} became {_size(rewritten.after.ops)}."
+    yield from (f"Left as it was: {cause}." for cause in rewritten.changes.unfolded[:MOST_LISTED])
+    if (more := len(rewritten.changes.unfolded) - MOST_LISTED) > 0:
         yield f"Left as they were: {counted(more, 'more node')}."
     if not model.covered:
         yield f"Not covered: {backend} still lacks {some_of(model.labels, 12)}."
@@ -53,8 +53,8 @@ def _sentences(result: Result) -> Iterator[str]:
     if model.unchecked:
         kinds = ", ".join(kind.plural for kind in sorted(model.unchecked))
         yield f"Unchecked, as the file does not tell: some {kinds}."
-    if draft.refusal:
-        yield f"ONNX Runtime loads the original, but refuses the result: {draft.refusal}."
+    if rewritten.refusal:
+        yield f"ONNX Runtime loads the original, but refuses the result: {rewritten.refusal}."
     yield from _comparison(result.outcome)
 
 
@@ -73,25 +73,25 @@ def _size(ops: Mapping[str, int]) -> str:
     return f"{counted(sum(ops.values()), 'node')} of {counted(len(ops), 'operator')}"
 
 
-def _data(result: Result) -> dict[str, Any]:
-    order, changes, model, outcome = (
-        result.order,
-        result.draft.changes,
+def _data(result: LowerResult) -> dict[str, Any]:
+    job, changes, model, outcome = (
+        result.job,
+        result.rewritten.changes,
         result.check.models[0],
         result.outcome,
     )
     return {
         "format": FORMAT_VERSION,
-        "model": public_text(str(order.source), is_name=True),
-        "backend": order.profile.name,
+        "model": public_text(str(job.source), is_name=True),
+        "backend": job.profile.name,
         "written": [public_text(str(path), is_name=True) for path in result.written],
         "covered": model.covered,
         "status": outcome.status if outcome else None,
         "reason": public_text(outcome.reason) if outcome else None,
         "weak": outcome.weak if outcome else None,
-        "refusal": public_text(result.draft.refusal) or None,
-        "ops_before": dict(result.draft.before.ops),
-        "ops": dict(result.draft.after.ops),
+        "refusal": public_text(result.rewritten.refusal) or None,
+        "ops_before": dict(result.rewritten.before.ops),
+        "ops": dict(result.rewritten.after.ops),
         "folded": [{"op": op, "nodes": nodes} for op, nodes in changes.folded.items()],
         "lowered": [{"op": w.op, "into": list(w.into), "nodes": n} for w, n in changes.lowered.items()],
         "unfolded": list(map(public_text, changes.unfolded)),

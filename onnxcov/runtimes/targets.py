@@ -153,8 +153,8 @@ def _command(text: str) -> tuple[str, ...]:
         return tuple(words)
     if words and Path(words[0]).is_file():
         raise OnnxcovError(f"--on {given}: cannot run {words[0]}; make it executable and write it as ./NAME")
-    mend = did_you_mean(text, BUILT_IN) or f"; give {', '.join(BUILT_IN)}, a Python module or a command line"
-    raise OnnxcovError(f"--on {given}: no such runtime, module or program{mend}")
+    fix = did_you_mean(text, BUILT_IN) or f"; give {', '.join(BUILT_IN)}, a Python module or a command line"
+    raise OnnxcovError(f"--on {given}: no such runtime, module or program{fix}")
 
 
 def _program(words: Sequence[str]) -> str:

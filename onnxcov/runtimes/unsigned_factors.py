@@ -46,7 +46,7 @@ def with_unsigned_factors(model: ModelProto) -> ModelProto:
     if "" not in opsets_of(copy):
         copy.opset_import.add(domain="", version=13)
     names = (f"onnxcov.unsigned.{number}" for number in count())
-    _mend(copy.graph, with_inferred_types(copy).graph, ChainMap(), names)
+    _make_unsigned(copy.graph, with_inferred_types(copy).graph, ChainMap(), names)
     return copy
 
 
@@ -54,14 +54,14 @@ def _factors(node: NodeProto) -> tuple[tuple[int, int], ...]:
     return _FACTORS.get(operator_name(node.domain, node.op_type), ())
 
 
-def _mend(
+def _make_unsigned(
     graph: GraphProto, typed: GraphProto, outer: ChainMap[str, ValueType], names: Iterator[str]
 ) -> None:
     types = outer.new_child(declared_types(typed))
     nodes: list[NodeProto] = []
     for node, typed_node in zip(graph.node, typed.node, strict=True):
         for (_, inner), (_, typed_inner) in zip(subgraphs(node), subgraphs(typed_node), strict=True):
-            _mend(inner, typed_inner, types, names)
+            _make_unsigned(inner, typed_inner, types, names)
         for place, zero_place in _mixed_in(node, types):
             node.input.extend([""] * (zero_place + 1 - len(node.input)))
             for each in (place, zero_place):

@@ -30,7 +30,7 @@ def model_file(archive: Path, member: str, scratch: Path) -> Path:
     return whole / member
 
 
-class Sweeper:
+class ArchiveCleaner:
     """Given each job's file, and told as each job ends."""
 
     def __init__(self, files: Iterable[Path]) -> None:

@@ -1,17 +1,119 @@
-"""Which nodes become cases, and which nodes each case then stands for."""
+"""What makes two nodes the same test, which nodes become cases, and which each case then stands for."""
 
+import hashlib
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import accumulate, zip_longest
+from typing import Any, NamedTuple
 
-from onnxcov.census.records import Use
-from onnxcov.testcases.forms import Form
+import numpy as np
+from onnx import TypeProto, helper
+
+from onnxcov.census.attributes import attribute_value, default_attributes, is_default
+from onnxcov.census.implied import BY_WEIGHT
+from onnxcov.census.records import OMITTED, AttributeValue, Use
+from onnxcov.executor.values import Value
+from onnxcov.graph.building import type_of
+from onnxcov.graph.inlining import opset_of
+from onnxcov.graph.values import element_name, type_name
+from onnxcov.operators.names import operator_name
+from onnxcov.operators.schemas import schema_version, working_type
 from onnxcov.testcases.records import Case
+from onnxcov.testcases.sampling import Sample
+from onnxcov.testdata.comparison import is_float, tensors_in, weakness
 
+LONGEST_PARAMETER = 16
+"""Integer operands up to this size are axes, pads and shapes, whose values make another test."""
+
+_GLANCE = 2048
 COSTLY_BYTES = 500_000_000
 """A model runs again as far as each chosen node, so one that lies deeper than this is a last resort."""
+
+
+class Signature(NamedTuple):
+    use: Use
+    """Its version, types and attributes, which make it a distinct combination, and its opset."""
+    variety: tuple[tuple[int, bool], ...]
+    """The rank of each input, and whether it is constant."""
+    digest: str
+    """Of all that and the sizes. Nodes with one digest are one case."""
+    size: int
+    weak: bool
+    forced: bool
+
+    @property
+    def combination(self) -> Use:
+        return self.use if self.use.version is None else self.use._replace(opset=None)
+
+
+def signature_of(sample: Sample, opsets: Mapping[str, int], containers: Mapping[str, TypeProto]) -> Signature:
+    node, values = sample.node, sample.values
+    op, opset = operator_name(node.domain, node.op_type), opset_of(node, opsets)
+    given = [values.get(name) for name in node.input]
+    inputs = tuple(_type(name, value, containers) for name, value in zip(node.input, given, strict=True))
+    outputs = tuple(_type(n, value, containers) for n, value in zip(node.output, sample.outputs, strict=True))
+    described = {str(attribute.name): attribute_value(attribute) for attribute in node.attribute}
+    attributes = tuple(sorted(item for item in described.items() if not is_default(op, opset, *item)))
+    dtype, version = working_type(op, opset, inputs, outputs), schema_version(op, opset)
+    use = Use(op, opset, version, dtype, inputs, outputs, attributes, implied=_implied(op, given, described))
+    variety = tuple(
+        (getattr(value, "ndim", -1), name in sample.constants)
+        for name, value in zip(node.input, given, strict=True)
+    )
+    everything = [*values.values(), *sample.outputs]
+    told = (op, version or opset, inputs, outputs, attributes, variety, [*map(_outline, everything)])
+    digest = hashlib.blake2b(repr(told).encode(), digest_size=4)
+    for attribute in node.attribute:  # subgraphs and tables, which the use only names
+        if op != "Constant" and str(described[str(attribute.name)]).startswith("<"):
+            digest.update(attribute.SerializeToString())
+    return Signature(use, variety, digest.hexdigest(), bytes_in(everything), is_weak(sample), sample.forced)
+
+
+def _implied(
+    op: str, given: Sequence[Value], stated: Container[str]
+) -> tuple[tuple[str, AttributeValue], ...] | None:
+    name, position = BY_WEIGHT.get(op, ("", len(given)))
+    if name in stated or position >= len(given) or not (sizes := np.shape(given[position])[2:]):
+        return None
+    return ((name, sizes if name == "kernel_shape" else sizes[0]),)
+
+
+def bytes_in(values: list[Value]) -> int:
+    return sum(array.nbytes for array in tensors_in(values))
+
+
+def is_weak(sample: Sample) -> bool:
+    """By a glance at each tensor, as there may be thousands of large ones."""
+    inputs, outputs = (
+        [array.flat[:: array.size // _GLANCE | 1] for array in tensors_in(list(side))]
+        for side in (sample.values.values(), sample.outputs)
+    )
+    return bool(weakness(outputs)) or any(is_float(a.dtype) and np.isnan(a).any() for a in inputs)
+
+
+def _type(name: str, value: Value, containers: Mapping[str, TypeProto]) -> str | None:
+    if not name:
+        return OMITTED
+    if name in containers or not isinstance(value, np.ndarray):
+        return type_name(containers[name] if name in containers else type_of(value))
+    return _element(value.dtype)
+
+
+@cache
+def _element(dtype: np.dtype[Any]) -> str | None:
+    return element_name(helper.np_dtype_to_tensor_dtype(dtype))
+
+
+def _outline(value: Value) -> object:
+    if isinstance(value, list):
+        return [*map(_outline, value)]
+    if not isinstance(value, np.ndarray):
+        return value and len(value)
+    is_parameter = value.dtype in (np.int64, np.int32, np.bool_) and value.size <= LONGEST_PARAMETER
+    return (value.shape, value.tolist()) if is_parameter and value.ndim <= 1 else value.shape
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +121,7 @@ class Group:
     """The nodes of one model that are one and the same test."""
 
     model: str
-    form: Form
+    signature: Signature
     number: int
     """Of the node to cut, if this group is chosen."""
     nodes: int
@@ -28,19 +130,21 @@ class Group:
     """The bytes that the model has worked on by the time it gets to that node."""
 
 
-def groups_of(model: str, forms: Mapping[int, Form], total_nodes: int) -> list[Group]:
+def groups_of(model: str, signatures: Mapping[int, Signature], total_nodes: int) -> list[Group]:
     numbers = defaultdict(list)
-    for number, form in forms.items():
-        numbers[form.combination, form.digest].append(number)
-    best = ((min(equal, key=lambda n: (*_flaws(forms[n]), n)), len(equal)) for equal in numbers.values())
-    costs = dict(zip(forms, accumulate(form.size for form in forms.values()), strict=True))
-    return [Group(model, forms[n], n, nodes, nodes / total_nodes, costs[n]) for n, nodes in best]
+    for number, signature in signatures.items():
+        numbers[signature.combination, signature.digest].append(number)
+    best = ((min(equal, key=lambda n: (*_flaws(signatures[n]), n)), len(equal)) for equal in numbers.values())
+    costs = dict(
+        zip(signatures, accumulate(signature.size for signature in signatures.values()), strict=True)
+    )
+    return [Group(model, signatures[n], n, nodes, nodes / total_nodes, costs[n]) for n, nodes in best]
 
 
 def by_combination(groups: Iterable[Group]) -> dict[Use, list[Group]]:
     found = defaultdict(list)
     for group in groups:
-        found[group.form.combination].append(group)
+        found[group.signature.combination].append(group)
     return found
 
 
@@ -52,19 +156,19 @@ def choose(groups: Sequence[Group], most: int) -> list[Group]:
     varieties: defaultdict[object, dict[str, Group]] = defaultdict(dict)
     weights: defaultdict[object, float] = defaultdict(float)
     for group in sorted(groups, key=_preference):
-        varieties[group.form.variety].setdefault(group.form.digest, group)
-        weights[group.form.variety] += group.weight
+        varieties[group.signature.variety].setdefault(group.signature.digest, group)
+        weights[group.signature.variety] += group.weight
     queues = [varieties[variety].values() for variety in sorted(varieties, key=lambda v: -weights[v])]
     first, *later = [[group for group in turn if group] for turn in zip_longest(*queues)]
     more = [group for turn in later for group in turn if group.cost <= COSTLY_BYTES]
-    return [*sorted(first, key=lambda group: _flaws(group.form)), *more][:most]
+    return [*sorted(first, key=lambda group: _flaws(group.signature)), *more][:most]
 
 
-def weighted(groups: Sequence[Group], cases: Sequence[tuple[Form, Case]]) -> list[Case]:
+def weighted(groups: Sequence[Group], cases: Sequence[tuple[Signature, Case]]) -> list[Case]:
     """Of one combination: each group is counted for its own case, or else for the nearest."""
     members: defaultdict[int, list[Group]] = defaultdict(list)
     for group in groups if cases else ():
-        members[min(range(len(cases)), key=lambda i: _distance(group.form, cases[i][0]))].append(group)
+        members[min(range(len(cases)), key=lambda i: _distance(group.signature, cases[i][0]))].append(group)
     return [
         replace(
             case,
@@ -77,13 +181,31 @@ def weighted(groups: Sequence[Group], cases: Sequence[tuple[Form, Case]]) -> lis
 
 
 def _preference(group: Group) -> tuple[bool, bool, bool, str, int, str]:
-    return *_flaws(group.form), group.cost > COSTLY_BYTES, group.form.digest, group.cost, group.model
+    return (
+        *_flaws(group.signature),
+        group.cost > COSTLY_BYTES,
+        group.signature.digest,
+        group.cost,
+        group.model,
+    )
 
 
-def _flaws(form: Form) -> tuple[bool, bool]:
-    return form.forced, form.weak
+def _flaws(signature: Signature) -> tuple[bool, bool]:
+    return signature.forced, signature.weak
 
 
-def _distance(form: Form, other: Form) -> tuple[bool, bool, float]:
-    sizes = abs(math.log1p(form.size) - math.log1p(other.size))
-    return form.digest != other.digest, form.variety != other.variety, sizes
+def _distance(signature: Signature, other: Signature) -> tuple[bool, bool, float]:
+    sizes = abs(math.log1p(signature.size) - math.log1p(other.size))
+    return signature.digest != other.digest, signature.variety != other.variety, sizes
+
+
+def lacks_inner_axis(signatures: Sequence[Signature]) -> bool:
+    """Whether these cases of one combination have their axis only in last place.
+
+    A kernel that is wrong for an inner axis would pass them all. A negative one cannot be varied.
+    """
+    use = signatures[0].use
+    axis = {**default_attributes(use.op, use.opset), **dict(use.attributes or ())}.get("axis")
+    if not isinstance(axis, int) or axis < 0 or use.version is None:
+        return False
+    return all(signature.variety and signature.variety[0][0] == axis + 1 for signature in signatures)

@@ -19,16 +19,13 @@ from onnxcov.graph.walker import subgraphs
 from onnxcov.runtimes.interface import NotSupported, RunError
 from onnxcov.runtimes.onnxruntime import exact_session
 from onnxcov.sources.unpacking import model_file
-from onnxcov.testcases.building import Context, Draft, as_seen, executed
-from onnxcov.testcases.choosing import Group, groups_of
-from onnxcov.testcases.contents import Contents, standard_files
-from onnxcov.testcases.forms import Form
-from onnxcov.testcases.records import MAX_CASE_BYTES, Case, Cutting, Source, as_tested
-from onnxcov.testcases.running import Donor, Route
+from onnxcov.testcases.building import BuiltCase, Context, as_seen, executed, shrunk, size_of, varied
+from onnxcov.testcases.choosing import Group, Signature, groups_of
+from onnxcov.testcases.files import CaseFiles, standard_files
+from onnxcov.testcases.records import MAX_CASE_BYTES, Case, CutOptions, Source, as_tested
+from onnxcov.testcases.redrawing import weakness_of_case, with_informative_values
+from onnxcov.testcases.running import Route, SourceModel
 from onnxcov.testcases.sampling import Sample
-from onnxcov.testcases.shrinking import shrunk, size_of
-from onnxcov.testcases.strengthening import strengthened, weakness_of_drafts
-from onnxcov.testcases.varying import varied
 from onnxcov.testdata.files import DataSet, write_files
 
 
@@ -37,7 +34,7 @@ class Job:
     name: str
     path: Path
     member: str
-    cutting: Cutting
+    cutting: CutOptions
     folder: Path
     """Where the cases go."""
     use_runtime: bool
@@ -55,7 +52,7 @@ class Surveyed(NamedTuple):
 
 
 class Cut(NamedTuple):
-    form: Form
+    signature: Signature
     case: Case
     size: int
 
@@ -65,23 +62,27 @@ class _Done(Exception):
 
 
 def survey(job: Job) -> Surveyed:
-    donor = _donor(job)
-    route, forms, problem = donor.survey(job.use_runtime)
+    source = _source(job)
+    route, signatures, problem = source.survey(job.use_runtime)
     ops = job.cutting.ops
-    forms = {number: form for number, form in forms.items() if ops is None or form.use.op in ops}
-    return Surveyed(route, groups_of(job.name, forms, len(donor.layout.sites)), problem)
+    signatures = {
+        number: signature
+        for number, signature in signatures.items()
+        if ops is None or signature.use.op in ops
+    }
+    return Surveyed(route, groups_of(job.name, signatures, len(source.layout.sites)), problem)
 
 
 def cut(job: Job) -> tuple[list[Cut], str]:
     """The wanted nodes' cases, written to their folders, and why the first that is missing could not be."""
-    waiting = {group.number: group.form for group in job.wanted}
+    waiting = {group.number: group.signature for group in job.wanted}
     cuts, problems = list[Cut](), list[str]()
-    donor = _donor(job)
-    context = Context(donor.opsets, donor.model.ir_version, donor.layout.containers, donor.layout.folder)
+    source = _source(job)
+    context = Context(source.opsets, source.model.ir_version, source.layout.containers, source.layout.folder)
 
     def take(sample: Sample) -> None:
         if sample.number in waiting and waiting[sample.number].forced == sample.forced:
-            place = donor.layout.sites[sample.number].place[-300:]
+            place = source.layout.sites[sample.number].place[-300:]
             try:
                 cuts.extend(_cuts(job, waiting.pop(sample.number), sample, context, place))
             except (ModelError, ValueError, TypeError) as error:
@@ -91,20 +92,20 @@ def cut(job: Job) -> tuple[list[Cut], str]:
 
     assert job.route
     with suppress(_Done):
-        donor.replay(job.route, take)
+        source.replay(job.route, take)
     return cuts, next(iter(problems), "")
 
 
 def confirm(made: Cut) -> Case | None:
     """The case with ONNX Runtime's word on it; None if it is not valid ONNX."""
-    contents = Contents(case := made.case)
+    case_files = CaseFiles(case := made.case)
     session = None
     try:
-        session = exact_session(contents.path)
-        found = (contents.difference(session.run(data.inputs), data) for data in contents.data_sets())
+        session = exact_session(case_files.path)
+        found = (case_files.difference(session.run(data.inputs), data) for data in case_files.data_sets())
         words = next(filter(None, found), "")
     except RunError as error:
-        if isinstance(error, NotSupported) or (not session and _is_valid(contents)):
+        if isinstance(error, NotSupported) or (not session and _is_valid(case_files)):
             return replace(case, note=f"ONNX Runtime refuses it: {error}")
         if not session:
             return None
@@ -120,49 +121,49 @@ def case_name(use: Use, digest: str) -> str:
     return re.sub(r"[^a-z0-9]+", "_", "_".join(["test", *(str(part) for part in parts if part)]).lower())
 
 
-def _donor(job: Job) -> Donor:
-    return Donor(model_file(job.path, job.member, job.folder), job.cutting.dims)
+def _source(job: Job) -> SourceModel:
+    return SourceModel(model_file(job.path, job.member, job.folder), job.cutting.dims)
 
 
-def _cuts(job: Job, form: Form, sample: Sample, context: Context, place: str) -> Iterator[Cut]:
-    sample = _without_undefined_outputs(sample, form.use)
-    smaller = shrunk(sample, context, job.cutting.case_bytes, form.use.version is not None)
+def _cuts(job: Job, signature: Signature, sample: Sample, context: Context, place: str) -> Iterator[Cut]:
+    sample = _without_undefined_outputs(sample, signature.use)
+    smaller = shrunk(sample, context, job.cutting.case_bytes, signature.use.version is not None)
     if (size := size_of(smaller.sample if smaller else sample)) > MAX_CASE_BYTES:
         raise ModelError(f"its values take {byte_size(size)}, over the limit of {byte_size(MAX_CASE_BYTES)}")
     expected: Source
     try:
-        draft, note = smaller or executed(sample, context), ""
-        expected = "random" if draft.random else "executor"
+        built, note = smaller or executed(sample, context), ""
+        expected = "random" if built.random else "executor"
     except ExecutorError as error:
         if not (job.route and job.route.runner == "onnxruntime"):
             raise
-        draft, expected, note = as_seen(sample, context), "onnxruntime", f"the executor refuses it: {error}"
-    drafts = [draft] if expected == "onnxruntime" else strengthened(draft, context)
-    name = case_name(form.use, form.digest)
-    inner = node_uses(with_inferred_types(draft.model)) if subgraphs(sample.node) else ()
+        built, expected, note = as_seen(sample, context), "onnxruntime", f"the executor refuses it: {error}"
+    variants = [built] if expected == "onnxruntime" else with_informative_values(built, context)
+    name = case_name(signature.use, signature.digest)
+    inner = node_uses(with_inferred_types(built.model)) if subgraphs(sample.node) else ()
     case = Case(
         name,
         job.folder / name,
-        form.use,
+        signature.use,
         expected,
         note,
-        tuple((tolerance.precision, tolerance.step) for tolerance in draft.tolerances),
+        tuple((tolerance.precision, tolerance.step) for tolerance in built.tolerances),
         origin=f"{job.name}, node {place}",
         shrunk=bool(smaller),
-        weakness=weakness_of_drafts(drafts),
+        weakness=weakness_of_case(variants),
         inner=tuple(dict.fromkeys(as_tested(use) for site, use in inner if site.scope.parent)),
     )
-    _write(case.folder, drafts)
-    yield Cut(form, case, size)
+    _write(case.folder, variants)
+    yield Cut(signature, case, size)
     if (
         sample.number in job.to_vary
         and size <= job.cutting.case_bytes
-        and (other := varied(drafts[0].sample, context))
+        and (other := varied(variants[0].sample, context))
     ):
         name += "_varied"
-        _write(job.folder / name, drafts := strengthened(other, context))
+        _write(job.folder / name, variants := with_informative_values(other, context))
         case = replace(case, name=name, folder=job.folder / name, varied=True, nodes=0, weight=0.0)
-        yield Cut(form, replace(case, weakness=weakness_of_drafts(drafts)), size_of(other.sample))
+        yield Cut(signature, replace(case, weakness=weakness_of_case(variants)), size_of(other.sample))
 
 
 def _without_undefined_outputs(sample: Sample, use: Use) -> Sample:
@@ -174,14 +175,14 @@ def _without_undefined_outputs(sample: Sample, use: Use) -> Sample:
     return replace(sample, node=node, outputs=sample.outputs[:1])
 
 
-def _write(folder: Path, drafts: Sequence[Draft]) -> None:
-    first, data_sets = drafts[0], [DataSet("", draft.feeds, draft.outputs) for draft in drafts]
+def _write(folder: Path, variants: Sequence[BuiltCase]) -> None:
+    first, data_sets = variants[0], [DataSet("", built.feeds, built.outputs) for built in variants]
     write_files(folder, standard_files(first.model, data_sets, first.tolerances, random=first.random))
 
 
-def _is_valid(contents: Contents) -> bool:
+def _is_valid(case_files: CaseFiles) -> bool:
     try:
-        checker.check_model(contents.model, full_check=True)
+        checker.check_model(case_files.model, full_check=True)
     except Exception:  # its C++ errors arrive as many Python types
         return False
     return True

@@ -1,18 +1,33 @@
-"""The cases in a folder: a kit, a failure, or any tests in ONNX's standard layout."""
+"""The cases in a folder (a kit, a failure, or any tests in ONNX's layout), and their `case.json`."""
 
 import json
 import os
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from onnxcov.base.errors import ModelError, OnnxcovError, cause_of
 from onnxcov.base.files import read_text
 from onnxcov.base.privacy import public_path
-from onnxcov.testcases.case_file import CASE_FILE, read_case_file
-from onnxcov.testcases.records import COMPONENT_FILE, DATA_SET, MODEL_FILE, Case, Source, Suite, as_tested
+from onnxcov.census.records import Use
+from onnxcov.testcases.records import (
+    COMPONENT_FILE,
+    DATA_SET,
+    MODEL_FILE,
+    USE_KEYS,
+    Case,
+    Source,
+    Suite,
+    as_tested,
+)
 
 MAX_CASES = 500_000
+CASE_FILE = "case.json"
+KIND = "onnxcov case"
+FORMAT = 1
 
 
 def find_suite(folders: Sequence[Path]) -> Suite:
@@ -85,16 +100,72 @@ def _foreign_case(name: str, folder: Path) -> Case:
     if not top:
         raise ModelError("its model has no nodes")
     use = uses.pop(top[-1])
-    marked_random, weakness = _component_marks(folder)
-    is_random = marked_random or any(family_of(each.op) == "random" for each in (use, *uses))
+    is_open, weakness = _component_notes(folder)
+    is_random = is_open or any(family_of(each.op) == "random" for each in (use, *uses))
     source: Source = "random" if is_random else "stored"
     return Case(name, folder, use, source, weakness=weakness, inner=tuple(dict.fromkeys(uses)))
 
 
-def _component_marks(folder: Path) -> tuple[bool, str | None]:
-    """`component` marks what the folder does not show: a TopK that need not sort, a weak link of a chain."""
+def _component_notes(folder: Path) -> tuple[bool, str | None]:
+    """`component` notes what the folder does not show: a TopK that need not sort, a weak link of a chain."""
     try:
         record = json.loads(read_text(folder / COMPONENT_FILE))
         return record["random"] is True, str(record["weak"] or "") or None
     except (OnnxcovError, ValueError, KeyError, TypeError, RecursionError):  # absent, or someone else's
         return False, None
+
+
+def write_case_file(case: Case) -> None:
+    data = {
+        "kind": KIND,
+        "format": FORMAT,
+        **_use_data(case.use),
+        "expected": case.expected,
+        "note": case.note,
+        "tolerances": [{"precision": precision, "step": step} for precision, step in case.tolerances],
+        "origin": case.origin,
+        "shrunk": case.shrunk,
+        "varied": case.varied,
+        "weak": bool(case.weakness),
+        "weakness": case.weakness,
+        "weight": case.weight,
+        "nodes": case.nodes,
+        "models": case.models,
+        "inner": [_use_data(use) for use in case.inner],
+    }
+    lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in data.items())
+    (case.folder / CASE_FILE).write_text(f"{{\n{lines}\n}}\n")
+
+
+def read_case_file(name: str, folder: Path) -> Case | None:
+    """None if the file is someone else's. Raises ModelError."""
+    try:
+        data = json.loads(read_text(folder / CASE_FILE, 4 << 20))
+    except (OnnxcovError, ValueError, RecursionError):
+        raise ModelError(f"{CASE_FILE} is not JSON in UTF-8; delete it to run the case without") from None
+    if not isinstance(data, dict) or data.get("kind") != KIND:
+        return None
+    if data.get("format") != FORMAT:
+        raise ModelError(f"{CASE_FILE} has format {data.get('format')!r}, not {FORMAT}; upgrade onnxcov")
+    try:
+        uses = {"use": _use(data), "inner": [*map(_use, data["inner"])]}
+        tolerances = [(entry["precision"], entry["step"]) for entry in data["tolerances"]]
+        return msgspec.convert(data | uses | {"name": name, "folder": folder, "tolerances": tolerances}, Case)
+    except (KeyError, TypeError, AttributeError, msgspec.ValidationError) as error:
+        raise ModelError(
+            f"{CASE_FILE} is damaged ({cause_of(error)}); delete it to run the case without"
+        ) from None
+
+
+def _use_data(use: Use) -> dict[str, Any]:
+    plain = {key: getattr(use, key) for key in USE_KEYS}
+    return plain | {"attributes": dict(use.attributes or ()), "implied": dict(use.implied or ())}
+
+
+def _use(data: dict[str, Any]) -> Use:
+    """Its types are still to be checked."""
+    attributes, implied = (
+        tuple(sorted(each.items())) for each in (data["attributes"], data.get("implied", {}))
+    )
+    known = data | {"attributes": attributes, "implied": implied or None}
+    return Use(**{key: known[key] for key in USE_KEYS})

@@ -24,7 +24,7 @@ def files_in(folder: Path) -> dict[str, Path]:
     return {p.relative_to(folder).as_posix(): p for p in sorted(paths) if p.is_file() and not p.is_symlink()}
 
 
-def first_stranger(folder: Path, ours: Collection[str]) -> Path | None:
+def first_foreign_file(folder: Path, ours: Collection[str]) -> Path | None:
     """Anything in the folder that is neither a plain file of these names nor a folder on the way to one."""
     parents = {parent.as_posix() for name in ours for parent in Path(name).parents}
     for path in sorted(folder.rglob("*")):
@@ -48,7 +48,7 @@ def clear_folders(root: Path) -> None:
         if folder.is_symlink() or not folder.resolve().is_relative_to(root.resolve()):
             continue
         present = files_in(folder)
-        if not first_stranger(folder, digests) and all(
+        if not first_foreign_file(folder, digests) and all(
             _digest(path.read_bytes()) == digests[file] for file, path in present.items()
         ):
             for path in present.values():

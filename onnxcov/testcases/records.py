@@ -11,7 +11,7 @@ from msgspec import Meta
 from onnxcov.census.records import Use
 
 Source = Literal["agreed", "executor", "onnxruntime", "disputed", "random", "stored"]
-"""Who vouches for the expected values.
+"""Where the expected values come from.
 
 `agreed`: the executor and ONNX Runtime both. `disputed`: they are the executor's, and ONNX Runtime
 objects. `random`: only their types and shapes count. `stored`: they came with someone else's folder.
@@ -36,7 +36,7 @@ MAX_CASE_BYTES = 256_000_000
 
 
 @dataclass(frozen=True)
-class Cutting:
+class CutOptions:
     per_use: int = DEFAULT_PER_USE
     case_bytes: int = DEFAULT_CASE_BYTES
     dims: Mapping[str, int] = field(default_factory=dict)
@@ -53,7 +53,7 @@ class Case:
     use: Use
     expected: Source
     note: str = ""
-    """Why ONNX Runtime or the executor does not vouch for the values."""
+    """Why ONNX Runtime or the executor does not confirm the values."""
     tolerances: tuple[tuple[Precision, float], ...] = ()
     """The precision and quantisation step of each output. If empty, they follow from the types."""
     nodes: Natural = 1

@@ -22,8 +22,8 @@ from onnxcov.runtimes.interface import (
     Session,
 )
 from onnxcov.runtimes.onnxruntime import exact_session, with_every_value_as_output
-from onnxcov.testcases.forms import Form, form_of_sample
-from onnxcov.testcases.sampling import Layout, Sample, Sampler
+from onnxcov.testcases.choosing import Signature, signature_of
+from onnxcov.testcases.sampling import ModelIndex, Sample, Sampler
 from onnxcov.testdata.files import DataError, check_fit, find_data_sets, read_data_set, required_inputs
 from onnxcov.testdata.inputs import attempts
 from onnxcov.testdata.sizes import dimension_names
@@ -38,13 +38,13 @@ class Route(NamedTuple):
 
 class Survey(NamedTuple):
     route: Route
-    forms: Mapping[int, Form]
+    signatures: Mapping[int, Signature]
     """Of the nodes that ran, by their number."""
     problem: str = ""
     """Why the model did not run to its end."""
 
 
-class Donor:
+class SourceModel:
     """A model that cases are cut from."""
 
     def __init__(self, path: Path, dims: Mapping[str, int]) -> None:
@@ -53,7 +53,7 @@ class Donor:
         prepare(self.model)
         refuse_endless_loops(self.model.graph)
         self.opsets = opsets_of(self.model)
-        self.layout = Layout(self.model, path.parent)
+        self.layout = ModelIndex(self.model, path.parent)
 
     def survey(self, use_runtime: bool) -> Survey:
         """The first run that gets to the end, else the one that gets furthest."""
@@ -67,7 +67,7 @@ class Donor:
             runs.append(run)
             if is_final or (not self._has_free_sizes and len(runs) > 2):
                 break
-        furthest = max(runs, key=lambda run: len(run.forms))
+        furthest = max(runs, key=lambda run: len(run.signatures))
         if use_runtime and not self._has_free_sizes:
             accepted = self._accepted(guesses)
         if accepted is not None:
@@ -76,7 +76,7 @@ class Donor:
                 return run
         guess = furthest.route.guess
         salvaged, _ = self._survey(Route(guess, "node by node"), guesses[guess]())
-        return max(furthest, salvaged._replace(problem=furthest.problem), key=lambda run: len(run.forms))
+        return max(furthest, salvaged._replace(problem=furthest.problem), key=lambda run: len(run.signatures))
 
     def replay(self, route: Route, take: Callable[[Sample], None]) -> None:
         feeds = next(feeds for guess, feeds in enumerate(self._guesses()) if guess == route.guess)
@@ -85,17 +85,17 @@ class Donor:
 
     def _survey(self, route: Route, feeds: Feeds) -> tuple[Survey, bool]:
         """With whether other inputs would fare no better."""
-        forms: dict[int, Form] = {}
+        signatures: dict[int, Signature] = {}
 
         def take(sample: Sample) -> None:
-            forms[sample.number] = form_of_sample(sample, self.opsets, self.layout.containers)
+            signatures[sample.number] = signature_of(sample, self.opsets, self.layout.containers)
 
         try:
             self._run(route, feeds, take)
         except OnnxcovError as error:
             is_final = isinstance(error, UnsupportedError) or "_executor" not in vars(self)
-            return Survey(route, forms, cause_of(error)), is_final
-        return Survey(route, forms), True
+            return Survey(route, signatures, cause_of(error)), is_final
+        return Survey(route, signatures), True
 
     def _accepted(self, guesses: Sequence[Callable[[], Feeds]]) -> int | None:
         """The first guess that ONNX Runtime takes. The executor takes some sizes that a model cannot have."""
@@ -163,7 +163,7 @@ class Donor:
         def branch(condition: Array, *, then_branch: Subgraph, else_branch: Subgraph) -> tuple[Value, ...]:
             return self._sampler.branch(condition, then_branch, else_branch)
 
-        return Executor(self.model, self._path.parent, planted={"If": branch})
+        return Executor(self.model, self._path.parent, overrides={"If": branch})
 
     def _session(self, model: ModelProto) -> Session:
         for tensor in all_tensors(model):  # refuses data that lies outside the model's folder

@@ -33,7 +33,7 @@ class Sample:
     """It stands in a branch that the run did not take."""
 
 
-class Layout:
+class ModelIndex:
     """What a prepared model says of its nodes and values."""
 
     def __init__(self, model: ModelProto, folder: Path) -> None:
@@ -78,7 +78,9 @@ class Layout:
 class Sampler:
     """An observer that hands on each node's first run."""
 
-    def __init__(self, layout: Layout, feeds: Mapping[str, Value], take: Callable[[Sample], None]) -> None:
+    def __init__(
+        self, layout: ModelIndex, feeds: Mapping[str, Value], take: Callable[[Sample], None]
+    ) -> None:
         self._layout, self._feeds, self._take = layout, feeds, take
         self._outer = {name: value for name, value in feeds.items() if name in layout.captured}
         self._forced_by_number: dict[int, bool] = {}

@@ -1,6 +1,6 @@
 """From a census to its cases.
 
-Models run twice. The first run notes only the form of each node, so that memory does not grow with the
+Models run twice. The first run notes only the signature of each node, so that memory does not grow with the
 corpus's tensors. The second is of the models that hold a chosen node, as far as the last of these.
 """
 
@@ -19,20 +19,18 @@ from onnxcov.base.workers import Lost, Pool
 from onnxcov.census.freshness import has_changed
 from onnxcov.census.records import Model, Use
 from onnxcov.executor.registry import all_kernels
-from onnxcov.sources.unpacking import Sweeper
-from onnxcov.testcases.case_file import write_case_file
-from onnxcov.testcases.choosing import Group, by_combination, choose, weighted
+from onnxcov.sources.unpacking import ArchiveCleaner
+from onnxcov.testcases.choosing import Group, Signature, by_combination, choose, lacks_inner_axis, weighted
 from onnxcov.testcases.cutting import Cut, Job, confirm, cut, survey
-from onnxcov.testcases.forms import Form
-from onnxcov.testcases.records import MAX_CASE_BYTES, Case, Count, Cutting, Suite
-from onnxcov.testcases.varying import lacks_inner_axis
+from onnxcov.testcases.finding import write_case_file
+from onnxcov.testcases.records import MAX_CASE_BYTES, Case, Count, CutOptions, Suite
 
 Result = TypeVar("Result")
 
 CONFIRM_SECONDS = 60
 
 
-def cut_suite(title: str, models: Sequence[Model], cutting: Cutting, folder: Path, pool: Pool) -> Suite:
+def cut_suite(title: str, models: Sequence[Model], cutting: CutOptions, folder: Path, pool: Pool) -> Suite:
     """Writes the cases into `folder`, which is empty scratch space."""
     left_out = {model.name: _absence(model) for model in models if not model.path or has_changed(model)}
     jobs = {
@@ -50,18 +48,18 @@ def cut_suite(title: str, models: Sequence[Model], cutting: Cutting, folder: Pat
         chosen = choose(members, cutting.per_use)
         for group in chosen:
             jobs[group.model] = replace(job := jobs[group.model], wanted=(*job.wanted, group))
-        if cutting.vary and lacks_inner_axis([group.form for group in chosen]):
+        if cutting.vary and lacks_inner_axis([group.signature for group in chosen]):
             job = jobs[chosen[0].model]
             jobs[job.name] = replace(job, to_vary=job.to_vary | {chosen[0].number})
     cuts = _sound_cuts([jobs[name] for name in sorted(jobs)], pool, left_out)
     cases = [each.case for each in cuts if each.case.varied]
-    kept: defaultdict[Use, list[tuple[Form, Case]]] = defaultdict(list)
+    kept: defaultdict[Use, list[tuple[Signature, Case]]] = defaultdict(list)
     for each in sorted(cuts, key=lambda each: (bool(each.case.weakness), each.size, each.case.name)):
-        siblings = kept[each.form.combination]
+        siblings = kept[each.signature.combination]
         # One that is weak or too large stays only for want of another.
         is_good = each.size <= cutting.case_bytes and not each.case.weakness
         if not each.case.varied and (is_good or not siblings):
-            siblings.append((each.form, each.case))
+            siblings.append((each.signature, each.case))
     cases += [case for use, members in combinations.items() for case in weighted(members, kept[use])]
     cases = [replace(case, note=public_text(case.note), origin=public_text(case.origin)) for case in cases]
     for case in cases:
@@ -80,11 +78,11 @@ def _on_models(
         is_suspect = lost.kind == "crashed" and job.use_runtime and not job.route
         return replace(job, use_runtime=False) if is_suspect else None
 
-    sweeper = Sweeper(job.path for job in jobs)
+    cleaner = ArchiveCleaner(job.path for job in jobs)
     for job, result in pool.run(
         work, jobs, "model", prepare=all_kernels, fork=can_fork(), retry=without_runtime
     ):
-        sweeper.done(job.path, job.folder)
+        cleaner.done(job.path, job.folder)
         yield job, result
 
 
@@ -110,17 +108,17 @@ def _sound_cuts(jobs: Sequence[Job], pool: Pool, left_out: dict[str, str]) -> li
         if problem:
             left_out.setdefault(job.name, problem)
     sound, doubted = {each.case.name: each for each in _confirmed(cuts, pool)}, set()
-    for form, case, _ in cuts:
+    for signature, case, _ in cuts:
         is_doubted = case.name not in sound or sound[case.name].case.expected == "disputed"
         if case.shrunk and not case.varied and is_doubted:
-            doubted.add((form.combination, form.digest))
+            doubted.add((signature.combination, signature.digest))
             sound.pop(case.name, None)
             shutil.rmtree(case.folder)
     whole = [
         replace(
             job,
             cutting=replace(job.cutting, case_bytes=MAX_CASE_BYTES),
-            wanted=tuple(g for g in job.wanted if (g.form.combination, g.form.digest) in doubted),
+            wanted=tuple(g for g in job.wanted if (g.signature.combination, g.signature.digest) in doubted),
             to_vary=frozenset(),
         )
         for job in jobs
@@ -142,7 +140,7 @@ def _confirmed(cuts: Sequence[Cut], pool: Pool) -> Iterator[Cut]:
         if isinstance(case, Lost):
             case = replace(each.case, note=f"ONNX Runtime gave no answer: {case.reason}")
         # Where no model gave the node these values, a dispute most likely means that they do not suit it.
-        if case and not (case.expected == "disputed" and (each.form.forced or case.varied)):
+        if case and not (case.expected == "disputed" and (each.signature.forced or case.varied)):
             yield each._replace(case=case)
 
 
@@ -152,7 +150,7 @@ def _absence(model: Model) -> str:
     return "the census has no file for it; get the models with `onnxcov fetch`, then scan their folder"
 
 
-def _untested(models: Sequence[Model], cases: Sequence[Case], cutting: Cutting) -> tuple[Count, ...]:
+def _untested(models: Sequence[Model], cases: Sequence[Case], cutting: CutOptions) -> tuple[Count, ...]:
     nodes: Counter[tuple[str, int | None]] = Counter()
     for use, count, _ in (occurrence for model in models for occurrence in model.occurrences):
         if cutting.ops is None or use.op in cutting.ops:

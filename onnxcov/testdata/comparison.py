@@ -76,7 +76,7 @@ def difference(
     actual: Value, expected: Value, tolerance: Tolerance = BY_TYPE, scales: Scales | None = None
 ) -> str:
     """How `actual` differs from `expected`, in words; empty if it does not."""
-    if misfit := form_difference(actual, expected):
+    if misfit := type_or_shape_difference(actual, expected):
         return misfit
     pairs = zip(_leaves(actual), _leaves(expected), strict=True)
     found = (
@@ -178,21 +178,21 @@ def local_scales(array: Array) -> Array:
     return np.broadcast_to(np.clip(_SPREAD * scales, least, mean), array.shape)
 
 
-def form_difference(actual: Value, expected: Value) -> str:
+def type_or_shape_difference(actual: Value, expected: Value) -> str:
     """As `difference`, for the kind, type and shape alone."""
-    if form_of(actual) != form_of(expected):
-        return f"{form_of(actual)} instead of {form_of(expected)}"
+    if type_and_shape(actual) != type_and_shape(expected):
+        return f"{type_and_shape(actual)} instead of {type_and_shape(expected)}"
     if isinstance(expected, dict) and (odd := actual.keys() ^ expected.keys()):
         return f"only one of the maps has the key {min(odd, key=str)!r}"
     if isinstance(expected, list):
         for index, pair in enumerate(zip(actual, expected, strict=True)):
-            if misfit := form_difference(*pair):
+            if misfit := type_or_shape_difference(*pair):
                 return f"item {index}: {misfit}"
     return ""
 
 
 def weakness(outputs: Iterable[Value]) -> str:
-    """Why agreeing on these outputs says little, or nothing if at least one of them is telling."""
+    """Why agreeing on these outputs says little, or nothing if at least one of them is informative."""
     arrays = [array for output in outputs for array in tensors_in(output) if array.size]
     if not arrays:
         return "the outputs are empty"
@@ -213,7 +213,7 @@ def is_float(dtype: np.dtype[Any]) -> bool:
     return "float" in dtype.name or dtype.kind == "c"
 
 
-def form_of(value: Value) -> str:
+def type_and_shape(value: Value) -> str:
     """Such as `float32[1, 3]`."""
     if value is None:
         return "no value"

@@ -34,7 +34,7 @@ def node_tolerances(node: NodeProto, inputs: Sequence[Value], outputs: Sequence[
     ]
 
 
-class Arithmetic:
+class ToleranceTracker:
     """An observer that learns from a run what the model's outputs may differ by."""
 
     def __init__(self) -> None:
@@ -142,11 +142,11 @@ class OutputScales:
         return keeps_sizes and not self._wanted.isdisjoint(node.output)
 
 
-def observer_of(executor: Executor, arithmetic: Arithmetic, scales: OutputScales) -> Observer:
+def observer_of(executor: Executor, tracker: ToleranceTracker, scales: OutputScales) -> Observer:
     """For the executor's run, to fill both in."""
 
     def observe(node: NodeProto, inputs: list[Value], outputs: list[Value]) -> None:
-        arithmetic(node, inputs, outputs)
+        tracker(node, inputs, outputs)
         if executor.is_top_level(node):
             scales(node, inputs, outputs)
 

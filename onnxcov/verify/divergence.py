@@ -21,9 +21,9 @@ from onnxcov.runtimes.interface import RunError
 from onnxcov.testdata.comparison import (
     beyond_rounding,
     difference,
-    form_difference,
     narrowest,
     node_difference,
+    type_or_shape_difference,
 )
 from onnxcov.testdata.tolerances import adds_up, holds_any, is_random, node_tolerances, only_moves
 
@@ -39,8 +39,8 @@ class Divergence(Exception):
 
 
 @dataclass(frozen=True)
-class Referee:
-    """What nodes are held to."""
+class NodeComparer:
+    """What nodes are compared with."""
 
     opsets: Mapping[str, int]
     run: Runner | None
@@ -80,37 +80,39 @@ def first_divergence(
     feeds: Mapping[str, Value],
     reference: Mapping[str, Value],
     random: Collection[NodeKey],
-    referee: Referee,
+    comparer: NodeComparer,
 ) -> Divergence | None:
     """`reference` has ONNX Runtime's values in the main graph."""
-    found = _search(executor, feeds, _Follower(executor, reference, random, referee))
+    found = _search(executor, feeds, _MainGraphCheck(executor, reference, random, comparer))
     if not (subgraphs(found.node) if found else executor.has_subgraphs):
         return found
-    inner = _search(executor, feeds, _Follower(executor, reference, random, referee, _Isolator(referee)))
+    inner = _search(
+        executor, feeds, _MainGraphCheck(executor, reference, random, comparer, _SingleNodeCheck(comparer))
+    )
     if found and inner and inner.node != found.node and holds_any(found.node, [node_key(inner.node)]):
         inner.place += f" inside {found.place}"
     return inner
 
 
-def follow(
+def run_with_reference_values(
     executor: Executor,
     feeds: Mapping[str, Value],
     reference: Mapping[str, Value],
     random: Collection[NodeKey],
-    referee: Referee,
+    comparer: NodeComparer,
 ) -> Mapping[str, Value]:
     """The outputs, where each value that `reference` has is checked and replaced. Raises Divergence."""
-    return executor.run(feeds, _Follower(executor, reference, random, referee))
+    return executor.run(feeds, _MainGraphCheck(executor, reference, random, comparer))
 
 
 def first_divergence_alone(
-    executor: Executor, feeds: Mapping[str, Value], referee: Referee
+    executor: Executor, feeds: Mapping[str, Value], comparer: NodeComparer
 ) -> Divergence | None:
     """In the memory of one node, as each is a model of its own. Raises RunError if one is refused.
 
     A Loop or Scan cannot stand alone, so only the nodes inside it are checked.
     """
-    check = _Isolator(referee)
+    check = _SingleNodeCheck(comparer)
     found = _search(executor, feeds, check)
     if not found and check.unchecked:
         raise RunError(f"the model is too large to compare whole, and {check.unchecked}")
@@ -125,11 +127,11 @@ def _search(executor: Executor, feeds: Mapping[str, Value], observe: Observer) -
     return None
 
 
-class _Isolator:
+class _SingleNodeCheck:
     """Checks nodes, each as a model of its own. `unchecked` tells of one that it could not."""
 
-    def __init__(self, referee: Referee) -> None:
-        self.referee = referee
+    def __init__(self, comparer: NodeComparer) -> None:
+        self.comparer = comparer
         self.runs: Counter[int] = Counter()
         self.made: WeakValueDictionary[str, Array] = WeakValueDictionary()
         self.unchecked = ""
@@ -151,22 +153,22 @@ class _Isolator:
         self.made.update((name, output) for name, output in named if isinstance(output, np.ndarray))
         if subgraphs(node) or self.runs[id(node)] > RUNS_CHECKED_IN_A_LOOP or is_random(node, inputs):
             return
-        if not self.referee.run:
+        if not self.comparer.run:
             self.unchecked = f"{describe(node)} has no reference of its own"
             return
         feeds = {name: value for name, value in zip(node.input, inputs, strict=True) if name}
         types = {name: type_of(value) for name, value in feeds.items()}
         # The outputs have no type, as a wrong one must not make ONNX Runtime refuse the node.
-        alone = build_model([node], types, dict.fromkeys(node.output), self.referee.opsets)
+        alone = build_model([node], types, dict.fromkeys(node.output), self.comparer.opsets)
         try:
-            reference = self.referee.run(alone, feeds)
+            reference = self.comparer.run(alone, feeds)
         except RunError as refusal:
             self.unchecked = f"at {describe(node)} {refusal}"
             return
-        self.referee.check(node, inputs, outputs, reference)
+        self.comparer.check(node, inputs, outputs, reference)
 
 
-class _Follower:
+class _MainGraphCheck:
     """The observer that checks each node of the main graph, and replaces its outputs."""
 
     def __init__(
@@ -174,11 +176,11 @@ class _Follower:
         executor: Executor,
         reference: Mapping[str, Value],
         random: Collection[NodeKey],
-        referee: Referee,
-        check_inner: _Isolator | None = None,
+        comparer: NodeComparer,
+        check_inner: _SingleNodeCheck | None = None,
     ) -> None:
         self.executor, self.reference, self.random = executor, reference, random
-        self.referee, self.check_inner = referee, check_inner
+        self.comparer, self.check_inner = comparer, check_inner
         self.inside = ""  # the narrowest type in the subgraphs of the node under way
 
     def __call__(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> None:
@@ -191,9 +193,9 @@ class _Follower:
             return
         theirs = [self.reference.get(name, output) for name, output in zip(node.output, outputs, strict=True)]
         if not holds_any(node, self.random):
-            if not self._checked_within(node, inputs, outputs) or form_difference(outputs, theirs):
+            if not self._checked_within(node, inputs, outputs) or type_or_shape_difference(outputs, theirs):
                 self._check(node, inputs, outputs)
-        elif not subgraphs(node) and (words := form_difference(outputs, theirs)):
+        elif not subgraphs(node) and (words := type_or_shape_difference(outputs, theirs)):
             raise Divergence(node, words)
         outputs[:] = theirs
         self.inside = ""
@@ -203,13 +205,13 @@ class _Follower:
     def _check(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> None:
         """Between two 16-bit nodes ONNX Runtime may keep float32, so that its inputs were not quite ours."""
         try:
-            self.referee.check(node, inputs, outputs, self.reference, self.inside)
+            self.comparer.check(node, inputs, outputs, self.reference, self.inside)
         except Divergence:
             if any(name and name not in self.reference for name in node.input):
                 # Alone, it would be given our reading of its weights, which only this can show to be wrong.
-                loose = replace(self.referee, strict=False, same_inputs=False)
+                loose = replace(self.comparer, strict=False, same_inputs=False)
                 loose.check(node, inputs, outputs, self.reference, self.inside)
-            alone = _Isolator(self.referee)
+            alone = _SingleNodeCheck(self.comparer)
             alone(node, inputs, outputs)
             if alone.unchecked:
                 raise

@@ -8,14 +8,14 @@ from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.base.workers import Lost, Pool
 from onnxcov.census.records import Census, Model
 from onnxcov.coverage.checking import Check, check_census
-from onnxcov.verify.records import Draft, Order, Outcome, Settings
+from onnxcov.verify.records import LowerJob, Outcome, Rewritten, Settings
 from onnxcov.verify.verification import verify_models
 
 
 @dataclass(frozen=True)
-class Result:
-    order: Order
-    draft: Draft
+class LowerResult:
+    job: LowerJob
+    rewritten: Rewritten
     check: Check
     """Of the rewritten model, read afresh."""
     outcome: Outcome | None
@@ -26,49 +26,49 @@ class Result:
     @property
     def holds(self) -> bool:
         is_same = self.outcome is None or self.outcome.status == "verified"
-        return bool(self.check.covered) and is_same and not self.draft.refusal
+        return bool(self.check.covered) and is_same and not self.rewritten.refusal
 
 
-def lower_file(order: Order, pool: Pool) -> Result:
+def lower_file(job: LowerJob, pool: Pool) -> LowerResult:
     """The target appears whole or not at all."""
-    if order.target.exists() and order.target.samefile(order.source):
-        raise OnnxcovError(
-            f"-o {order.target} is the model itself, which is never changed; name another file"
-        )
-    if order.target.exists() and not order.target.is_file():
-        raise OnnxcovError(f"-o {order.target} is not a plain file; name one")
+    if job.target.exists() and job.target.samefile(job.source):
+        raise OnnxcovError(f"-o {job.target} is the model itself, which is never changed; name another file")
+    if job.target.exists() and not job.target.is_file():
+        raise OnnxcovError(f"-o {job.target} is not a plain file; name one")
     try:
-        order.target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".onnxcov-", dir=order.target.parent) as scratch:
-            return _lower(order, Path(scratch, order.target.name).absolute(), pool)
+        job.target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".onnxcov-", dir=job.target.parent) as scratch:
+            return _lower(job, Path(scratch, job.target.name).absolute(), pool)
     except OSError as error:
-        raise OnnxcovError(f"cannot write {order.target}: {cause_of(error)}") from None
+        raise OnnxcovError(f"cannot write {job.target}: {cause_of(error)}") from None
 
 
-def _lower(order: Order, staged: Path, pool: Pool) -> Result:
+def _lower(job: LowerJob, staged: Path, pool: Pool) -> LowerResult:
     # onnx's shape inference can crash on odd models, and folding runs what the model says.
-    [(_, draft)] = pool.run(_draft, [(order, staged)])
-    if isinstance(draft, Lost):
-        raise OnnxcovError(f"{order.source}: {draft.reason}{'; raise --timeout' * (draft.kind == 'timeout')}")
-    check = check_census(Census((draft.after,)), order.profile, order.strict)
-    outcome = _compare(order, staged, pool) if order.compare else None
-    result = Result(order, draft, check, outcome, ())
+    [(_, rewritten)] = pool.run(_rewrite, [(job, staged)])
+    if isinstance(rewritten, Lost):
+        raise OnnxcovError(
+            f"{job.source}: {rewritten.reason}{'; raise --timeout' * (rewritten.kind == 'timeout')}"
+        )
+    check = check_census(Census((rewritten.after,)), job.profile, job.strict)
+    outcome = _compare(job, staged, pool) if job.compare else None
+    result = LowerResult(job, rewritten, check, outcome, ())
     if outcome and outcome.status == "mismatch":
         return result
     files = sorted(staged.parent.iterdir())
     # The model comes last, so that it never names weights that are not there yet.
-    written = [file.replace(order.target.with_name(file.name)) for file in reversed(files)]
+    written = [file.replace(job.target.with_name(file.name)) for file in reversed(files)]
     return replace(result, written=tuple(reversed(written)))
 
 
-def _draft(job: tuple[Order, Path]) -> Draft:
-    from onnxcov.verify.drafting import write_draft
+def _rewrite(arguments: tuple[LowerJob, Path]) -> Rewritten:
+    from onnxcov.verify.lower_worker import write_rewritten
 
-    return write_draft(*job)
+    return write_rewritten(*arguments)
 
 
-def _compare(order: Order, staged: Path, pool: Pool) -> Outcome:
-    original = Model(order.source.name, (), location=str(order.source.absolute()))
-    settings = Settings(dims=order.dims, inputs=order.inputs, substitute=staged)
+def _compare(job: LowerJob, staged: Path, pool: Pool) -> Outcome:
+    original = Model(job.source.name, (), location=str(job.source.absolute()))
+    settings = Settings(dims=job.dims, inputs=job.inputs, substitute=staged)
     [(_, outcome)] = verify_models([original], settings, pool)
     return outcome

@@ -1,12 +1,16 @@
 """What a verification is asked, and what it finds. Imports nothing heavy."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+import pickle
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from onnxcov.base.files import write_file
 from onnxcov.base.wording import counted
 from onnxcov.census.records import Model, Verification
 from onnxcov.profiles.profile import Profile
@@ -31,6 +35,8 @@ FAILURES = ("mismatch", "error", "crashed")
 COMPLETED = ("verified", "ran", "mismatch")
 
 DEFAULT_SECONDS = 300.0
+Place = Literal["executor", "reference", "runtime"]
+"""`runtime` is the one that `--on` names."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,7 @@ class Settings:
     each_node: bool = True
     """Compare node by node even where the outputs agree and are no weak evidence."""
     use_runtime: bool = True
-    planted: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    overrides: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     """Other kernels for some operators. Workers must be able to import them."""
     rewriting: Rewriting = AS_IT_IS
     """The executor runs the model so rewritten. The expected outputs stay the original's."""
@@ -79,13 +85,17 @@ class Outcome:
     def failed(self) -> bool:
         return self.changed or self.status not in PASSES
 
+    def weakened(self, doubt: str) -> "Outcome":
+        """Flagged as weak evidence, if there is a doubt."""
+        return replace(self, weak=True, reason=f"{self.reason}; weak evidence: {doubt}") if doubt else self
+
     @property
     def verification(self) -> Verification:
         return Verification(self.status, self.reason, self.kernels, self.weak)
 
 
 @dataclass(frozen=True)
-class Order:
+class LowerJob:
     source: Path
     target: Path
     profile: Profile
@@ -98,7 +108,7 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Draft:
+class Rewritten:
     """What the worker found, and wrote into a scratch folder."""
 
     before: Model
@@ -122,3 +132,48 @@ def failed_gate(outcomes: Mapping[str, Outcome], unseen: int, least: Fraction) -
     if ran < (needed := max(1, math.ceil(least * total))):
         return f"{ran:,} of {counted(total, 'model')} ran as scanned, and {needed:,} must"
     return ""
+
+
+@dataclass
+class Checkpoint:
+    """A worker's note of where it is, from which the parent learns whose fault its death was."""
+
+    path: Path
+    """In a scratch folder that only this run can write to."""
+    place: Place = "executor"
+    reference_seconds: float = 0.0
+    provisional: Outcome | None = None
+    """What the outputs showed, which holds whatever becomes of the comparison node by node."""
+    more_to_run: bool = False
+    """Whether other data sets follow the one under way."""
+
+    @classmethod
+    def read(cls, path: Path) -> "Checkpoint":
+        return pickle.loads(path.read_bytes()) if path.exists() else cls(path)
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """The model's, if the outputs have settled it."""
+        return (
+            self.provisional
+            if self.provisional and (self.provisional.failed or not self.more_to_run)
+            else None
+        )
+
+    def save_provisional(self, outcome: Outcome | None) -> None:
+        self.provisional = outcome
+        self._save()
+
+    @contextmanager
+    def inside(self, place: Place) -> Iterator[None]:
+        self.place, start = place, time.monotonic()
+        self._save()
+        try:
+            yield
+        finally:
+            self.place = "executor"
+            self.reference_seconds += (time.monotonic() - start) * (place == "reference")
+            self._save()
+
+    def _save(self) -> None:
+        write_file(self.path, pickle.dumps(self))

@@ -19,9 +19,8 @@ from onnxcov.census.freshness import has_changed
 from onnxcov.census.records import Model
 from onnxcov.runtimes.opening import open_runtime, pool_for, version_of
 from onnxcov.runtimes.targets import Target
-from onnxcov.sources.unpacking import Sweeper, model_file
-from onnxcov.verify.logbook import Logbook
-from onnxcov.verify.records import DEFAULT_SECONDS, Outcome, Settings
+from onnxcov.sources.unpacking import ArchiveCleaner, model_file
+from onnxcov.verify.records import DEFAULT_SECONDS, Checkpoint, Outcome, Settings
 
 DEFAULT_POOL = Pool(seconds=DEFAULT_SECONDS)
 
@@ -36,8 +35,8 @@ class _Job:
     no_runtime: str
 
     @property
-    def logbook_path(self) -> Path:
-        return self.scratch / "logbook"
+    def checkpoint_path(self) -> Path:
+        return self.scratch / "checkpoint"
 
 
 def verify_models(
@@ -57,13 +56,16 @@ def verify_models(
                 jobs.append(_Job(model.name, model.path, model.member, settings, folder, no_runtime))
             else:
                 yield model.name, Outcome("unavailable", _whereabouts(model), changed=bool(model.path))
-        sweeper, retry = Sweeper(job.path for job in jobs), partial(_retry, seconds=pool.seconds or math.inf)
+        cleaner, retry = (
+            ArchiveCleaner(job.path for job in jobs),
+            partial(_retry, seconds=pool.seconds or math.inf),
+        )
         prepare = partial(_prepare, settings.on, Path(scratch))
         with closing(pool.run(_work, jobs, "model", prepare=prepare, retry=retry)) as results:
             for job, result in results:
                 outcome = _after_loss(job, result) if isinstance(result, Lost) else result
                 shutil.rmtree(job.scratch, ignore_errors=True)
-                sweeper.done(job.path, Path(scratch))
+                cleaner.done(job.path, Path(scratch))
                 files = (job.path, job.scratch, settings.inputs, settings.substitute)
                 reason = without_folders(outcome.reason, *(file.parent for file in files if file))
                 if outcome.status == "crashed" and pool.memory_bytes:  # BLAS exits when it cannot allocate
@@ -87,27 +89,29 @@ def _whereabouts(model: Model) -> str:
 
 def _retry(job: _Job, lost: Lost, seconds: float) -> _Job | None:
     """The job without the comparison of nodes, or without ONNX Runtime, where that was at fault."""
-    log = Logbook.read(job.logbook_path)
-    if log.outcome or log.place == "runtime":
+    checkpoint = Checkpoint.read(job.checkpoint_path)
+    if checkpoint.outcome or checkpoint.place == "runtime":
         return None
-    if log.standing and job.settings.each_node:
+    if checkpoint.provisional and job.settings.each_node:
         again = replace(job, settings=replace(job.settings, each_node=False))
-    elif lost.kind == "timeout" and (log.place == "reference" or log.reference_seconds > seconds / 2):
+    elif lost.kind == "timeout" and (
+        checkpoint.place == "reference" or checkpoint.reference_seconds > seconds / 2
+    ):
         again = replace(job, no_runtime=f"ONNX Runtime was too slow for the limit of {seconds:g} s")
-    elif log.place == "reference":
+    elif checkpoint.place == "reference":
         again = replace(job, no_runtime=f"ONNX Runtime crashed: {lost.reason}")
     else:
         return None
-    job.logbook_path.unlink()
+    job.checkpoint_path.unlink()
     return again
 
 
 def _after_loss(job: _Job, lost: Lost) -> Outcome:
-    log = Logbook.read(job.logbook_path)
-    if outcome := log.outcome:
+    checkpoint = Checkpoint.read(job.checkpoint_path)
+    if outcome := checkpoint.outcome:
         return replace(outcome, reason=f"{outcome.reason}; not compared node by node: {lost.reason}")
     fix = "; raise --timeout" * (lost.kind == "timeout") + "; raise --memory" * lost.out_of_memory
-    if job.settings.on and log.place != "runtime":
+    if job.settings.on and checkpoint.place != "runtime":
         return Outcome("error", f"onnxcov failed, not the runtime: {lost.reason}{fix}")
     return Outcome(lost.kind, lost.reason + fix)
 
@@ -115,16 +119,16 @@ def _after_loss(job: _Job, lost: Lost) -> Outcome:
 def _prepare(target: Target | None, scratch: Path) -> None:
     if target:
         open_runtime(target, scratch)
-    importlib.import_module("onnxcov.verify.trial")
+    importlib.import_module("onnxcov.verify.single_model")
     importlib.import_module("onnxcov.executor.registry").all_kernels()
 
 
 def _work(job: _Job) -> Outcome:
-    from onnxcov.verify.trial import verify_file
+    from onnxcov.verify.single_model import verify_file
 
     try:
         path = model_file(job.path, job.member, job.scratch.parent)
     except ModelError as error:
         return Outcome("unavailable", cause_of(error))
     runtime = open_runtime(job.settings.on, job.scratch.parent) if job.settings.on else None
-    return verify_file(path, job.settings, Logbook(job.logbook_path), job.no_runtime, runtime)
+    return verify_file(path, job.settings, Checkpoint(job.checkpoint_path), job.no_runtime, runtime)

@@ -10,7 +10,7 @@ import pytest
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.census.records import Use
 from onnxcov.conformance.measured_profile import measured_profile
-from onnxcov.conformance.measuring import Mark, Measurement
+from onnxcov.conformance.measuring import CaseResult, Measurement
 from onnxcov.conformance.results_file import matrix_data, read_matrix
 from onnxcov.coverage.support import judge
 from onnxcov.runtimes.targets import parse_targets
@@ -95,7 +95,7 @@ def test_a_profile_supports_no_use_that_failed_or_was_not_tried():
         (use("Erf", 13, "float", "float"), "unjudged"),
     ]
     cases = tuple(Case("", Path(), each, "agreed") for each, _ in results)
-    measured = Measurement(parse_targets(["executor"])[0], "", [Mark(status) for _, status in results])
+    measured = Measurement(parse_targets(["executor"])[0], "", [CaseResult(status) for _, status in results])
     profile = measured_profile(Suite("", cases, (Count("Sin", 7, 1),)), measured)
 
     def verdict(each):

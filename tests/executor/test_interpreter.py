@@ -67,9 +67,9 @@ def test_a_function_body_counts_as_the_operator_itself():
     assert seen == list(executor.ran) == ["CenterCropPad"]
 
 
-def test_a_planted_kernel_replaces_the_registered_one():
+def test_an_override_replaces_the_registered_one():
     model, feeds = one_node("Relu", [X])
-    assert Executor(model, planted={"Relu": lambda x: -x}).run(feeds)["y0"].tolist() == [1, -4]
+    assert Executor(model, overrides={"Relu": lambda x: -x}).run(feeds)["y0"].tolist() == [1, -4]
 
 
 def test_frees_a_value_after_its_last_use():

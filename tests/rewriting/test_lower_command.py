@@ -34,7 +34,7 @@ def lower(cli, monkeypatch):
     real = lowering.Pool.run
 
     def in_process(pool, work, jobs, *unit, **options):
-        if work is not lowering._draft:
+        if work is not lowering._rewrite:
             return real(pool, work, jobs, *unit, **options)
         try:
             return [(job, work(job)) for job in jobs]

@@ -7,7 +7,7 @@ import pytest
 from onnx import helper
 
 from onnxcov.testcases.finding import find_suite
-from onnxcov.testcases.records import Cutting
+from onnxcov.testcases.records import CutOptions
 from tests.conformance.corpora import model_of, tensor_of, with_weights
 from tests.models import chain, parse, save
 
@@ -72,7 +72,7 @@ def test_the_cap_keeps_every_combination_and_every_node(cut):
 
     models = {f"size{size}": leaky(size) for size in range(2, 8)}
     models |= {"alpha": leaky(2, 0.5), "half": leaky(2, dtype="float16"), "old": leaky(2, opset=13)}
-    suite = cut(Cutting(per_use=2), **models)
+    suite = cut(CutOptions(per_use=2), **models)
     found = sorted((c.use.version, c.use.dtype, c.use.attributes[0][1]) for c in suite.cases)
     assert found == [(6, "float", 0.1), *[(16, "float", 0.1)] * 2, (16, "float", 0.5), (16, "float16", 0.1)]
     assert (sum(case.nodes for case in suite.cases), suite.untested) == (9, ())
@@ -97,7 +97,7 @@ def test_large_cases_shrink_and_stay_valid(cut):
         y = Reshape(c, shape)
         z = Gather(table, ids) }"""
     model = with_weights(text, w=(32, 16, 3, 3), table=(2000, 64))
-    cases = by_op(cut(Cutting(case_bytes=70_000), net=model))
+    cases = by_op(cut(CutOptions(case_bytes=70_000), net=model))
     for op in ("Conv", "Reshape", "Gather"):
         assert (cases[op].shrunk, cases[op].expected) == (True, "agreed")
         assert sum(file.stat().st_size for file in cases[op].folder.rglob("*.*")) < 72_000
@@ -108,7 +108,7 @@ def test_large_cases_shrink_and_stay_valid(cut):
 def test_a_case_that_shrinking_spoils_is_cut_whole(cut):
     text = """g (float[1, 4000] x) => (float[1, 7000] y) <int64[4] pads = {0, 3000, 0, 0}> {
         y = Pad<mode = "reflect">(x, pads) }"""
-    (case,) = cut(Cutting(case_bytes=1000), net=parse(text)).cases
+    (case,) = cut(CutOptions(case_bytes=1000), net=parse(text)).cases
     assert (case.expected, tensor_of(case, "input_0").shape) == ("agreed", (1, 4000))
 
 

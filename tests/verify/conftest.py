@@ -1,9 +1,8 @@
 import pytest
 
 from onnxcov.base.optional import is_installed
-from onnxcov.verify.logbook import Logbook
-from onnxcov.verify.records import Settings
-from onnxcov.verify.trial import verify_file
+from onnxcov.verify.records import Checkpoint, Settings
+from onnxcov.verify.single_model import verify_file
 from tests.models import parse, save
 
 
@@ -14,11 +13,11 @@ def with_runtime():
 
 
 @pytest.fixture
-def trial(tmp_path, with_runtime):
+def verify(tmp_path, with_runtime):
     """Verifies a model, or its text, in this process. It is saved as `model.onnx` in `tmp_path`."""
 
     def run(model, no_runtime="", **settings):
         path = save(parse(model) if isinstance(model, str) else model, tmp_path / "model.onnx")
-        return verify_file(path, Settings(**settings), Logbook(tmp_path / "logbook"), no_runtime)
+        return verify_file(path, Settings(**settings), Checkpoint(tmp_path / "checkpoint"), no_runtime)
 
     return run

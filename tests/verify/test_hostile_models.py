@@ -155,10 +155,10 @@ def test_an_archive_is_unpacked_once_for_all_its_models_and_then_removed(tmp_pat
     archive, scratch, calls, unpack = tmp_path / "a.tgz", tmp_path / "scratch", [], unpacking.unpack
     write_archive(archive, {"a.onnx": b"a", "b.onnx": b"b"})
     monkeypatch.setattr(unpacking, "unpack", lambda *both: (calls.append(both), unpack(*both)))
-    sweeper = unpacking.Sweeper([archive, archive])
+    cleaner = unpacking.ArchiveCleaner([archive, archive])
     for name in "ab":
         assert unpacking.model_file(archive, f"{name}.onnx", scratch).read_text() == name
-        sweeper.done(archive, scratch)
+        cleaner.done(archive, scratch)
     assert len(calls) == 1 and not list(scratch.iterdir())
 
 

@@ -7,11 +7,10 @@ import pytest
 from onnxcov.base.workers import Lost, Pool
 from onnxcov.census.records import Model
 from onnxcov.verify import verification
-from onnxcov.verify.logbook import Logbook
-from onnxcov.verify.records import Outcome, Settings
+from onnxcov.verify.records import Checkpoint, Outcome, Settings
 from onnxcov.verify.verification import verify_models
 from tests.models import chain, parse, save
-from tests.verify import plants
+from tests.verify import faulty_kernels
 
 HUNGRY = """g (float[1] x) => (float[n] y) <int64[1] shape = {900000000}> {
     wide = Expand(x, shape)  y = Exp(wide) }"""
@@ -24,7 +23,9 @@ def outcomes_of(folder, models, settings, **limits):
 
 def test_a_hang_and_a_crash_cost_only_themselves(tmp_path):
     models = {"hangs": chain("Sin"), "dies": chain("Cos"), "well": chain("Relu")}
-    settings = Settings(use_runtime=False, planted={"Sin": plants.hanging, "Cos": plants.dying})
+    settings = Settings(
+        use_runtime=False, overrides={"Sin": faulty_kernels.hanging, "Cos": faulty_kernels.dying}
+    )
     outcomes = outcomes_of(tmp_path, models, settings, seconds=3)
     assert [outcome.status for outcome in outcomes.values()] == ["timeout", "crashed", "ran"]
     assert "raise --timeout" in outcomes["hangs"].reason and "signal 9" in outcomes["dies"].reason
@@ -41,19 +42,23 @@ def test_the_memory_limit_holds(tmp_path, with_runtime):
 
 def test_a_death_inside_onnx_runtime_is_not_blamed_on_the_kernels(tmp_path):
     job = verification._Job("m", tmp_path / "m.onnx", "", Settings(), tmp_path, "")
-    logbook, lost = Logbook(job.logbook_path), Lost("crashed", "signal 11")
-    with logbook.inside("reference"):
+    checkpoint, lost = Checkpoint(job.checkpoint_path), Lost("crashed", "signal 11")
+    with checkpoint.inside("reference"):
         assert verification._retry(job, lost, 9).no_runtime == "ONNX Runtime crashed: signal 11"
     assert not verification._retry(job, lost, 9) and verification._after_loss(job, lost).status == "crashed"
-    logbook.stand(Outcome("mismatch", "differs"))
+    checkpoint.save_provisional(Outcome("mismatch", "differs"))
     assert verification._after_loss(job, lost).status == "mismatch"
 
 
 def test_a_slow_comparison_of_nodes_passes_over_no_data_set(tmp_path):
     job = verification._Job("m", tmp_path / "m.onnx", "", Settings(), tmp_path, "")
-    Logbook(job.logbook_path, more_to_run=True).stand(Outcome("verified", "matches test_data_set_0"))
+    Checkpoint(job.checkpoint_path, more_to_run=True).save_provisional(
+        Outcome("verified", "matches test_data_set_0")
+    )
     again = verification._retry(job, lost := Lost("timeout", "too slow"), 9)
     assert not again.settings.each_node
-    Logbook(job.logbook_path, more_to_run=True).stand(Outcome("verified", "matches test_data_set_0"))
+    Checkpoint(job.checkpoint_path, more_to_run=True).save_provisional(
+        Outcome("verified", "matches test_data_set_0")
+    )
     assert not verification._retry(again, lost, 9)
     assert verification._after_loss(again, lost).status == "timeout"

@@ -10,9 +10,8 @@ from onnxcov.executor.errors import NoKernelError
 from onnxcov.executor.interpreter import Executor
 from onnxcov.graph.loading import load_model
 from onnxcov.testdata.files import DataSet
-from onnxcov.verify.logbook import Logbook
-from onnxcov.verify.records import Settings
-from onnxcov.verify.trial import verify_file
+from onnxcov.verify.records import Checkpoint, Settings
+from onnxcov.verify.single_model import verify_file
 from tests.models import chain, save
 from tests.verify.data_sets import write_data_set
 
@@ -101,7 +100,7 @@ def runnable(shared):
 
 def test_real_models_are_verified_with_exactly_their_operators(runnable, tmp_path, with_runtime):
     outcomes = {
-        path.name: verify_file(path, Settings(frozenset(ops)), Logbook(tmp_path / "logbook"))
+        path.name: verify_file(path, Settings(frozenset(ops)), Checkpoint(tmp_path / "checkpoint"))
         for path, ops in runnable.items()
     }
     assert len(outcomes) > 40

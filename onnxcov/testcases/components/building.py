@@ -1,4 +1,4 @@
-"""Tries shapes and ranges of data until the whole chain is valid and its outputs are telling."""
+"""Tries shapes and ranges of data until the whole chain is valid and its outputs are informative."""
 
 from dataclasses import replace
 from math import prod
@@ -12,18 +12,15 @@ from onnxcov.base.wording import some_of
 from onnxcov.executor.values import Value
 from onnxcov.operators.catalogue import element_types, type_order, working_parameter
 from onnxcov.operators.types import from_specification
-from onnxcov.testcases.components.chain import Chain, extended
+from onnxcov.testcases.components.chain import Chain, extended, formal_at, place
 from onnxcov.testcases.components.drawing import MAX_VALUES, converted, draw, element_of, too_many, type_code
-from onnxcov.testcases.components.onnx_cases import case_operands, cases_of
-from onnxcov.testcases.components.opsets import Opsets, possible_opsets, schema_of
-from onnxcov.testcases.components.placing import formal_at, place
-from onnxcov.testcases.components.recipes.book import Link, Slot, all_recipes
-from onnxcov.testcases.components.records import Component, Impossible, Operands, Request, Unfit
-from onnxcov.testcases.components.settings import given_values
-from onnxcov.testcases.components.starts import Start, Step, starts, working_type
+from onnxcov.testcases.components.options import Opsets, given_values, possible_opsets, schema_of
+from onnxcov.testcases.components.recipes.registry import Link, Slot, all_recipes
+from onnxcov.testcases.components.records import Component, Impossible, Operands, Request, Unfit, WrongRank
+from onnxcov.testcases.components.starts import Start, Step, case_operands, cases_of, starts, working_type
 from onnxcov.testcases.records import DATA_SET
-from onnxcov.testcases.telling import Run, weakness_of
-from onnxcov.testdata.comparison import all_finite, form_of, is_float, tensors_in
+from onnxcov.testcases.weakness import Run, weakness_of
+from onnxcov.testdata.comparison import all_finite, is_float, tensors_in, type_and_shape
 from onnxcov.testdata.files import DataSet
 
 MAX_CHAIN = 32
@@ -91,10 +88,10 @@ def _attempt(steps: list[Step], opsets: Opsets, start: Start, request: Request) 
         except (OnnxcovError, ValueError, IndexError, TypeError, ArithmeticError, AttributeError) as error:
             # Attributes are the user's own numbers, and NumPy has the last word on which of them make sense.
             words = [f"{step.op}-{step.schema.since_version}", *(str(s) for s in request.settings)]
-            on = "" if start.case and not index else f" on {form_of(x)}"
+            on = "" if start.case and not index else f" on {type_and_shape(x)}"
             with_settings = f" with {' '.join(words[1:])}" if step.given else ""
             raise _Stuck(
-                f"{words[0]}{with_settings}{on}: {cause_of(error)}", (index, "spatial axes" not in str(error))
+                f"{words[0]}{with_settings}{on}: {cause_of(error)}", (index, not isinstance(error, WrongRank))
             ) from None
         x = chain.links[-1].outputs[0]
     shapes = (array.shape for value in chain.values.values() for array in tensors_in(value))
@@ -122,8 +119,8 @@ def _mismatch(slot: Slot) -> str:
     giver = f"{slot.before[-1].op} gives" if slot.before else "--shape gives"
     if entry and entry.ranks and isinstance(slot.x, np.ndarray) and slot.x.ndim not in entry.ranks:
         ranks = ", ".join(map(str, sorted(entry.ranks)))
-        mend = "; put Reshape between them" if slot.before else ""
-        return f"{label} takes rank {ranks}, and {giver} {form_of(slot.x)}{mend}"
+        fix = "; put Reshape between them" if slot.before else ""
+        return f"{label} takes rank {ranks}, and {giver} {type_and_shape(slot.x)}{fix}"
     if not slot.before:
         return ""
     if not slot.schema.inputs:
@@ -133,7 +130,8 @@ def _mismatch(slot: Slot) -> str:
     if not isinstance(slot.x, np.ndarray):
         is_taken = any(name.startswith("seq(tensor") for name in formal.types)
         if not is_taken or any(isinstance(item, dict) for item in slot.x):
-            return f"{label} cannot take {form_of(slot.x)}, which {giver}; SequenceAt picks a tensor from one"
+            fix = "; SequenceAt picks a tensor from one"
+            return f"{label} cannot take {type_and_shape(slot.x)}, which {giver}{fix}"
     if isinstance(slot.x, np.ndarray) and slot.element not in types:
         return f"{label} takes {', '.join(types)}, and {giver} {slot.element}; put Cast between them"
     return ""
@@ -154,7 +152,9 @@ def _with_step(chain: Chain, slot: Slot, start: Start) -> Chain:
             operands = _retyped(case, slot.schema, slot.element)
             operands = replace(operands, inputs=(slot.x, *operands.inputs[1:]))
             return _with_node(chain, slot, operands, slot.element)
-    raise Unfit(f"it comes from onnx's own cases, which take {form_of(cases[0].inputs[0])}; put it first")
+    raise Unfit(
+        f"it comes from onnx's own cases, which take {type_and_shape(cases[0].inputs[0])}; put it first"
+    )
 
 
 def _retyped(case: Operands, schema: OpSchema, element: str) -> Operands:
@@ -195,7 +195,7 @@ def _component(chain: Chain, dtype: str) -> Component:
     outputs = {name: chain.values[name] for name in chain.output_names}
     is_random = any(
         node.op_type != "Bernoulli" or node.input[0] not in chain.feeds
-        for node in chain.arithmetic.random.values()
+        for node in chain.tracker.random.values()
     )
     is_unordered = any(
         node.op_type == "TopK" and attribute.name == "sorted" and not attribute.i
@@ -208,7 +208,7 @@ def _component(chain: Chain, dtype: str) -> Component:
         DataSet(DATA_SET, chain.feeds, outputs),
         dtype,
         chain.source,
-        {name: chain.arithmetic.tolerance(name) for name in outputs},
+        {name: chain.tracker.tolerance(name) for name in outputs},
         f"{infinite} gives NaN or infinity" if infinite else _weakness(chain),
         is_random or is_unordered,
         is_finite=not infinite,

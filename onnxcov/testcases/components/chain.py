@@ -1,4 +1,4 @@
-"""A model that grows by one node at a time, checked and run after each."""
+"""A model that grows by one node at a time, fitted to its operator's version, checked and run."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -23,15 +23,21 @@ from onnxcov.executor.interpreter import Executor
 from onnxcov.executor.registry import Function
 from onnxcov.executor.values import Value
 from onnxcov.graph.building import build_model, type_of
+from onnxcov.operators.catalogue import element_types, kind_of, working_parameter
 from onnxcov.operators.dependence import dependence_of
 from onnxcov.operators.names import operator_name, split_operator
-from onnxcov.testcases.components.opsets import Opsets
-from onnxcov.testcases.components.placing import formal_at
-from onnxcov.testcases.components.recipes.book import Link
-from onnxcov.testcases.components.records import Source, Unfit
-from onnxcov.testdata.tolerances import Arithmetic
+from onnxcov.testcases.components.drawing import converted, element_of, numpy_type
+from onnxcov.testcases.components.options import Opsets, words_for
+from onnxcov.testcases.components.recipes.registry import Link
+from onnxcov.testcases.components.records import Operands, Source, Unfit
+from onnxcov.testdata.tolerances import ToleranceTracker
 
 _CHECKER_NOISE = re.compile(r"\[\w+Error\] |Inference error\(s\): |\(op_type:[^)]*\): |==> Context.*")
+_FORMER_NAMES = {"constant_value": "value", "pads": "paddings"}
+_SCALAR_INPUTS = (
+    *("min", "max", "ratio", "training_mode", "constant_value", "axis", "depth", "k", "position"),
+    *("dft_length", "frame_step", "frame_length", "count", "M"),
+)
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ class Chain:
     inputs: Mapping[str, TypeProto] = field(default_factory=dict)
     stored: tuple[str, ...] = ()
     source: Source = "executor"
-    arithmetic: Arithmetic = field(default_factory=Arithmetic)
+    tracker: ToleranceTracker = field(default_factory=ToleranceTracker)
 
     @property
     def feeds(self) -> dict[str, Value]:
@@ -91,7 +97,7 @@ def extended(
     name = f"{schema.name}_{len(chain.nodes)}"
     node = helper.make_node(schema.name, names, outputs, name, domain=split_operator(op)[0] or None)
     node.attribute.extend(sorted(attributes, key=lambda attribute: attribute.name))
-    chain = replace(chain, nodes=(*chain.nodes, node), arithmetic=Arithmetic())
+    chain = replace(chain, nodes=(*chain.nodes, node), tracker=ToleranceTracker())
     untyped = chain.model(typed=False)
     _inferred(untyped)  # its words for a wrong attribute are clearer than a kernel's
     results, source = _run(chain, untyped, known)
@@ -148,7 +154,7 @@ def _inferred(model: ModelProto) -> ModelProto:
 
 def _run(chain: Chain, model: ModelProto, known: Sequence[Value]) -> tuple[dict[str, Value], Source]:
     try:
-        return Executor(model).run(chain.feeds, chain.arithmetic), "executor"
+        return Executor(model).run(chain.feeds, chain.tracker), "executor"
     except NoKernelError as error:
         if known and len(chain.nodes) == 1:
             return dict(zip(chain.output_names, known, strict=True)), "onnx"
@@ -160,14 +166,14 @@ def _run(chain: Chain, model: ModelProto, known: Sequence[Value]) -> tuple[dict[
 
 def _by_reference(chain: Chain, model: ModelProto, lack: NoKernelError) -> dict[str, Value]:
     """It is wrong on some old versions, so it stands in only for the kernels that the executor lacks."""
-    planted = {}
+    overrides = {}
     for node in chain.nodes:
-        if (op := operator_name(node.domain, node.op_type)) in planted:
+        if (op := operator_name(node.domain, node.op_type)) in overrides:
             raise Unfit(f"the executor has no kernel for {op}, so a chain can hold it once")
         if op in lack.ops:
-            planted[op] = _reference_kernel(node, chain.opsets)
+            overrides[op] = _reference_kernel(node, chain.opsets)
     try:
-        return Executor(model, planted=planted).run(chain.feeds, chain.arithmetic)
+        return Executor(model, overrides=overrides).run(chain.feeds, chain.tracker)
     except ExecutorError as error:
         raise Unfit(f"the executor has {lack}, and onnx.reference fails: {error}") from None
 
@@ -191,3 +197,59 @@ def _as_value(value: Value) -> Value:
 
 def _plain(error: Exception) -> str:
     return _CHECKER_NOISE.sub("", " ".join(str(error).split()))[:300].strip().rstrip(".")
+
+
+def formal_at(formals: Sequence[OpSchema.FormalParameter], index: int) -> OpSchema.FormalParameter:
+    return formals[min(index, len(formals) - 1)]
+
+
+def place(
+    schema: OpSchema, operands: Operands, given: Mapping[str, Any], element: str | None
+) -> tuple[list[Value], list[AttributeProto]]:
+    """The node's inputs and attributes. `element` is the type to work in, or None for the operands' own."""
+    inputs: dict[int, Value] = {i: value for i, value in enumerate(operands.inputs) if value is not None}
+    positions = {formal.name.lower(): index for index, formal in enumerate(schema.inputs)}
+    working = element or (element_of(inputs[0]) if 0 in inputs else "float")
+    attributes = {}
+    for key, value in {**operands.named, **given}.items():
+        name = key if key in schema.attributes or key.lower() in positions else _FORMER_NAMES.get(key, key)
+        if name in schema.attributes:
+            if isinstance(value, str) and value not in (words_for(name, schema) or [value]):
+                raise Unfit(f"version {schema.since_version} has no {name} {value}")
+            attributes[name] = _attribute(name, value, schema.attributes[name], working)
+        elif (index := positions.get(name.lower())) is not None:
+            array = np.asarray(value)
+            is_scalar = schema.inputs[index].name in _SCALAR_INPUTS and array.size == 1
+            inputs[index] = array.reshape(()) if is_scalar else array
+        else:
+            raise Unfit(f"version {schema.since_version} has no {name}")
+    count = max(inputs, default=-1) + 1
+    if count > schema.max_input:
+        raise Unfit(f"version {schema.since_version} has too few inputs")
+    placed = [inputs.get(index) for index in range(count)]
+    return _typed(schema, placed, element), list(attributes.values())
+
+
+def _typed(schema: OpSchema, inputs: list[Value], element: str | None) -> list[Value]:
+    """Operands of one type parameter take the type of the first. Those that fit stay the same object."""
+    bound = {working_parameter(schema).type_str: element} if element else {}
+    typed = []
+    for index, value in enumerate(inputs):
+        formal = formal_at(schema.inputs, index)
+        if isinstance(value, np.ndarray | list) and formal.is_homogeneous:
+            allowed, own = element_types(formal), element_of(value)
+            nearest = next((t for t in (own, element, "float", "int64") if t in allowed), allowed[0])
+            value = converted(value, bound.setdefault(formal.type_str, nearest))
+        typed.append(value)
+    return typed
+
+
+def _attribute(name: str, value: Any, formal: OpSchema.Attribute, element: str) -> AttributeProto:
+    kind = kind_of(formal)
+    if kind == "TENSOR" and isinstance(value, np.ndarray | list):
+        array = value if isinstance(value, np.ndarray) else np.array(value).astype(numpy_type(element))
+        value = numpy_helper.from_array(array)
+    elif kind in ("INT", "INTS", "FLOAT", "FLOATS"):
+        numbers = [(int if kind.startswith("INT") else float)(item) for item in np.ravel(value)]
+        value = numbers if kind.endswith("S") else numbers[0]
+    return helper.make_attribute(name, value, attr_type=getattr(AttributeProto, kind))

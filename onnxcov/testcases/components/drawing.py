@@ -26,7 +26,7 @@ SPREADS: tuple[Spread, ...] = (
     (-16.0, 16.0),
     (-400.0, 400.0),
 )
-"""Tried in turn until the outputs are finite and telling, which finds Acos's domain and Clip's bounds."""
+"""Tried in turn until the outputs are finite and informative, which finds Acos's domain and Clip's bounds."""
 
 _GRID = 64  # short binary fractions keep sums of products exact, whatever order a kernel adds them in
 _WORDS = ("ash", "Beech", "cedar", "elm", "fir", "larch", "oak", "yew")

@@ -1,22 +1,39 @@
-"""Builds, cross-checks and writes components. Both run in workers, so one failure costs only itself."""
+"""Builds and cross-checks components in workers, and writes their folders without harm to anyone else's."""
 
-from collections.abc import Sequence
+import hashlib
+import json
+import re
+import secrets
+import shutil
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from onnxcov.base.errors import OnnxcovError
+import onnx
+
+from onnxcov.base.errors import OnnxcovError, cause_of
+from onnxcov.base.files import read_text
 from onnxcov.base.optional import import_onnxruntime, is_installed
+from onnxcov.base.privacy import public_text
 from onnxcov.base.workers import Lost, Pool
 from onnxcov.executor.registry import all_kernels
 from onnxcov.operators.catalogue import newest_opset
-from onnxcov.operators.schemas import all_schemas
+from onnxcov.operators.names import operator_name, split_operator
+from onnxcov.operators.schemas import all_schemas, schema_version
 from onnxcov.runtimes.interface import RunError
 from onnxcov.runtimes.onnxruntime import exact_session
 from onnxcov.testcases.components.building import build
-from onnxcov.testcases.components.folders import folder_name, write_component
-from onnxcov.testcases.components.records import CrossCheck, Impossible, Request, Result
-from onnxcov.testcases.components.settings import is_for
-from onnxcov.testdata.comparison import form_difference, outputs_difference
+from onnxcov.testcases.components.options import is_for
+from onnxcov.testcases.components.records import Component, CrossCheck, Impossible, Request, Result
+from onnxcov.testcases.files import standard_files
+from onnxcov.testcases.folders import files_in, first_foreign_file
+from onnxcov.testcases.records import COMPONENT_FILE
+from onnxcov.testdata.comparison import outputs_difference, type_or_shape_difference
+from onnxcov.testdata.files import write_files
+
+FORMAT = 1
+_KEYS = ("format", "onnx", "nodes", "dtype", "expected_from", "onnxruntime", "random", "weak", "files")
+_LONGEST_NAME = 100
 
 
 def requests_for_all(template: Request) -> list[Request]:
@@ -64,7 +81,7 @@ def _cross_check(result: Result) -> CrossCheck:
     except RunError as refusal:
         return CrossCheck("cannot run", str(refusal))
     if component.random:
-        words = form_difference(list(outputs.values()), list(component.data.outputs.values()))
+        words = type_or_shape_difference(list(outputs.values()), list(component.data.outputs.values()))
     else:
         words = outputs_difference(outputs, component.data.outputs, component.tolerances.__getitem__)
     return (
@@ -81,3 +98,101 @@ def _written(result: Result, folder: Path) -> Result:
     except OnnxcovError as error:
         return Result(result.request, "failed", str(error))
     return result
+
+
+def folder_name(request: Request) -> str:
+    """`test_conv_relu_opset11_float16_group_2`. It starts as onnx's test runner demands."""
+    words = [split_operator(op)[1] for op in request.ops]
+    words += [f"opset{request.opset}"] * bool(request.opset) + [request.dtype or ""]
+    words += ["x".join(map(str, request.shape or ()))]
+    words += sorted(f"{split_operator(s.op)[1]}_{s.name}_{s.text}" for s in request.settings)
+    spelt = "_".join(words).replace("-", "minus").replace(".", "p")
+    name = "test_" + "_".join(re.findall(r"[a-z0-9]+", spelt.lower()))
+    if len(name) <= _LONGEST_NAME and re.fullmatch(r"[\w,\[\] ]*", spelt, re.ASCII):
+        return name
+    return f"{name[:_LONGEST_NAME]}_{_digest(spelt.encode())[:8]}"
+
+
+def describe(component: Component, check: CrossCheck) -> dict[str, object]:
+    """What the folder's record and the command's JSON both say."""
+    opsets = {entry.domain: entry.version for entry in component.model.opset_import}
+    nodes = [(operator_name(n.domain, n.op_type), opsets[n.domain]) for n in component.model.graph.node]
+    return {
+        "nodes": [{"op": op, "opset": opset, "version": schema_version(op, opset)} for op, opset in nodes],
+        "dtype": component.dtype,
+        "expected_from": component.source,
+        "onnxruntime": {"status": check.status, "reason": public_text(check.reason)},
+        "random": component.random,
+        "weak": component.weakness,
+    }
+
+
+def write_component(folder: Path, component: Component, check: CrossCheck) -> None:
+    """All of it or nothing. An older one is replaced only if it is still just as it was written."""
+    files = standard_files(
+        component.model, [component.data], [*component.tolerances.values()], random=component.random
+    )
+    digests = {name: _digest(content) for name, content in files.items()}
+    record = {"format": FORMAT, "onnx": onnx.__version__, **describe(component, check), "files": digests}
+    files[COMPONENT_FILE] = _sealed(record)
+    token = secrets.token_hex(6)
+    new, old = (folder.with_name(f".onnxcov-{token}.{age}") for age in ("new", "old"))
+    try:
+        if _holds(folder, files):
+            return
+        _refuse_if_foreign(folder)
+        write_files(new, files)
+        if folder.exists():
+            folder.rename(old)
+        new.rename(folder)
+    except OSError as error:
+        raise OnnxcovError(f"cannot write {folder}: {cause_of(error)}") from None
+    finally:
+        if old.exists() and not folder.exists():
+            old.rename(folder)
+        for scratch in (new, old):
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _holds(folder: Path, files: Mapping[str, bytes]) -> bool:
+    return all(
+        (path := folder / name).is_file()
+        and path.stat().st_size == len(content)
+        and path.read_bytes() == content
+        for name, content in files.items()
+    )
+
+
+def _refuse_if_foreign(folder: Path) -> None:
+    fix = "move it away, or name another folder with -o"
+    if folder.is_symlink() or (folder.exists() and not folder.is_dir()):
+        raise OnnxcovError(f"{folder} is in the way; {fix}")
+    ours = _recorded_digests(folder)
+    if foreign := first_foreign_file(folder, ours):
+        raise OnnxcovError(f"{foreign} was not written by onnxcov; {fix}")
+    for name, path in files_in(folder).items():
+        if _digest(path.read_bytes()) != ours[name]:
+            raise OnnxcovError(f"{path} was changed since onnxcov wrote it; {fix}")
+
+
+def _text(record: Mapping[str, object]) -> bytes:
+    return (json.dumps(record, indent=2) + "\n").encode()
+
+
+def _sealed(record: Mapping[str, object]) -> bytes:
+    """With a digest of the rest, so that an edit of the record itself shows too."""
+    return _text({**record, "sha256": _digest(_text(record))})
+
+
+def _recorded_digests(folder: Path) -> dict[str, str]:
+    try:
+        record = json.loads(read_text(folder / COMPONENT_FILE)) if (folder / COMPONENT_FILE).is_file() else {}
+        known = {key: record[key] for key in _KEYS}
+        own = _digest(_sealed(known) if "sha256" in record else _text(known))
+        return {**record["files"], COMPONENT_FILE: own} if record["format"] == FORMAT else {}
+    except (OnnxcovError, ValueError, KeyError, TypeError, RecursionError):
+        return {}
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -23,6 +23,10 @@ class Unfit(OnnxcovError):
     """One way to make the model did not work; another may."""
 
 
+class WrongRank(Unfit):
+    """An attribute is for data of another rank, which says less than any other cause."""
+
+
 @dataclass(frozen=True)
 class Setting:
     """One `--attr`. With no `op`, it is for every operator that has the name."""

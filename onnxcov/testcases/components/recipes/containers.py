@@ -5,7 +5,7 @@ from onnx import GraphProto, NodeProto, ValueInfoProto, helper, numpy_helper
 
 from onnxcov.executor.values import Array
 from onnxcov.testcases.components.drawing import converted, type_code
-from onnxcov.testcases.components.recipes.book import SOME_AXES, TWO_AXES, Slot, node, recipe
+from onnxcov.testcases.components.recipes.registry import SOME_AXES, TWO_AXES, Slot, node, recipe
 from onnxcov.testcases.components.records import Impossible, Operands
 
 

@@ -8,7 +8,7 @@ from onnxcov.operators.catalogue import element_types
 from onnxcov.operators.families import FAMILIES, family_of
 from onnxcov.operators.types import ELEMENT_TYPES
 from onnxcov.testcases.components.drawing import converted, type_code
-from onnxcov.testcases.components.recipes.book import SOME_AXES, Slot, axis_of, need, node, recipe
+from onnxcov.testcases.components.recipes.registry import SOME_AXES, Slot, axis_of, need, node, recipe
 from onnxcov.testcases.components.records import Operands
 from onnxcov.testdata.comparison import is_float
 

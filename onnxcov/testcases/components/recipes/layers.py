@@ -9,7 +9,7 @@ from onnxcov.executor.values import Array
 from onnxcov.operators.catalogue import element_types
 from onnxcov.operators.types import ELEMENT_TYPES
 from onnxcov.testcases.components.drawing import converted, numpy_type
-from onnxcov.testcases.components.recipes.book import (
+from onnxcov.testcases.components.recipes.registry import (
     IMAGES,
     SOME_AXES,
     TWO_AXES,
@@ -19,7 +19,7 @@ from onnxcov.testcases.components.recipes.book import (
     node,
     recipe,
 )
-from onnxcov.testcases.components.records import Operands
+from onnxcov.testcases.components.records import Operands, WrongRank
 from onnxcov.testdata.comparison import is_float
 
 _WIDTH = 6
@@ -30,9 +30,8 @@ def _window(slot: Slot, side: int) -> list[int]:
     axes = slot.x.ndim - 2
     for name, count in (("kernel_shape", 1), ("strides", 1), ("dilations", 1), ("pads", 2)):
         found = len(slot.get(name, [0] * axes * count))
-        need(
-            found == axes * count, f"{name} needs {axes * count} numbers for {axes} spatial axes, not {found}"
-        )
+        if found != axes * count:
+            raise WrongRank(f"{name} needs {axes * count} numbers for {axes} spatial axes, not {found}")
     return list(slot.get("kernel_shape", [min(side, size) for size in slot.x.shape[2:]]))
 
 

@@ -5,7 +5,7 @@ from math import prod
 import numpy as np
 
 from onnxcov.testcases.components.drawing import converted, type_code
-from onnxcov.testcases.components.recipes.book import (
+from onnxcov.testcases.components.recipes.registry import (
     IMAGES,
     SOME_AXES,
     TWO_AXES,

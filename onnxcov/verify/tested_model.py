@@ -29,7 +29,7 @@ class BrokenPlanError(ModelError):
 
 
 @dataclass(frozen=True)
-class Subject:
+class TestedModel:
     model: ModelProto
     """Prepared."""
     folder: Path
@@ -42,34 +42,34 @@ class Subject:
         return {name: value for name, value in feeds.items() if name in names}
 
 
-class Subjects:
-    """One model's subject. With `--fold static` there is one for each set of input shapes."""
+class TestedModels:
+    """What is tested of one model. With `--fold static` there is one for each set of input shapes."""
 
     def __init__(self, original: ModelProto, path: Path, settings: Settings) -> None:
         """Refuses operators and weights here, so before ONNX Runtime is given the file."""
         self._original, self._path, self._settings = original, path, settings
         self._ran_before: set[str] = set()
         self._shapes: Shapes = {}
-        self._subject: Subject | None = None
+        self._current: TestedModel | None = None
         if not settings.rewriting and not settings.substitute:
-            self._subject = self._made(original, path.parent)
+            self._current = self._made(original, path.parent)
             return
         for tensor in all_tensors(original):
             check_stored(tensor, path.parent)
         if settings.substitute:
-            self._subject = self._made(_prepared(settings.substitute), settings.substitute.parent)
+            self._current = self._made(_prepared(settings.substitute), settings.substitute.parent)
         elif settings.rewriting.fold != "static":
-            self._subject = self._rewritten({})
+            self._current = self._rewritten({})
 
     @property
     def ran(self) -> tuple[str, ...]:
-        return tuple(sorted(self._ran_before.union(self._subject.executor.ran if self._subject else ())))
+        return tuple(sorted(self._ran_before.union(self._current.executor.ran if self._current else ())))
 
     def fixed_dims(self) -> dict[str, int]:
         """The sizes that a substitute has fixed and the original leaves free."""
-        if not self._settings.substitute or not self._subject:
+        if not self._settings.substitute or not self._current:
             return {}
-        shapes = {info.name: tensor_type(info.type).shape.dim for info in self._subject.model.graph.input}
+        shapes = {info.name: tensor_type(info.type).shape.dim for info in self._current.model.graph.input}
         return {
             name: size
             for info in self._original.graph.input
@@ -80,30 +80,30 @@ class Subjects:
 
     def takes(self, data: DataSet) -> bool:
         """False if a substitute was made for other sizes than these."""
-        if self._settings.substitute and self._subject:
+        if self._settings.substitute and self._current:
             try:
-                check_fit(replace(data, outputs={}), self._subject.model.graph)
+                check_fit(replace(data, outputs={}), self._current.model.graph)
             except DataError:
                 return False
         return True
 
-    def suiting(self, feeds: Mapping[str, Value]) -> Subject:
+    def suiting(self, feeds: Mapping[str, Value]) -> TestedModel:
         shapes = {name: value.shape for name, value in feeds.items() if isinstance(value, np.ndarray)}
         static = self._settings.rewriting.fold == "static" and not self._settings.substitute
-        if not self._subject or (static and shapes != self._shapes):
-            self._ran_before, self._subject = set(self.ran), None
-            self._subject, self._shapes = self._rewritten(shapes), shapes
-        return self._subject
+        if not self._current or (static and shapes != self._shapes):
+            self._ran_before, self._current = set(self.ran), None
+            self._current, self._shapes = self._rewritten(shapes), shapes
+        return self._current
 
     def original_outputs(self, feeds: Mapping[str, Value]) -> dict[str, Value]:
         """With all our kernels, for when nothing better can say whether a rewrite changed them."""
         return Executor(self._original, self._path.parent).run(feeds)
 
-    def _made(self, model: ModelProto, folder: Path) -> Subject:
-        executor = Executor(model, folder, self._settings.allowed, self._settings.planted)
-        return Subject(model, folder, executor, rewritten=model is not self._original)
+    def _made(self, model: ModelProto, folder: Path) -> TestedModel:
+        executor = Executor(model, folder, self._settings.allowed, self._settings.overrides)
+        return TestedModel(model, folder, executor, rewritten=model is not self._original)
 
-    def _rewritten(self, shapes: Shapes) -> Subject:
+    def _rewritten(self, shapes: Shapes) -> TestedModel:
         from onnxcov.rewriting.rewriter import rewrite
 
         settings, folder, model = self._settings, self._path.parent, load_model(self._path)

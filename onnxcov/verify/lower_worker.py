@@ -25,39 +25,37 @@ from onnxcov.runtimes.interface import RunError, RunFailed
 from onnxcov.runtimes.onnxruntime import ONNX_RUNTIME, OnnxRuntime
 from onnxcov.testdata.files import required_inputs
 from onnxcov.testdata.sizes import dimension_names, free_dimensions
-from onnxcov.verify.records import Draft, Order
+from onnxcov.verify.records import LowerJob, Rewritten
 
 
-def write_draft(order: Order, staged: Path) -> Draft:
-    model, folder = load_model(order.source), order.source.parent
-    before = count_uses(load_structure(order.source))
+def write_rewritten(job: LowerJob, staged: Path) -> Rewritten:
+    model, folder = load_model(job.source), job.source.parent
+    before = count_uses(load_structure(job.source))
     for tensor in all_tensors(model):
         check_stored(tensor, folder)
-    _spare_originals(order, {order.source, *external_files(model, folder)})
+    _spare_originals(job, {job.source, *external_files(model, folder)})
     dimensions = frozenset(dimension_names(required_inputs(model.graph)))
-    shapes = _fixed_shapes(model.graph, order.dims) if order.rewriting.fold == "static" else {}
-    has_kernel = partial(supports, order.profile, strict=order.strict)
-    changes = rewrite(
-        model, folder, order.rewriting, has_kernel, shapes, sparingly=order.sparingly, compact=True
-    )
+    shapes = _fixed_shapes(model.graph, job.dims) if job.rewriting.fold == "static" else {}
+    has_kernel = partial(supports, job.profile, strict=job.strict)
+    changes = rewrite(model, folder, job.rewriting, has_kernel, shapes, sparingly=job.sparingly, compact=True)
     require_one_opset(model)
     drop_unused_domains(model)
     save(model, folder, staged)
     del model
-    _spare_other_data(order.target, staged)
-    refusal = _new_refusal(order.source, staged) if order.compare and is_installed("onnxruntime") else ""
+    _spare_other_data(job.target, staged)
+    refusal = _new_refusal(job.source, staged) if job.compare and is_installed("onnxruntime") else ""
     after = count_uses(load_structure(staged))
-    again = Chooser(order.rewriting, has_kernel)
+    again = Chooser(job.rewriting, has_kernel)
     again_helps = any(again.lowering(use) for use, _, _ in after if not has_kernel(use))
-    static_helps = _static_helps(order, after, has_kernel)
-    models = Model(order.source.name, before, "full"), Model(order.target.name, after, "full")
-    return Draft(*models, changes, dimensions, again_helps, static_helps, refusal)
+    static_helps = _static_helps(job, after, has_kernel)
+    models = Model(job.source.name, before, "full"), Model(job.target.name, after, "full")
+    return Rewritten(*models, changes, dimensions, again_helps, static_helps, refusal)
 
 
-def _static_helps(order: Order, after: tuple[Occurrence, ...], has_kernel: Supports) -> bool:
+def _static_helps(job: LowerJob, after: tuple[Occurrence, ...], has_kernel: Supports) -> bool:
     static = Rewriting("static", lower=True)
     chooser = Chooser(static, has_kernel)
-    left = (use for use, _, _ in after if not has_kernel(use) and order.rewriting != static)
+    left = (use for use, _, _ in after if not has_kernel(use) and job.rewriting != static)
     return any(use.fold == "static" or chooser.lowering(use) for use in left)
 
 
@@ -75,8 +73,8 @@ def _refusal(path: Path) -> RunError | None:
     return None
 
 
-def _spare_originals(order: Order, originals: set[Path]) -> None:
-    for path in (order.target, data_file(order.target)):
+def _spare_originals(job: LowerJob, originals: set[Path]) -> None:
+    for path in (job.target, data_file(job.target)):
         if path.exists() and any(path.samefile(original) for original in originals):
             raise ModelError(f"writing {path} would replace one of its own files; give another -o")
 

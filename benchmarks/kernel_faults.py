@@ -1,7 +1,8 @@
-"""Whether `verify` finds a kernel that is 1% off: `python -m benchmarks.planted_faults DIR [EVERY]`.
+"""Whether `verify` finds a kernel that is 1% off: `python -m benchmarks.kernel_faults DIR [EVERY]`.
 
 Each model under DIR that verifies is verified again for each of its operators, with that operator's float
-outputs 1% too large. A fault counts if it changed a value. EVERY takes only each so-manyth fault.
+outputs 1% too large. A fault counts if it changed a value. EVERY takes only one fault in so many.
+With no DIR it takes onnx's own test models, and it exits 1 if a fault is missed.
 """
 
 import functools
@@ -17,9 +18,9 @@ from onnxcov.executor.registry import Function, find_kernel
 from onnxcov.graph.loading import load_model
 from onnxcov.graph.prepare import opsets_of, prepare
 from onnxcov.operators.names import split_operator
-from onnxcov.verify.logbook import Logbook
-from onnxcov.verify.records import Settings
-from onnxcov.verify.trial import verify_file
+from onnxcov.verify.records import Checkpoint, Settings
+from onnxcov.verify.single_model import verify_file
+from tests.places import LIGHT
 
 FACTOR = 1.01
 SLOW = ("light_", "llama")  # small files of large networks
@@ -42,15 +43,16 @@ def faulty(kernel: Function, changes: list[bool]) -> Function:
 
 
 def main() -> None:
-    folder, every = Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 1
+    folder = Path(sys.argv[1]) if sys.argv[1:] else LIGHT.parent
+    every = int(sys.argv[2]) if sys.argv[2:] else 1
     statuses: Counter[str] = Counter()
     number = 0
     with tempfile.TemporaryDirectory() as scratch:
-        logbook = Logbook(Path(scratch, "logbook"))
+        checkpoint = Checkpoint(Path(scratch, "checkpoint"))
         for path in sorted(folder.rglob("*.onnx")):
             if any(word in path.name for word in SLOW):
                 continue
-            if (sound := verify_file(path, Settings(), logbook)).status != "verified":
+            if (sound := verify_file(path, Settings(), checkpoint)).status != "verified":
                 print(f"{sound.status} with no fault: {path.relative_to(folder)}: {sound.reason}", flush=True)
                 continue
             prepare(model := load_model(path))
@@ -59,11 +61,14 @@ def main() -> None:
                 if not kernel or (number := number + 1) % every:
                     continue
                 changes: list[bool] = []
-                outcome = verify_file(path, Settings(planted={op: faulty(kernel.function, changes)}), logbook)
+                outcome = verify_file(
+                    path, Settings(overrides={op: faulty(kernel.function, changes)}), checkpoint
+                )
                 statuses[outcome.status] += any(changes)
                 if any(changes) and not outcome.failed:
                     print(f"missed: {op} in {path.relative_to(folder)}: {outcome.reason}", flush=True)
     print(f"{statuses.total():,} faults: {dict(statuses.most_common())}")
+    sys.exit(bool(statuses["verified"]) or not statuses.total())
 
 
 if __name__ == "__main__":

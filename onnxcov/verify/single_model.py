@@ -23,7 +23,7 @@ from onnxcov.graph.prepare import prepare
 from onnxcov.graph.values import type_name
 from onnxcov.graph.walker import all_tensors
 from onnxcov.runtimes.interface import NotSupported, RunCrashed, RunError, Runtime
-from onnxcov.testdata.comparison import form_of, outputs_difference, weakness
+from onnxcov.testdata.comparison import outputs_difference, type_and_shape, weakness
 from onnxcov.testdata.files import (
     DataError,
     DataSet,
@@ -37,13 +37,12 @@ from onnxcov.testdata.files import (
 )
 from onnxcov.testdata.inputs import Attempt, NoInputsError, attempts
 from onnxcov.testdata.sizes import dimension_names
-from onnxcov.testdata.tolerances import Arithmetic
-from onnxcov.verify.judging import RUNTIME, Bench, Case, compare_on_executor
-from onnxcov.verify.logbook import Logbook
+from onnxcov.testdata.tolerances import ToleranceTracker
+from onnxcov.verify.expected import Case, ReferenceRuntime, Setup
+from onnxcov.verify.on_executor import RUNTIME, compare_on_executor
 from onnxcov.verify.on_runtime import compare_on_runtime
-from onnxcov.verify.oracle import Oracle
-from onnxcov.verify.records import Outcome, Settings, Status
-from onnxcov.verify.subject import BrokenPlanError, Subjects
+from onnxcov.verify.records import Checkpoint, Outcome, Settings, Status
+from onnxcov.verify.tested_model import BrokenPlanError, TestedModels
 
 MAX_WEAK_ATTEMPTS = 2
 
@@ -60,7 +59,11 @@ _STATUSES: tuple[tuple[type[ModelError], Status], ...] = (
 
 
 def verify_file(
-    path: Path, settings: Settings, logbook: Logbook, no_runtime: str = "", runtime: Runtime | None = None
+    path: Path,
+    settings: Settings,
+    checkpoint: Checkpoint,
+    no_runtime: str = "",
+    runtime: Runtime | None = None,
 ) -> Outcome:
     """On `runtime`, or else the executor. `no_runtime` says why ONNX Runtime is not to be asked, if so."""
     try:
@@ -68,7 +71,7 @@ def verify_file(
     except ModelError as error:
         return Outcome("unavailable", cause_of(error))
     dimensions = frozenset(dimension_names(required_inputs(model.graph)))
-    subjects = None
+    tested_models = None
     try:
         imports = len(model.opset_import)
         prepare(model)
@@ -76,27 +79,31 @@ def verify_file(
         # ONNX Runtime gets the model as it was saved, so that a fault in preparing it shows too.
         saved = load_model(path) if text_format(path.name) else path
         # Of a domain that is imported twice it would take the last import, and not the highest.
-        oracle = Oracle(
-            model if len(model.opset_import) < imports else saved, path.parent, logbook, no_runtime
+        reference = ReferenceRuntime(
+            model if len(model.opset_import) < imports else saved, path.parent, checkpoint, no_runtime
         )
         if runtime:
             for tensor in all_tensors(model):  # refuses data that lies outside the model's folder
                 check_stored(tensor, path.parent)
-            with logbook.inside("runtime"):
+            with checkpoint.inside("runtime"):
                 session = runtime.load(saved, path.parent)
-            bench = Bench(model, oracle, logbook, partial(compare_on_runtime, session, path.parent))
+            setup = Setup(model, reference, checkpoint, partial(compare_on_runtime, session, path.parent))
         else:
-            subjects = Subjects(model, path, settings)
-            settings = replace(settings, dims={**settings.dims, **subjects.fixed_dims()})
+            tested_models = TestedModels(model, path, settings)
+            settings = replace(settings, dims={**settings.dims, **tested_models.fixed_dims()})
             # With a substitute it is the rewrite that is tested, not the kernels.
             each_node = settings.each_node and not settings.substitute
-            bench = Bench(
-                model, oracle, logbook, partial(compare_on_executor, subjects, each_node), subjects.takes
+            setup = Setup(
+                model,
+                reference,
+                checkpoint,
+                partial(compare_on_executor, tested_models, each_node),
+                tested_models.takes,
             )
-        outcome = _verify(bench, path, settings)
+        outcome = _verify(setup, path, settings)
     except ModelError as error:
         outcome = _failure(error)
-    return replace(outcome, kernels=subjects.ran if subjects else (), dimensions=dimensions)
+    return replace(outcome, kernels=tested_models.ran if tested_models else (), dimensions=dimensions)
 
 
 def _failure(error: ModelError) -> Outcome:
@@ -105,13 +112,13 @@ def _failure(error: ModelError) -> Outcome:
     return Outcome(status, cause_of(error) + fix, node=error.node if isinstance(error, ExecutorError) else "")
 
 
-def _verify(bench: Bench, path: Path, settings: Settings) -> Outcome:
+def _verify(setup: Setup, path: Path, settings: Settings) -> Outcome:
     outcomes = []
-    for outcome in _runs(bench, path, settings):
+    for outcome in _runs(setup, path, settings):
         if outcome.failed:
             return outcome
         outcomes.append(outcome)
-    # One telling data set is enough, but one that could not be compared is not hidden.
+    # One informative data set is enough, but one that could not be compared is not hidden.
     outcome = min(outcomes, key=lambda outcome: (outcome.status == "verified", outcome.weak))
     more = f" ({counted(len(outcomes), 'data set')} in all)" if len(outcomes) > 1 else ""
     return replace(
@@ -123,41 +130,43 @@ def _verify(bench: Bench, path: Path, settings: Settings) -> Outcome:
     )
 
 
-def _runs(bench: Bench, path: Path, settings: Settings) -> Iterator[Outcome]:
+def _runs(setup: Setup, path: Path, settings: Settings) -> Iterator[Outcome]:
     """At least one: on the given inputs, or on the stored ones and then, if need be, on seeded ones."""
-    graph = bench.model.graph
+    graph = setup.model.graph
     if settings.inputs:
         data = (read_data_set if settings.inputs.is_dir() else read_npz)(settings.inputs, graph)
-        yield _on_data(bench, data, settings.dims)
+        yield _on_data(setup, data, settings.dims)
         return
     resized, used = bool(settings.dims.keys() & dimension_names(required_inputs(graph))), False
     found = find_data_sets(path)
     for number, (folder, prefix) in enumerate(found, 1):
-        bench.logbook.more_to_run = resized or number < len(found)
+        setup.checkpoint.more_to_run = resized or number < len(found)
         try:
             data = read_data_set(folder, graph, prefix)
-            if resized and not (data.outputs and bench.takes(data)):
+            if resized and not (data.outputs and setup.takes(data)):
                 continue
-            outcome = _on_data(bench, data, settings.dims)
+            outcome = _on_data(setup, data, settings.dims)
         except DataError as error:
             outcome = _failure(error)
         if outcome.failed and folder.parent == path.parent.absolute() and not prefix:
             fits = outcome.status != "no-inputs"
-            if owner := next((m for m in other_models(path) if _owns(m, folder, bench.oracle, fits)), None):
+            if owner := next(
+                (m for m in other_models(path) if _owns(m, folder, setup.reference, fits)), None
+            ):
                 if not fits:
                     continue
-                outcome = _on_data(bench, replace(data, outputs={}), settings.dims)
+                outcome = _on_data(setup, replace(data, outputs={}), settings.dims)
                 if outcome.status == "no-inputs":
                     continue
                 outcome = replace(outcome, reason=f"{outcome.reason}; the stored outputs are {owner.name}'s")
         used = True
         yield outcome
-    bench.logbook.more_to_run = False
+    setup.checkpoint.more_to_run = False
     if resized or not used:
-        yield _on_seeded(bench, settings.dims, {})
+        yield _on_seeded(setup, settings.dims, {})
 
 
-def _owns(path: Path, folder: Path, oracle: Oracle, by_outputs: bool) -> bool:
+def _owns(path: Path, folder: Path, reference: ReferenceRuntime, by_outputs: bool) -> bool:
     """Whether a data set is this other model's: it fits, and where it fits both, has this one's outputs."""
     try:
         model = load_model(path)
@@ -165,64 +174,64 @@ def _owns(path: Path, folder: Path, oracle: Oracle, by_outputs: bool) -> bool:
         if not by_outputs or not data.outputs:
             return True
         refuse_endless_loops(model.graph)
-        executor, arithmetic = Executor(model, path.parent), Arithmetic()
-        ours = executor.run(data.inputs, arithmetic)
-        return not outputs_difference(ours, data.outputs, arithmetic.tolerance) or not outputs_difference(
-            oracle.run_other(model, data.inputs), data.outputs, arithmetic.tolerance
+        executor, tracker = Executor(model, path.parent), ToleranceTracker()
+        ours = executor.run(data.inputs, tracker)
+        return not outputs_difference(ours, data.outputs, tracker.tolerance) or not outputs_difference(
+            reference.run_other(model, data.inputs), data.outputs, tracker.tolerance
         )
     except ModelError:
         return False
 
 
-def _on_data(bench: Bench, data: DataSet, dims: Mapping[str, int]) -> Outcome:
-    check_fit(data, bench.model.graph)
-    if missing_inputs(data, bench.model.graph):
-        return _on_seeded(bench, dims, data.inputs)
+def _on_data(setup: Setup, data: DataSet, dims: Mapping[str, int]) -> Outcome:
+    check_fit(data, setup.model.graph)
+    if missing_inputs(data, setup.model.graph):
+        return _on_seeded(setup, dims, data.inputs)
     if data.outputs:
-        return _judged(bench, Case(data.inputs, data.outputs, data.name, stored=True))
+        return _tried(setup, Case(data.inputs, data.outputs, data.name, stored=True))[0]
     try:
-        case = Case(data.inputs, bench.oracle.outputs(data.inputs), f"{RUNTIME} on {data.name}")
+        case = Case(data.inputs, setup.reference.outputs(data.inputs), f"{RUNTIME} on {data.name}")
     except RunError as refusal:
         case = Case(data.inputs, {}, str(refusal))
-    bench.oracle.release()
-    outcome, may_be_the_inputs = _tried(bench, case)
-    if may_be_the_inputs and not case.expected and not bench.oracle.absence:
+    setup.reference.release()
+    outcome, may_be_the_inputs = _tried(setup, case)
+    if may_be_the_inputs and not case.expected and not setup.reference.absence:
         return replace(outcome, status="no-inputs", reason=f"{data.name} does not suit it: {outcome.reason}")
     return outcome
 
 
-def _on_seeded(bench: Bench, dims: Mapping[str, int], given: Mapping[str, Value]) -> Outcome:
-    guesses = list(attempts(bench.model, dims, given))
-    case = _accepted_by_runtime(bench.oracle, guesses)
+def _on_seeded(setup: Setup, dims: Mapping[str, int], given: Mapping[str, Value]) -> Outcome:
+    guesses = list(attempts(setup.model, dims, given))
+    case = _accepted_by_runtime(setup.reference, guesses)
     if isinstance(case, Case):
-        bench.oracle.release()
-        return _judged(bench, case)
+        setup.reference.release()
+        return _tried(setup, case)[0]
     failures = []
     for guess in guesses:
-        outcome, may_be_the_inputs = _tried(bench, Case(guess.feeds(), {}, case))
+        outcome, may_be_the_inputs = _tried(setup, Case(guess.feeds(), {}, case))
         if not may_be_the_inputs:
             return outcome
         failures.append(outcome)
     first = failures[0]
-    if bench.oracle.finds_it_invalid:
-        return replace(first, reason=f"{first.reason}; {bench.oracle.absence}")
-    if bench.oracle.absence and not (first.node and _leaves_a_choice(bench)):
+    if setup.reference.finds_it_invalid:
+        return replace(first, reason=f"{first.reason}; {setup.reference.absence}")
+    if setup.reference.absence and not (first.node and _leaves_a_choice(setup)):
         return first
     tried = f"none of {counted(len(guesses), 'guess', 'guesses')} suits it, so give --dim or --inputs"
     return replace(first, status="no-inputs", reason=f"{tried}; the first failed at {first.reason}")
 
 
-def _accepted_by_runtime(oracle: Oracle, guesses: Iterable[Attempt]) -> Case | str:
-    """The first guess with telling outputs, else the first that runs at all, else why none does."""
+def _accepted_by_runtime(reference: ReferenceRuntime, guesses: Iterable[Attempt]) -> Case | str:
+    """The first guess with informative outputs, else the first that runs at all, else why none does."""
     weak: list[Case] = []
     refusals = []
     for guess in guesses:
         feeds = guess.feeds()
         try:
-            case = Case(feeds, oracle.outputs(feeds), RUNTIME)
+            case = Case(feeds, reference.outputs(feeds), RUNTIME)
         except RunError as refusal:
             refusals.append(str(refusal))
-            if oracle.absence:
+            if reference.absence:
                 break
             continue
         if not weakness(case.expected.values()):
@@ -233,21 +242,17 @@ def _accepted_by_runtime(oracle: Oracle, guesses: Iterable[Attempt]) -> Case | s
     return weak[0] if weak else refusals[0]
 
 
-def _leaves_a_choice(bench: Bench) -> bool:
+def _leaves_a_choice(setup: Setup) -> bool:
     """Whether other inputs might have run: with fixed sizes and only floats, the model is at fault."""
-    types = (type_name(info.type) or "" for info in required_inputs(bench.model.graph))
-    return bool(dimension_names(required_inputs(bench.model.graph))) or any("int" in name for name in types)
+    types = (type_name(info.type) or "" for info in required_inputs(setup.model.graph))
+    return bool(dimension_names(required_inputs(setup.model.graph))) or any("int" in name for name in types)
 
 
-def _judged(bench: Bench, case: Case) -> Outcome:
-    return _tried(bench, case)[0]
-
-
-def _tried(bench: Bench, case: Case) -> tuple[Outcome, bool]:
+def _tried(setup: Setup, case: Case) -> tuple[Outcome, bool]:
     """The outcome, and whether it is an error that other inputs might avoid."""
-    inputs = {name: form_of(value) for name, value in case.feeds.items()}
+    inputs = {name: type_and_shape(value) for name, value in case.feeds.items()}
     try:
-        return replace(bench.compare(bench, case), inputs=inputs), False
+        return replace(setup.compare(setup, case), inputs=inputs), False
     except (ExecutorError, BrokenPlanError, RunError) as error:
         outcome = replace(_failure(error), inputs=inputs)
         return outcome, outcome.status == "error" and not isinstance(error, TooLargeError)

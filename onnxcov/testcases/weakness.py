@@ -16,7 +16,7 @@ GATHERS = ("Gather", "GatherElements")
 GENERATORS = ("RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike")
 """Their values are free, but not how they are spread."""
 
-ONLY_FORM = "its values are random, so only types and shapes can be compared"
+ONLY_SHAPES = "its values are random, so only types and shapes can be compared"
 
 _BLIND = (  # to the values of their inputs
     *("Constant", "ConstantOfShape", "EyeLike", "Shape", "Size", *GENERATORS),
@@ -36,7 +36,7 @@ class Run(NamedTuple):
 
 
 def weakness_of(node: NodeProto, runs: Sequence[Run]) -> str:
-    """Why a wrong kernel would pass all these runs; empty if they are telling."""
+    """Why a wrong kernel would pass all these runs; empty if they are informative."""
     op = operator_name(node.domain, node.op_type)
     firsts = [next((value for value in run.outputs if value is not None), None) for run in runs]
     if op in _BLIND:

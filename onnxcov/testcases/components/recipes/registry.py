@@ -84,12 +84,12 @@ class Entry:
     """The ranks of `x` that it takes, the usual one first; empty for any."""
 
 
-_BOOK: dict[str, Entry] = {}
+_RECIPES: dict[str, Entry] = {}
 
 
 def recipe(ops: str, ranks: Sequence[int] = ()) -> Callable[[Recipe], Recipe]:
     def register(function: Recipe) -> Recipe:
-        _BOOK.update(dict.fromkeys(ops.split(), Entry(function, tuple(ranks))))
+        _RECIPES.update(dict.fromkeys(ops.split(), Entry(function, tuple(ranks))))
         return function
 
     return register
@@ -99,7 +99,7 @@ def recipe(ops: str, ranks: Sequence[int] = ()) -> Callable[[Recipe], Recipe]:
 def all_recipes() -> Mapping[str, Entry]:
     for module in pkgutil.iter_modules(recipes.__path__):
         importlib.import_module(f"{recipes.__name__}.{module.name}")
-    return _BOOK
+    return _RECIPES
 
 
 def node(*inputs: Value, outputs: int = 0, **named: Any) -> Operands:

@@ -14,16 +14,15 @@ from onnx import ModelProto
 from onnxcov.executor.values import Array, Value
 from onnxcov.graph.walker import walk
 from onnxcov.operators.families import family_of
-from onnxcov.testcases.building import Context, Draft
-from onnxcov.testcases.forms import LONGEST_PARAMETER, bytes_in
+from onnxcov.testcases.building import BuiltCase, Context, size_of, tried
+from onnxcov.testcases.choosing import LONGEST_PARAMETER, bytes_in
 from onnxcov.testcases.records import DEFAULT_CASE_BYTES
 from onnxcov.testcases.sampling import Sample
-from onnxcov.testcases.shrinking import size_of, tried
-from onnxcov.testcases.telling import (
+from onnxcov.testcases.weakness import (
     ELEMENTWISE,
     GATHERS,
     GENERATORS,
-    ONLY_FORM,
+    ONLY_SHAPES,
     Run,
     is_data,
     weakness_of,
@@ -40,20 +39,20 @@ _SMALL_BYTES = 256
 _GROWN = 3
 
 
-def weakness_of_drafts(drafts: Sequence[Draft]) -> str:
-    node = drafts[0].sample.node
-    if drafts[0].random and node.op_type not in GENERATORS:
-        return ONLY_FORM
-    runs = [Run([*map(each.sample.values.get, node.input)], each.sample.outputs) for each in drafts]
+def weakness_of_case(variants: Sequence[BuiltCase]) -> str:
+    node = variants[0].sample.node
+    if variants[0].random and node.op_type not in GENERATORS:
+        return ONLY_SHAPES
+    runs = [Run([*map(each.sample.values.get, node.input)], each.sample.outputs) for each in variants]
     if node.op_type == "If" and len({bool(run.inputs[0].item()) for run in runs}) < 2:
         return "only one branch is taken"
     return weakness_of(node, runs)
 
 
-def strengthened(real: Draft, context: Context) -> list[Draft]:
+def with_informative_values(real: BuiltCase, context: Context) -> list[BuiltCase]:
     """The data sets of a case, of which the first has its model. They are `real` alone if none is better."""
     may_never_end = any(site.node.op_type == "Loop" for site in walk(real.model.graph))
-    if real.random or may_never_end or not weakness_of_drafts([real]):
+    if real.random or may_never_end or not weakness_of_case([real]):
         return [real]
     spreads: Sequence[Spread] = get_args(Spread)
     if family_of(real.sample.node.op_type) == "cast":  # a negative float has no defined unsigned value
@@ -62,9 +61,9 @@ def strengthened(real: Draft, context: Context) -> list[Draft]:
     for sample, with_weights in _ways(real.sample):
         for spread in spreads if size_of(sample) <= limit else ():
             with np.errstate(all="ignore"):
-                drafts = _drawn_until_telling(sample, with_weights, spread, context)
-            if drafts and size_of(drafts[0].sample) <= limit:
-                return _under_one_model([*drafts, real] if _can_stay(real, drafts[0]) else drafts)
+                variants = _drawn_until_informative(sample, with_weights, spread, context)
+            if variants and size_of(variants[0].sample) <= limit:
+                return _under_one_model([*variants, real] if _can_stay(real, variants[0]) else variants)
     return [real]
 
 
@@ -113,27 +112,29 @@ def _grown(value: Value, sizes: Sequence[int]) -> Value:
     return np.broadcast_to(value.flat[0] if value.size else np.ones((), value.dtype), shape)
 
 
-def _drawn_until_telling(sample: Sample, with_weights: bool, spread: Spread, context: Context) -> list[Draft]:
-    source, drafts = np.random.RandomState(0), list[Draft]()
+def _drawn_until_informative(
+    sample: Sample, with_weights: bool, spread: Spread, context: Context
+) -> list[BuiltCase]:
+    source, variants = np.random.RandomState(0), list[BuiltCase]()
     data, own = _data_operands(sample), _own_numbers(sample)
     for _ in range(MOST_DATA_SETS):
         values = dict(sample.values)
         for name, index in data.items():
-            if name not in sample.constants or (with_weights and not drafts):
+            if name not in sample.constants or (with_weights and not variants):
                 values[name] = _drawn(values[name], index, sample, spread, own, source)
         if is_branching := sample.node.op_type == "If":
             values[sample.node.input[0]] = np.asarray(~values[sample.node.input[0]])
         sample = replace(sample, values=values)
-        draft = tried(sample, context)
-        if not draft or not all_finite(draft.sample.outputs):
+        built = tried(sample, context)
+        if not built or not all_finite(built.sample.outputs):
             break
-        drafts.append(draft)
-        if _ranks(draft.outputs) != _ranks(drafts[0].outputs):
+        variants.append(built)
+        if _ranks(built.outputs) != _ranks(variants[0].outputs):
             break
-        if not weakness_of_drafts(drafts):
-            return drafts
-        if not draft.feeds or (
-            bytes_in(list(draft.sample.outputs)) > _SMALL_BYTES and len(drafts) > is_branching
+        if not weakness_of_case(variants):
+            return variants
+        if not built.feeds or (
+            bytes_in(list(built.sample.outputs)) > _SMALL_BYTES and len(variants) > is_branching
         ):
             break
     return []
@@ -185,7 +186,7 @@ def _integers(old: Array, spread: Spread, source: np.random.RandomState) -> Arra
     return np.asarray(source.randint(1, most + 1, old.shape) * signs)
 
 
-def _can_stay(real: Draft, drawn: Draft) -> bool:
+def _can_stay(real: BuiltCase, drawn: BuiltCase) -> bool:
     """The real values still find faults, as on an empty tensor, if they suit the model and its data.json."""
     ours, theirs = real.model.graph, drawn.model.graph
     atols = [
@@ -203,14 +204,14 @@ def _ranks(values: Mapping[str, Value]) -> list[int]:
     return [getattr(value, "ndim", -1) for value in values.values()]
 
 
-def _under_one_model(drafts: Sequence[Draft]) -> list[Draft]:
+def _under_one_model(variants: Sequence[BuiltCase]) -> list[BuiltCase]:
     """A size that differs between the data sets is left free."""
-    model = ModelProto.FromString(drafts[0].model.SerializeToString())
-    for other in (draft.model.graph for draft in drafts[1:]):
+    model = ModelProto.FromString(variants[0].model.SerializeToString())
+    for other in (built.model.graph for built in variants[1:]):
         for infos in zip(
             [*model.graph.input, *model.graph.output], [*other.input, *other.output], strict=True
         ):
             for ours, theirs in zip(*(info.type.tensor_type.shape.dim for info in infos), strict=False):
                 if ours != theirs:
                     ours.Clear()
-    return [replace(drafts[0], model=model), *drafts[1:]]
+    return [replace(variants[0], model=model), *variants[1:]]

@@ -1,6 +1,7 @@
-"""ONNX Runtime as a source of expected values, used so that its faults are known to be its own."""
+"""Expected outputs: a model's stored ones, or those of ONNX Runtime, the reference runtime."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from onnx import ModelProto
@@ -9,14 +10,15 @@ from onnxcov.base.errors import OnnxcovError
 from onnxcov.executor.values import Value
 from onnxcov.runtimes.interface import RunError, RunFailed, Session
 from onnxcov.runtimes.onnxruntime import exact_session
-from onnxcov.verify.logbook import Logbook
+from onnxcov.testdata.files import DataSet
+from onnxcov.verify.records import Checkpoint, Outcome
 
 
-class Oracle:
+class ReferenceRuntime:
     """`absence` says why ONNX Runtime cannot be asked about this model; it is empty while it can."""
 
-    def __init__(self, model: Path | ModelProto, folder: Path, logbook: Logbook, absence: str) -> None:
-        self._model, self._folder, self._logbook = model, folder, logbook
+    def __init__(self, model: Path | ModelProto, folder: Path, checkpoint: Checkpoint, absence: str) -> None:
+        self._model, self._folder, self._logbook = model, folder, checkpoint
         self._session: Session | None = None
         self.absence = absence
         self.finds_it_invalid = False
@@ -43,9 +45,32 @@ class Oracle:
         self, model: ModelProto, feeds: Mapping[str, Value], folder: Path | None = None
     ) -> dict[str, Value]:
         """For a model made from this one. `folder` has its external data, if that is elsewhere."""
-        return Oracle(model, folder or self._folder, self._logbook, self.absence).outputs(feeds)
+        return ReferenceRuntime(model, folder or self._folder, self._logbook, self.absence).outputs(feeds)
 
     def release(self) -> None:
         """Frees the loaded model's memory, until it is next needed."""
         with self._logbook.inside("reference"):
             self._session = None
+
+
+@dataclass(frozen=True)
+class Case:
+    feeds: Mapping[str, Value]
+    expected: Mapping[str, Value]
+    """Always the original model's."""
+    source: str
+    """Where the expected outputs are from; if there are none, why not."""
+    stored: bool = False
+    """Whether they are from test data, and not ONNX Runtime's."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """One model's verification, whatever it is run on."""
+
+    model: ModelProto
+    """The original, prepared."""
+    reference: ReferenceRuntime
+    checkpoint: Checkpoint
+    compare: Callable[["Setup", Case], Outcome]
+    takes: Callable[[DataSet], bool] = lambda _data: True

@@ -16,14 +16,14 @@ from onnxcov.executor.values import Value
 from onnxcov.executor.weights import read_tensor
 from onnxcov.graph.loading import load_model
 from onnxcov.testcases.records import MODEL_FILE, TOLERANCE_FILE, Case
-from onnxcov.testcases.telling import GENERATORS, ONLY_FORM, Run, weakness_of, weakness_of_outputs
+from onnxcov.testcases.weakness import GENERATORS, ONLY_SHAPES, Run, weakness_of, weakness_of_outputs
 from onnxcov.testdata.comparison import (
     Tolerance,
-    form_difference,
     is_float,
     node_difference,
     rtol_and_atol,
     tensors_in,
+    type_or_shape_difference,
 )
 from onnxcov.testdata.files import (
     DataError,
@@ -49,7 +49,7 @@ _PLAIN_TYPES = {
 }
 
 
-class Contents:
+class CaseFiles:
     """Raises ModelError where the files cannot be read."""
 
     def __init__(self, case: Case) -> None:
@@ -68,7 +68,7 @@ class Contents:
         for index, (name, theirs) in enumerate(data.outputs.items()):
             ours = actual.get(name)
             if self.case.expected == "random":
-                words = form_difference(ours, theirs) or self._spread_difference(ours, theirs)
+                words = type_or_shape_difference(ours, theirs) or self._spread_difference(ours, theirs)
             else:
                 words = node_difference(ours, theirs, self._tolerance(index, data))
             if words and not (self.case.expected == "stored" and self._usually_close(ours, theirs)):
@@ -80,7 +80,7 @@ class Contents:
         if self.case.weakness is not None:
             return self.case.weakness
         if self.case.expected == "random":
-            return "" if self.case.use.op in GENERATORS else ONLY_FORM
+            return "" if self.case.use.op in GENERATORS else ONLY_SHAPES
         graph, data_sets = self.model.graph, list(self.data_sets())
         if len(graph.node) == 1 and list(graph.node[0].output) == [info.name for info in graph.output]:
             node = graph.node[0]
@@ -125,7 +125,7 @@ class Contents:
 
     def _usually_close(self, actual: Value, expected: Value) -> bool:
         """Someone else's values are only as exact as their own runner asks."""
-        if form_difference(actual, expected):
+        if type_or_shape_difference(actual, expected):
             return False
         return all(
             np.allclose(ours.astype(complex), theirs.astype(complex), *self._usual, equal_nan=True)

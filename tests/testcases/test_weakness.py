@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from onnxcov.testcases.contents import Contents
+from onnxcov.testcases.files import CaseFiles
 from tests.conformance.corpora import marks, scan
 from tests.conformance.test_results import stored_case
 from tests.models import chain, parse
@@ -70,7 +70,7 @@ def test_wrong_kernels_fail_where_the_real_values_would_pass_them(cli):
 
 def test_the_real_values_stay_as_a_last_data_set(cut):
     (case,) = (case for case in cut(net=graph(FOOLED["Sin"][0])).cases if case.use.op == "Sin")
-    assert [data.inputs["e"].shape for data in Contents(case).data_sets()] == [(3, 2), (0, 2)]
+    assert [data.inputs["e"].shape for data in CaseFiles(case).data_sets()] == [(3, 2), (0, 2)]
 
 
 def test_where_no_values_can_tell_there_is_no_pass_no_support_and_no_kit(cli):
@@ -101,7 +101,7 @@ def test_a_case_file_with_no_weakness_is_judged_by_its_values(cli):
     cli("conform", "--on", "executor", "--save-cases", "cut")
     record = json.loads(next(Path("cut").rglob("case.json")).read_text())
     del record["weakness"]
-    for name, values in (("flat", [1, 2, 3, 4]), ("telling", [-1, 2, 3, 4])):
+    for name, values in (("flat", [1, 2, 3, 4]), ("informative", [-1, 2, 3, 4])):
         stored_case(f"old/{name}", chain("Relu"), (values, np.maximum(values, 0)))
         Path(f"old/{name}/case.json").write_text(json.dumps(record))
     (runtime,) = cli("conform", "--on", "reference", "--cases", "old", "--format", "json").json["runtimes"]

@@ -1,4 +1,4 @@
-"""Components as models: valid, right, and telling."""
+"""Components as models: valid, right, and informative."""
 
 import numpy as np
 import onnx
@@ -9,9 +9,9 @@ from onnxcov.base.optional import is_installed
 from onnxcov.operators.schemas import all_schemas
 from onnxcov.runtimes.interface import RunError
 from onnxcov.testcases.components.building import build
-from onnxcov.testcases.components.onnx_cases import cases_of
+from onnxcov.testcases.components.options import parse_settings
 from onnxcov.testcases.components.records import Impossible, Request, Unfit
-from onnxcov.testcases.components.settings import parse_settings
+from onnxcov.testcases.components.starts import cases_of
 from onnxcov.testdata.comparison import difference
 from tests.runtimes.reference import run_on_runtime
 
@@ -53,7 +53,7 @@ def runtime_difference(component):
     ],
     ids=str,
 )
-def test_every_operator_is_valid_telling_and_agrees_with_the_runtime(options, least):
+def test_every_operator_is_valid_informative_and_agrees_with_the_runtime(options, least):
     agreed, differing = 0, {}
     for op in all_schemas():
         try:
