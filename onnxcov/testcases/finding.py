@@ -162,10 +162,10 @@ def _use_data(use: Use) -> dict[str, Any]:
     return plain | {"attributes": dict(use.attributes or ()), "implied": dict(use.implied or ())}
 
 
-def _use(data: dict[str, Any]) -> Use:
-    """Its types are still to be checked."""
+def _use(data: dict[str, Any]) -> list[Any]:
+    """As a list, since msgspec would not check the fields of a Use."""
     attributes, implied = (
         tuple(sorted(each.items())) for each in (data["attributes"], data.get("implied", {}))
     )
     known = data | {"attributes": attributes, "implied": implied or None}
-    return Use(**{key: known[key] for key in USE_KEYS})
+    return list(Use(**{key: known[key] for key in USE_KEYS}))
