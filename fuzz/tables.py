@@ -16,12 +16,11 @@ from textwrap import dedent
 import atheris
 
 with atheris.instrument_imports(include=["onnxcov"]):
-    from onnxcov.backends import tables  # noqa: F401  # else it is imported later, without instruments
-
     from onnxcov.base.errors import OnnxcovError
     from onnxcov.census.records import Use
     from onnxcov.coverage.gates import parse_baseline
     from onnxcov.coverage.support import judge
+    from onnxcov.profiles import tables  # noqa: F401  # else it is imported later, without instruments
     from onnxcov.profiles.loading import parse_backend
     from onnxcov.profiles.reader import parse_profile
     from onnxcov.profiles.writer import profile_text
@@ -54,7 +53,7 @@ def read(data: bytes) -> None:
 
 def write_seeds(folder: Path) -> None:
     texts = [path.read_text(encoding="utf-8") for path in TESTS.glob("fixtures/*/[pb]*.*[ln]")]
-    for test in (TESTS / "backends").glob("test_*.py"):
+    for test in (TESTS / "profiles").glob("test_*.py"):
         constants = (n.value for n in ast.walk(ast.parse(test.read_bytes())) if isinstance(n, ast.Constant))
         texts += [dedent(text) for text in constants if isinstance(text, str) and "\n" in text]
     for number, text in enumerate(texts):

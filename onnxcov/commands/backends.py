@@ -139,11 +139,10 @@ def import_table(request: ImportRequest, _console: Console) -> "Reading":
 
 
 def _read(file: str, table: str | None, overrides: "Overrides") -> "Reading":
-    from onnxcov.profiles.loading import is_profile, parse_backend
+    from onnxcov.profiles.loading import is_profile, parse_backend, split_table_name
     from onnxcov.profiles.tables import NoTableError, Overrides, Reading, parse_table
 
-    if "#" in file and not table and not Path(file).exists():
-        file, _, table = file.rpartition("#")
+    file, table = (file, table) if table else split_table_name(file)
     path = Path(file)
     text = read_text(path)
     caps_alone = Overrides(min_opset=overrides.min_opset, max_opset=overrides.max_opset)
@@ -156,8 +155,8 @@ def _read(file: str, table: str | None, overrides: "Overrides") -> "Reading":
     elif overrides != caps_alone:
         raise OnnxcovError(f"{path}: is a profile already, with nothing to infer; edit it instead")
     warnings: list[str] = []
-    profile = parse_backend(path, text, table or "", warnings.append)
+    profile = parse_backend(path, text, table, warnings.append)
     opsets = {**profile.opsets, **overrides.opsets(*profile.opsets.get("", (None, None)))}
-    shape = "a profile" if is_profile(path, text) else "a bare list of operators"
+    form = "a profile" if is_profile(path, text) else "a bare list of operators"
     profile = replace(profile, source=profile.source or path.name, opsets=opsets)
-    return Reading(profile, (f"shape: {shape}",), tuple(warnings))
+    return Reading(profile, (f"format: {form}",), tuple(warnings))

@@ -9,11 +9,10 @@ from onnxcov.base.errors import ModelError
 from onnxcov.census.records import OMITTED, Use
 from onnxcov.census.uses import count_uses
 from onnxcov.executor.bodies import body_graph
+from onnxcov.graph.building import build_model
 from onnxcov.operators.names import split_operator
 from onnxcov.operators.schemas import find_schema, schema_version
 from onnxcov.operators.types import ELEMENT_TYPES
-
-_IR_VERSION = 10
 
 
 @lru_cache(maxsize=1 << 14)
@@ -46,10 +45,10 @@ def body_model(use: Use) -> ModelProto | None:
         graph, opsets = body_graph(node, schema, use.opset, [type_.SerializeToString() for type_ in types])
     except (ModelError, TypeError, ValueError):  # the census keeps no subgraphs or long lists
         return None
-    for value, type_ in zip(graph.input, types, strict=True):
-        value.type.CopyFrom(type_)
-    imports = [helper.make_opsetid(*entry) for entry in opsets.items()]
-    return ModelProto(ir_version=_IR_VERSION, graph=graph, opset_import=imports)
+    typed_inputs = {value.name: type_ for value, type_ in zip(graph.input, types, strict=True)}
+    model = build_model(graph.node, typed_inputs, {}, opsets)
+    model.graph.output.extend(graph.output)  # an omitted output keeps its place
+    return model
 
 
 def body_opsets(schema: OpSchema) -> list[int]:
@@ -78,12 +77,9 @@ def _node(use: Use, schema: OpSchema, inputs: tuple[str | None, ...]) -> NodePro
         or not required <= attributes.keys() <= schema.attributes.keys()
     ):
         raise ValueError("the node does not fit its schema")
-    node = NodeProto(op_type=schema.name, domain=schema.domain)
-    node.input.extend("" if name == OMITTED else "input" for name in inputs)
-    node.output.extend("" if name == OMITTED else "output" for name in outputs)
-    for name, value in attributes.items():
-        attribute = helper.make_attribute(name, value)
-        if attribute.type != schema.attributes[name].type.value:  # type: ignore[attr-defined]
-            raise ValueError("the attribute is only described")
-        node.attribute.append(attribute)
+    names = (["" if type_ == OMITTED else "value" for type_ in side] for side in (inputs, outputs))
+    node = helper.make_node(schema.name, next(names), next(names), domain=schema.domain)
+    node.attribute.extend(helper.make_attribute(name, value) for name, value in attributes.items())
+    if any(a.type != schema.attributes[a.name].type.value for a in node.attribute):  # type: ignore[attr-defined]
+        raise ValueError("the census has only a description of an attribute")
     return node

@@ -1,6 +1,7 @@
 """What `--backend B` means: a built-in name, a profile, a list of operators or a published table."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 from onnxcov.base.errors import OnnxcovError
@@ -8,9 +9,10 @@ from onnxcov.base.files import read_text
 from onnxcov.base.privacy import typed_without_secrets
 from onnxcov.base.wording import did_you_mean
 from onnxcov.profiles.lists import YAML_SUFFIXES, Warn, read_operator_list
-from onnxcov.profiles.profile import Profile
+from onnxcov.profiles.profile import Profile, Support, Variant
 from onnxcov.profiles.reader import MAX_PROFILE_BYTES, parse_profile, read_builtin_profile
 from onnxcov.profiles.sheet import is_profile_sheet, read_profile_sheet
+from onnxcov.profiles.spans import Span, merged
 
 PROFILES = Path(__file__).parent.parent / "data" / "profiles"
 _PROFILE_START = re.compile(r"(?:\s|#.*+|---)*+(format|name|ops|operators):")
@@ -23,11 +25,9 @@ def builtin_names() -> list[str]:
 
 def resolve_backend(backend: str, warn: Warn = lambda _warning: None) -> Profile:
     """A built-in name wins over a file of that name; `./NAME` is the file."""
-    head, _, part = backend.rpartition("#") if "#" in backend else (backend, "", "")
+    head, part = split_table_name(backend)
     if head.lower() in builtin_names():
         return _builtin(head.lower(), part)
-    if Path(backend).exists():
-        head, part = backend, ""
     path = Path(head)
     if not head or not path.exists():
         hint = did_you_mean(head, builtin_names()) if not path.suffix else ""
@@ -36,6 +36,13 @@ def resolve_backend(backend: str, warn: Warn = lambda _warning: None) -> Profile
             f"{hint or '; `onnxcov backends list` shows the built-in ones'}"
         )
     return parse_backend(path, read_text(path, MAX_PROFILE_BYTES), part, warn)
+
+
+def split_table_name(backend: str) -> tuple[str, str]:
+    """`FILE#NAME` as its two parts, unless a file has that whole name."""
+    head, mark, part = backend.rpartition("#")
+    is_split = mark and (head.lower() in builtin_names() or not Path(backend).exists())
+    return (head, part) if is_split else (backend, "")
 
 
 def parse_backend(path: Path, text: str, part: str, warn: Warn) -> Profile:
@@ -56,11 +63,20 @@ def _builtin(name: str, part: str) -> Profile:
 
         return onnxruntime_profile(part)
     _refuse_part(name, part)
-    if name == EXECUTOR:
-        from onnxcov.profiles.executor import executor_profile
+    return _executor_profile() if name == EXECUTOR else read_builtin_profile(PROFILES / f"{name}.yaml")
 
-        return executor_profile()
-    return read_builtin_profile(PROFILES / f"{name}.yaml")
+
+@cache
+def _executor_profile() -> Profile:
+    from onnxcov.executor.registry import all_kernels, body_versions
+
+    ops = {}
+    for op in sorted({*all_kernels(), *body_versions()}):
+        kernels = merged(Span(kernel.since, kernel.until) for kernel in all_kernels().get(op, ()))
+        bodies = merged(Span(version, version) for version in body_versions().get(op, ()))
+        variants = (Variant(versions=kernels), Variant(versions=bodies, through_body=True))
+        ops[op] = Support(tuple(variant for variant in variants if variant.versions))
+    return Profile("executor", ops, title="onnxcov's NumPy executor", source="its kernel registry")
 
 
 def _table_or_list(path: Path, text: str, part: str, warn: Warn) -> Profile:

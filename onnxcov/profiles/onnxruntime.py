@@ -9,6 +9,7 @@ from onnx import FunctionProto, TensorProto, helper
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.optional import import_onnxruntime
+from onnxcov.graph.building import build_model
 from onnxcov.operators.names import operator_name, split_operator
 from onnxcov.operators.schemas import all_schemas
 from onnxcov.operators.types import from_specification
@@ -88,7 +89,7 @@ def _kernel_variants(op: str, kernel: Any, schemas: dict[int, Any]) -> Iterator[
         yield Variant(
             versions=(Span(max(low, min(standard)), versions.high),), constraints=(OperandTypes(types),)
         )
-    # onnx cannot resolve the runtime's own schemas, so they are told by opset and their operands by position.
+    # onnx cannot resolve the runtime's own schemas, so they go by opset and their operands by position.
     for version in own:
         last = min((later - 1 for later in schemas if later > version), default=None)
         yield Variant(
@@ -105,7 +106,7 @@ def _types(kernel: Any, listed: Iterable[str]) -> tuple[str, ...]:
 
 
 def _by_position(schema: Any, types: dict[str, tuple[str, ...]]) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """As the runtime does, each type parameter is held against its first operand."""
+    """As the runtime does, each type parameter is compared with its first operand."""
     formals = [
         (f"{side} {index}", formal)
         for side, listed in (("input", schema.inputs), ("output", schema.outputs))
@@ -172,10 +173,10 @@ def _newest_opset(runtime: Any, domain: str, schemas: Schemas) -> int:
 
 
 def _loads(runtime: Any, op: str, element: int, opsets: dict[str, int]) -> bool:
-    x, y = (helper.make_tensor_value_info(name, element, [1]) for name in "xy")
-    graph = helper.make_graph([helper.make_node(op, ["x"], ["y"])], "probe", [x], [y])
-    imports = [helper.make_opsetid(*entry) for entry in opsets.items()]
-    model = helper.make_model(graph, ir_version=8, opset_imports=imports)
+    tensor = helper.make_tensor_type_proto(element, [1])
+    model = build_model([helper.make_node(op, ["x"], ["y"])], {"x": tensor}, {"y": tensor}, {})
+    # Added afterwards, so that an unused domain is tried too and the IR version stays low.
+    model.opset_import.extend(helper.make_opsetid(*entry) for entry in opsets.items())
     options = runtime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, 1
     try:

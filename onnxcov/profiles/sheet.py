@@ -58,7 +58,7 @@ def _header(text: str) -> tuple[int, set[str]] | None:
 
 
 def read_profile_sheet(path: Path, text: str, warn: Warn) -> Profile:
-    """The rows become the values that the YAML would have, so that one reader judges both."""
+    """The rows become the values that the YAML would have, so that one reader checks both."""
     line, headings = _header(text) or (0, set())
     for heading in sorted(headings - set(COLUMNS))[:100]:
         if meant := get_close_matches(heading, {"types", "attributes", "restriction"} - headings, 1, 0.75):
@@ -98,8 +98,7 @@ def _variant(row: Row) -> dict[str, object]:
     )
     words = re.sub(r"^'(?=[-=+@])", "", row.text("restriction"))  # the guard against formulas
     limits: dict[str, object] = {
-        "versions": row.text("versions"),
-        "opsets": row.text("opsets"),
+        **{key: row.text(key).removesuffix(".0") for key in ("versions", "opsets")},  # 11.0, from pandas
         "types": types.pop("", None),
         "operand_types": types,
         "attributes": {

@@ -54,7 +54,7 @@ def test_an_unclear_mark_is_reported():
     assert says(read.warnings, "unclear marks", "'e'")
 
 
-def test_versions_that_restate_the_specification_claim_nothing():
+def test_versions_that_restate_the_specification_are_ignored():
     read = table("""
         |**Operator**|**Since version**|**Implemented**|**Shape inference**|
         |-|-|-|-|

@@ -1,4 +1,4 @@
-"""The built-in profile of ONNX Runtime, held against what the runtime really loads."""
+"""The built-in profile of ONNX Runtime, compared with what the runtime really loads."""
 
 import json
 

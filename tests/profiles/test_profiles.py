@@ -67,7 +67,7 @@ def test_what_show_writes_reads_back(tmp_path, backend, kind):
     assert again.ops == profile.ops if kind == "csv" else again == profile
 
 
-def test_an_attribute_held_to_its_default_survives_a_sheet(tmp_path):
+def test_an_attribute_limited_to_its_default_survives_a_sheet(tmp_path):
     profile = load(tmp_path / "p.yaml", "- Conv: {attributes: {group: []}}")
     assert entries(load(tmp_path / "p.csv", render_profile(profile, "csv"))) == entries(profile)
 
@@ -171,3 +171,8 @@ def test_a_built_in_profile_holds_dated_facts_and_no_sentences(path):
     assert profile.name == path.stem and profile.date and "github.com" in profile.source
     assert len(profile.ops) > 30
     assert not any(support.restriction or support.note for support in profile.ops.values())
+
+
+def test_a_sheet_saved_by_pandas_keeps_its_versions(tmp_path):
+    sheet = "op,status,versions,opsets\nConv,full,11.0,\nAdd,full,,13.0\n"
+    assert entries(load(tmp_path / "p.csv", sheet)) == {"Conv": {"versions": 11}, "Add": {"opsets": 13}}

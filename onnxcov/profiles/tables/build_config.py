@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from onnxcov.base.errors import OnnxcovError
 from onnxcov.operators.names import operator_name
 from onnxcov.operators.types import parse_element_type
 from onnxcov.profiles.spans import Span
-from onnxcov.profiles.tables.claims import Claim, Log, Table
-from onnxcov.profiles.tables.source import Source
+from onnxcov.profiles.tables.entries import ImportLog, Table, TableEntry, TableError
+from onnxcov.profiles.tables.table_file import TableFile
 
 MAX_OPSETS_ON_A_LINE = 64
 
@@ -34,7 +33,7 @@ _REQUIRED = {
     "DequantizeLinear": ("int8", "uint8", "int32"),
 }
 # The operands, beside the one that gives the working type, for which the list decides as well.
-_ALSO_HELD = {
+_ALSO_LIMITED = {
     **dict.fromkeys(("Cast", "QuantizeLinear", "DynamicQuantizeLinear"), ("output 0",)),
     "Pow": ("input 1",),
     "OneHot": ("input 1", "input 2"),
@@ -44,8 +43,8 @@ _ONE_HOT_ORDER = ("input 0", "input 2", "input 1")
 Operands = dict[str, tuple[str, ...]]
 
 
-def find_build_config(source: Source) -> list[Table]:
-    lines = [(number, line.strip()) for number, line in enumerate(source.text.split("\n"), 1)]
+def find_build_config(file: TableFile) -> list[Table]:
+    lines = [(number, line.strip()) for number, line in enumerate(file.text.split("\n"), 1)]
     lines = [(number, line) for number, line in lines if line and not line.startswith("#")]
     first = next((line for _, line in lines if not line.startswith("!")), "")
     if (found := _LINE.fullmatch(first)) and ";" not in found[3]:
@@ -53,29 +52,29 @@ def find_build_config(source: Source) -> list[Table]:
     return []
 
 
-def _read(lines: Sequence[tuple[int, str]], log: Log) -> list[Claim]:
+def _read(lines: Sequence[tuple[int, str]], log: ImportLog) -> list[TableEntry]:
     types: tuple[str, ...] = ()
     listed: list[tuple[str, list[int], list[Operands]]] = []
     for number, line in lines:
         if line.startswith(_GLOBAL_TYPES):
             types += _types(line.removeprefix(_GLOBAL_TYPES).split(","), number, log)
-            log.note(f"operators are held to {', '.join(types)}, beside what a build keeps for shapes")
+            log.note(f"operators are limited to {', '.join(types)}, beside what a build keeps for shapes")
         elif found := _LINE.fullmatch(line):
             opsets = [int(opset) for opset in found[2].split(",")]
             for name, kernels in _operators(found[3].strip(), number, log):
                 listed.append((operator_name(found[1], name), opsets, kernels))
         elif line != _ALL_IF_NONE:  # which says nothing where operators are listed
             form = f"{_GLOBAL_TYPES}types" if line.startswith("!") else "domain;opsets;operators"
-            raise OnnxcovError(f"line {number} is not of the form {form}")
+            raise TableError(f"line {number} is not of the form {form}")
     log.note("an opset keeps the version of the operator that it resolves to")
     typed = {op: kernels for op, _, kernels in listed if kernels}  # a build has one list for all versions
-    claims = []
+    entries = []
     for op, opsets, kernels in listed:
         kept = tuple(sorted({*types, *_REQUIRED.get(op, ())})) if types else ()
-        held = dict.fromkeys(_ALSO_HELD.get(op, ()) if kept else (), kept)
+        limited = dict.fromkeys(_ALSO_LIMITED.get(op, ()) if kept else (), kept)
         for operands in kernels or typed.get(op, [{}]):
-            claims.append(Claim(op, "full", _versions(op, opsets), kept, held | operands))
-    return claims
+            entries.append(TableEntry(op, "full", _versions(op, opsets), kept, limited | operands))
+    return entries
 
 
 def _versions(op: str, opsets: Sequence[int]) -> tuple[Span, ...]:
@@ -88,13 +87,13 @@ def _versions(op: str, opsets: Sequence[int]) -> tuple[Span, ...]:
     return tuple(Span(version, version) for version in sorted(versions))
 
 
-def _operators(text: str, number: int, log: Log) -> Iterator[tuple[str, list[Operands]]]:
+def _operators(text: str, number: int, log: ImportLog) -> Iterator[tuple[str, list[Operands]]]:
     """Each name, with the types of its kernels' operands where JSON follows it."""
     position = 0
     while position < len(text):
         found = _OPERATOR.match(text, position)
         if not found:
-            raise OnnxcovError(f"line {number}: expected an operator at {text[position : position + 30]!r}")
+            raise TableError(f"line {number}: expected an operator at {text[position : position + 30]!r}")
         position = found.end()
         try:
             limits = json.loads(found[2] or "{}")
@@ -108,18 +107,16 @@ def _operators(text: str, number: int, log: Log) -> Iterator[tuple[str, list[Ope
                 for names in (limits.pop("custom", ()) if found[1] == "OneHot" else ())
             ]
         except (ValueError, AttributeError, TypeError, RecursionError):
-            raise OnnxcovError(
-                f"line {number}: the types of {found[1]} are not valid JSON of types"
-            ) from None
+            raise TableError(f"line {number}: the types of {found[1]} are not valid JSON of types") from None
         if unknown := set(limits) - {"inputs", "outputs"}:
-            raise OnnxcovError(f"line {number}: unknown key {min(unknown)[:40]!r}; write inputs or outputs")
+            raise TableError(f"line {number}: unknown key {min(unknown)[:40]!r}; write inputs or outputs")
         yield found[1], combinations or [operands] * bool(operands)
 
 
-def _types(names: Sequence[str], number: int, log: Log) -> tuple[str, ...]:
+def _types(names: Sequence[str], number: int, log: ImportLog) -> tuple[str, ...]:
     parsed = {name: parse_element_type(re.sub(r"^std::|x[24]$", "", name.strip())) for name in names}
     if not any(parsed.values()):
-        raise OnnxcovError(f"line {number}: {','.join(names)[:40]!r} names no type; write one like int64_t")
+        raise TableError(f"line {number}: {','.join(names)[:40]!r} names no type; write one like int64_t")
     for name in (name for name, element in parsed.items() if not element):
         log.warn("unknown types are left out", name)
     return tuple(sorted({element for element in parsed.values() if element}))

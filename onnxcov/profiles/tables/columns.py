@@ -6,17 +6,20 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.sheets import HEADER_WITHIN_ROWS
 from onnxcov.base.wording import some_of
 from onnxcov.operators.resolver import KNOWN
-from onnxcov.profiles.tables.cells import could_be_types, parse_type, parse_versions, says_nothing
-from onnxcov.profiles.tables.claims import Log, Overrides
-from onnxcov.profiles.tables.documents import Grid, Row, make_grid, one_line
-from onnxcov.profiles.tables.marks import Mark, could_be_marks, parse_mark
-from onnxcov.profiles.tables.names import is_known, parse_names
-from onnxcov.profiles.tables.prose import speaks_of_lack
-from onnxcov.profiles.tables.remarks import refuses, says_unlimited
+from onnxcov.profiles.tables.cells import (
+    could_be_types,
+    is_known,
+    parse_names,
+    parse_type,
+    parse_versions,
+    says_nothing,
+)
+from onnxcov.profiles.tables.documents import Grid, Row, is_negative, make_grid
+from onnxcov.profiles.tables.entries import ImportLog, Overrides, TableError, one_line
+from onnxcov.profiles.tables.marks import Mark, could_be_marks, parse_mark, says_no, says_unlimited
 
 _SAMPLE_ROWS = 400
 _NUMBER = "(?:opset|version)"
@@ -59,7 +62,7 @@ class Layout:
     under a type's name) and `opset` (marks under an opset's number)."""
     rows: tuple[Row, ...]
     is_catalogue: bool = False
-    lead: str = ""
+    intro: str = ""
     comments: tuple[int, ...] = ()
     """The ignored columns of words, which may yet say that a row is not supported."""
     unread: tuple[int, ...] = ()
@@ -99,7 +102,7 @@ def find_layout(grid: Grid, overrides: Overrides) -> Layout | None:
     if operator is None or not rows:
         return None
     if period := _period(rows, operator):
-        return find_layout(make_grid(grid.title, _stacked(headings, rows, period), grid.lead), overrides)
+        return find_layout(make_grid(grid.title, _stacked(headings, rows, period), grid.intro), overrides)
     sample = [row for row in rows[:_SAMPLE_ROWS] if parse_names(row[operator])]
     roles = [
         "operator"
@@ -107,7 +110,7 @@ def find_layout(grid: Grid, overrides: Overrides) -> Layout | None:
         else role or _role(heading, [row[column] for row in sample], overrides)
         for column, (heading, role) in enumerate(zip(headings, stated, strict=True))
     ]
-    if _compares_schemes(headings, roles, f"{grid.title} {grid.lead}"):
+    if _compares_schemes(headings, roles, f"{grid.title} {grid.intro}"):
         roles = ["status" if role == "type" else role for role in roles]
     is_catalogue = not {"status", "type", "opset"} & set(roles) and _describes_schemas(headings)
     taken = set(stated) - {"ignore"}  # a role that the user gives to one column, no other has
@@ -120,17 +123,17 @@ def find_layout(grid: Grid, overrides: Overrides) -> Layout | None:
     unread = [c for c in ignored if c not in comments and _may_be_status(headings[c], [r[c] for r in sample])]
     unread = [] if "status" in stated else unread
     return Layout(
-        grid.title, headings, tuple(roles), rows, is_catalogue, grid.lead, tuple(comments), tuple(unread)
+        grid.title, headings, tuple(roles), rows, is_catalogue, grid.intro, tuple(comments), tuple(unread)
     )
 
 
-def require_status(layout: Layout, log: Log) -> None:
+def require_status(layout: Layout, log: ImportLog) -> None:
     """To be listed is to be supported only where no column may say otherwise."""
     for column in layout.unread:
         label, key = layout.label(column), shlex.quote(layout.headings[column] or str(column + 1))
         if not layout.columns("status", "type"):
             values = dict.fromkeys(one_line(row[column])[:_LONGEST_STATE] for row in layout.rows)
-            raise OnnxcovError(
+            raise TableError(
                 f"{label!r} ({some_of([*filter(None, values)])}) may say which operators are supported; run "
                 f"onnxcov backends import TABLE with --column status={key} or with --column ignore={key}"
             )
@@ -143,7 +146,7 @@ def _may_be_status(heading: str, cells: Sequence[str]) -> bool:
     filled = {value for value in values if not says_nothing(value)}
     if hint(heading) not in ("", "operator", "types") or 3 * sum(map(is_known, filled)) >= len(filled):
         return False
-    if any(refuses(value) or parse_mark(value) in _PLAIN_MARKS for value in filled):
+    if any(says_no(value) or parse_mark(value) in _PLAIN_MARKS for value in filled):
         return True
     if _OTHER_QUESTION.search(heading.lower()):
         return False
@@ -257,7 +260,7 @@ def _period(rows: Sequence[Row], operator: int) -> int:
 def _stacked(headings: Row, rows: Sequence[Row], period: int) -> list[Row]:
     """The lists one below the other. If only some are headed "Unsupported", a new column says which."""
     starts = range(0, len(headings), period)
-    lacking = {start: speaks_of_lack(" ".join(headings[start : start + period])) for start in starts}
+    lacking = {start: is_negative(" ".join(headings[start : start + period])) for start in starts}
     differ = len(set(lacking.values())) > 1
     stacked = [(*headings[:period], *["Status"] * differ)]
     for start in starts:
@@ -276,7 +279,7 @@ def _role(heading: str, cells: Sequence[str], overrides: Overrides) -> str:
         return worded
     if heading_types(heading) and (could_be_marks(cells, overrides.marks) or not filled):
         return "type"
-    if speaks_of_lack(heading) and not could_be_marks(cells, overrides.marks) and filled:
+    if is_negative(heading) and not could_be_marks(cells, overrides.marks) and filled:
         return "restriction"  # the types or versions that it does not have
     versions = [cell for cell in filled if parse_versions(cell)]
     if role in ("lowest", "highest", "versions") and _are_releases(heading, filled):
@@ -301,7 +304,7 @@ def _role_of_words(heading: str, filled: Sequence[str]) -> str:
     describes = not role and _DESCRIPTION.search(heading.lower())
     if (role == "remark" or describes) and set(map(parse_mark, filled)) == _PLAIN_MARKS:
         return "status"
-    if describes and any(map(refuses, filled)):
+    if describes and any(map(says_no, filled)):
         return "restriction" if any(map(says_unlimited, filled)) else "ignore"
     return role if role in ("restriction", "remark", "domain", "defined") else ""
 

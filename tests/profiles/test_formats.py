@@ -1,4 +1,4 @@
-"""The shapes that have a reader of their own."""
+"""The formats that have a reader of their own."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Operators that a document lists without a table: as bullets, or as a paragraph of names."""
+"""Operators listed without a table: as a task list, as bullets, or as a paragraph of names."""
 
 import re
 from collections.abc import Iterator
@@ -6,13 +6,19 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
-from onnxcov.profiles.tables.claims import Claim, Log, Status, Table
-from onnxcov.profiles.tables.documents import MAX_MARKUP_CHARACTERS, check_size, last_sentence
-from onnxcov.profiles.tables.marks import parse_mark
-from onnxcov.profiles.tables.names import is_known, parse_names, read_names
-from onnxcov.profiles.tables.prose import Outline, heads_own_layers, is_side_matter, lists_lack
-from onnxcov.profiles.tables.remarks import refuses, says_unlimited
-from onnxcov.profiles.tables.source import Source
+from onnxcov.profiles.tables.cells import is_known, parse_names, read_names
+from onnxcov.profiles.tables.documents import (
+    MAX_MARKUP_CHARACTERS,
+    Outline,
+    check_size,
+    is_own_layers_heading,
+    is_secondary_table,
+    last_sentence,
+    lists_unsupported,
+)
+from onnxcov.profiles.tables.entries import ImportLog, Status, Table, TableEntry
+from onnxcov.profiles.tables.marks import parse_mark, says_no, says_unlimited
+from onnxcov.profiles.tables.table_file import TableFile
 
 _SUFFIXES = (".md", ".markdown", ".mdx", ".rst")
 _BULLET = re.compile(r"\s*+(?:[-*+]|\d++[.)])\s++")
@@ -21,6 +27,8 @@ _MARKUP = re.compile(r"\]\([^()]*+\)| <[^<>]*+>`_*+|[*`\[\]]")
 _REMARK = re.compile(
     r" ?[(\N{FULLWIDTH LEFT PARENTHESIS}]|: |\N{FULLWIDTH COLON}| [-\N{EN DASH}\N{EM DASH}] "
 )
+
+_TASK = re.compile(r"^ *(?:[-*+]|\d+[.)]) \[([ xX])\] +(?:\d+\. )?(.+)", re.MULTILINE)
 
 
 class Item(NamedTuple):
@@ -31,23 +39,23 @@ class Item(NamedTuple):
 class Listing(NamedTuple):
     items: list[Item]
     title: str
-    lead: str
+    intro: str
 
 
-def find_prose_lists(source: Source) -> list[Table]:
-    if source.path.suffix.lower() not in _SUFFIXES or source.is_document:
+def find_prose_lists(file: TableFile) -> list[Table]:
+    if file.path.suffix.lower() not in _SUFFIXES or file.is_document:
         return []
     listings, prose = [], []
-    title = lead = ""
-    for kind, lines in _blocks(source.text):
+    title = intro = ""
+    for kind, lines in _blocks(file.text):
         if kind == "heading":
-            title, lead = lines[0], ""
+            title, intro = lines[0], ""
         elif items := _bullets(lines) if kind == "bullets" else _names(lines):
-            if not is_side_matter(title) and not heads_own_layers(title):
-                listings.append(Listing(items, title, lead))
+            if not is_secondary_table(title) and not is_own_layers_heading(title):
+                listings.append(Listing(items, title, intro))
         else:
             prose.append("\n".join(lines))
-            lead = last_sentence(prose[-1])
+            intro = last_sentence(prose[-1])
     return [Table("", "lists in running text", partial(_read, listings), prose=prose)] if listings else []
 
 
@@ -67,7 +75,7 @@ def _blocks(text: str) -> Iterator[tuple[str, list[str]]]:
             yield "bullets" if is_bullet else "paragraph", list(lines)
 
 
-def parse_item(line: str) -> Item:
+def _parse_item(line: str) -> Item:
     """`Pad`, `Pad (constant mode)`, `Pad: constant mode` or `Activations: Relu, Tanh`."""
     text = _MARKUP.sub("", line[:MAX_MARKUP_CHARACTERS]).strip()
     head, *rest = _REMARK.split(text, maxsplit=1)
@@ -75,20 +83,20 @@ def parse_item(line: str) -> Item:
     return Item(tail) if not is_known(head) and is_known(tail) else Item(head, tail)
 
 
-def item_claims(item: Item, lacking: bool, log: Log) -> list[Claim]:
+def _item_entries(item: Item, lacking: bool, log: ImportLog) -> list[TableEntry]:
     if not (names := read_names(item.names, "", log)):
         log.warn("items skipped, as they name no operator", item.names)
     mark = parse_mark(item.remark)
-    if lacking or (mark and mark.status == "no") or refuses(item.remark):
+    if lacking or (mark and mark.status == "no") or says_no(item.remark):
         for name in names:
             log.note("listed as not supported", name.op)
-        return [Claim(name.op, "no") for name in names]
+        return [TableEntry(name.op, "no") for name in names]
     status: Status = "partial" if item.remark and not says_unlimited(item.remark) else "full"
-    return [Claim(name.op, status, name.spans, restriction=item.remark) for name in names]
+    return [TableEntry(name.op, status, name.spans, restriction=item.remark) for name in names]
 
 
 def _bullets(lines: list[str]) -> list[Item]:
-    items = [parse_item(_BULLET.sub("", line, count=1)) for line in lines]
+    items = [_parse_item(_BULLET.sub("", line, count=1)) for line in lines]
     return items if 2 * sum(is_known(item.names) for item in items) > len(items) else []
 
 
@@ -100,9 +108,25 @@ def _names(lines: list[str]) -> list[Item]:
     return []
 
 
-def _read(listings: list[Listing], log: Log) -> list[Claim]:
-    claims = []
-    for items, title, lead in listings:
-        lacking = lists_lack(title, lead, log)
-        claims += [claim for item in items for claim in item_claims(item, lacking, log)]
-    return claims
+def _read(listings: list[Listing], log: ImportLog) -> list[TableEntry]:
+    entries = []
+    for items, title, intro in listings:
+        lacking = lists_unsupported(title, intro, log)
+        entries += [entry for item in items for entry in _item_entries(item, lacking, log)]
+    return entries
+
+
+def find_checklist(file: TableFile) -> list[Table]:
+    tasks = [(tick, _task_item(text)) for tick, text in _TASK.findall(file.text)]
+
+    def read(log: ImportLog) -> list[TableEntry]:
+        return [entry for tick, item in tasks for entry in _item_entries(item, tick == " ", log)]
+
+    is_of_operators = 2 * sum(is_known(item.names) for _, item in tasks) > len(tasks)
+    return [Table("", "a task list", read)] if is_of_operators and not file.is_document else []
+
+
+def _task_item(text: str) -> Item:
+    """A name may be followed by any words, such as who took the task."""
+    item = _parse_item(text)
+    return item if parse_names(item.names) else Item(item.names.partition(" ")[0].rstrip(",."))
