@@ -1,4 +1,4 @@
-"""Whether `verify` finds a kernel that is 1% off: `python -m benchmarks.kernel_faults DIR [EVERY]`.
+"""Whether `verify` finds a kernel that is 1% off: `python -m benchmarks.kernel_faults [DIR [EVERY]]`.
 
 Each model under DIR that verifies is verified again for each of its operators, with that operator's float
 outputs 1% too large. A fault counts if it changed a value. EVERY takes only one fault in so many.
