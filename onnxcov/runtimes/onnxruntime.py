@@ -25,10 +25,10 @@ from onnxcov.runtimes.interface import (
     Runtime,
     Session,
 )
-from onnxcov.runtimes.targets import Target
+from onnxcov.runtimes.targets import BUILT_IN, Target
 from onnxcov.runtimes.unsigned_factors import multiplies_bytes, with_unsigned_factors
 
-ONNX_RUNTIME = Target("onnxruntime", "built-in", ("onnxruntime",), "onnxruntime")
+ONNX_RUNTIME = Target("onnxruntime", BUILT_IN["onnxruntime"], ("onnxruntime",), "onnxruntime")
 
 _FATAL_ONLY = 4
 _UNSUPPORTED = re.compile(

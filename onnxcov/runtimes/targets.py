@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.optional import is_installed
@@ -34,21 +33,19 @@ BUILT_IN = {
     "reference": Adapter("onnxcov.runtimes.python:OnnxReference"),
     "executor": Adapter("onnxcov.runtimes.python:ExecutorRuntime"),
 }
-_BY_KIND = {
-    "module": Adapter("onnxcov.runtimes.python:BackendModule"),
-    "command": Adapter("onnxcov.runtimes.program:Program"),
-}
+MODULE = Adapter("onnxcov.runtimes.python:BackendModule")
+PROGRAM = Adapter("onnxcov.runtimes.program:Program")
 COMMAND_PREFIX = "cmd:"
 
 _OTHER_NAMES = {"ort": "onnxruntime", "onnx.reference": "reference"}
-_MODULE = re.compile(r"(?P<module>[^\W\d]\w*(\.\w+)*|.+\.py)(:(?P<member>[\w.]+))?")
+_MODULE_NAME = re.compile(r"(?P<module>[^\W\d]\w*(\.\w+)*|.+\.py)(:(?P<member>[\w.]+))?")
 
 
 @dataclass(frozen=True)
 class Target:
     name: str
     """Safe as a folder's name."""
-    kind: Literal["built-in", "module", "command"]
+    adapter: Adapter
     words: tuple[str, ...]
     """The built-in's name; or a module or its file, and a member of it; or a command line."""
     given: str
@@ -58,16 +55,12 @@ class Target:
     @property
     def built_in(self) -> str:
         """Its key in BUILT_IN, if it has one."""
-        return self.words[0] if self.kind == "built-in" else ""
-
-    @property
-    def adapter(self) -> Adapter:
-        return BUILT_IN.get(self.built_in) or _BY_KIND[self.kind]
+        return "" if self.adapter in (MODULE, PROGRAM) else self.words[0]
 
     @property
     def secrets(self) -> tuple[str, ...]:
         """Any value on a command line may be one."""
-        words = [part for word in self.words[1:] for part in word.split()] if self.kind == "command" else []
+        words = [part for word in self.words[1:] for part in word.split()] if self.adapter == PROGRAM else []
         values = (re.sub(r"^(-*[\w-]+=|-\w)", "", word) for word in words if not _is_public(word))
         return tuple(value for value in values if not os.path.lexists(value))
 
@@ -75,10 +68,10 @@ class Target:
     def shown(self) -> str:
         """What --on takes, with no absolute path and no secret; empty if it cannot be written so."""
         label = f"{self.name}=" * self.given.startswith(f"{self.name}=")
-        if self.kind == "command":
+        if self.adapter == PROGRAM:
             is_public = not Path(self.words[0]).is_absolute() and all(map(_is_public, self.words[1:]))
             return self.given if is_public else ""
-        if self.kind == "module" and (file := Path(self.words[0])).is_absolute():
+        if self.adapter == MODULE and (file := Path(self.words[0])).is_absolute():
             member = f":{self.words[1]}" * bool(self.words[1])
             return f"{label}{public_path(file)}{member}" if file.is_relative_to(Path.cwd()) else ""
         return self.given
@@ -121,17 +114,17 @@ def _target(given: str) -> Target:
     if (built_in := _OTHER_NAMES.get(text.lower(), text.lower())) in BUILT_IN:
         if (package := BUILT_IN[built_in].package) and not is_installed(package):
             raise OnnxcovError(f"--on {given}: it is not installed; run: pip install {package}")
-        return Target(label or built_in, "built-in", (built_in,), given)
-    if not text.startswith(COMMAND_PREFIX) and (found := _MODULE.fullmatch(text)):
+        return Target(label or built_in, BUILT_IN[built_in], (built_in,), given)
+    if not text.startswith(COMMAND_PREFIX) and (found := _MODULE_NAME.fullmatch(text)):
         module, member = found["module"], found["member"] or ""
         if module.endswith(".py") and Path(module).is_file():
             return Target(
-                label or _safe(Path(module).stem), "module", (os.path.realpath(module), member), given
+                label or _safe(Path(module).stem), MODULE, (os.path.realpath(module), member), given
             )
         if not module.endswith(".py") and _is_importable(module.partition(".")[0]):
-            return Target(label or _safe(text), "module", (module, member), given)
+            return Target(label or _safe(text), MODULE, (module, member), given)
     words = _command(text.removeprefix(COMMAND_PREFIX))
-    return Target(label or _safe(Path(_program(words)).stem), "command", words, given)
+    return Target(label or _safe(Path(_program(words)).stem), PROGRAM, words, given)
 
 
 def _is_importable(package: str) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TypeProto, numpy_helper, shape_inference
+from onnx import ModelProto, NodeProto, TypeProto, checker, numpy_helper, shape_inference
 
 from onnxcov.executor.errors import ExecutorError
 from onnxcov.executor.interpreter import Executor
@@ -198,17 +198,10 @@ def tried(sample: Sample, context: Context) -> BuiltCase | None:
     """The case for values that no model gave, if they suit the node."""
     try:
         built = executed(sample, context)
-    except ExecutorError:
+        shape_inference.infer_shapes(built.model, strict_mode=True)
+    except (ExecutorError, shape_inference.InferenceError, checker.ValidationError, RuntimeError, ValueError):
         return None
-    return built if _infers(built.model) else None
-
-
-def _infers(model: ModelProto) -> bool:
-    try:
-        shape_inference.infer_shapes(model, strict_mode=True)
-    except Exception:  # its C++ errors arrive as many Python types
-        return False
-    return True
+    return built
 
 
 def varied(sample: Sample, context: Context) -> BuiltCase | None:

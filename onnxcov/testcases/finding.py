@@ -167,5 +167,5 @@ def _use(data: dict[str, Any]) -> list[Any]:
     attributes, implied = (
         tuple(sorted(each.items())) for each in (data["attributes"], data.get("implied", {}))
     )
-    known = data | {"attributes": attributes, "implied": implied or None}
+    known: dict[str, Any] = data | {"attributes": attributes, "implied": implied or None}
     return list(Use(**{key: known[key] for key in USE_KEYS}))

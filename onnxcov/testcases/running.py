@@ -12,10 +12,9 @@ from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.executor.errors import ExecutorError, UnsupportedError
 from onnxcov.executor.interpreter import Executor, run_node
 from onnxcov.executor.values import Array, Subgraph, Value
-from onnxcov.executor.weights import check_stored
 from onnxcov.graph.loading import load_model, refuse_endless_loops
 from onnxcov.graph.prepare import opsets_of, prepare
-from onnxcov.graph.walker import all_tensors, needed_names
+from onnxcov.graph.walker import needed_names
 from onnxcov.runtimes.interface import (
     Feeds,
     RunError,
@@ -24,7 +23,14 @@ from onnxcov.runtimes.interface import (
 from onnxcov.runtimes.onnxruntime import exact_session, with_every_value_as_output
 from onnxcov.testcases.choosing import Signature, signature_of
 from onnxcov.testcases.sampling import ModelIndex, Sample, Sampler
-from onnxcov.testdata.files import DataError, check_fit, find_data_sets, read_data_set, required_inputs
+from onnxcov.testdata.files import (
+    DataError,
+    check_fit,
+    check_weights,
+    find_data_sets,
+    read_data_set,
+    required_inputs,
+)
 from onnxcov.testdata.inputs import attempts
 from onnxcov.testdata.sizes import dimension_names
 
@@ -166,6 +172,5 @@ class SourceModel:
         return Executor(self.model, self._path.parent, overrides={"If": branch})
 
     def _session(self, model: ModelProto) -> Session:
-        for tensor in all_tensors(model):  # refuses data that lies outside the model's folder
-            check_stored(tensor, self._path.parent)
+        check_weights(model, self._path.parent)
         return exact_session(model, self._path.parent)

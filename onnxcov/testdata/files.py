@@ -28,9 +28,9 @@ from onnx import (
 from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.base.wording import byte_size, counted, some_of
 from onnxcov.executor.values import Value
-from onnxcov.executor.weights import read_tensor
+from onnxcov.executor.weights import check_stored, read_tensor
 from onnxcov.graph.formats import HEAD_BYTES, refuse_impostor
-from onnxcov.graph.walker import all_tensors
+from onnxcov.graph.walker import all_tensors, stored_names
 
 MAX_DATA_BYTES = 2 << 30
 """For one `.pb` file, and for the arrays of one `.npz` together."""
@@ -66,7 +66,7 @@ class DataSet:
 
 def required_inputs(graph: GraphProto) -> list[ValueInfoProto]:
     """The inputs that no initializer gives a default."""
-    stored = {t.name for t in graph.initializer} | {s.values.name for s in graph.sparse_initializer}
+    stored = stored_names(graph)
     return [value for value in graph.input if value.name not in stored]
 
 
@@ -153,6 +153,12 @@ def check_fit(data: DataSet, graph: GraphProto) -> None:
 def missing_inputs(data: DataSet, graph: GraphProto) -> list[str]:
     needed = (info.name for info in required_inputs(graph) if not info.type.HasField("optional_type"))
     return [name for name in needed if name not in data.inputs]
+
+
+def check_weights(model: ModelProto, folder: Path) -> None:
+    """Before a runtime gets the model: raises if its weights are missing, or lie outside its folder."""
+    for tensor in all_tensors(model):
+        check_stored(tensor, folder)
 
 
 def inline_external_data(model: ModelProto, folder: Path | None) -> None:

@@ -133,10 +133,7 @@ def _terms(name: str) -> list[str]:
 
 
 def _fixed_elements(info: ValueInfoProto) -> int:
-    elements = 1
-    for dim in tensor_type(info.type).shape.dim:
-        elements *= max(dim.dim_value, 1)
-    return elements
+    return math.prod(max(dim.dim_value, 1) for dim in tensor_type(info.type).shape.dim)
 
 
 def _kinds(inputs: Sequence[ValueInfoProto]) -> dict[str, str]:

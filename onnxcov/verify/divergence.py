@@ -75,34 +75,16 @@ class NodeComparer:
                 raise Divergence(node, words)
 
 
-def first_divergence(
-    executor: Executor,
-    feeds: Mapping[str, Value],
-    reference: Mapping[str, Value],
-    random: Collection[NodeKey],
-    comparer: NodeComparer,
-) -> Divergence | None:
-    """`reference` has ONNX Runtime's values in the main graph."""
-    found = _search(executor, feeds, _MainGraphCheck(executor, reference, random, comparer))
-    if not (subgraphs(found.node) if found else executor.has_subgraphs):
+def first_divergence(check: "MainGraphCheck", feeds: Mapping[str, Value]) -> Divergence | None:
+    found = _search(check.executor, feeds, check)
+    if not (subgraphs(found.node) if found else check.executor.has_subgraphs):
         return found
     inner = _search(
-        executor, feeds, _MainGraphCheck(executor, reference, random, comparer, _SingleNodeCheck(comparer))
+        check.executor, feeds, replace(check, check_inner=_SingleNodeCheck(check.comparer), inside="")
     )
     if found and inner and inner.node != found.node and holds_any(found.node, [node_key(inner.node)]):
         inner.place += f" inside {found.place}"
     return inner
-
-
-def run_with_reference_values(
-    executor: Executor,
-    feeds: Mapping[str, Value],
-    reference: Mapping[str, Value],
-    random: Collection[NodeKey],
-    comparer: NodeComparer,
-) -> Mapping[str, Value]:
-    """The outputs, where each value that `reference` has is checked and replaced. Raises Divergence."""
-    return executor.run(feeds, _MainGraphCheck(executor, reference, random, comparer))
 
 
 def first_divergence_alone(
@@ -168,20 +150,18 @@ class _SingleNodeCheck:
         self.comparer.check(node, inputs, outputs, reference)
 
 
-class _MainGraphCheck:
-    """The observer that checks each node of the main graph, and replaces its outputs."""
+@dataclass
+class MainGraphCheck:
+    """The observer that checks each node of the main graph, and replaces its outputs. Raises Divergence."""
 
-    def __init__(
-        self,
-        executor: Executor,
-        reference: Mapping[str, Value],
-        random: Collection[NodeKey],
-        comparer: NodeComparer,
-        check_inner: _SingleNodeCheck | None = None,
-    ) -> None:
-        self.executor, self.reference, self.random = executor, reference, random
-        self.comparer, self.check_inner = comparer, check_inner
-        self.inside = ""  # the narrowest type in the subgraphs of the node under way
+    executor: Executor
+    reference: Mapping[str, Value]
+    """ONNX Runtime's values in the main graph."""
+    random: Collection[NodeKey]
+    comparer: NodeComparer
+    check_inner: _SingleNodeCheck | None = None
+    inside: str = ""
+    """The narrowest type in the subgraphs of the node under way."""
 
     def __call__(self, node: NodeProto, inputs: list[Value], outputs: list[Value]) -> None:
         if not self.executor.is_top_level(node):

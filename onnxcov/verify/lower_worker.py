@@ -13,9 +13,7 @@ from onnxcov.base.wording import some_of
 from onnxcov.census.records import Model, Occurrence
 from onnxcov.census.uses import count_uses
 from onnxcov.coverage.support import supports
-from onnxcov.executor.weights import check_stored
 from onnxcov.graph.loading import load_model, load_structure
-from onnxcov.graph.walker import all_tensors
 from onnxcov.rewriting.lowering import Chooser
 from onnxcov.rewriting.opsets import drop_unused_domains, require_one_opset
 from onnxcov.rewriting.records import Rewriting, Supports
@@ -23,7 +21,7 @@ from onnxcov.rewriting.rewriter import rewrite
 from onnxcov.rewriting.saving import data_file, external_files, save, wrote_data_file
 from onnxcov.runtimes.interface import RunError, RunFailed
 from onnxcov.runtimes.onnxruntime import ONNX_RUNTIME, OnnxRuntime
-from onnxcov.testdata.files import required_inputs
+from onnxcov.testdata.files import check_weights, required_inputs
 from onnxcov.testdata.sizes import dimension_names, free_dimensions
 from onnxcov.verify.records import LowerJob, Rewritten
 
@@ -31,8 +29,7 @@ from onnxcov.verify.records import LowerJob, Rewritten
 def write_rewritten(job: LowerJob, staged: Path) -> Rewritten:
     model, folder = load_model(job.source), job.source.parent
     before = count_uses(load_structure(job.source))
-    for tensor in all_tensors(model):
-        check_stored(tensor, folder)
+    check_weights(model, folder)
     _spare_originals(job, {job.source, *external_files(model, folder)})
     dimensions = frozenset(dimension_names(required_inputs(model.graph)))
     shapes = _fixed_shapes(model.graph, job.dims) if job.rewriting.fold == "static" else {}

@@ -1,4 +1,4 @@
-"""Running a model on one set of inputs, and judging its outputs."""
+"""Running a model on the executor with one set of inputs, and comparing its outputs and its nodes."""
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
@@ -14,10 +14,10 @@ from onnxcov.testdata.comparison import outputs_difference, weakness
 from onnxcov.testdata.tolerances import OutputScales, ToleranceTracker, depending_on, observer_of
 from onnxcov.verify.divergence import (
     Divergence,
+    MainGraphCheck,
     NodeComparer,
     first_divergence,
     first_divergence_alone,
-    run_with_reference_values,
 )
 from onnxcov.verify.expected import Case, ReferenceRuntime, Setup
 from onnxcov.verify.records import Outcome
@@ -46,6 +46,12 @@ class _Run:
         """The first output that differs from the expected one, with how."""
         expected = {name: value for name, value in self.case.expected.items() if name not in ignored}
         return outputs_difference(actual, expected, self.tracker.tolerance, self.scales.of)
+
+    def with_originals(self, original: Mapping[str, Value], **how: bool) -> Mapping[str, Value]:
+        """The rewritten model's outputs, where each value that survives is checked and then replaced."""
+        tested, comparer = self.tested, NodeComparer(opsets_of(self.tested.model), None, **how)
+        check = MainGraphCheck(tested.executor, original, self.tracker.random, comparer)
+        return tested.executor.run(tested.taken(self.case.feeds), check)
 
 
 def compare_on_executor(tested_models: TestedModels, each_node: bool, setup: Setup, case: Case) -> Outcome:
@@ -91,7 +97,9 @@ def _node_by_node(setup: Setup, run: _Run, outcome: Outcome) -> Outcome:
     setup.reference.release()
     try:
         found, theirs = _search(setup.reference, run, strict=outcome.status == "mismatch")
-        if found and outcome.status == "verified" and _runtime_is_wrong(setup.reference, run):
+        # ONNX Runtime is no reference where it lacks stored outputs that the executor gives.
+        matches = outcome.status == "verified"
+        if found and matches and run.differences(setup.reference.outputs(run.case.feeds), run.drawn):
             raise RunError(f"{RUNTIME} does not give these outputs, and differs at {found.place}")
     except (RunError, TooLargeError) as refusal:
         return replace(outcome, reason=f"{outcome.reason}; not compared node by node, as {refusal}")
@@ -123,21 +131,13 @@ def _node_by_node(setup: Setup, run: _Run, outcome: Outcome) -> Outcome:
     return rounded.weakened("" if coarse or weakness(run.case.expected.values()) else outcome.reason)
 
 
-def _runtime_is_wrong(reference: ReferenceRuntime, run: _Run) -> bool:
-    """ONNX Runtime is no reference where it lacks stored outputs that the executor gives."""
-    return bool(run.differences(reference.outputs(run.case.feeds), run.drawn))
-
-
 def _changed_by_rewrite(setup: Setup, run: _Run) -> Divergence | None:
     """Outputs that would hide a wrong kernel would hide a wrong replacement too."""
     if run.tracker.bytes_made > MOST_BYTES_AT_ONCE:
         return None
-    comparer = NodeComparer(opsets_of(run.tested.model), None, strict=False, same_inputs=False)
     try:
         original = setup.reference.run_other(with_every_value_as_output(setup.model), run.case.feeds)
-        run_with_reference_values(
-            run.tested.executor, run.tested.taken(run.case.feeds), original, run.tracker.random, comparer
-        )
+        run.with_originals(original, strict=False, same_inputs=False)
     except Divergence as found:
         return found
     except (RunError, ExecutorError):
@@ -150,17 +150,15 @@ def _fault_of_rewrite(setup: Setup, run: _Run) -> str:
 
     Values that survive a rewrite keep their names, so each replacement can be given the original's.
     """
-    blame, tested = "the rewrite is at fault", run.tested
+    blame = "the rewrite is at fault"
     if run.tracker.bytes_made > MOST_BYTES_AT_ONCE:
         return f"{FAULT_OR_ROUNDING}; the model is too large to tell which"
-    # In float16, several steps round more often than the one node that they replace.
-    comparer = NodeComparer(opsets_of(tested.model), None, strict=run.tracker.precision != "float16")
     try:
         original = setup.reference.run_other(with_every_value_as_output(setup.model), run.case.feeds)
         if run.differences(original, run.drawn):
             return WRONG_EXPECTATION
-        feeds = tested.taken(run.case.feeds)
-        outputs = run_with_reference_values(tested.executor, feeds, original, run.tracker.random, comparer)
+        # In float16, several steps round more often than the one node that they replace.
+        outputs = run.with_originals(original, strict=run.tracker.precision != "float16")
     except Divergence as found:
         return f"{blame}, first at {found.place}"
     except (RunError, ExecutorError) as error:
@@ -179,4 +177,6 @@ def _search(
         found = first_divergence_alone(tested.executor, feeds, comparer)
         return found, {} if found else ask(tested.model, feeds)
     theirs = ask(with_every_value_as_output(tested.model), feeds)
-    return first_divergence(tested.executor, feeds, theirs, run.tracker.random, comparer), theirs
+    return first_divergence(
+        MainGraphCheck(tested.executor, theirs, run.tracker.random, comparer), feeds
+    ), theirs

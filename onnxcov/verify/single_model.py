@@ -16,18 +16,17 @@ from onnxcov.executor.errors import (
 )
 from onnxcov.executor.interpreter import Executor
 from onnxcov.executor.values import Value
-from onnxcov.executor.weights import check_stored
 from onnxcov.graph.formats import text_format
 from onnxcov.graph.loading import load_model, refuse_endless_loops
 from onnxcov.graph.prepare import prepare
 from onnxcov.graph.values import type_name
-from onnxcov.graph.walker import all_tensors
 from onnxcov.runtimes.interface import NotSupported, RunCrashed, RunError, Runtime
 from onnxcov.testdata.comparison import outputs_difference, type_and_shape, weakness
 from onnxcov.testdata.files import (
     DataError,
     DataSet,
     check_fit,
+    check_weights,
     find_data_sets,
     missing_inputs,
     other_models,
@@ -83,8 +82,7 @@ def verify_file(
             model if len(model.opset_import) < imports else saved, path.parent, checkpoint, no_runtime
         )
         if runtime:
-            for tensor in all_tensors(model):  # refuses data that lies outside the model's folder
-                check_stored(tensor, path.parent)
+            check_weights(model, path.parent)
             with checkpoint.inside("runtime"):
                 session = runtime.load(saved, path.parent)
             setup = Setup(model, reference, checkpoint, partial(compare_on_runtime, session, path.parent))

@@ -12,12 +12,11 @@ from onnxcov.base.wording import some_of
 from onnxcov.executor.errors import MissingWeightsError
 from onnxcov.executor.interpreter import Executor
 from onnxcov.executor.values import Value
-from onnxcov.executor.weights import check_stored
 from onnxcov.graph.loading import load_model
 from onnxcov.graph.prepare import prepare
-from onnxcov.graph.walker import all_tensors, walk
+from onnxcov.graph.walker import walk
 from onnxcov.operators.names import operator_name
-from onnxcov.testdata.files import DataError, DataSet, check_fit
+from onnxcov.testdata.files import DataError, DataSet, check_fit, check_weights
 from onnxcov.testdata.sizes import free_dimensions, tensor_type
 from onnxcov.verify.records import Settings
 
@@ -54,8 +53,7 @@ class TestedModels:
         if not settings.rewriting and not settings.substitute:
             self._current = self._made(original, path.parent)
             return
-        for tensor in all_tensors(original):
-            check_stored(tensor, path.parent)
+        check_weights(original, path.parent)
         if settings.substitute:
             self._current = self._made(_prepared(settings.substitute), settings.substitute.parent)
         elif settings.rewriting.fold != "static":
