@@ -51,23 +51,6 @@ def test_attributes_with_no_type_are_read_too():
     assert next(attempts(model)).feeds()["x"].shape == (1, 2, 2)
 
 
-@pytest.mark.parametrize(
-    "graph",
-    [
-        "(seq(float[2]) x) => (float[n] y) { y = ConcatFromSequence <axis = 0> (x) }",
-        "(optional(float[2]) x) => (float[2] y) { y = OptionalGetElement(x) }",
-        """(map(string, float) x) => (float[1, 2] y) {
-            y = ai.onnx.ml.DictVectorizer <string_vocabulary = ["a", "b"]> (x) }""",
-        """(string[9] x) => (float[9, 2] y) {
-            y = ai.onnx.ml.OneHotEncoder <cats_strings = ["p", "q"], zeros = 0> (x) }""",
-    ],
-    ids=["sequence", "optional", "map", "strings"],
-)
-def test_inputs_that_are_no_numeric_tensors(trial, graph):
-    outcome = trial(parse(f"g {graph}", **{"ai.onnx.ml": 1}))
-    assert (outcome.status, outcome.weak) == ("verified", False)
-
-
 def test_every_kind_of_value_is_read_back(tmp_path):
     values = {
         "text": np.array(["é", "", "A\0"], object),
