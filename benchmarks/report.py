@@ -54,10 +54,10 @@ def run(browser: Browser, census: str, folder: Path) -> None:
     page = browser.new_page(viewport={"width": 1280, "height": 900})
     page.goto((folder / "index.html").as_uri())
     loaded = page.evaluate("performance.getEntriesByType('navigation')[0].domContentLoadedEventEnd")
-    sizes = "d => [d.models.name.length, d.groups.length, d.starts[0].units.length]"
-    models, groups, units = page.evaluate(f"({sizes})(JSON.parse(document.getElementById('data').text))")
+    sizes = "d => [d.models.name.length, d.modelSets.length, d.starts[0].units.length]"
+    models, sets, units = page.evaluate(f"({sizes})(JSON.parse(document.getElementById('data').text))")
     ticks = page.evaluate(TICKS)
-    print(f"{models:,} models, {groups:,} distinct sets, {units} operators")
+    print(f"{models:,} models, {sets:,} distinct sets, {units} operators")
     ratio = report.seconds / plan.seconds
     print(f"  report: {report.seconds:.1f} s ({ratio:.1f} times plan --frontier), {report.megabytes:.0f} MB")
     print(f"  page: {(folder / 'index.html').stat().st_size / 1e6:.2f} MB, ready in {loaded:.0f} ms")

@@ -24,10 +24,10 @@ def command(request: OpsRequest, out: Destination) -> None:
         note(f"{counted(len(result.entries), 'operator')} in {versions}.")
         suggest("onnxcov ops Conv", "for one in full")
         return
-    if not result.census:
+    if not result.used:
         note("For its use in real models, pass --census zoo or run `onnxcov scan DIR`.")
-    elif result.census.caveat:
-        note(result.census.caveat)
+    elif result.used.census.caveat:
+        note(result.used.census.caveat)
     if (entry := result.entries[0]).versions:
         opset = f" --opset {request.opset}" if request.opset else ""
         suggest(f"onnxcov component {entry.op}{opset} -o cases", "for a test model")

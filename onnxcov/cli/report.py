@@ -7,6 +7,7 @@ from onnxcov.cli.options import guard, verb
 from onnxcov.cli.output import CONSOLE, Destination, note, suggest
 from onnxcov.commands.report import ReportRequest, report
 from onnxcov.render.report.files import FILES, FORMATS, chosen_files, write_report
+from onnxcov.render.report.summary import title
 from onnxcov.render.tables import as_lines
 
 
@@ -32,7 +33,7 @@ def command(request: ReportRequest, formats: tuple[str, ...]) -> None:
     folder, chosen = request.output, chosen_files(request, formats)
     guard(request, chosen.values())
     result = write_report(request, report(request, CONSOLE), chosen)
-    Destination("lines").emit(as_lines([f"{result.title}."]))
+    Destination("lines").emit(as_lines([f"{title(result)}."]))
     if (start := result.work.settings.backend) and len(result.checks) > 1:
         note(f"The plan starts from {start.name}, the first --backend (--from-scratch: from none).")
     if others := [file.name for file in FILES if file not in chosen and (folder / file.name).exists()]:

@@ -34,16 +34,16 @@ def load_backend(backend: str, console: Console) -> Profile:
 
 
 def load_backends(backends: tuple[str, ...], console: Console) -> tuple[Profile, ...]:
-    """Each once. Profiles that share a name go by what was typed, so that results tell them apart."""
+    """Each once. Profiles that share a name go by what was typed, so that they differ in results."""
     profiles = {backend: load_backend(backend, console) for backend in dict.fromkeys(backends)}
     names = Counter(profile.name for profile in profiles.values())
     return tuple(
-        profile if names[profile.name] == 1 else replace(profile, name=_told_apart(backend, backends))
+        profile if names[profile.name] == 1 else replace(profile, name=_distinct_name(backend, backends))
         for backend, profile in profiles.items()
     )
 
 
-def _told_apart(backend: str, backends: tuple[str, ...]) -> str:
+def _distinct_name(backend: str, backends: tuple[str, ...]) -> str:
     """Of an absolute path, only as much of the end as no other has."""
     parts = Path(backend).parts
     others = [Path(other).parts for other in backends if other != backend]
@@ -51,6 +51,14 @@ def _told_apart(backend: str, backends: tuple[str, ...]) -> str:
         if count == len(parts) - 1 or all(other[-count:] != parts[-count:] for other in others):
             return "/".join(parts[-count:])
     return backend
+
+
+def status_counts(profile: Profile) -> Counter[Status]:
+    return Counter(support.status for support in profile.ops.values())
+
+
+def supported_count(profile: Profile) -> int:
+    return sum(bool(support.variants) for support in profile.ops.values())
 
 
 def list_backends(_request: Request, _console: Console) -> list[Profile]:
@@ -145,14 +153,14 @@ def _read(file: str, table: str | None, overrides: "Overrides") -> "Reading":
     file, table = (file, table) if table else split_table_name(file)
     path = Path(file)
     text = read_text(path)
-    caps_alone = Overrides(min_opset=overrides.min_opset, max_opset=overrides.max_opset)
+    only_opsets = Overrides(min_opset=overrides.min_opset, max_opset=overrides.max_opset)
     if not is_profile(path, text):
         try:
             return parse_table(path, text, table, overrides)
         except NoTableError:
-            if table or overrides != caps_alone:
+            if table or overrides != only_opsets:
                 raise
-    elif overrides != caps_alone:
+    elif overrides != only_opsets:
         raise OnnxcovError(f"{path}: is a profile already, with nothing to infer; edit it instead")
     warnings: list[str] = []
     profile = parse_backend(path, text, table, warnings.append)

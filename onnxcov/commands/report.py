@@ -4,16 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from onnxcov.census.records import Stale
 from onnxcov.census.rereading import stale_models
 from onnxcov.commands.backends import load_backends
 from onnxcov.commands.options import Backends, OutputFolder, file, new_file
 from onnxcov.commands.plan import PlanOptions
 from onnxcov.commands.request import Console, Option
-from onnxcov.conformance.records import Matrix
 from onnxcov.conformance.results_file import read_matrix
-from onnxcov.coverage.checking import Check, check_census
-from onnxcov.planning.plans import WorkPlan
+from onnxcov.coverage.checking import check_census
+from onnxcov.report.contents import Report
+from onnxcov.report.history import now, read_history
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,23 +30,14 @@ class ReportRequest(PlanOptions):
     label: Annotated[str, Option("The name of this run, such as its commit.", "NAME")] = ""
 
 
-@dataclass(frozen=True)
-class ReportResult:
-    work: WorkPlan
-    checks: tuple[Check, ...]
-    conformance: Matrix | None
-    stale: tuple[Stale, ...]
-
-
-def report(request: ReportRequest, console: Console) -> ReportResult:
+def report(request: ReportRequest, console: Console) -> Report:
+    """It writes nothing: the history file gains this run when the report's files are written."""
+    earlier = (read_history(request.history), now()) if request.history else None
     profiles = load_backends(request.backends, console)
     matrix = read_matrix(request.conformance) if request.conformance else None
     census = request.load(console, zoo_fallback=True)
     start = profiles[0] if profiles and not request.from_scratch else None
     work = request.plan(census, start, console, compare=True, frontier=request.costs is None)
-    return ReportResult(
-        work,
-        tuple(check_census(census, each, request.strict, request.rewriting) for each in profiles),
-        matrix,
-        stale_models(census, None),
-    )
+    checks = tuple(check_census(census, each, request.strict, request.rewriting) for each in profiles)
+    result = Report(work, checks, (), matrix, request.label, stale_models(census, None)).published()
+    return result.added_to(*earlier) if earlier else result

@@ -1,4 +1,4 @@
-"""A census against a profile: each model's verdict, and the blockers in order of the harm they do."""
+"""A census against a profile: each model's verdict, and the blockers by the models that they block."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from onnxcov.profiles.units import TYPE, VERSION, Kind, Unit
 from onnxcov.rewriting.records import AS_IT_IS, Lowered, Rewriting
 
 
-class Placed(NamedTuple):
+class BlockedNodes(NamedTuple):
     """A blocker in one model."""
 
     blocker: Blocker
@@ -27,7 +27,7 @@ class Placed(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class ModelCheck:
     name: str
-    placed: tuple[Placed, ...]
+    placed: tuple[BlockedNodes, ...]
     caveats: tuple[Caveat, ...]
     unchecked: frozenset[Kind]
     nodes: int
@@ -48,12 +48,21 @@ class ModelCheck:
         """The names of the units that would cover it."""
         return list(dict.fromkeys(placed.blocker.unit.name for placed in self.placed))
 
+    @property
+    def by_unit(self) -> list[BlockedNodes]:
+        """An opset that the backend does not load comes first, and once for all of its operators."""
+        merged: dict[Unit, BlockedNodes] = {}
+        for one in sorted(self.placed, key=lambda one: bool(one.blocker.unit.op)):
+            earlier = merged.get(one.blocker.unit)
+            merged[one.blocker.unit] = one._replace(nodes=one.nodes + earlier.nodes) if earlier else one
+        return list(merged.values())
 
-class Ranked(NamedTuple):
+
+class BlockerCount(NamedTuple):
     blocker: Blocker
-    """The first with its label."""
+    """The first of its unit."""
     alone: int
-    """The models that nothing else holds back."""
+    """The models that nothing else blocks."""
     models: int
     nodes: int
 
@@ -76,12 +85,17 @@ class Check:
         return sum(model.covered for model in self.models)
 
     @property
+    def blocked(self) -> list[ModelCheck]:
+        """Those that lack the fewest units come first."""
+        return sorted((m for m in self.models if not m.covered), key=lambda model: len(model.labels))
+
+    @property
     def with_caveats(self) -> int:
         return sum(model.covered and bool(model.caveats) for model in self.models)
 
     @property
     def only_untested(self) -> int:
-        """The models that nothing holds back but uses which a measurement did not reach."""
+        """The models that are blocked only by uses which a measurement did not reach."""
         return sum(not m.covered and all(blocker.untested for blocker in m.blockers) for m in self.models)
 
     @property
@@ -110,18 +124,18 @@ class Check:
         return sorted(counts.items(), key=lambda item: (-item[1], item[0]))
 
     @cached_property
-    def ranking(self) -> tuple[Ranked, ...]:
+    def ranking(self) -> tuple[BlockerCount, ...]:
         first: dict[str, Blocker] = {}
         alone, models, nodes = Counter[str](), Counter[str](), Counter[str]()
         for model in self.models:
-            models.update(labels := model.labels)
-            if len(labels) == 1:
-                alone.update(labels)
+            models.update(names := model.labels)
+            if len(names) == 1:
+                alone.update(names)
             for placed in model.placed:
-                first.setdefault(label := placed.blocker.unit.name, placed.blocker)
-                nodes[label] += placed.nodes
-        order = sorted(first, key=lambda label: (-alone[label], -models[label], label))
-        return tuple(Ranked(first[label], alone[label], models[label], nodes[label]) for label in order)
+                first.setdefault(name := placed.blocker.unit.name, placed.blocker)
+                nodes[name] += placed.nodes
+        order = sorted(first, key=lambda name: (-alone[name], -models[name], name))
+        return tuple(BlockerCount(first[name], alone[name], models[name], nodes[name]) for name in order)
 
 
 def check_census(
@@ -152,7 +166,7 @@ def _check_model(model: Model, verdicts: dict[Use, Verdict], constant_assumed: b
             blocked[use.op, blocker.unit].append((blocker, nodes, place))
     return ModelCheck(
         model.name,
-        tuple(_placed(blocked[key]) for key in sorted(blocked)),
+        tuple(_blocked_nodes(blocked[key]) for key in sorted(blocked)),
         tuple(sorted(caveats)),
         frozenset(unchecked),
         total,
@@ -161,6 +175,6 @@ def _check_model(model: Model, verdicts: dict[Use, Verdict], constant_assumed: b
     )
 
 
-def _placed(same: Sequence[tuple[Blocker, int, str]]) -> Placed:
+def _blocked_nodes(same: Sequence[tuple[Blocker, int, str]]) -> BlockedNodes:
     places = tuple(dict.fromkeys(place for _, _, place in same if place))
-    return Placed(same[0][0], sum(nodes for _, nodes, _ in same), places)
+    return BlockedNodes(same[0][0], sum(nodes for _, nodes, _ in same), places)

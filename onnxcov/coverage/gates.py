@@ -1,4 +1,4 @@
-"""What CI holds a check to: a least share of models, and an earlier result."""
+"""CI's gates on a check: a minimum share of models, and no drop against an earlier result."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence

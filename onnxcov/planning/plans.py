@@ -1,8 +1,9 @@
-"""A census and a settings become a planning problem, and its answer a work plan."""
+"""A census and settings become a planning problem, and its answer a work plan."""
 
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cache, cached_property, partial
 
 from onnxcov.base.errors import OnnxcovError
@@ -39,26 +40,41 @@ class WorkPlan:
 
     @cached_property
     def covered_models(self) -> tuple[Model, ...]:
-        """Those that run after the last step, in order of name, less the results that don't hold for them."""
+        """Those that run after the last step, in order of name."""
         names = {*self.plan.ready, *(name for step in self.plan.steps for name in step.unlocked)}
-        return tuple(self._as_it_stands(model) for model in self.census.models if model.name in names)
+        return tuple(self._without_stale_run(model) for model in self.census.models if model.name in names)
 
-    def _as_it_stands(self, model: Model) -> Model:
-        """A run says nothing of a plan that lacks some of the kernels that ran."""
+    def _without_stale_run(self, model: Model) -> Model:
+        """A verification says nothing of a plan that lacks some of the kernels that ran."""
         if model.verification and not self.allowed_ops.issuperset(model.verification.kernels):
             return replace(model, verification=None)
         return model
+
+    @property
+    def start_names(self) -> list[str]:
+        """What the plan builds on."""
+        backend = [self.settings.backend.name] if self.settings.backend else []
+        return backend + ["what you have"] * bool(self.settings.have)
+
+    @property
+    def required(self) -> int:
+        return sum(model.required for model in self.problem.models)
+
+    def percent(self, weight: Fraction) -> float:
+        return float(100 * weight / self.plan.total_weight)
+
+    def curve(self, plan: Plan) -> list[tuple[float, float]]:
+        """The cost spent and the percentage covered, at the start and after each step."""
+        points = [(Fraction(0), plan.ready_weight), *((step.spent, step.weight) for step in plan.steps)]
+        return [(float(spent), self.percent(weight)) for spent, weight in points]
 
     @cached_property
     def had_ops(self) -> frozenset[str]:
         """The operators that are there in some form before the first step."""
         had = set(self.settings.had_ops)
         if backend := self.settings.backend:
-            had |= {
-                op
-                for op in {*backend.ops, *(use.op for use in (*self.needs.of, *self.needs.direct))}
-                if backend.supports(op)
-            }
+            used = (use.op for use in (*self.needs.of, *self.needs.direct))
+            had.update(filter(backend.supports, {*backend.ops, *used}))
         return frozenset(had)
 
     @cached_property
@@ -150,11 +166,8 @@ class WorkPlan:
 
     def _has_kernel(self, use: Use, steps: int) -> bool:
         """Whether the use can run as it is, after so many steps."""
-        if (
-            direct := self.needs.direct.get(use)
-        ) is None:  # no lowering that the plan could choose leads to it
-            return False
-        return self._are_met(direct.needs, steps)
+        direct = self.needs.direct.get(use)  # None: no lowering that the plan could choose leads to it
+        return direct is not None and self._are_met(direct.needs, steps)
 
     def _are_met(self, needs: tuple[Need, ...], steps: int) -> bool:
         return all(any(self._places.get(unit.name, steps) < steps for unit in need.units) for need in needs)
@@ -178,7 +191,7 @@ def make_plan(
 ) -> WorkPlan:
     """With `compare`, it holds a plan by each strategy; with `frontier`, the best for every size.
 
-    The plan and the frontier each have the settings's time limit.
+    The plan and the frontier each have the whole time limit.
     """
     from onnxcov.planning.solver import planner
 
@@ -186,11 +199,18 @@ def make_plan(
     problem = _problem(census, settings, needs)
     strategies = STRATEGIES if compare else (settings.strategy,)
     plans = planner.compare(problem, settings.goal, strategies, settings.time_limit)
-    if not frontier:
-        return WorkPlan(census, settings, needs, problem, plans)
-    from onnxcov.planning.solver.frontier import frontier as find_frontier
+    points = None
+    if frontier:
+        from onnxcov.planning.solver.frontier import frontier as find_frontier
 
-    return WorkPlan(census, settings, needs, problem, plans, find_frontier(problem, settings.time_limit))
+        points = find_frontier(problem, settings.time_limit)
+    return WorkPlan(census, settings, needs, problem, plans, points)
+
+
+def steps_to_reach(plan: Plan, share: Fraction) -> int | None:
+    """0 if the start has reached the share, and None if the plan never does."""
+    weights = (plan.ready_weight, *(step.weight for step in plan.steps))
+    return next((n for n, weight in enumerate(weights) if weight >= share * plan.total_weight), None)
 
 
 def _problem(census: Census, settings: PlanSettings, needs: Needs) -> Problem:

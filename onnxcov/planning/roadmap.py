@@ -75,6 +75,24 @@ class Roadmap:
     def items(self) -> tuple[Item, ...]:
         return tuple(item for stage in self.stages for item in stage.items)
 
+    def new_lowerings(self, stage: Milestone) -> Iterator[tuple[Lowered, int | None]]:
+        """Each that the stage is the first to need, with the later milestone that writes its kernel."""
+        earlier = {way for other in self.stages if other.number < stage.number for way in other.lowered}
+        later = [(item.unit.op, m.number) for m in self.milestones[stage.number :] for item in m.items]
+        for way in (way for way in stage.lowered if way not in earlier):
+            yield way, next((number for op, number in later if op == way.op), None)
+
+    @property
+    def weakly_verified(self) -> int:
+        return sum(map(is_weakly_verified, self.work.covered_models))
+
+    @property
+    def runtime_kernels(self) -> set[tuple[str, int]]:
+        """Each operator and version that ONNX Runtime may call for the covered models."""
+        from onnxcov.planning.reduced_build import kernels_called
+
+        return kernels_called(self.work)
+
 
 @dataclass
 class _Users:
@@ -86,14 +104,22 @@ class _Users:
     first_stage: int = 0
 
 
+def verification_status(model: Model) -> str | None:
+    return model.verification.status if model.verification else None
+
+
 def is_verified(model: Model) -> bool:
-    return model.verification is not None and model.verification.status == "verified"
+    return verification_status(model) == "verified"
+
+
+def is_weakly_verified(model: Model) -> bool:
+    return is_verified(model) and bool(model.verification and model.verification.weak)
 
 
 def make_roadmap(work: WorkPlan) -> Roadmap:
     plan = work.plan
     by_name = {model.name: model for model in work.covered_models}
-    runs = list(_runs_of_steps(plan))
+    runs = list(_steps_by_milestone(plan))
     names = [plan.ready, *([name for step in run for name in step.unlocked] for run in runs)]
     unlocked = [tuple(by_name[name] for name in sorted(its_names)) for its_names in names]
     users = _find_users(work, unlocked)
@@ -103,32 +129,39 @@ def make_roadmap(work: WorkPlan) -> Roadmap:
     left_out = {op: left_out_of(op, uses) for op, uses in uses_of.items()}
 
     def item(unit: Unit, step: Step | None) -> Item:
-        its_users = users.get((unit.name, False) if step else (unit.op, True), _Users())
-        return _item(
-            _title(unit, step, work.settings), unit, step, its_users, left_out.get(unit.op, LeftOut())
+        its = users.get((unit.name, False) if step else (unit.op, True), _Users())
+        own = {use: nodes for use, nodes in its.nodes.items() if use.op == unit.op}
+        return Item(
+            name=_title(unit, step, work.settings),
+            unit=unit,
+            step=step,
+            family=family_of(unit.op) if unit.op else "",
+            models=its.models,
+            nodes=its.nodes.total(),
+            uses=tuple(its.nodes),
+            usage=usage_of(own),
+            left_out=left_out.get(unit.op, LeftOut()),
+            specification=specification_link(unit.op),
+            examples=_examples(unit.op, own),
+            try_on=its.first,
+            try_at=its.first_stage,
         )
 
-    done = tuple(item(unit, None) for unit in _ticked(work, {op for op, is_there in users if is_there}))
-    verified = sum(map(is_verified, unlocked[0]))
-    totals = len(plan.ready), verified, plan.ready_weight, Fraction(0)
-    start = Milestone(0, done, unlocked[0], *totals, _lowered(work, unlocked[0]))
-    units = {unit.name: unit for unit in work.units}
-    milestones = []
-    for number, run in enumerate(runs, 1):
-        verified += sum(map(is_verified, unlocked[number]))
-        items, last = tuple(item(units[step.unit], step) for step in run), run[-1]
-        totals = last.covered, verified, last.weight, last.spent
-        milestones.append(
-            Milestone(number, items, unlocked[number], *totals, _lowered(work, unlocked[number]))
-        )
-    return Roadmap(work, start, tuple(milestones))
+    done = tuple(item(unit, None) for unit in _existing(work, {op for op, is_there in users if is_there}))
+    stages = [(done, len(plan.ready), plan.ready_weight, Fraction(0))]
+    for run in runs:
+        items = tuple(item(work.needs.units[step.unit], step) for step in run)
+        stages.append((items, run[-1].covered, run[-1].weight, run[-1].spent))
+    milestones, verified = [], 0
+    for number, (items, covered, weight, spent) in enumerate(stages):
+        verified += sum(map(is_verified, models := unlocked[number]))
+        lowered = Counter(way for model in models for way in work.running[model.name].lowered)
+        totals = covered, verified, weight, spent
+        milestones.append(Milestone(number, items, models, *totals, dict(sorted(lowered.items()))))
+    return Roadmap(work, milestones[0], tuple(milestones[1:]))
 
 
-def _lowered(work: WorkPlan, models: Sequence[Model]) -> dict[Lowered, int]:
-    return dict(sorted(Counter(way for model in models for way in work.running[model.name].lowered).items()))
-
-
-def _runs_of_steps(plan: Plan) -> Iterator[list[Step]]:
+def _steps_by_milestone(plan: Plan) -> Iterator[list[Step]]:
     def level(weight: Fraction) -> int:
         return bisect_right(MILESTONE_MARKS, weight / plan.total_weight)
 
@@ -143,7 +176,7 @@ def _runs_of_steps(plan: Plan) -> Iterator[list[Step]]:
         yield run
 
 
-def _ticked(work: WorkPlan, relied_on: set[str]) -> list[Unit]:
+def _existing(work: WorkPlan, relied_on: set[str]) -> list[Unit]:
     """What the user named, and what the backend has of the corpus's operators."""
     # An operator that the backend would run through a function body may still be all missing.
     direct = work.needs.direct.items()
@@ -170,7 +203,7 @@ def _find_users(work: WorkPlan, unlocked: Sequence[Sequence[Model]]) -> dict[tup
 
     users: defaultdict[tuple[str, bool], _Users] = defaultdict(_Users)
     for stage, models in enumerate(unlocked):
-        for model in sorted(models, key=_smallness):
+        for model in sorted(models, key=_size_order):
             keys = set()
             for use, nodes in work.called[model.name].items():
                 for key in relies_on(use):
@@ -183,28 +216,9 @@ def _find_users(work: WorkPlan, unlocked: Sequence[Sequence[Model]]) -> dict[tup
     return users
 
 
-def _smallness(model: Model) -> tuple[float, int, str]:
+def _size_order(model: Model) -> tuple[float, int, str]:
     nodes = sum(occurrence.nodes for occurrence in model.occurrences)
     return math.inf if model.size is None else model.size, nodes, model.name
-
-
-def _item(name: str, unit: Unit, step: Step | None, users: _Users, left_out: LeftOut) -> Item:
-    own = {use: nodes for use, nodes in users.nodes.items() if use.op == unit.op}
-    return Item(
-        name=name,
-        unit=unit,
-        step=step,
-        family=family_of(unit.op) if unit.op else "",
-        models=users.models,
-        nodes=users.nodes.total(),
-        uses=tuple(users.nodes),
-        usage=usage_of(own),
-        left_out=left_out,
-        specification=specification_link(unit.op),
-        examples=_examples(unit.op, own),
-        try_on=users.first,
-        try_at=users.first_stage,
-    )
 
 
 def _examples(op: str, uses: Iterable[Use]) -> tuple[str, ...]:

@@ -1,21 +1,20 @@
 """Profiles as people read them: the list of built-in ones, and one in full."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from onnxcov.base.wording import counted
+from onnxcov.commands.backends import status_counts, supported_count
 from onnxcov.profiles.profile import Profile
 from onnxcov.profiles.sheet import COLUMNS, sheet_rows
 from onnxcov.profiles.writer import profile_data, profile_text
-from onnxcov.render.tables import Cell, as_json, as_lines, markdown_text, table
+from onnxcov.render.tables import Cell, as_json, bullets, table
 
 
 def render_listing(profiles: Sequence[Profile], output_format: str) -> str:
     """A profile without operators is made from an installed program when it is used, and has no count."""
     header = ["name", "operators", "date", "title", "source"]
     rows: list[list[Cell]] = [
-        [p.name, sum(bool(s.variants) for s in p.ops.values()) or None, p.date, p.title, p.source]
-        for p in profiles
+        [p.name, supported_count(p) or None, p.date, p.title, p.source] for p in profiles
     ]
     if output_format == "json":
         return as_json({"backends": [dict(zip(header, row, strict=True)) for row in rows]})
@@ -28,23 +27,18 @@ def render_profile(profile: Profile, output_format: str) -> str:
         return as_json(profile_data(profile))
     if output_format == "yaml":
         return profile_text(profile)
-    rows = [
-        row
-        for op in sorted(profile.ops, key=_default_domain_first)
-        for row in sheet_rows(op, profile.ops[op])
-    ]
+    ops = sorted(profile.ops, key=lambda op: ("." in op, op))  # the default domain first
+    rows = [row for op in ops for row in sheet_rows(op, profile.ops[op])]
     if output_format == "csv":
         return table("csv", COLUMNS, rows)
     used = [column for column in range(len(COLUMNS)) if column < 2 or any(row[column] for row in rows)]
     grid = table(output_format, [COLUMNS[c] for c in used], [[row[c] for c in used] for row in rows])
-    if output_format == "markdown":
-        return "".join(f"- {markdown_text(line)}\n" for line in _head(profile)) + "\n" + grid
-    return as_lines([*_head(profile), ""]) + grid
+    return bullets(_head(profile), output_format) + "\n" + grid
 
 
 def summary(profile: Profile) -> str:
     """`196 operators: 110 full, 40 partial, 46 no`."""
-    counts = Counter(support.status for support in profile.ops.values())
+    counts = status_counts(profile)
     parts = (f"{counts[s]:,} {s}" for s in ("full", "partial", "no", "untested") if counts[s])
     return f"{counted(len(profile.ops), 'operator')}: {', '.join(parts)}"
 
@@ -60,7 +54,3 @@ def _head(profile: Profile) -> Iterator[str]:
     if profile.measured:
         yield "Measured: whatever is not listed here is untested, and does not count as supported."
     yield summary(profile)
-
-
-def _default_domain_first(op: str) -> tuple[bool, str]:
-    return "." in op, op

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from onnxcov.operators.families import FAMILIES
 from onnxcov.operators.names import split_operator
 from onnxcov.planning.roadmap import Roadmap
-from onnxcov.render.plan_summary import headline
+from onnxcov.render.plan import headline
 
 _HEADER = """\
 /* Made by onnxcov roadmap. {about}
@@ -29,7 +29,7 @@ _HEADER = """\
 
 
 def c_header(roadmap: Roadmap) -> str:
-    """The ticked and the planned operators, by family."""
+    """The existing and the planned operators, by family."""
     family_of = {item.unit.op: item.family for item in roadmap.items if item.unit.op}
     calls = defaultdict(list)
     for op, identifier in _identifiers(sorted(family_of)).items():
@@ -42,11 +42,9 @@ def c_header(roadmap: Roadmap) -> str:
 
 def runtime_config(roadmap: Roadmap) -> str:
     """Every kernel that the runtime may call for the covered models, whether planned or there already."""
-    from onnxcov.planning.reduced_build import kernels_called
-
     names: defaultdict[tuple[str, int], set[str]] = defaultdict(set)
     unwritable = set()
-    for op, version in kernels_called(roadmap.work):
+    for op, version in roadmap.runtime_kernels:
         domain, name = split_operator(op)
         if re.fullmatch(r"\w[\w.-]*", op, re.ASCII) and name:
             names[domain or "ai.onnx", version].add(name)
@@ -56,17 +54,17 @@ def runtime_config(roadmap: Roadmap) -> str:
     lines = [
         f"# Made by onnxcov roadmap. {_about(roadmap)}",
         *([f"# For the models as {flags} rewrites them, not for their files as they are."] if flags else []),
-        *(f"# Left out, as this format cannot spell it: {_harmless(op)}" for op in sorted(unwritable)),
+        *(f"# Left out, as this format cannot spell it: {_comment_safe(op)}" for op in sorted(unwritable)),
         *(f"{domain};{version};{','.join(sorted(ops))}" for (domain, version), ops in sorted(names.items())),
     ]
     return "\n".join(lines) + "\n"
 
 
 def _about(roadmap: Roadmap) -> str:
-    return _harmless(f"{headline(roadmap.work)}: {roadmap.work.census.title}".removesuffix(": "))
+    return _comment_safe(f"{headline(roadmap.work)}: {roadmap.work.census.title}".removesuffix(": "))
 
 
-def _harmless(text: str) -> str:
+def _comment_safe(text: str) -> str:
     """Text that cannot end a comment, in C or in a config."""
     return re.sub(r"[^\w .,:;()%/+-]", "_", text, flags=re.ASCII)
 

@@ -8,14 +8,9 @@ from onnxcov.base.wording import counted, share, some_of
 from onnxcov.commands.check import CheckResult
 from onnxcov.coverage.checking import Check, ModelCheck
 from onnxcov.render.check_data import check_csv, check_data
-from onnxcov.render.tables import Cell, as_json, as_lines, markdown_text, table
+from onnxcov.render.tables import Cell, Table, as_json, as_lines, markdown_text, table
 
 SHORT_LIST = 15
-
-
-class Table(NamedTuple):
-    header: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
 
 
 class Groups(NamedTuple):
@@ -41,12 +36,7 @@ def render_check(result: CheckResult, output_format: str, *, everything: bool = 
         blocks = list(_one_model(result.checks[0], result.partitions.get(result.checks[0].profile.name)))
     else:
         blocks = list(_many_models(result.checks[0], result.census.title, most))
-    blocks += [
-        *_rewrites(result, most),
-        *small_print(result),
-        *_unseen(result, most),
-        *_changes(result, most),
-    ]
+    blocks += [*_rewrites(result, most), *limits(result), *_unseen(result, most), *_changes(result, most)]
     return "\n".join(_rendered(block, output_format) for block in blocks)
 
 
@@ -90,7 +80,7 @@ def _many_models(check: Check, corpus: str, most: int | None) -> Iterator[Block]
             for b, alone, models, nodes in check.ranking
         ]
         yield from _cut(Table(("blocker", "reason", "alone", "models", "nodes", "detail"), ranked), most)
-        blocked = sorted((m for m in check.models if not m.covered), key=lambda model: len(model.labels))
+        blocked = check.blocked
         yield "Blocked models, the nearest first:"
         columns = 4 if any(placed.places for model in blocked for placed in model.placed) else 3
         groups = [(model.name, [row[:columns] for row in _blocker_rows(model)]) for model in blocked[:most]]
@@ -110,16 +100,7 @@ def _comparison(result: CheckResult, most: int | None) -> Iterator[Block]:
         return
     models = counted(result.checks[0].total, "model")
     yield f"{len(result.checks)} backends on {models}. Corpus: {result.census.title}"
-    summary = [
-        (
-            *(check.profile.name, check.covered, share(check.covered, check.total), check.with_caveats),
-            ", ".join(f"{ranked.blocker.unit.name} ({ranked.alone:,})" for ranked in check.ranking[:3]),
-        )
-        for check in result.checks
-    ]
-    yield Table(
-        ("backend", "covered", "share", "with caveats", "first blockers (models held back alone)"), summary
-    )
+    yield backends_table(result.checks)
     rows = [
         (next(iter(verdicts.values())).name, *(_in_brief(model) for model in verdicts.values()))
         for verdicts in result.by_model()
@@ -128,6 +109,21 @@ def _comparison(result: CheckResult, most: int | None) -> Iterator[Block]:
     if rows:
         yield "Models that are blocked on some backend:"
         yield from _cut(Table(("model", *(check.profile.name for check in result.checks)), rows), most)
+
+
+def backends_table(checks: Sequence[Check]) -> Table:
+    def row(check: Check) -> list[Cell]:
+        first = ", ".join(f"{count.blocker.unit.name} ({count.alone:,})" for count in check.ranking[:3])
+        return [
+            check.profile.name,
+            check.covered,
+            share(check.covered, check.total),
+            check.with_caveats,
+            first,
+        ]
+
+    header = ("backend", "covered", "share", "with caveats", "first blockers (models held back alone)")
+    return Table(header, [row(check) for check in checks])
 
 
 def _compared_on_one_model(result: CheckResult) -> Iterator[Block]:
@@ -157,7 +153,7 @@ def _rewrites(result: CheckResult, most: int | None) -> Iterator[Block]:
         yield from _cut(Table(("backend", "lowered", "to")[first:], [row[first:] for row in rows]), most)
 
 
-def small_print(result: CheckResult) -> Iterator[str]:
+def limits(result: CheckResult) -> Iterator[str]:
     said_of: dict[str, list[str]] = {}
     for check in result.checks:
         # In a comparison, counts would keep the backends from sharing a sentence.
@@ -209,15 +205,10 @@ def _changes(result: CheckResult, most: int | None) -> Iterator[Block]:
 
 
 def _blocker_rows(model: ModelCheck) -> list[tuple[Cell, ...]]:
-    """An opset that the backend does not load is one row, not one for each operator."""
-    rows: dict[str, tuple[Cell, ...]] = {}
-    nodes: dict[str, int] = {}
-    for blocker, count, places in sorted(model.placed, key=lambda placed: bool(placed.blocker.unit.op)):
-        label = blocker.unit.name
-        nodes[label] = nodes.get(label, 0) + count
-        where = _where(places) if blocker.unit.op else "the model"
-        rows[label] = (label, blocker.reason, nodes[label], where, blocker.detail)
-    return list(rows.values())
+    return [
+        (b.unit.name, b.reason, nodes, _where(places) if b.unit.op else "the model", b.detail)
+        for b, nodes, places in model.by_unit
+    ]
 
 
 def _where(places: Sequence[str]) -> str:

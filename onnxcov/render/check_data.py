@@ -7,6 +7,8 @@ from onnxcov.commands.check import CheckResult
 from onnxcov.coverage.checking import Check, ModelCheck
 from onnxcov.coverage.gates import RESULT_FORMAT
 from onnxcov.coverage.support import Blocker
+from onnxcov.profiles.profile import Profile
+from onnxcov.render.scan import failures_data
 from onnxcov.render.tables import Cell, by_name, csv_table
 
 
@@ -25,7 +27,7 @@ def check_data(result: CheckResult) -> dict[str, Any]:
         "gate": {"covered": covered, "total": total},
         "backends": [_backend(check, result) for check in result.checks],
         "models": models,
-        "failed": [{"name": failure.name, "reason": failure.reason} for failure in result.census.failed],
+        "failed": failures_data(result.census.failed),
         "stale": [model._asdict() for model in result.stale],
     }
 
@@ -40,28 +42,19 @@ def check_csv(result: CheckResult) -> str:
             if model.covered:
                 caveats = "; ".join(f"{op}: {text}" for op, text in model.caveats)
                 rows.append((*start, "", "", "", None, "", caveats))
-            rows += [
-                (
-                    *start,
-                    blocker.unit.name,
-                    blocker.use.op,
-                    blocker.reason,
-                    nodes,
-                    "; ".join(places),
-                    blocker.detail,
-                )
-                for blocker, nodes, places in model.placed
-            ]
+            for b, nodes, places in model.placed:
+                rows.append((*start, b.unit.name, b.use.op, b.reason, nodes, "; ".join(places), b.detail))
     return csv_table(header, rows)
+
+
+def profile_identity(profile: Profile) -> dict[str, Any]:
+    return {"name": profile.name, "title": profile.title, "source": profile.source, "date": profile.date}
 
 
 def _backend(check: Check, result: CheckResult) -> dict[str, Any]:
     profile = check.profile
     data = {
-        "name": profile.name,
-        "title": profile.title,
-        "source": profile.source,
-        "date": profile.date,
+        **profile_identity(profile),
         "falls_back": profile.falls_back,
         "covered": check.covered,
         "with_caveats": check.with_caveats,
@@ -71,15 +64,9 @@ def _backend(check: Check, result: CheckResult) -> dict[str, Any]:
         "not_in_profile": [kind.name for kind in check.unlimited],
         "lowered": [{"op": one.op, "into": list(one.into)} for one in check.lowered],
         "ranking": [
-            {
-                "label": blocker.unit.name,
-                "op": blocker.unit.op or None,
-                "reason": blocker.reason,
-                "alone": alone,
-                "models": models,
-                "nodes": nodes,
-            }
-            for blocker, alone, models, nodes in check.ranking
+            {"label": b.unit.name, "op": b.unit.op or None, "reason": b.reason}
+            | {"alone": alone, "models": models, "nodes": nodes}
+            for b, alone, models, nodes in check.ranking
         ],
     }
     if change := result.changes.get(profile.name):

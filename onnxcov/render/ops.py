@@ -1,24 +1,20 @@
 """The catalogue of operators, and one operator in full."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
 import onnx
 
 from onnxcov.base.wording import counted, share, some_of
-from onnxcov.census.records import Census, Use
-from onnxcov.commands.ops import Entry, OpsResult
-from onnxcov.coverage.support import UNWORDED, is_assumed, judge
+from onnxcov.commands.ops import BackendSupport, CensusUsage, Entry, OpsResult
 from onnxcov.operators.catalogue import Attribute, Operand, Version, versions_of
 from onnxcov.operators.families import family_of
-from onnxcov.planning.usage import specification_link, usage_of
-from onnxcov.profiles.profile import UNSUPPORTED, Profile
+from onnxcov.planning.usage import specification_link
 from onnxcov.profiles.spans import Span, merged, spans_text
 from onnxcov.profiles.units import value_text
-from onnxcov.render.tables import Cell, as_json, as_lines, markdown_text, table
+from onnxcov.render.tables import Cell, as_json, as_lines, from_records, markdown_text, table
 
 _MARKS = {"required": "", "optional": "?", "variadic": "..."}
 _VERSION_COLUMNS = ("op", "family", "version", "until", "deprecated", "function")
@@ -27,62 +23,50 @@ _LINK = re.compile(r"https://(onnx\.ai|github\.com/microsoft)/[\w./#]+")
 
 
 def render_ops(result: OpsResult, output_format: str) -> str:
-    if result.in_full:
-        return _operator(result.entries[0], result.census, result.profiles, output_format)
-    return _catalogue(result.entries, result.profiles, output_format)
-
-
-def _catalogue(entries: Sequence[Entry], profiles: Sequence[Profile], output_format: str) -> str:
     """CSV has a row for each version; the others, an entry for each operator."""
-    if output_format == "json":
-        ops = [_data(entry, profiles, {}) for entry in entries]
-        return as_json({"onnx": onnx.__version__, "total": len(ops), "ops": ops})
     if output_format == "csv":
-        return _csv(entries, profiles)
+        return _csv(result)
+    if result.in_full:
+        return _operator(result.entries[0], result.used, output_format)
+    if output_format == "json":
+        ops = [_data(entry) for entry in result.entries]
+        return as_json({"onnx": onnx.__version__, "total": len(ops), "ops": ops})
     rows = [
         [
-            entry.op,
-            family_of(entry.op),
-            *(_status(profile, entry.op, entry.versions) for profile in profiles),
+            *(entry.op, family_of(entry.op), *(backend.status() for backend in entry.backends)),
             " ".join(f"{v.version}{' (deprecated)' * v.deprecated}" for v in entry.versions),
         ]
-        for entry in entries
+        for entry in result.entries
     ]
-    return table(output_format, ["op", "family", *(profile.name for profile in profiles), "versions"], rows)
+    return table(output_format, ["op", "family", *result.backends, "versions"], rows)
 
 
-def _operator(entry: Entry, census: Census | None, profiles: Sequence[Profile], output_format: str) -> str:
-    uses: Counter[Use] = Counter()
-    for model in census.models if census else ():
-        for occurrence in model.occurrences:
-            if occurrence.use.op == entry.op:
-                uses[occurrence.use] += occurrence.nodes
-    if output_format == "csv":
-        return _csv([entry], profiles)
-    data = _data(entry, profiles, uses)
-    data["census"] = _census_data(entry.op, census, uses) if census else None
+def _operator(entry: Entry, used: CensusUsage | None, output_format: str) -> str:
     if output_format == "json":
-        return as_json({"onnx": onnx.__version__, **data})
+        return as_json({"onnx": onnx.__version__, **_data(entry), "census": used and _census_data(used)})
     blocks = [_lines(_head(entry), output_format)]
     if entry.versions:
         blocks += _of_version(entry.versions[-1], output_format)
-    if census:
-        blocks.append(_lines(_use_lines(data["census"]), output_format))
-    blocks.append(_support_table(data["backends"], bool(uses), output_format))
-    return "\n".join(blocks)
+    if used:
+        blocks.append(_lines(_use_lines(used), output_format))
+    return "\n".join([*blocks, _support_table(entry.backends, output_format)])
 
 
-def _data(entry: Entry, profiles: Sequence[Profile], uses: dict[Use, int]) -> dict[str, Any]:
+def _data(entry: Entry) -> dict[str, Any]:
     return {
         "op": entry.op,
         "family": family_of(entry.op),
         "specification": specification_link(entry.op),
         "versions": [{key: value for key, value in asdict(v).items() if key != "op"} for v in entry.versions],
-        "backends": [_support_data(profile, entry, uses) for profile in profiles],
+        "backends": [
+            {"name": b.profile.name, "status": b.status(), "versions": b.versions}
+            | {"restriction": b.restriction, "nodes": b.nodes, "lacks": b.lacks}
+            for b in entry.backends
+        ],
     }
 
 
-def _csv(entries: Sequence[Entry], profiles: Sequence[Profile]) -> str:
+def _csv(result: OpsResult) -> str:
     rows: list[list[Cell]] = [
         [
             *(v.op, family_of(v.op), v.version, v.until, int(v.deprecated), int(v.function)),
@@ -91,64 +75,22 @@ def _csv(entries: Sequence[Entry], profiles: Sequence[Profile]) -> str:
                 f"{a.name}: {a.type}{f' = {a.default}' * (a.default is not None)}" for a in v.attributes
             ),
             "; ".join(f"{name}: {' '.join(types)}" for name, types in v.types.items()),
-            *(_status(profile, v.op, [v]) for profile in profiles),
+            *(backend.status(v.version) for backend in entry.backends),
         ]
-        for entry in entries
+        for entry in result.entries
         for v in entry.versions
     ]
-    header = [*_VERSION_COLUMNS, "inputs", "outputs", "attributes", "types", *(p.name for p in profiles)]
+    header = [*_VERSION_COLUMNS, "inputs", "outputs", "attributes", "types", *result.backends]
     return table("csv", header, rows)
 
 
-def _supported_versions(profile: Profile, versions: Sequence[Version]) -> list[int]:
-    """Those that the backend takes in some opset, with types and attributes left aside."""
-    return [
-        v.version
-        for v in versions
-        if any(
-            not judge(profile, Use(v.op, opset, v.version)).blockers
-            for opset in range(v.version, (v.until or max(v.version, onnx.defs.onnx_opset_version())) + 1)
-        )
-    ]
+def _census_data(used: CensusUsage) -> dict[str, Any]:
+    counts = {"total": len(used.census.models), "models": used.models, "nodes": used.nodes}
+    facts = {"versions": used.usage.versions, "opsets": used.usage.opsets, "types": used.usage.types}
+    return counts | facts | {"attributes": {name: a.values for name, a in used.usage.attributes.items()}}
 
 
-def _status(profile: Profile, op: str, versions: Sequence[Version]) -> str:
-    """The profile's word for the operator, unless it has none of the versions shown."""
-    status = "full" if is_assumed(profile, op) else profile.ops.get(op, UNSUPPORTED).status
-    if profile.supports(op) and (not versions or _supported_versions(profile, versions)):
-        return status
-    return "untested" if status == "untested" or (profile.measured and op not in profile.ops) else "no"
-
-
-def _support_data(profile: Profile, entry: Entry, uses: dict[Use, int]) -> dict[str, Any]:
-    support = profile.ops.get(entry.op, UNSUPPORTED)
-    blockers = {use: judge(profile, use).blockers for use in uses}
-    return {
-        "name": profile.name,
-        "status": _status(profile, entry.op, entry.versions),
-        "versions": _supported_versions(profile, entry.versions),
-        "restriction": support.restriction or (UNWORDED if support.status == "partial" else ""),
-        "nodes": sum(nodes for use, nodes in uses.items() if not blockers[use]) if uses else None,
-        "lacks": sorted(
-            {b.unit.name for found in blockers.values() for b in found if b.reason != "operator"}
-        ),
-    }
-
-
-def _census_data(op: str, census: Census, uses: dict[Use, int]) -> dict[str, Any]:
-    usage = usage_of(uses)
-    return {
-        "total": len(census.models),
-        "models": sum(any(o.use.op == op for o in model.occurrences) for model in census.models),
-        "nodes": sum(uses.values()),
-        "versions": usage.versions,
-        "opsets": usage.opsets,
-        "types": usage.types,
-        "attributes": {name: attribute.values for name, attribute in usage.attributes.items()},
-    }
-
-
-def _lines(lines: Iterator[str], output_format: str) -> str:
+def _lines(lines: Iterable[str], output_format: str) -> str:
     if output_format == "markdown":
         items = (" ".join(line.split()) for line in lines)
         return "".join(
@@ -205,33 +147,32 @@ def _of_version(version: Version, output_format: str) -> list[str]:
     types = [f"{name}: {' '.join(allowed)}" for name, allowed in version.types.items()]
     body = ["The specification defines it as a function of other operators."] * version.function
     grid = table(output_format, [f"version {version.version}", "name", "type", ""], rows)
-    return [grid, _lines(iter(types + body), output_format)]
+    return [grid, _lines(types + body, output_format)]
 
 
-def _use_lines(use: dict[str, Any]) -> Iterator[str]:
-    models = f"{use['models']:,} of {counted(use['total'], 'model')} ({share(use['models'], use['total'])})"
-    yield f"In the census: {models}, {counted(use['nodes'], 'node')}"
+def _use_lines(used: CensusUsage) -> Iterator[str]:
+    total, usage = len(used.census.models), used.usage
+    models = f"{used.models:,} of {counted(total, 'model')} ({share(used.models, total)})"
+    yield f"In the census: {models}, {counted(used.nodes, 'node')}"
     facts = {
-        "versions": " ".join(map(str, use["versions"])),
-        "opsets": spans_text(merged(Span(opset, opset) for opset in use["opsets"])),
-        "types": " ".join(use["types"]),
+        "versions": " ".join(map(str, usage.versions)),
+        "opsets": spans_text(merged(Span(opset, opset) for opset in usage.opsets)),
+        "types": " ".join(usage.types),
     }
-    for name, values in use["attributes"].items():
-        rest = f" and {len(values) - _MOST_VALUES} more" if len(values) > _MOST_VALUES else ""
-        facts[name] = " ".join(map(value_text, values[:_MOST_VALUES])) + rest
+    for name, attribute in usage.attributes.items():
+        more = len(attribute.values) - _MOST_VALUES
+        facts[name] = " ".join(map(value_text, attribute.values[:_MOST_VALUES])) + f" and {more} more" * (
+            more > 0
+        )
     yield from (f"  {name}: {text}" for name, text in facts.items() if text)
 
 
-def _support_table(backends: list[dict[str, Any]], is_used: bool, output_format: str) -> str:
-    def remark(backend: dict[str, Any]) -> str:
-        lacks = (
-            f"lacks {some_of(backend['lacks'], 3)}" if backend["lacks"] and backend["status"] != "no" else ""
-        )
-        words = "; ".join(filter(None, (lacks, backend["restriction"])))
-        return words if output_format != "text" or len(words) <= 70 else words[:67] + "..."
+def _support_table(backends: Sequence[BackendSupport], output_format: str) -> str:
+    def row(b: BackendSupport) -> dict[str, Cell]:
+        lacks = f"lacks {some_of(b.lacks, 3)}" if b.lacks and b.status() != "no" else ""
+        words = "; ".join(filter(None, (lacks, b.restriction)))
+        remark = words if output_format != "text" or len(words) <= 70 else words[:67] + "..."
+        cells = {"backend": b.profile.name, "status": b.status(), "versions": " ".join(map(str, b.versions))}
+        return {**cells, **({"nodes": b.nodes} if b.uses else {}), "remark": remark}
 
-    rows = [
-        [b["name"], b["status"], " ".join(map(str, b["versions"])), *[b["nodes"]] * is_used, remark(b)]
-        for b in backends
-    ]
-    return table(output_format, ["backend", "status", "versions", *["nodes"] * is_used, "remark"], rows)
+    return table(output_format, *from_records([row(backend) for backend in backends]))

@@ -2,26 +2,31 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
+from math import floor
 from typing import Any
 
-from onnxcov.base.wording import percent, share
-from onnxcov.planning.plans import WorkPlan
+from onnxcov.base.wording import counted, percent, share, some_of
+from onnxcov.planning.plans import WorkPlan, steps_to_reach
 from onnxcov.planning.solver.records import FrontierPoint, Plan, Proof
-from onnxcov.profiles.units import TYPE, VERSION
-from onnxcov.render.plan_summary import (
-    comparison,
-    figure,
-    headline,
-    most_covered,
-    noun_for_steps,
-    plain,
-    summary,
-    weight_share,
+from onnxcov.profiles.units import OPERATOR, TYPE, VERSION
+from onnxcov.render.tables import (
+    Cell,
+    Table,
+    as_json,
+    as_lines,
+    bullets,
+    by_name,
+    csv_table,
+    from_records,
+    table,
 )
-from onnxcov.render.tables import Cell, as_json, as_lines, by_name, csv_table, markdown_text, table
 from onnxcov.rewriting.records import Lowered
 
 FORMAT_VERSION = 1
+MARKS = (Fraction(50, 100), Fraction(90, 100), Fraction(99, 100))
+"""The shares at which whole rankings are compared."""
+
+MOST_OPERATORS = 30
 
 
 def render_plan(work: WorkPlan, output_format: str) -> str:
@@ -30,31 +35,27 @@ def render_plan(work: WorkPlan, output_format: str) -> str:
         return as_json(plan_data(work))
     if output_format == "csv":
         return _steps_csv(work) if work.frontier is None else _frontier_csv(work, work.frontier)
-    sentences = [f"{headline(work)}.", *summary(work)]
-    if output_format == "text":
-        words = as_lines(sentences)
-    else:
-        words = "".join(f"- {markdown_text(sentence)}\n" for sentence in sentences)
+    words = bullets(summary(work), output_format)
     strategies = table(output_format, *comparison(work)) if len(work.plans) > 1 and work.plan.steps else ""
     return "\n".join(filter(None, [_listing(work, output_format), words, strategies]))
 
 
 def plan_data(work: WorkPlan) -> dict[str, Any]:
-    plan, request = work.plan, work.settings
+    plan, settings = work.plan, work.settings
     data = {
         "format": FORMAT_VERSION,
         "corpus": work.census.title,
         "total": plan.total,
         "strategy": plan.strategy,
         "proven": plan.proven,
-        "target_percent": None if request.target is None else plain(100 * request.target),
-        "budget": None if request.budget is None else plain(request.budget),
-        "by": request.by,
-        "backend": request.backend.name if request.backend else None,
-        "have": sorted(unit.name for unit in request.have),
-        "never": sorted(unit.name for unit in request.never),
-        "fold": request.rewriting.fold,
-        "lower": request.rewriting.lower,
+        "target_percent": None if settings.target is None else plain(100 * settings.target),
+        "budget": None if settings.budget is None else plain(settings.budget),
+        "by": settings.by,
+        "backend": settings.backend.name if settings.backend else None,
+        "have": sorted(unit.name for unit in settings.have),
+        "never": sorted(unit.name for unit in settings.never),
+        "fold": settings.rewriting.fold,
+        "lower": settings.rewriting.lower,
         "already_covered": len(plan.ready),
         **_figures(plan),
         "total_weight": plain(plan.total_weight),
@@ -144,7 +145,7 @@ def _frontier_csv(work: WorkPlan, frontier: Sequence[FrontierPoint]) -> str:
 
 def _listing(work: WorkPlan, output_format: str) -> str:
     if work.frontier:
-        return _table_of(output_format, [_frontier_row(work, point) for point in work.frontier])
+        return table(output_format, *from_records([_frontier_row(work, point) for point in work.frontier]))
     plan = work.plan
     if output_format == "text":
         return as_lines(
@@ -154,14 +155,14 @@ def _listing(work: WorkPlan, output_format: str) -> str:
         )
     rows: list[dict[str, Cell]] = [
         {
-            "step": number,
-            "add": step.unit,
-            **({} if work.settings.costs is None else {"cost so far": figure(step.spent)}),
-            **_coverage(work, step.covered, step.weight),
+            "step": n,
+            "add": s.unit,
+            **cost_cell(work, "cost so far", s.spent),
+            **_coverage(work, s.covered, s.weight),
         }
-        for number, step in enumerate(plan.steps, 1)
+        for n, s in enumerate(plan.steps, 1)
     ]
-    return _table_of(output_format, rows)
+    return table(output_format, *from_records(rows)) if rows else ""
 
 
 def _frontier_row(work: WorkPlan, point: FrontierPoint) -> dict[str, Cell]:
@@ -174,16 +175,167 @@ def _frontier_row(work: WorkPlan, point: FrontierPoint) -> dict[str, Cell]:
         f"{noun_for_steps(work)}s": point.size,
         **_coverage(work, point.covered, point.weight),
         "in the plan's order": reached,
-        "best possible": "proven" if proof.proven else f"at most {most_covered(work, proof.bound)}",
+        "best possible": "proven" if proof.proven else f"at most {_most_covered(work, proof.bound)}",
     }
 
 
 def _coverage(work: WorkPlan, covered: int, weight: Fraction) -> dict[str, Cell]:
-    cells: dict[str, Cell] = {"models": covered, "share": share(covered, work.plan.total)}
+    return {"models": covered, "share": share(covered, work.plan.total), **weight_cell(work, weight)}
+
+
+def figure(number: Fraction | float) -> str:
+    """At most two decimals, and none for a whole number."""
+    return f"{float(number):,.2f}".rstrip("0").rstrip(".")
+
+
+def plain(number: Fraction) -> int | float:
+    """For JSON and CSV."""
+    return int(number) if number.denominator == 1 else round(float(number), 6)
+
+
+def noun_for_steps(work: WorkPlan) -> str:
+    return "operator" if all(unit.kind == OPERATOR for unit in work.units) else "step"
+
+
+def weight_share(plan: Plan, weight: Fraction) -> str:
+    return share(float(weight / plan.total_weight), 1)
+
+
+def headline(work: WorkPlan) -> str:
+    """Such as `52 operators cover 1,987 of 2,190 models (90.7%)`."""
+    plan, noun = work.plan, noun_for_steps(work)
+    effort = counted(len(plan.steps), f"more {noun}" if work.had_ops else noun)
+    if work.settings.costs is not None:
+        effort += f" at a cost of {figure(plan.cost)}"
+    shares = share(plan.covered, plan.total)
     if work.weighted:
-        cells["by weight"] = weight_share(work.plan, weight)
-    return cells
+        shares += f"; {weight_share(plan, plan.weight)} by weight"
+    verb = "covers" if len(plan.steps) == 1 else "cover"
+    return f"{effort} {verb} {plan.covered:,} of {counted(plan.total, 'model')} ({shares})"
 
 
-def _table_of(output_format: str, rows: list[dict[str, Cell]]) -> str:
-    return table(output_format, list(rows[0]), [list(row.values()) for row in rows]) if rows else ""
+def summary(work: WorkPlan) -> list[str]:
+    """The headline, what is proven, and what could not be checked."""
+    return [f"{headline(work)}.", *_start(work), *_rewriting(work), *_proofs(work), *_limits(work)]
+
+
+def models_and_share(work: WorkPlan, models: int, remark: str = "") -> str:
+    return f"{counted(models, 'model')} ({share(models, work.plan.total)}{remark})"
+
+
+def effort_axis(work: WorkPlan) -> str:
+    """What the coverage curve counts from left to right."""
+    written = f"{noun_for_steps(work)}s {'added' if work.had_ops else 'written'}"
+    return written if work.settings.costs is None else "cost spent"
+
+
+def frontier_name(frontier: Sequence[FrontierPoint]) -> str:
+    return f"best {'possible' if all(point.proof.proven for point in frontier) else 'found'} at each size"
+
+
+def _start(work: WorkPlan) -> Iterator[str]:
+    if work.start_names:
+        start, ready = " and ".join(work.start_names), models_and_share(work, len(work.plan.ready))
+        yield f"Covered already, by {start}: {ready}. The plan counts only what it adds."
+    if work.settings.require:
+        yield f"Required, and covered: {counted(work.required, 'model')}."
+
+
+def _rewriting(work: WorkPlan) -> Iterator[str]:
+    if not (rewriting := work.settings.rewriting):
+        return
+    yield f"Covered only through {rewriting.flags}: {counted(len(work.through_rewriting), 'model')}."
+    if folded := [op for op in work.folded_ops if op not in work.allowed_ops]:
+        yield f"Folded, not written: {some_of(folded, MOST_OPERATORS)}."
+    if lowered := sorted({way.op for way in work.lowered} - work.allowed_ops):
+        yield f"Lowered, not written: {some_of(lowered, MOST_OPERATORS)}."
+
+
+def _proofs(work: WorkPlan) -> Iterator[str]:
+    plan = work.plan
+    if plan.strategy != "optimal":
+        yield f"Not proven: the {plan.strategy} strategy does not search for the best plan."
+        return
+    if plan.set_proof:
+        yield _set_proof(work, plan.set_proof)
+    if plan.order_proof and plan.steps:
+        yield _order_proof(work, plan.order_proof)
+    if plan.timed_out:
+        seconds = work.settings.time_limit
+        yield f"The search ran out of its {seconds:g} s; a larger --time-limit may do better."
+
+
+def _order_proof(work: WorkPlan, proof: Proof) -> str:
+    settings, nouns = work.settings, f"{noun_for_steps(work)}s"
+    rivals = "no order"
+    if settings.goal is not None:
+        rivals += " of this set"
+    elif settings.require:
+        rivals += " that starts with this set for the required models"
+    effort = f"{nouns} written" if settings.costs is None else "cost spent"
+    wait = f"Mean wait ({effort} until a model runs): {float(proof.value):,.2f}."
+    if proof.proven:
+        return f"{wait} Proven: {rivals} does better."
+    bound = floor(100 * proof.bound) / 100  # rounded up, it would claim too much
+    return f"{wait} Not proven least, but {rivals} beats {bound:,.2f} ({_gap(proof)})."
+
+
+def _set_proof(work: WorkPlan, proof: Proof) -> str:
+    settings, has_costs = work.settings, work.settings.costs is not None
+    if settings.target is not None:
+        goal = f"{float(100 * settings.target):.10g}%{' by weight' if work.weighted else ''}"
+        if proof.proven:
+            return f"Proven: no {'cheaper' if has_costs else 'smaller'} set reaches {goal}."
+        bound = figure(Fraction(floor(100 * proof.bound), 100))
+        least = f"a cost of {bound}" if has_costs else f"{bound} {noun_for_steps(work)}s"
+        return f"Not proven: {goal} takes at least {least} ({_gap(proof)})."
+    within = f"a budget of {figure(settings.budget or Fraction(0))}"
+    if proof.proven:
+        return f"Proven: no set within {within} covers more."
+    return f"Not proven: {within} covers at most {_most_covered(work, proof.bound)} ({_gap(proof)})."
+
+
+def _most_covered(work: WorkPlan, weight: Fraction) -> str:
+    """A bound on the weight, as models where all weigh the same."""
+    plan = work.plan
+    if work.weighted:
+        return f"{weight_share(plan, weight)} by weight"
+    return counted(int(weight * plan.total / plan.total_weight), "model")
+
+
+def _gap(proof: Proof) -> str:
+    return "gap under 0.1%" if proof.gap < 0.0005 else f"gap {share(proof.gap, 1)}"
+
+
+def _limits(work: WorkPlan) -> Iterator[str]:
+    if unreachable := work.plan.unreachable:
+        never = some_of(sorted(unit.name for unit in work.settings.never))
+        yield f"Out of reach without {never}: {counted(len(unreachable), 'model')}."
+    if work.unchecked:
+        parts = (f"{part.plural} in {counted(n, 'covered model')}" for part, n in work.unchecked.items())
+        yield f"Unchecked, as the census does not know them: {', '.join(parts)}."
+    if work.with_caveats:
+        yield f"Covered with caveats: {counted(work.with_caveats, 'model')}; onnxcov check lists them."
+
+
+def comparison(work: WorkPlan) -> Table:
+    """The strategies side by side."""
+    marks = [m for m in MARKS if work.settings.goal is None and steps_to_reach(work.plan, m) is not None]
+
+    def row(plan: Plan) -> dict[str, Cell]:
+        cells: dict[str, Cell] = {"strategy": plan.strategy, f"{noun_for_steps(work)}s": len(plan.steps)}
+        cells |= cost_cell(work, "cost", plan.cost) | _coverage(work, plan.covered, plan.weight)
+        for mark in marks:
+            steps = steps_to_reach(plan, mark)
+            cells[f"for {100 * mark}%"] = "-" if steps is None else figure(work.curve(plan)[steps][0])
+        return cells | {"mean wait": float(plan.mean_wait)}
+
+    return from_records([row(plan) for plan in work.plans.values()])
+
+
+def cost_cell(work: WorkPlan, heading: str, cost: Fraction) -> dict[str, Cell]:
+    return {} if work.settings.costs is None else {heading: figure(cost)}
+
+
+def weight_cell(work: WorkPlan, weight: Fraction) -> dict[str, Cell]:
+    return {"by weight": weight_share(work.plan, weight)} if work.weighted else {}

@@ -1,24 +1,46 @@
-"""A roadmap in each of its formats; the ones for programs, JSON and CSV, are made here."""
+"""A roadmap as a checklist for the terminal or in Markdown, and as JSON or CSV."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from onnxcov.census.records import Model
-from onnxcov.planning.roadmap import Item, Milestone, Roadmap
+from onnxcov.base.wording import byte_size, counted, share, some_of
+from onnxcov.census.records import Census, Model
+from onnxcov.planning.roadmap import Item, Milestone, Roadmap, verification_status
+from onnxcov.planning.usage import Attribute, LeftOut, Usage
+from onnxcov.profiles.units import value_text
 from onnxcov.render.build_files import c_header, runtime_config
-from onnxcov.render.checklist import attribute_text, markdown_checklist, text_checklist
-from onnxcov.render.plan import lowered_data, plan_data
-from onnxcov.render.plan_summary import plain
-from onnxcov.render.tables import Cell, as_json, csv_table
+from onnxcov.render.plan import (
+    cost_cell,
+    lowered_data,
+    plain,
+    plan_data,
+    summary,
+    weight_cell,
+)
+from onnxcov.render.tables import (
+    Cell,
+    Table,
+    as_json,
+    as_lines,
+    bullets,
+    csv_table,
+    from_records,
+    markdown_table,
+    markdown_text,
+    text_table,
+)
+
+MOST_VALUES = 8
+MOST_MODELS = 5
 
 
 def render_roadmap(roadmap: Roadmap, output_format: str) -> str:
     """As `text`, `markdown`, `json`, `csv`, `c` or `ort`."""
     if output_format == "json":
-        return as_json(roadmap_data(roadmap))
+        return as_json(_data(roadmap))
     renderers = {
-        "text": text_checklist,
+        "text": _text,
         "markdown": markdown_checklist,
         "csv": _csv,
         "c": c_header,
@@ -27,7 +49,7 @@ def render_roadmap(roadmap: Roadmap, output_format: str) -> str:
     return renderers[output_format](roadmap)
 
 
-def roadmap_data(roadmap: Roadmap) -> dict[str, Any]:
+def _data(roadmap: Roadmap) -> dict[str, Any]:
     """The plan's data, with milestones in place of its steps."""
     plan = {key: value for key, value in plan_data(roadmap.work).items() if key != "steps"}
     return plan | {
@@ -46,12 +68,10 @@ def _milestone(milestone: Milestone) -> dict[str, Any]:
         "spent": plain(milestone.spent),
         "kernels": [_kernel(item) for item in milestone.items],
         "lowered": lowered_data(milestone.lowered),
-        "models": [{"name": model.name, "verification": _status(model)} for model in milestone.unlocked],
+        "models": [
+            {"name": model.name, "verification": verification_status(model)} for model in milestone.unlocked
+        ],
     }
-
-
-def _status(model: Model) -> str | None:
-    return model.verification.status if model.verification else None
 
 
 def _kernel(item: Item) -> dict[str, Any]:
@@ -90,7 +110,7 @@ def _cells(item: Item) -> list[Cell]:
     usage, unused, step = item.usage, item.left_out, item.step
     lists: list[Iterable[object]] = [
         *(usage.versions, usage.types, usage.ranks),
-        [f"{name} = {attribute_text(attribute, most=None)}" for name, attribute in usage.attributes.items()],
+        [f"{name} = {_attribute_text(attribute, most=None)}" for name, attribute in usage.attributes.items()],
         *(unused.versions, unused.types, unused.attributes, unused.inputs + unused.outputs, usage.unknown),
     ]
     return [
@@ -100,3 +120,181 @@ def _cells(item: Item) -> list[Cell]:
         *("; ".join(map(str, values)) for values in lists),
         *(item.specification, "; ".join(item.examples), item.try_on.name if item.try_on else None),
     ]
+
+
+def markdown_checklist(roadmap: Roadmap, most_models: int | None = None) -> str:
+    """Each milestone names all the models that it unlocks, or at most `most_models`."""
+    blocks = [f"# {markdown_text(_title(roadmap))}", bullets(_introduction(roadmap))]
+    if roadmap.stages:
+        blocks.append(markdown_table(*overview(roadmap)))
+    for stage in roadmap.stages:
+        blocks.append(f"## {markdown_text(_heading(roadmap, stage))}")
+        blocks.append("\n".join(line for item in stage.items for line in _markdown_item(item, stage)))
+        blocks.append(bullets(lowerings(roadmap, stage)))
+        blocks.append(_markdown_models(stage, most_models))
+    return "\n\n".join(block.rstrip("\n") for block in blocks if block) + "\n"
+
+
+def _text(roadmap: Roadmap) -> str:
+    blocks = [as_lines([_title(roadmap), *_introduction(roadmap)])]
+    blocks += [as_lines(_text_stage(roadmap, stage)) for stage in roadmap.stages]
+    if roadmap.stages:
+        blocks.append(text_table(*overview(roadmap)))
+    return "\n".join(blocks)
+
+
+def overview(roadmap: Roadmap) -> Table:
+    """One row for each milestone."""
+    work = roadmap.work
+
+    def row(stage: Milestone) -> dict[str, Cell]:
+        cells: dict[str, Cell] = {"milestone": stage.number or "now", "kernels": len(stage.items)}
+        cells |= cost_cell(work, "cost so far", stage.spent)
+        cells |= {"unlocks": len(stage.unlocked), "covered": stage.covered, "verified": stage.verified}
+        return {
+            **cells,
+            "share covered": share(stage.covered, work.plan.total),
+            **weight_cell(work, stage.weight),
+        }
+
+    return from_records([row(stage) for stage in roadmap.stages or [roadmap.start]])
+
+
+def _attribute_text(attribute: Attribute, most: int | None = MOST_VALUES) -> str:
+    values = [value_text(value) for value in attribute.values]
+    if attribute.also_default:
+        values.insert(
+            0, "default" if attribute.default is None else f"{value_text(attribute.default)} (default)"
+        )
+    return some_of(values, most or len(values))
+
+
+def facts(item: Item, stage: Milestone) -> Iterator[tuple[str, str]]:
+    """What a kernel must handle, what it need not, and where to start, each under a label."""
+    if asked := "; ".join(_to_handle(item.usage)):
+        yield "handle", asked
+    if attributes := item.usage.attributes:
+        yield "attributes", "; ".join(f"{name} = {_attribute_text(a)}" for name, a in attributes.items())
+    if unused := "; ".join(_unused(item.left_out)):
+        yield "leave out", unused
+    if model := item.try_on:
+        details = [] if model.size is None else [byte_size(model.size)]
+        if item.try_at > stage.number:
+            details.append(f"runs at milestone {item.try_at}")
+        yield "try on", model.name + (f" ({', '.join(details)})" if details else "")
+    if item.examples:
+        yield "example", ", ".join(item.examples)
+
+
+def lowerings(roadmap: Roadmap, stage: Milestone) -> Iterator[str]:
+    """Each lowering that this milestone is the first to need, and whether a kernel takes over later."""
+    for way, written_in in roadmap.new_lowerings(stage):
+        words = f"Lower {way.words}, for {counted(roadmap.work.lowered[way], 'model')}"
+        yield words + (f"; its kernel comes in milestone {written_in}" if written_in else "")
+
+
+def census_limits(census: Census) -> Iterator[str]:
+    if census.failed:
+        yield f"Left out: {counted(len(census.failed), 'file')} that the scan could not read."
+    if census.caveat:
+        yield census.caveat
+
+
+def _title(roadmap: Roadmap) -> str:
+    backend, corpus = roadmap.work.settings.backend, roadmap.work.census.title
+    return (
+        "Kernel roadmap" + (f" of {backend.name}" if backend else "") + (f" for {corpus}" if corpus else "")
+    )
+
+
+def _introduction(roadmap: Roadmap) -> Iterator[str]:
+    yield from summary(roadmap.work)
+    if weak := roadmap.weakly_verified:
+        yield f"Verified on weak evidence, as their outputs are all alike: {counted(weak, 'model')}."
+    yield from census_limits(roadmap.work.census)
+
+
+def _heading(roadmap: Roadmap, stage: Milestone) -> str:
+    plan = roadmap.work.plan
+    name = f"Milestone {stage.number}" if stage.number else "Already there"
+    covered = (
+        f"{stage.covered:,} of {counted(plan.total, 'model')} covered ({share(stage.covered, plan.total)})"
+    )
+    return f"{name}: {covered}, {stage.verified:,} verified"
+
+
+def _users(item: Item) -> str:
+    words = [item.family or "load such models"]
+    words.append(f"used by {counted(item.models, 'model')}" if item.models else "used by no covered model")
+    if item.step and item.step.unlocked:
+        words.append(f"unlocks {len(item.step.unlocked):,}")
+    return ", ".join(words)
+
+
+def _to_handle(usage: Usage) -> Iterator[str]:
+    def part(noun: str, values: Sequence[object]) -> Iterator[str]:
+        if values:
+            yield _listed(noun, values) + (" (and some unknown)" if f"{noun}s" in usage.unknown else "")
+
+    yield from part("version", usage.versions) if usage.versions else part("opset", usage.opsets)
+    yield from part("type", usage.types)
+    for name, types in usage.operands.items():
+        if not set(types) <= set(usage.types):
+            yield f"{name}: {', '.join(types)}"
+    yield from part("rank", usage.ranks)
+
+
+def _unused(left_out: LeftOut) -> Iterator[str]:
+    parts = {"version": left_out.versions, "input": left_out.inputs, "output": left_out.outputs}
+    yield from (_listed(noun, values) for noun, values in parts.items() if values)
+    if left_out.attributes:
+        yield _listed("attribute", left_out.attributes) + " (never set)"
+    if len(left_out.types) > MOST_VALUES:
+        yield f"{len(left_out.types)} other types"
+    elif left_out.types:
+        yield _listed("type", left_out.types)
+
+
+def _listed(noun: str, values: Sequence[object]) -> str:
+    return f"{noun}{'s' * (len(values) > 1)} {', '.join(map(str, values))}"
+
+
+def _with_status(model: Model) -> str:
+    return f"{model.name} ({model.verification.status})" if model.verification else model.name
+
+
+def _text_stage(roadmap: Roadmap, stage: Milestone) -> Iterator[str]:
+    yield _heading(roadmap, stage)
+    for item in stage.items:
+        yield f"  [{' ' if item.step else 'x'}] {item.name}: {_users(item)}"
+        if item.step:
+            link = [("spec", item.specification)] if item.specification else []
+            yield from (f"      {label:<11}{text}" for label, text in (*facts(item, stage), *link))
+    yield from (f"  {words}" for words in lowerings(roadmap, stage))
+    if stage.unlocked:
+        names = some_of([_with_status(model) for model in stage.unlocked], MOST_MODELS)
+        yield f"  {models_caption(stage)}: {names}"
+
+
+def models_caption(stage: Milestone) -> str:
+    return f"{'Unlocks' if stage.number else 'Covers'} {counted(len(stage.unlocked), 'model')}"
+
+
+def _markdown_item(item: Item, stage: Milestone) -> Iterator[str]:
+    link = f" ([specification]({item.specification}))" if item.specification else ""
+    yield f"- [{' ' if item.step else 'x'}] **{markdown_text(item.name)}**: {_users(item)}{link}"
+    if item.step:
+        yield from (f"  - {label.capitalize()}: {markdown_text(text)}" for label, text in facts(item, stage))
+
+
+def _markdown_models(stage: Milestone, most: int | None) -> str:
+    if not stage.unlocked:
+        return ""
+    names = [_with_status(model) for model in stage.unlocked]
+    caption = models_caption(stage)
+    if len(names) <= MOST_MODELS:
+        return f"{caption}: {markdown_text(', '.join(names))}"
+    rows = [[name] for name in names[:most]]
+    if len(rows) < len(names):
+        rows.append([f"and {len(names) - len(rows):,} more"])
+    return f"<details><summary>{caption}</summary>\n\n{markdown_table(['model'], rows)}\n</details>"

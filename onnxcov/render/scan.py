@@ -11,7 +11,7 @@ from onnxcov.render.tables import as_json, as_lines, table
 def render_scan(census: Census, output_format: str) -> str:
     if output_format == "json":
         models = [{"name": m.name, "ops": m.ops, "size": m.size, "detail": m.detail} for m in census.models]
-        return as_json({"models": models, "failed": _failures(census.failed)})
+        return as_json({"models": models, "failed": failures_data(census.failed)})
     if output_format == "csv":  # which reads back as a census
         rows = (
             (model.name, op, nodes, _default_opset(model), model.family, model.group)
@@ -28,7 +28,7 @@ def render_scan(census: Census, output_format: str) -> str:
 
 def render_failures(failed: Sequence[Failure], output_format: str) -> str:
     if output_format == "json":
-        return as_json({"failed": _failures(failed)})
+        return as_json({"failed": failures_data(failed)})
     if output_format == "text":
         return as_lines(f"left out {failure.name}: {failure.reason}" for failure in failed)
     return table(output_format, ("left out", "reason"), ((f.name, f.reason) for f in failed))
@@ -44,7 +44,7 @@ def remote_notes(census: Census, traffic: Sequence[tuple[int, int]]) -> Iterator
         yield f"Types are unknown for {counted(untyped, 'remote model')}; scan --deep reads them."
 
 
-def _failures(failed: Sequence[Failure]) -> list[dict[str, str]]:
+def failures_data(failed: Sequence[Failure]) -> list[dict[str, str]]:
     return [{"name": failure.name, "reason": failure.reason} for failure in failed]
 
 

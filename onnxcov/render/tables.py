@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from onnxcov.base.wording import printable
 from onnxcov.profiles.units import Kind
@@ -15,6 +16,16 @@ Rows = Iterable[Sequence[Cell]]
 _NUMERIC = re.compile(r"-?[\d,.]+ ?%?|-|")
 # `_` inside a word is no emphasis; `:` and `@` would make links and mentions on GitHub.
 _MARKDOWN_MARKS = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|@|(?<=www)\.")
+
+
+class Table(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+
+def from_records(rows: Sequence[Mapping[str, Cell]]) -> Table:
+    """The keys of the first row are the header."""
+    return Table(list(rows[0]), [list(row.values()) for row in rows])
 
 
 def as_json(data: object) -> str:
@@ -31,6 +42,11 @@ def as_lines(lines: Iterable[str]) -> str:
 
 def markdown_text(text: str) -> str:
     return _MARKDOWN_MARKS.sub(r"\\\g<0>", printable(text))
+
+
+def bullets(lines: Iterable[str], output_format: str = "markdown") -> str:
+    """A list in Markdown, and plain lines in text."""
+    return as_lines(lines) if output_format == "text" else "".join(f"- {markdown_text(x)}\n" for x in lines)
 
 
 def table(output_format: str, header: Sequence[str], rows: Rows) -> str:

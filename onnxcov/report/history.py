@@ -1,13 +1,13 @@
-"""The history file: the figures of each run, for the trend."""
+"""The history file: the figures of each run, and the trend that they give."""
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import followed, locked, read_text, write_file
@@ -16,6 +16,8 @@ from onnxcov.base.privacy import public, public_names
 FORMAT = 1
 MAX_BYTES = 64 << 20
 MAX_COUNT = 10**12
+MOST_RUNS = 200
+MOST_BACKENDS = 6
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,10 @@ class Run:
     verified: int
     backends: Mapping[str, int]
     """The models that each covers."""
+
+    @property
+    def name(self) -> str:
+        return self.label or self.date[:10]
 
 
 def now() -> str:
@@ -84,3 +90,44 @@ def _run(fields: Any, where: str) -> Run:
     raise OnnxcovError(
         f"{where}: a key or a value is not as `onnxcov report` wrote it; fix or remove that run"
     )
+
+
+class Series(NamedTuple):
+    name: str
+    counts: tuple[int | None, ...]
+    """Models, for each run; None for a run without this figure."""
+
+
+class Trend(NamedTuple):
+    runs: tuple[Run, ...]
+    series: tuple[Series, ...]
+
+    def shares(self, series: Series) -> list[tuple[int, float]]:
+        """The run's place and the percentage, for the runs that have the figure."""
+        pairs = enumerate(zip(series.counts, self.runs, strict=True))
+        return [(place, 100 * count / run.total) for place, (count, run) in pairs if count is not None]
+
+    @property
+    def changes(self) -> dict[str, int]:
+        """Models gained since the run before, for each series that both runs have."""
+        pairs = {series.name: series.counts[-2:] for series in self.series if len(self.runs) > 1}
+        return {name: new - old for name, (old, new) in pairs.items() if old is not None and new is not None}
+
+    def ticks(self, most: int) -> list[tuple[int, str]]:
+        """Evenly spaced runs, the last among them, each with its name."""
+        stride = -(-len(self.runs) // most)
+        return [(place, self.runs[place].name) for place in range(len(self.runs))[::-stride][::-1]]
+
+
+def find_trend(history: Sequence[Run]) -> Trend:
+    """The latest runs: each backend's coverage, or else that of the plan's start, or else the plan's."""
+    runs = tuple(history[-MOST_RUNS:])
+    backends = list(dict.fromkeys(name for run in reversed(runs) for name in run.backends))[:MOST_BACKENDS]
+    series = [Series(name, tuple(run.backends.get(name) for run in runs)) for name in backends]
+    if not runs[-1].backends:
+        had = Series("what you have", tuple(None if run.backends else run.already_covered for run in runs))
+        planned = Series("the plan", tuple(run.covered for run in runs))
+        series.insert(0, planned if had.counts[-1] is None else had)
+    if any(run.verified for run in runs):
+        series.append(Series("verified", tuple(run.verified for run in runs)))
+    return Trend(runs, tuple(series))

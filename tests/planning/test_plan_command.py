@@ -11,7 +11,7 @@ import pytest
 from onnxcov.planning.plans import make_plan
 from onnxcov.planning.settings import PlanSettings
 from onnxcov.planning.solver.records import Proof
-from onnxcov.render.plan_summary import summary
+from onnxcov.render.plan import summary
 from tests.planning.corpora import SMALL, census_of, model, planned, save, save_small, units
 
 LINE = re.compile(r"with (\d+) ops we support (\d+) / (\d+) = (\d+) % by adding (\S+)")

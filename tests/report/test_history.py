@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from onnxcov.render.report.trend import MOST_RUNS, find_trend
-from onnxcov.report.history import read_history, record
+from onnxcov.report.history import MOST_RUNS, find_trend, read_history, record
 from tests.places import ROOT
 from tests.report.corpora import write_backend, write_census
 

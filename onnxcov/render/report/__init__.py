@@ -1,1 +1,1 @@
-"""What `onnxcov report` writes. `files.py` lists the files; each is made from one `contents.Report`."""
+"""What `onnxcov report` writes. `files.py` lists the files; each formats one `Report`."""

@@ -1,30 +1,35 @@
-"""The report for programs and spreadsheets."""
+"""The report for programs: JSON, CSV and test results."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from onnxcov.base.wording import percent
-from onnxcov.coverage.checking import Check
-from onnxcov.render.plan import plan_data
-from onnxcov.render.plan_summary import plain
-from onnxcov.render.report.answer import find_answer
-from onnxcov.render.report.contents import Report
+from onnxcov.base.wording import percent, some_of
+from onnxcov.census.records import Verification
+from onnxcov.coverage.checking import Check, ModelCheck
+from onnxcov.render.check_data import profile_identity
+from onnxcov.render.junit import Case, Outcome, Suite
+from onnxcov.render.plan import plain, plan_data
+from onnxcov.render.report.summary import limits, title
+from onnxcov.render.scan import failures_data
 from onnxcov.render.tables import Cell, by_name, csv_table
+from onnxcov.report.contents import Report
+from onnxcov.verify.records import FAILURES
 
 FORMAT = 1
 
 
 def report_data(report: Report) -> dict[str, Any]:
-    answer = find_answer(report.work)
+    answer = report.answer
     return {
         "format": FORMAT,
-        "title": report.title,
+        "title": title(report),
         "corpus": report.census.title,
         "label": report.label,
         "total": report.total,
         "answer": {"steps": answer.steps, "covered": answer.covered, "weight": plain(answer.weight)},
         "verified": report.verified,
-        "limits": report.limits,
+        "limits": limits(report),
         "backends": [_backend(check) for check in report.checks],
         "milestones": [
             {
@@ -37,8 +42,8 @@ def report_data(report: Report) -> dict[str, Any]:
         ],
         "ops": [bar._asdict() for bar in report.bars],
         "plan": plan_data(report.work),
-        "models": _models(report),
-        "failed": [{"name": failure.name, "reason": failure.reason} for failure in report.census.failed],
+        "models": [model._asdict() for model in report.models],
+        "failed": failures_data(report.census.failed),
         "history": [asdict(run) for run in report.history],
     }
 
@@ -46,12 +51,8 @@ def report_data(report: Report) -> dict[str, Any]:
 def models_csv(report: Report) -> str:
     header = ["model", "family", "group", "size", "nodes", "ops", "step", "lacks", "verification"]
     rows: list[list[Cell]] = [
-        [
-            *(model[key] for key in ("name", *header[1:7])),
-            *("; ".join(model["lacks"]), model["verification"]),
-            *("; ".join(labels) for labels in model["lacks_on"].values()),
-        ]
-        for model in _models(report)
+        [*m[:7], "; ".join(m.lacks), m.verification, *map("; ".join, m.lacks_on.values())]
+        for m in report.models
     ]
     return csv_table([*header, *(f"lacks on {check.profile.name}" for check in report.checks)], rows)
 
@@ -65,31 +66,31 @@ def backends_csv(report: Report) -> str:
 
 
 def _backend(check: Check) -> dict[str, Any]:
-    profile = check.profile
-    return {
-        "name": profile.name,
-        "title": profile.title,
-        "source": profile.source,
-        "date": profile.date,
-        "covered": check.covered,
-        "with_caveats": check.with_caveats,
-        "unchecked": by_name(check.unchecked),
-    }
+    counts = {"covered": check.covered, "with_caveats": check.with_caveats}
+    return profile_identity(check.profile) | counts | {"unchecked": by_name(check.unchecked)}
 
 
-def _models(report: Report) -> list[dict[str, Any]]:
-    return [
-        {
-            "name": model.name,
-            "family": model.family,
-            "group": model.group,
-            "size": model.size,
-            "nodes": sum(found.nodes for found in model.occurrences),
-            "ops": len({found.use.op for found in model.occurrences}),
-            "step": report.step_of.get(model.name),
-            "lacks": report.lacks[model.name],
-            "verification": model.verification.status if model.verification else None,
-            "lacks_on": {check.profile.name: check.models[place].labels for check in report.checks},
-        }
-        for place, model in enumerate(report.census.models)
-    ]
+def report_suites(report: Report) -> Iterator[Suite]:
+    census = report.census
+    unseen = [Case(failure.name, "error", failure.reason) for failure in census.failed]
+    unseen += [Case(model.name, "error", model.reason) for model in report.changed]
+    if unseen:
+        yield Suite("scan", unseen)
+    for check in report.checks:
+        yield Suite(f"check {check.profile.name}", [_checked(model) for model in check.models])
+    if cases := [_verified(model.name, model.verification) for model in census.models if model.verification]:
+        yield Suite("verify", cases)
+
+
+def _checked(model: ModelCheck) -> Case:
+    if model.covered:
+        return Case(model.name)
+    details = dict.fromkeys(f"{blocker.unit.name}: {blocker.detail}" for blocker in model.blockers)
+    return Case(model.name, "failed", f"lacks {some_of(model.labels)}", "\n".join(details))
+
+
+def _verified(name: str, result: Verification) -> Case:
+    """A model that `verify` could not run or compare is skipped."""
+    outcomes: dict[str, Outcome] = {"verified": "passed", "mismatch": "failed"}
+    outcome = outcomes.get(result.status, "error" if result.status in FAILURES else "skipped")
+    return Case(name, outcome, f"{result.status}: {result.reason}")

@@ -1,14 +1,19 @@
-"""The report in brief, as Markdown for a job summary or a comment on a pull request."""
+"""The report in words: the sentences that its files share, and Markdown for a job summary or a comment."""
 
+import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
 
 from onnxcov.base.wording import counted, share, some_of
+from onnxcov.commands.check import CheckResult
 from onnxcov.conformance.records import Matrix
-from onnxcov.coverage.checking import Check
-from onnxcov.render.checklist import overview
-from onnxcov.render.report.contents import Report
-from onnxcov.render.report.trend import Trend, run_name
+from onnxcov.planning.plans import WorkPlan
+from onnxcov.render import check
+from onnxcov.render.plan import noun_for_steps, summary
+from onnxcov.render.roadmap import census_limits, overview
 from onnxcov.render.tables import Cell, markdown_table, markdown_text
+from onnxcov.report.contents import Report
 
 MAX_CHARACTERS = 60_000
 """A comment on GitHub holds 65,536, which leaves room for a few lines of the user's."""
@@ -21,10 +26,84 @@ LONGEST_LINE = 400
 _CUT_SHORT = "The rest is in the report's `index.html`.\n"
 
 
+def title(report: Report) -> str:
+    """Such as `52 operators run 90% of 2,190 models`."""
+    work, answer, noun = report.work, report.answer, noun_for_steps(report.work)
+    ending = "s" * (answer.steps == 1)
+    if report.start:
+        start = report.start if work.settings.backend else report.start.capitalize()
+        words = f"{start} runs {_of_the_models(work, work.plan.ready_weight)}"
+        if answer.steps:
+            more = counted(answer.steps, f"more {noun}")
+            words += f"; {more} make{ending} it {round_share(work, answer.weight)}"
+    else:
+        words = f"{counted(answer.steps, noun)} run{ending} {_of_the_models(work, answer.weight)}"
+    counts = {"could not be read": len(report.census.failed), "changed since the scan": len(report.changed)}
+    doubts = ", ".join(f"{counted(count, 'file')} {what}" for what, count in counts.items() if count)
+    return words + f" ({doubts})" * bool(doubts)
+
+
+def round_share(work: WorkPlan, weight: Fraction) -> str:
+    """Rounded down to a whole number, except where that would hide the target or all that there is."""
+    exact, target = weight / work.plan.total_weight, work.settings.target or 0
+    whole = Fraction(math.floor(100 * exact), 100)
+    if whole < exact and (not whole or whole < target <= exact):
+        return share(float(exact), 1)
+    return f"{100 * whole}%"
+
+
+def _of_the_models(work: WorkPlan, weight: Fraction) -> str:
+    models = counted(work.plan.total, "model")
+    if work.weighted:
+        return f"{round_share(work, weight)} of {models} by weight"
+    if weight == work.plan.total_weight:
+        return "the model" if work.plan.total == 1 else f"all {models}"
+    return f"{round_share(work, weight) if weight else 'none'} of {models}"
+
+
+def findings(report: Report) -> Iterator[str]:
+    """What the whole plan covers and what is proven of it."""
+    headline, *rest = summary(report.work)
+    yield "The whole ranking: " * (report.work.settings.goal is None) + headline
+    yield from rest
+    if (size := report.smaller_set) is not None:
+        effort = counted(size, noun_for_steps(report.work))
+        hint = f"For 90% alone, {effort} will do: --target 90% names them."
+        yield f"This order has the least wait overall. {hint}"
+
+
+def limits(report: Report) -> list[str]:
+    """What was left out or could not be checked."""
+    sentences, details = list(census_limits(report.census)), Counter(m.detail for m in report.census.models)
+    if details["counts"] and not report.census.caveat:
+        sentences.append(
+            f"Known by operator counts alone, without types: {counted(details['counts'], 'model')}."
+        )
+    if details["nodes"]:
+        sentences.append(f"Read without their types: {counted(details['nodes'], 'model')}.")
+    sentences += [*_verification_limits(report), *_backend_limits(report)]
+    for reason, count in Counter(model.reason for model in report.stale).items():
+        sentences.append(f"Counted as scanned ({reason}): {counted(count, 'model')}.")
+    return list(dict.fromkeys(sentences))
+
+
+def _verification_limits(report: Report) -> Iterator[str]:
+    if not report.statuses:
+        yield "No model has been run; onnxcov verify does that."
+    elif others := report.not_verified:
+        yield f"Not verified: {', '.join(f'{count:,} {status}' for status, count in others)}."
+    if report.weakly_verified:
+        yield f"Verified on weak evidence: {counted(report.weakly_verified, 'model')}."
+
+
+def _backend_limits(report: Report) -> Iterable[str]:
+    return check.limits(CheckResult(report.census, report.checks)) if report.checks else ()
+
+
 def summary_markdown(report: Report) -> str:
     """Where the names are so long that it would not fit, whole sections are left out."""
     kept: list[str] = []
-    room = MAX_CHARACTERS - len(_CUT_SHORT) - 100  # and the seal
+    room = MAX_CHARACTERS - len(_CUT_SHORT) - 100  # and the checksum
     sections = list(_sections(report))
     for section in sections:
         if len(section) < room:
@@ -40,9 +119,9 @@ def backends_markdown(report: Report) -> str:
     blocks = [
         f"# {counted(len(checks), 'backend')} on {_line(report.census.title or 'these models')}\n",
         f"Models covered, of {report.total:,}, by each backend's profile.\n",
-        _backends(checks, len(checks)),
+        _table(*check.backends_table(checks), len(checks)),
         "## Not checked, or assumed\n",
-        _bullets(report.backend_limits) or "Nothing.\n",
+        _bullets(_backend_limits(report)) or "Nothing.\n",
         "## Profiles\n",
         markdown_table(["backend", "title", "date", "source"], sources),
     ]
@@ -52,40 +131,25 @@ def backends_markdown(report: Report) -> str:
 def _sections(report: Report) -> Iterator[str]:
     corpus = [f"Corpus: {report.census.title or counted(report.total, 'model')}"]
     corpus += [f"Run: {report.label}"] if report.label else []
-    yield f"## {_line(report.title)}\n\n{_bullets([*corpus, *report.findings, *_changes(report.trend)])}"
+    yield f"## {_line(title(report))}\n\n{_bullets([*corpus, *findings(report), *_changes(report)])}"
     if report.checks:
-        yield f"### Backends\n\n{_backends(report.best_first, MOST_ROWS)}"
+        yield f"### Backends\n\n{_table(*check.backends_table(report.best_first))}"
     if report.roadmap.stages:
         yield f"### Roadmap\n\n{_milestones(report)}"
     if report.conformance:
         yield f"### Kernel tests\n\n{_runtimes(report.conformance)}"
-    if blocked := _nearest_blocked(report):
-        yield blocked
-    if report.limits:
-        yield _folded("Left out or unchecked", _bullets(report.limits))
+    if rows := [[name, some_of(lacks)] for name, lacks in report.blocked]:
+        where = "blocked now" if report.work.settings.backend else "beyond the plan"
+        caption = f"{counted(len(rows), 'model')} {where}, nearest first"
+        yield _collapsed(caption, _table(["model", "lacks"], rows, MOST_MODELS))
+    if sentences := limits(report):
+        yield _collapsed("Left out or unchecked", _bullets(sentences))
 
 
-def _changes(trend: Trend | None) -> Iterator[str]:
-    if not trend or len(trend.runs) < 2:
-        return
-    pairs = ((series.name, *series.counts[-2:]) for series in trend.series)
-    changes = [
-        f"{name} {new - old:+,}" for name, old, new in pairs if isinstance(old, int) and isinstance(new, int)
-    ]
-    if changes:
-        yield f"Change in models since {run_name(trend.runs[-2])}: {', '.join(changes)}."
-
-
-def _backends(checks: Sequence[Check], most: int) -> str:
-    rows: list[list[Cell]] = [
-        [
-            *(check.profile.name, check.covered, share(check.covered, check.total), check.with_caveats),
-            ", ".join(f"{ranked.blocker.unit.name} ({ranked.alone:,})" for ranked in check.ranking[:3]),
-        ]
-        for check in checks
-    ]
-    header = ["backend", "covered", "share", "with caveats", "first blockers (models held back alone)"]
-    return _table(header, rows, most)
+def _changes(report: Report) -> Iterator[str]:
+    if (trend := report.trend) and trend.changes:
+        changes = ", ".join(f"{name} {change:+,}" for name, change in trend.changes.items())
+        yield f"Change in models since {trend.runs[-2].name}: {changes}."
 
 
 def _milestones(report: Report) -> str:
@@ -105,20 +169,7 @@ def _runtimes(matrix: Matrix) -> str:
     return _table(["runtime", "trusted operators", "cases passed", "failed", "crashed", "hung"], rows)
 
 
-def _nearest_blocked(report: Report) -> str:
-    """On the backend that the plan starts from, or else after the plan."""
-    check = next((check for check in report.checks if check.profile is report.work.settings.backend), None)
-    lacks = {model.name: model.labels for model in check.models} if check else report.lacks
-    if not (blocked := sorted((name for name in lacks if lacks[name]), key=lambda name: len(lacks[name]))):
-        return ""
-    caption = (
-        f"{counted(len(blocked), 'model')} {'blocked now' if check else 'beyond the plan'}, nearest first"
-    )
-    rows = [[name, some_of(lacks[name])] for name in blocked]
-    return _folded(caption, _table(["model", "lacks"], rows, MOST_MODELS))
-
-
-def _folded(caption: str, body: str) -> str:
+def _collapsed(caption: str, body: str) -> str:
     return f"<details><summary>{caption}</summary>\n\n{body}\n</details>\n"
 
 

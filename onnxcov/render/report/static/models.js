@@ -2,10 +2,9 @@
 
 const FIRST_ROWS = 25;
 const MORE_ROWS = 200;
-const FAULTS = ["mismatch", "error", "crashed"];
 
 /** Gives the function that shows the models under a selection. */
-function modelTable({ models, groups }) {
+function modelTable({ models, modelSets, failures }) {
   const table = byId("model-table");
   const headings = [...table.tHead.rows[0].cells];
   const lowerNames = models.name.map((name) => name.toLowerCase());
@@ -17,7 +16,7 @@ function modelTable({ models, groups }) {
   const rankBy = {
     name: (model) => model,
     // The nearest to running come first, and those that lack nothing last.
-    lacks: (model) => lacks(models.group[model]).length || Number.MAX_SAFE_INTEGER,
+    lacks: (model) => lacks(models.modelSet[model]).length || Number.MAX_SAFE_INTEGER,
     step: (model) => models.step[model] ?? Number.MAX_SAFE_INTEGER,
     ops: (model) => models.ops[model],
     nodes: (model) => models.nodes[model],
@@ -25,27 +24,27 @@ function modelTable({ models, groups }) {
   };
   const isShown = {
     all: () => true,
-    blocked: (group) => lacks(group).length > 0,
-    covered: (group) => !lacks(group).length,
-    gained: (group) => !lacks(group).length && blockedAtStart[group],
+    blocked: (modelSet) => lacks(modelSet).length > 0,
+    covered: (modelSet) => !lacks(modelSet).length,
+    gained: (modelSet) => !lacks(modelSet).length && blockedAtStart[modelSet],
   };
 
   function matching() {
     const words = byId("find-model").value.toLowerCase().split(/\s+/).filter(Boolean);
     const shown = isShown[byId("show").value];
-    const lackTexts = words.length ? groups.map((_, group) => lacks(group).join(" ").toLowerCase()) : [];
+    const lackTexts = words.length ? modelSets.map((_, modelSet) => lacks(modelSet).join(" ").toLowerCase()) : [];
     const found = [];
-    models.group.forEach((group, model) => {
-      const has = (word) => lowerNames[model].includes(word) || lackTexts[group].includes(word) || statusOf(model) === word;
-      if (shown(group) && words.every(has)) found.push(model);
+    models.modelSet.forEach((modelSet, model) => {
+      const has = (word) => lowerNames[model].includes(word) || lackTexts[modelSet].includes(word) || statusOf(model) === word;
+      if (shown(modelSet) && words.every(has)) found.push(model);
     });
     return found;
   }
 
   function row(model) {
-    const missing = [...lacks(models.group[model])].sort();
+    const missing = [...lacks(models.modelSet[model])].sort();
     const [status, reason] = models.verification[model] ?? ["not run", ""];
-    const tone = status === "verified" ? "good" : FAULTS.includes(status) ? "bad" : "quiet";
+    const tone = status === "verified" ? "good" : failures.includes(status) ? "bad" : "quiet";
     const [, folder, file] = models.name[model].match(/^(.*\/|)(.*)$/s);
     const step = models.step[model];
     const figures = [step === null ? "none" : step || "now", number(models.ops[model]), number(models.nodes[model])];

@@ -20,7 +20,7 @@ function whatIfPanel(data, onChange) {
 
   function tickPlan() {
     if (base.start !== data.starts[0]) pickStart(0);
-    ticked = new Set(data.plan.map((name) => base.places.get(name)));
+    ticked = new Set(data.plan.map((name) => base.start.units.findIndex((unit) => unit.name === name)));
   }
 
   function update() {
@@ -67,8 +67,8 @@ function whatIfPanel(data, onChange) {
   }
 
   function showGained(before) {
-    const { name, group } = data.models;
-    const moved = (from, to) => name.filter((_, m) => from.unmet[group[m]].length && !to.unmet[group[m]].length);
+    const { name, modelSet } = data.models;
+    const moved = (from, to) => name.filter((_, m) => from.unmet[modelSet[m]].length && !to.unmet[modelSet[m]].length);
     const [gained, lost] = [moved(before, result), moved(result, before)];
     const [verb, names] = lost.length > gained.length ? ["lost", lost] : ["gained", gained];
     byId("last-gained").replaceChildren(

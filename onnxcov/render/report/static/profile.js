@@ -11,16 +11,17 @@ function profileYaml(start, ticked) {
     const { variants = [], note } = entries.get(op) ?? {};
     entries.set(op, { variants: widened(variants, changes.filter((change) => change.op === op)), note });
   }
-  const caps = new Map(Object.entries(typeof opsets === "string" ? { [DEFAULT_DOMAIN]: opsets } : (opsets ?? {})));
-  for (const [domain, cap] of caps) {
-    const added = changes.filter((change) => change.domain === domain).map((change) => change.opset);
-    if (added.length) caps.set(domain, widenedCap(cap, added, domain, entries));
+  const ranges = new Map(Object.entries(typeof opsets === "string" ? { [DEFAULT_DOMAIN]: opsets } : (opsets ?? {})));
+  for (const [domain, current] of ranges) {
+    const inDomain = ({ kind, subject }) => kind === "opset" && (subject || DEFAULT_DOMAIN) === domain;
+    const added = changes.filter(inDomain).map((change) => change.value);
+    if (added.length) ranges.set(domain, widenedRange(current, added, domain, entries));
   }
   const head = {
     format,
     name: "what-if",
     title: ops.length ? `${name}, with ${counted(changes.length, "addition")}` : undefined,
-    opsets: caps.size ? Object.fromEntries(caps) : undefined,
+    opsets: ranges.size ? Object.fromEntries(ranges) : undefined,
     falls_back,
     measured,
     free_constants: constantsFree,
@@ -35,11 +36,11 @@ function profileYaml(start, ticked) {
 
 /** An operator's variants after some changes. Those for a new version copy the limits of the old ones. */
 function widened(variants, changes) {
-  if (changes.some((change) => change.name === change.op)) return [{}];
-  const given = (key) => changes.filter((change) => key in change);
+  if (changes.some((change) => change.kind === "operator")) return [{}];
+  const given = (kind) => changes.filter((change) => change.kind === kind);
   const kernels = variants.filter((variant) => !variant.through_body);
-  const versions = given("version").map((change) => change.version);
-  const types = given("type").map((change) => change.type);
+  const versions = given("version").map((change) => change.value);
+  const types = given("type").map((change) => change.value);
   const added = [];
   if (versions.length) {
     const copies = (kernels.length ? kernels : [{}]).map(({ opsets, ...limits }) =>
@@ -52,7 +53,7 @@ function widened(variants, changes) {
       allowed.push(...types.filter((type) => !allowed.includes(type)));
     }
     if (given("restriction").length) for (const key of ["restriction", "restricted"]) delete variant[key];
-    for (const { attribute, value } of given("attribute")) variant.attributes?.[attribute]?.push(value);
+    for (const { subject, value } of given("attribute")) variant.attributes?.[subject]?.push(value);
   }
   if (types.length) {
     const bodies = variants.filter((variant) => variant.through_body);
@@ -62,8 +63,8 @@ function widened(variants, changes) {
 }
 
 /** A backend's opsets are one range, so where the ticks leave a gap, each operator names its own opsets. */
-function widenedCap(cap, added, domain, entries) {
-  const [[low, high]] = spansOf(cap);
+function widenedRange(current, added, domain, entries) {
+  const [[low, high]] = spansOf(current);
   const range = [Math.min(low, ...added), Math.max(high, ...added)];
   const outside = added.filter((opset) => opset < low || opset > high);
   if (low - range[0] + (high < Infinity ? range[1] - high : 0) > new Set(outside).size) {

@@ -1,7 +1,7 @@
 """The data from which the page works out coverage by itself: the plan's own needs, as lists of numbers.
 
-Uses that have the same needs from every start are one *kind*, and models of the same kinds one *group*,
-so the page's work grows with the groups and not with the models.
+Uses that have the same needs from every start share one *need set*, and models that have the same need sets
+form one *model set*, so the page's work grows with the model sets and not with the models.
 """
 
 from collections.abc import Hashable, Iterator
@@ -14,12 +14,11 @@ from onnxcov.operators.families import family_of
 from onnxcov.planning.amounts import with_costs
 from onnxcov.planning.settings import PlanSettings
 from onnxcov.planning.solver.records import Problem
-from onnxcov.profiles.constraints import Attributes
 from onnxcov.profiles.profile import Profile
-from onnxcov.profiles.units import OPERATOR, OPSET, Unit
+from onnxcov.profiles.units import OPERATOR, Unit
 from onnxcov.profiles.writer import profile_data
-from onnxcov.render.report.answer import find_answer, start_name
-from onnxcov.render.report.contents import Report
+from onnxcov.report.contents import Report
+from onnxcov.verify.records import FAILURES
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -37,25 +36,26 @@ class _Numbering(dict[Key, int], Generic[Key]):
 def what_if_data(report: Report) -> dict[str, Any]:
     work, models = report.work, report.census.models
     starts = list(_starts(report))
-    kinds, groups = _Numbering[tuple[tuple[Need, ...], ...]](), _Numbering[frozenset[int]]()
-    kind_of = {use: kinds[tuple(needs.of[use] for _, _, needs in starts)] for use in work.needs.of}
-    group_of = [groups[frozenset([kind_of[found.use] for found in model.occurrences])] for model in models]
-    used = sorted({use.op for use in kind_of})
+    need_sets, model_sets = _Numbering[tuple[tuple[Need, ...], ...]](), _Numbering[frozenset[int]]()
+    need_set_of = {use: need_sets[tuple(needs.of[use] for _, _, needs in starts)] for use in work.needs.of}
+    model_set_of = [
+        model_sets[frozenset([need_set_of[found.use] for found in model.occurrences])] for model in models
+    ]
+    used = sorted({use.op for use in need_set_of})
     return {
         "starts": [
-            {"name": name, **_start(settings, needs, [kind[place] for kind in kinds], used)}
+            {"name": name, **_start(settings, needs, [its[place] for its in need_sets], used)}
             for place, (name, settings, needs) in enumerate(starts)
         ],
-        "groups": [sorted(group) for group in groups],
-        "plan": work.plan.units[: find_answer(work).steps],
+        "modelSets": [sorted(members) for members in model_sets],
+        "plan": work.plan.units[: report.answer.steps],
         "weighted": work.weighted,
+        "failures": FAILURES,
         "models": {
             "name": [printable(model.name) for model in models],
-            "group": group_of,
+            "modelSet": model_set_of,
             "weight": [float(model.weight) for model in work.problem.models] if work.weighted else None,
-            "nodes": [sum(found.nodes for found in model.occurrences) for model in models],
-            "ops": [len({found.use.op for found in model.occurrences}) for model in models],
-            "step": [report.step_of.get(model.name) for model in models],
+            **{key: [getattr(row, key) for row in report.models] for key in ("nodes", "ops", "step")},
             "verification": {
                 place: [model.verification.status, printable(model.verification.reason)]
                 for place, model in enumerate(models)
@@ -68,7 +68,7 @@ def what_if_data(report: Report) -> dict[str, Any]:
 def _starts(report: Report) -> Iterator[tuple[str, PlanSettings, Needs]]:
     """The plan's own start, then each backend alone, then nothing."""
     work, nothing = report.work, frozenset[Unit]()
-    yield start_name(work), work.settings, work.needs
+    yield report.start, work.settings, work.needs
     for backend in (*(check.profile for check in report.checks), None):
         if backend is not work.settings.backend or work.settings.have:
             settings = replace(work.settings, backend=backend, have=nothing)
@@ -76,13 +76,13 @@ def _starts(report: Report) -> Iterator[tuple[str, PlanSettings, Needs]]:
 
 
 def _start(
-    settings: PlanSettings, needs: Needs, kinds: list[tuple[Need, ...]], used: list[str]
+    settings: PlanSettings, needs: Needs, need_sets: list[tuple[Need, ...]], used: list[str]
 ) -> dict[str, Any]:
     units = sorted(needs.units.values(), key=lambda unit: unit.name)
-    places = {unit.name: place for place, unit in enumerate(units)}
+    places = {unit: place for place, unit in enumerate(units)}
     priced = with_costs(Problem(()), units, settings)
     numbers = _Numbering[Need]()
-    needs_of_kinds = [[numbers[need] for need in kind] for kind in kinds]
+    numbered = [[numbers[need] for need in its] for its in need_sets]
     backend = settings.backend or _NO_BACKEND
     had = settings.had_ops
     return {
@@ -92,15 +92,17 @@ def _start(
                 "family": family_of(unit.op) if unit.op else "opsets",
                 **({"never": True} if unit in settings.never else {}),
                 **({"cost": float(priced.costs[unit.name])} if unit.name in priced.costs else {}),
-                **({"kin": priced.families[unit.name]} if unit.name in priced.families else {}),
+                **({"costFamily": priced.families[unit.name]} if unit.name in priced.families else {}),
             }
             for unit in units
         ],
-        "setups": {kin: float(cost) for kin, cost in priced.setup_costs.items()},
-        "needs": [[[places[unit.name]] for unit in need.units] for need in numbers],
-        "kinds": needs_of_kinds,
+        "setups": {family: float(cost) for family, cost in priced.setup_costs.items()},
+        "needs": [[places[unit] for unit in need.units] for need in numbers],
+        "needSets": numbered,
         "had": [
-            [op, family_of(op)] for op in used if op not in places and (op in had or backend.supports(op))
+            [op, family_of(op)]
+            for op in used
+            if Unit(op) not in places and (op in had or backend.supports(op))
         ],
         "have": [_change(unit) for unit in sorted(settings.have)],
         "profile": profile_data(backend),
@@ -109,9 +111,5 @@ def _start(
 
 def _change(unit: Unit) -> dict[str, Any]:
     """What a unit adds to a profile."""
-    named = {"name": unit.name, "op": unit.op}
-    if unit.kind == OPSET:
-        return named | {"domain": unit.subject or "ai.onnx", "opset": unit.value}
-    if unit.kind == Attributes.kind:
-        return named | {"attribute": unit.subject, "value": unit.value}
-    return named if unit.kind == OPERATOR else named | {unit.kind.name: unit.value}
+    named = {"name": unit.name, "op": unit.op, "kind": unit.kind.name}
+    return named if unit.kind == OPERATOR else named | {"subject": unit.subject, "value": unit.value}
