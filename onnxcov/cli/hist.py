@@ -28,9 +28,8 @@ def command(request: HistRequest, out: Destination, plot: Path | None) -> None:
 
         save(hist_chart(bars, len(census.models), result.by), plot)
         note(f"Wrote {plot}")
-    out.emit(
-        render_hist(result, out.format, 100 if out.path else shutil.get_terminal_size((100, 24)).columns)
-    )
+    width = 100 if out.path else shutil.get_terminal_size((100, 24)).columns
+    out.emit(render_hist(result, out.format, width))
     if bars is None:
         if not census.failed:
             note("The scan left no file out.")

@@ -226,7 +226,8 @@ def _problem(census: Census, settings: PlanSettings, needs: Needs) -> Problem:
     def demands(gathered: frozenset[int]) -> tuple[frozenset[str], frozenset[Choice]]:
         its_needs = [need for place in gathered for need in distinct[place]]
         units = frozenset(need.unit.name for need in its_needs if not need.alternatives)
-        return units, frozenset(_choice(need) for need in its_needs if need.alternatives)
+        ways = ((need.unit.name, tuple(frozenset([u.name]) for u in need.alternatives)) for need in its_needs)
+        return units, frozenset(Choice(name, others) for name, others in ways if others)
 
     models = tuple(
         Demand(
@@ -237,10 +238,5 @@ def _problem(census: Census, settings: PlanSettings, needs: Needs) -> Problem:
         )
         for model, weight in zip(census.models, weigh(census, settings), strict=True)
     )
-    return with_costs(
-        Problem(models, never=frozenset(unit.name for unit in settings.never)), needs.units.values(), settings
-    )
-
-
-def _choice(need: Need) -> Choice:
-    return Choice(need.unit.name, tuple(frozenset([unit.name]) for unit in need.alternatives))
+    problem = Problem(models, never=frozenset(unit.name for unit in settings.never))
+    return with_costs(problem, needs.units.values(), settings)

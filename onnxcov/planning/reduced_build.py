@@ -32,17 +32,7 @@ _BODIES = {
 }
 
 _POOLS = ("MaxPool", "AveragePool", "GlobalMaxPool", "GlobalAveragePool")
-_QLINEAR = (
-    "Add",
-    "Mul",
-    "Concat",
-    "Where",
-    "Sigmoid",
-    "LeakyRelu",
-    "Softmax",
-    "AveragePool",
-    "GlobalAveragePool",
-)
+_QLINEAR = "Add Mul Concat Where Sigmoid LeakyRelu Softmax AveragePool GlobalAveragePool"
 _ACTIVATION = "Relu|Sigmoid|Tanh|LeakyRelu|HardSigmoid|Elu|Selu|Softplus|Softsign|ThresholdedRelu|ScaledTanh"
 
 # What the default optimisations make of a model that has all of the operators on the left, or one of those
@@ -76,7 +66,7 @@ _OPTIMISATIONS = {
     "DequantizeLinear Conv": "QLinearConv",
     "DequantizeLinear MatMul": "QLinearMatMul .MatMulIntegerToFloat .MatMulNBits",
     "DequantizeLinear Gemm": ".QGemm .MatMulNBits",
-    **{f"DequantizeLinear {op}": f".QLinear{op}" for op in _QLINEAR},
+    **{f"DequantizeLinear {op}": f".QLinear{op}" for op in _QLINEAR.split()},
     "QLinearConv": ".QLinearConv",
     "MaxPool DequantizeLinear|QLinearConv": ".NhwcMaxPool",
     ".QLinearConv|.NhwcMaxPool|.QLinearAveragePool|.QLinearGlobalAveragePool": "Transpose",
@@ -114,10 +104,7 @@ def _for_model(uses: frozenset[Use]) -> set[Kernel]:
 @cache
 def _optimised(loaded: frozenset[str], named: frozenset[str], opsets: frozenset[int | None]) -> set[Kernel]:
     ops = set(loaded)
-    while (
-        more := {op for wanted, made in _rules() if all(ops & any_of for any_of in wanted) for op in made}
-        - ops
-    ):
+    while more := {op for has, made in _rules() if all(ops & any_of for any_of in has) for op in made} - ops:
         ops |= more
     kernels = {(op, 1) for op in ops - named if split_operator(op)[0]}
     for op in (op for op in ops if not split_operator(op)[0]):
@@ -129,11 +116,11 @@ def _optimised(loaded: frozenset[str], named: frozenset[str], opsets: frozenset[
 
 @cache
 def _rules() -> list[tuple[list[set[str]], set[str]]]:
-    def spelt(ops: Iterable[str]) -> set[str]:
+    def qualified(ops: Iterable[str]) -> set[str]:
         return {f"com.microsoft{op}" if op.startswith(".") else op for op in ops}
 
     return [
-        ([spelt(any_of.split("|")) for any_of in wanted.split()], spelt(made.split()))
+        ([qualified(any_of.split("|")) for any_of in wanted.split()], qualified(made.split()))
         for wanted, made in _OPTIMISATIONS.items()
     ]
 

@@ -82,13 +82,18 @@ def left_out_of(op: str, uses: Collection[Use]) -> LeftOut:
     if not schemas or not all(found):
         return LeftOut()
     used = [schemas[version] for version in sorted(schemas)]
-    return LeftOut(
-        versions=tuple(s.since_version for s in all_schemas()[op] if s.since_version not in schemas),
-        types=_unused_types(used, uses),
-        attributes=_unused_attributes(used, uses),
-        inputs=_unused_operands("inputs", used, uses),
-        outputs=_unused_operands("outputs", used, uses),
-    )
+    types: set[str] = set()
+    if all(map(_is_typed, uses)):
+        formals = (formal for schema in used for formal in (*schema.inputs, *schema.outputs))
+        types = {element_type(from_specification(name)) for formal in formals for name in formal.types}
+        types -= {element_type(name) for use in uses for _, name in _operands(use) if name}
+    attributes: set[str] = set()
+    if all(use.attributes is not None for use in uses):
+        attributes = {name for schema in used for name in schema.attributes}
+        attributes -= {name for use in uses for name, _ in use.attributes or ()}
+    versions = tuple(s.since_version for s in all_schemas()[op] if s.since_version not in schemas)
+    operands = (_unused_operands(side, used, uses) for side in ("inputs", "outputs"))
+    return LeftOut(versions, tuple(sorted(types)), tuple(sorted(attributes)), *operands)
 
 
 def specification_link(op: str) -> str | None:
@@ -140,30 +145,12 @@ def _readable(op: str, name: str, value: AttributeValue) -> AttributeValue:
 def _is_left_at_default(use: Use, name: str) -> bool:
     if use.attributes is None or any(name == given for given, _ in use.attributes):
         return False
-    schema = find_schema(use.op, use.opset)
-    return schema is None or name in _attribute_names(use.op, use.opset)
+    return _may_have_attribute(use.op, use.opset, name)
 
 
 @cache
-def _attribute_names(op: str, opset: int | None) -> frozenset[str]:
-    schema = find_schema(op, opset)
-    return frozenset(schema.attributes if schema else ())
-
-
-def _unused_types(schemas: Sequence[OpSchema], uses: Collection[Use]) -> tuple[str, ...]:
-    if not all(map(_is_typed, uses)):
-        return ()
-    formals = (formal for schema in schemas for formal in (*schema.inputs, *schema.outputs))
-    allowed = {element_type(from_specification(name)) for formal in formals for name in formal.types}
-    seen = {element_type(name) for use in uses for _, name in _operands(use) if name}
-    return tuple(sorted(allowed - seen))
-
-
-def _unused_attributes(schemas: Sequence[OpSchema], uses: Collection[Use]) -> tuple[str, ...]:
-    if any(use.attributes is None for use in uses):
-        return ()
-    given = {name for use in uses for name, _ in use.attributes or ()}
-    return tuple(sorted({name for schema in schemas for name in schema.attributes} - given))
+def _may_have_attribute(op: str, opset: int | None, name: str) -> bool:
+    return (schema := find_schema(op, opset)) is None or name in schema.attributes
 
 
 def _unused_operands(side: str, schemas: Sequence[OpSchema], uses: Collection[Use]) -> tuple[str, ...]:

@@ -30,12 +30,11 @@ def render_check(result: CheckResult, output_format: str, *, everything: bool = 
     if output_format == "csv":
         return check_csv(result)
     most = None if everything else SHORT_LIST
-    if len(result.checks) > 1:
-        blocks = list(_comparison(result, most))
-    elif result.checks[0].total == 1:
-        blocks = list(_one_model(result.checks[0], result.partitions.get(result.checks[0].profile.name)))
+    first, is_comparison = result.checks[0], len(result.checks) > 1
+    if first.total == 1:
+        blocks = list(_compared_on_one_model(result) if is_comparison else _one_model(first, result))
     else:
-        blocks = list(_many_models(result.checks[0], result.census.title, most))
+        blocks = list(_comparison(result, most) if is_comparison else _many_models(first, result, most))
     blocks += [*_rewrites(result, most), *limits(result), *_unseen(result, most), *_changes(result, most)]
     return "\n".join(_rendered(block, output_format) for block in blocks)
 
@@ -56,8 +55,8 @@ def _rendered(block: Block, output_format: str) -> str:
     return as_lines([markdown_text(block) if output_format == "markdown" else block])
 
 
-def _one_model(check: Check, partitions: int | None) -> Iterator[Block]:
-    [model] = check.models
+def _one_model(check: Check, result: CheckResult) -> Iterator[Block]:
+    [model], partitions = check.models, result.partitions.get(check.profile.name)
     yield f"{model.name} on {_backend(check)}: {_verdict(model)}."
     nodes = f"Supported: {model.supported_nodes:,} of {counted(model.nodes, 'node')} ({_node_share(model)})"
     yield nodes + ("." if partitions is None else f", in {counted(partitions, 'partition')}.")
@@ -67,11 +66,11 @@ def _one_model(check: Check, partitions: int | None) -> Iterator[Block]:
         yield Table(("operator", "caveat"), model.caveats)
 
 
-def _many_models(check: Check, corpus: str, most: int | None) -> Iterator[Block]:
+def _many_models(check: Check, result: CheckResult, most: int | None) -> Iterator[Block]:
     caveats = f", {check.with_caveats:,} of them with caveats" if check.with_caveats else ""
     yield (
         f"{_backend(check)} covers {check.covered:,} of {counted(check.total, 'model')} "
-        f"({share(check.covered, check.total)}){caveats}. Corpus: {corpus}"
+        f"({share(check.covered, check.total)}){caveats}. Corpus: {result.census.title}"
     )
     if check.ranking:
         yield "Blockers, by the models that they alone hold back:"
@@ -95,9 +94,6 @@ def _many_models(check: Check, corpus: str, most: int | None) -> Iterator[Block]
 
 
 def _comparison(result: CheckResult, most: int | None) -> Iterator[Block]:
-    if result.checks[0].total == 1:
-        yield from _compared_on_one_model(result)
-        return
     models = counted(result.checks[0].total, "model")
     yield f"{len(result.checks)} backends on {models}. Corpus: {result.census.title}"
     yield backends_table(result.checks)
@@ -160,9 +156,8 @@ def limits(result: CheckResult) -> Iterator[str]:
         for sentence in _limits_of(check, with_counts=check.total > 1 and len(result.checks) == 1):
             said_of.setdefault(sentence, []).append(check.profile.name)
     for sentence, backends in said_of.items():
-        yield (
-            sentence if len(result.checks) == 1 else f"{sentence.removesuffix('.')} [{', '.join(backends)}]."
-        )
+        named = f"{sentence.removesuffix('.')} [{', '.join(backends)}]."
+        yield sentence if len(result.checks) == 1 else named
     if result.census.caveat:
         yield result.census.caveat
 

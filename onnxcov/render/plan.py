@@ -34,7 +34,7 @@ def render_plan(work: WorkPlan, output_format: str) -> str:
     if output_format == "json":
         return as_json(plan_data(work))
     if output_format == "csv":
-        return _steps_csv(work) if work.frontier is None else _frontier_csv(work, work.frontier)
+        return _csv(work)
     words = bullets(summary(work), output_format)
     strategies = table(output_format, *comparison(work)) if len(work.plans) > 1 and work.plan.steps else ""
     return "\n".join(filter(None, [_listing(work, output_format), words, strategies]))
@@ -123,24 +123,18 @@ def _point(point: FrontierPoint) -> dict[str, Any]:
     }
 
 
-def _steps_csv(work: WorkPlan) -> str:
-    total, keys = work.plan.total, ["unit", "kind", "cost", "spent", "weight"]
-    rows = (
-        [number, step["op"], step["covered"], total, percent(step["covered"], total), *map(step.get, keys)]
-        for number, step in enumerate(_steps(work), 1)
-    )
-    return csv_table(["step", "op", "covered", "total", "percent", *keys], rows)
-
-
-def _frontier_csv(work: WorkPlan, frontier: Sequence[FrontierPoint]) -> str:
-    rows: list[list[Cell]] = [
-        [
-            *(point.size, point.covered, work.plan.total, plain(point.weight)),
-            *(str(point.proof.proven).lower(), plain(point.proof.bound), ";".join(sorted(point.units))),
-        ]
-        for point in frontier
-    ]
-    return csv_table(["size", "covered", "total", "weight", "proven", "bound", "ops"], rows)
+def _csv(work: WorkPlan) -> str:
+    """The same fields as in JSON."""
+    total = work.plan.total
+    if work.frontier is None:
+        header = ["step", "op", "covered", "total", "percent", "unit", "kind", "cost", "spent", "weight"]
+        steps = enumerate(_steps(work), 1)
+        rows = [step | {"step": n, "percent": percent(step["covered"], total)} for n, step in steps]
+    else:
+        header = ["size", "covered", "total", "weight", "proven", "bound", "ops"]
+        points = map(_point, work.frontier)
+        rows = [p | {"proven": str(p["proven"]).lower(), "ops": ";".join(p["ops"])} for p in points]
+    return csv_table(header, ([total if key == "total" else row[key] for key in header] for row in rows))
 
 
 def _listing(work: WorkPlan, output_format: str) -> str:

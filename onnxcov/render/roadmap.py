@@ -161,11 +161,9 @@ def overview(roadmap: Roadmap) -> Table:
 
 
 def _attribute_text(attribute: Attribute, most: int | None = MOST_VALUES) -> str:
-    values = [value_text(value) for value in attribute.values]
+    values, default = [value_text(value) for value in attribute.values], attribute.default
     if attribute.also_default:
-        values.insert(
-            0, "default" if attribute.default is None else f"{value_text(attribute.default)} (default)"
-        )
+        values.insert(0, "default" if default is None else f"{value_text(default)} (default)")
     return some_of(values, most or len(values))
 
 
@@ -202,9 +200,7 @@ def census_limits(census: Census) -> Iterator[str]:
 
 def _title(roadmap: Roadmap) -> str:
     backend, corpus = roadmap.work.settings.backend, roadmap.work.census.title
-    return (
-        "Kernel roadmap" + (f" of {backend.name}" if backend else "") + (f" for {corpus}" if corpus else "")
-    )
+    return "Kernel roadmap" + (f" of {backend.name}" if backend else "") + f" for {corpus}" * bool(corpus)
 
 
 def _introduction(roadmap: Roadmap) -> Iterator[str]:
@@ -215,11 +211,9 @@ def _introduction(roadmap: Roadmap) -> Iterator[str]:
 
 
 def _heading(roadmap: Roadmap, stage: Milestone) -> str:
-    plan = roadmap.work.plan
+    total = roadmap.work.plan.total
     name = f"Milestone {stage.number}" if stage.number else "Already there"
-    covered = (
-        f"{stage.covered:,} of {counted(plan.total, 'model')} covered ({share(stage.covered, plan.total)})"
-    )
+    covered = f"{stage.covered:,} of {counted(total, 'model')} covered ({share(stage.covered, total)})"
     return f"{name}: {covered}, {stage.verified:,} verified"
 
 

@@ -4,9 +4,9 @@ Uses that have the same needs from every start share one *need set*, and models 
 form one *model set*, so the page's work grows with the model sets and not with the models.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from onnxcov.base.wording import printable
 from onnxcov.coverage.needs import Need, Needs, find_needs
@@ -20,27 +20,17 @@ from onnxcov.profiles.writer import profile_data
 from onnxcov.report.contents import Report
 from onnxcov.verify.records import FAILURES
 
-Key = TypeVar("Key", bound=Hashable)
-
 _NO_BACKEND = Profile("what-if", {}, free_constants=False)
-
-
-class _Numbering(dict[Key, int], Generic[Key]):
-    """Gives each key that it is asked for the next number."""
-
-    def __missing__(self, key: Key) -> int:
-        self[key] = len(self)
-        return self[key]
 
 
 def what_if_data(report: Report) -> dict[str, Any]:
     work, models = report.work, report.census.models
     starts = list(_starts(report))
-    need_sets, model_sets = _Numbering[tuple[tuple[Need, ...], ...]](), _Numbering[frozenset[int]]()
-    need_set_of = {use: need_sets[tuple(needs.of[use] for _, _, needs in starts)] for use in work.needs.of}
-    model_set_of = [
-        model_sets[frozenset([need_set_of[found.use] for found in model.occurrences])] for model in models
-    ]
+    needs_of = {use: tuple(needs.of[use] for _, _, needs in starts) for use in work.needs.of}
+    need_sets = _numbered(needs_of.values())
+    need_set_of = {use: need_sets[needs] for use, needs in needs_of.items()}
+    sets = [frozenset([need_set_of[found.use] for found in model.occurrences]) for model in models]
+    model_sets = _numbered(sets)
     used = sorted({use.op for use in need_set_of})
     return {
         "starts": [
@@ -53,7 +43,7 @@ def what_if_data(report: Report) -> dict[str, Any]:
         "failures": FAILURES,
         "models": {
             "name": [printable(model.name) for model in models],
-            "modelSet": model_set_of,
+            "modelSet": [model_sets[its] for its in sets],
             "weight": [float(model.weight) for model in work.problem.models] if work.weighted else None,
             **{key: [getattr(row, key) for row in report.models] for key in ("nodes", "ops", "step")},
             "verification": {
@@ -81,10 +71,8 @@ def _start(
     units = sorted(needs.units.values(), key=lambda unit: unit.name)
     places = {unit: place for place, unit in enumerate(units)}
     priced = with_costs(Problem(()), units, settings)
-    numbers = _Numbering[Need]()
-    numbered = [[numbers[need] for need in its] for its in need_sets]
-    backend = settings.backend or _NO_BACKEND
-    had = settings.had_ops
+    numbers = _numbered(need for its in need_sets for need in its)
+    backend, had = settings.backend or _NO_BACKEND, settings.had_ops
     return {
         "units": [
             {
@@ -98,7 +86,7 @@ def _start(
         ],
         "setups": {family: float(cost) for family, cost in priced.setup_costs.items()},
         "needs": [[places[unit] for unit in need.units] for need in numbers],
-        "needSets": numbered,
+        "needSets": [[numbers[need] for need in its] for its in need_sets],
         "had": [
             [op, family_of(op)]
             for op in used
@@ -113,3 +101,7 @@ def _change(unit: Unit) -> dict[str, Any]:
     """What a unit adds to a profile."""
     named = {"name": unit.name, "op": unit.op, "kind": unit.kind.name}
     return named if unit.kind == OPERATOR else named | {"subject": unit.subject, "value": unit.value}
+
+
+def _numbered(keys: Iterable[Hashable]) -> dict[Any, int]:
+    return {key: number for number, key in enumerate(dict.fromkeys(keys))}
