@@ -129,12 +129,18 @@ def _csv(work: WorkPlan) -> str:
     if work.frontier is None:
         header = ["step", "op", "covered", "total", "percent", "unit", "kind", "cost", "spent", "weight"]
         steps = enumerate(_steps(work), 1)
-        rows = [step | {"step": n, "percent": percent(step["covered"], total)} for n, step in steps]
+        rows = [
+            step | {"step": n, "total": total, "percent": percent(step["covered"], total)}
+            for n, step in steps
+        ]
     else:
         header = ["size", "covered", "total", "weight", "proven", "bound", "ops"]
         points = map(_point, work.frontier)
-        rows = [p | {"proven": str(p["proven"]).lower(), "ops": ";".join(p["ops"])} for p in points]
-    return csv_table(header, ([total if key == "total" else row[key] for key in header] for row in rows))
+        rows = [
+            p | {"total": total, "proven": str(p["proven"]).lower(), "ops": ";".join(p["ops"])}
+            for p in points
+        ]
+    return csv_table(header, ([row[key] for key in header] for row in rows))
 
 
 def _listing(work: WorkPlan, output_format: str) -> str:
