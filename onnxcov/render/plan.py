@@ -126,6 +126,7 @@ def _point(point: FrontierPoint) -> dict[str, Any]:
 def _csv(work: WorkPlan) -> str:
     """The same fields as in JSON."""
     total = work.plan.total
+    rows: list[dict[str, Any]]
     if work.frontier is None:
         header = ["step", "op", "covered", "total", "percent", "unit", "kind", "cost", "spent", "weight"]
         steps = enumerate(_steps(work), 1)
