@@ -82,10 +82,10 @@ def test_without_the_runtime_only_the_record_differs(cli, monkeypatch):
 @needs_runtime
 @pytest.mark.parametrize(
     ("runtime", "status"),
-    [(lambda _self, _session, feeds: {"Y": feeds["X"]}, "differs"), (lambda *_: os._exit(3), "cannot run")],
+    [(lambda feeds: {"Y": feeds["X"]}, "differs"), (lambda *_: os._exit(3), "cannot run")],
 )
 def test_a_runtime_that_differs_or_dies_is_recorded(cli, monkeypatch, runtime, status):
-    monkeypatch.setattr("onnxcov.runtimes.onnxruntime.OnnxRuntime._run", runtime)
+    monkeypatch.setattr("onnxcov.runtimes.onnxruntime.ExactOnnxRuntime.prepare", lambda *_: runtime)
     assert cli("component", "Relu", "-o", "out").code == 0
     assert record(RELU)["onnxruntime"]["status"] == status
 
