@@ -18,8 +18,8 @@ from onnxcov.executor.registry import Function, find_kernel
 from onnxcov.graph.loading import load_model
 from onnxcov.graph.prepare import opsets_of, prepare
 from onnxcov.operators.names import split_operator
-from onnxcov.verify.records import Checkpoint, Settings
-from onnxcov.verify.single_model import verify_file
+from onnxcov.verification.records import Checkpoint, Settings
+from onnxcov.verification.single_model import verify_file
 from tests.places import LIGHT
 
 FACTOR = 1.01

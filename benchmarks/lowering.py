@@ -20,8 +20,8 @@ from onnxcov.planning.settings import PlanSettings
 from onnxcov.profiles.loading import resolve_backend
 from onnxcov.render.tables import Cell, markdown_table
 from onnxcov.rewriting.records import AS_IT_IS, Rewriting
-from onnxcov.verify.records import Settings
-from onnxcov.verify.verification import verify_models
+from onnxcov.verification.records import Settings
+from onnxcov.verification.verification import verify_models
 
 TARGETS = (50, 90)
 BACKENDS = ("nnapi", "coreml", "webgpu")

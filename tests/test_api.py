@@ -8,7 +8,6 @@ import onnx
 import pytest
 
 import onnxcov
-from onnxcov import api
 from tests.models import chain, save
 
 
@@ -16,7 +15,6 @@ def test_the_exported_names_stay():
     assert {"Census", "Model", "OnnxcovError", "check", "load_census", "plan", "scan"} <= set(onnxcov.__all__)
 
 
-@pytest.mark.xfail(strict=True, reason="importing the packages report and verify replaces those functions")
 def test_no_package_has_the_name_of_a_function():
     assert not {package.name for package in pkgutil.iter_modules(onnxcov.__path__)} & set(onnxcov.__all__)
 
@@ -84,7 +82,7 @@ def test_roadmap(census):
 
 
 def test_verify(census):
-    models = api.verify(census, budget=1, jobs=1)["models"]
+    models = onnxcov.verify(census, budget=1, jobs=1)["models"]
     assert [(model["name"], model["status"]) for model in models] == [("a.onnx", "verified")]
 
 
@@ -123,7 +121,7 @@ def test_component(census):
 
 
 def test_report(census):
-    result = api.report(census, "out", formats="json", backends="ours.txt", history="h.json", label="v1")
+    result = onnxcov.report(census, "out", formats="json", backends="ours.txt", history="h.json", label="v1")
     assert result == json.loads(Path("out/report.json").read_text())
     assert result["history"] == json.loads(Path("h.json").read_text())["runs"]
     assert [(run["label"], run["backends"]) for run in result["history"]] == [("v1", {"ours": 1})]
@@ -132,7 +130,7 @@ def test_report(census):
 def test_a_broken_history_is_refused_before_the_census_is_read(tmp_path):
     (history := tmp_path / "h.json").write_text("{")
     with pytest.raises(onnxcov.OnnxcovError, match="not JSON at line 1"):
-        api.report(tmp_path / "missing.db", tmp_path / "out", history=history)
+        onnxcov.report(tmp_path / "missing.db", tmp_path / "out", history=history)
 
 
 def test_a_report_as_json_imports_no_charts_or_templates(census):

@@ -132,7 +132,11 @@ def hub(request, monkeypatch):
 def fork_workers(set_attribute):
     """A spawned worker costs seconds of imports. The tests of Ctrl-C start them as the product does."""
     if sys.platform == "linux" and can_fork():
-        for module in ("onnxcov.verify.single_model", "onnxcov.verify.lower_worker", "onnx.reference.ops"):
+        for module in (
+            "onnxcov.verification.single_model",
+            "onnxcov.verification.lower_worker",
+            "onnx.reference.ops",
+        ):
             importlib.import_module(module)
         all_kernels()
         import_onnxruntime()

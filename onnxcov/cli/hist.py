@@ -24,7 +24,7 @@ def command(request: HistRequest, out: Destination, plot: Path | None) -> None:
     result = hist(request, CONSOLE)
     census, bars = result.census, result.bars
     if plot and bars is not None:
-        from onnxcov.render.figures import hist_chart, save
+        from onnxcov.render.charts import hist_chart, save
 
         save(hist_chart(bars, len(census.models), result.by), plot)
         note(f"Wrote {plot}")

@@ -7,7 +7,7 @@ from onnxcov.cli.options import verb
 from onnxcov.cli.output import CONSOLE, Destination, note, suggest
 from onnxcov.commands.lower import LowerRequest, lower
 from onnxcov.render.lower import render_lower
-from onnxcov.verify.lowering import LowerResult
+from onnxcov.verification.lowering import LowerResult
 
 
 @verb("lower", LowerRequest)

@@ -23,8 +23,7 @@ def command(request: PlanRequest, out: Destination, plot: Path | None) -> None:
     """
     work = plan(request, CONSOLE)
     if plot:
-        from onnxcov.render.figures import save
-        from onnxcov.render.plan_chart import plan_chart
+        from onnxcov.render.charts import plan_chart, save
 
         save(plan_chart(work), plot)
         note(f"Wrote {plot}")

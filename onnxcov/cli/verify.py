@@ -11,7 +11,7 @@ from onnxcov.cli.output import CONSOLE, Destination, note, suggest
 from onnxcov.commands.plan import BackendPlanOptions
 from onnxcov.commands.verify import VerifyRequest, VerifyResult, verify
 from onnxcov.render.verify import render_verify
-from onnxcov.verify.records import COMPLETED, Outcome
+from onnxcov.verification.records import COMPLETED, Outcome
 
 MOST_NAMED = 3
 

@@ -22,8 +22,8 @@ from onnxcov.commands.options import (
 )
 from onnxcov.commands.request import ARGUMENT, Console, Option, Request
 from onnxcov.rewriting.records import Rewriting
-from onnxcov.verify.lowering import LowerResult, lower_file
-from onnxcov.verify.records import DEFAULT_SECONDS, LowerJob
+from onnxcov.verification.lowering import LowerResult, lower_file
+from onnxcov.verification.records import DEFAULT_SECONDS, LowerJob
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,8 +11,8 @@ from onnxcov.commands.plan import PlanOptions
 from onnxcov.commands.request import Console, Option
 from onnxcov.conformance.results_file import read_matrix
 from onnxcov.coverage.checking import check_census
-from onnxcov.report.contents import Report
-from onnxcov.report.history import now, read_history
+from onnxcov.reporting.contents import Report
+from onnxcov.reporting.history import now, read_history
 
 
 @dataclass(frozen=True, kw_only=True)

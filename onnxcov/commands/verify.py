@@ -18,8 +18,8 @@ from onnxcov.commands.options import Device, Dims, Inputs, Jobs, ShowOutput, mem
 from onnxcov.commands.plan import BackendPlanOptions
 from onnxcov.commands.request import Console, Option
 from onnxcov.runtimes.targets import files_named, one_target
-from onnxcov.verify.records import DEFAULT_SECONDS, STATUSES, Outcome, Settings, Status, failed_gate
-from onnxcov.verify.verification import verify_models
+from onnxcov.verification.records import DEFAULT_SECONDS, STATUSES, Outcome, Settings, Status, failed_gate
+from onnxcov.verification.verification import verify_models
 
 
 @dataclass(frozen=True, kw_only=True)

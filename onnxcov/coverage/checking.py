@@ -27,7 +27,7 @@ class BlockedNodes(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class ModelCheck:
     name: str
-    placed: tuple[BlockedNodes, ...]
+    blocked_nodes: tuple[BlockedNodes, ...]
     caveats: tuple[Caveat, ...]
     unchecked: frozenset[Kind]
     nodes: int
@@ -37,22 +37,22 @@ class ModelCheck:
 
     @property
     def covered(self) -> bool:
-        return not self.placed
+        return not self.blocked_nodes
 
     @property
     def blockers(self) -> tuple[Blocker, ...]:
-        return tuple(placed.blocker for placed in self.placed)
+        return tuple(one.blocker for one in self.blocked_nodes)
 
     @property
-    def labels(self) -> list[str]:
+    def missing_units(self) -> list[str]:
         """The names of the units that would cover it."""
-        return list(dict.fromkeys(placed.blocker.unit.name for placed in self.placed))
+        return list(dict.fromkeys(one.blocker.unit.name for one in self.blocked_nodes))
 
     @property
     def by_unit(self) -> list[BlockedNodes]:
         """An opset that the backend does not load comes first, and once for all of its operators."""
         merged: dict[Unit, BlockedNodes] = {}
-        for one in sorted(self.placed, key=lambda one: bool(one.blocker.unit.op)):
+        for one in sorted(self.blocked_nodes, key=lambda one: bool(one.blocker.unit.op)):
             earlier = merged.get(one.blocker.unit)
             merged[one.blocker.unit] = one._replace(nodes=one.nodes + earlier.nodes) if earlier else one
         return list(merged.values())
@@ -87,7 +87,7 @@ class Check:
     @property
     def blocked(self) -> list[ModelCheck]:
         """Those that lack the fewest units come first."""
-        return sorted((m for m in self.models if not m.covered), key=lambda model: len(model.labels))
+        return sorted((m for m in self.models if not m.covered), key=lambda model: len(model.missing_units))
 
     @property
     def with_caveats(self) -> int:
@@ -128,12 +128,12 @@ class Check:
         first: dict[str, Blocker] = {}
         alone, models, nodes = Counter[str](), Counter[str](), Counter[str]()
         for model in self.models:
-            models.update(names := model.labels)
+            models.update(names := model.missing_units)
             if len(names) == 1:
                 alone.update(names)
-            for placed in model.placed:
-                first.setdefault(name := placed.blocker.unit.name, placed.blocker)
-                nodes[name] += placed.nodes
+            for one in model.blocked_nodes:
+                first.setdefault(name := one.blocker.unit.name, one.blocker)
+                nodes[name] += one.nodes
         order = sorted(first, key=lambda name: (-alone[name], -models[name], name))
         return tuple(BlockerCount(first[name], alone[name], models[name], nodes[name]) for name in order)
 

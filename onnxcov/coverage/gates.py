@@ -101,7 +101,7 @@ def compare(
             if name in stale:
                 dropped.append(Drop(name, stale[name]))
             elif name in now and not now[name].covered:
-                dropped.append(Drop(name, f"blocked by {some_of(now[name].labels)}"))
+                dropped.append(Drop(name, f"blocked by {some_of(now[name].missing_units)}"))
             elif name not in now and wants(name):
                 dropped.append(Drop(name, unreadable.get(name, "no longer among the models")))
         entered = tuple(

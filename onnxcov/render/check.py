@@ -1,14 +1,17 @@
-"""A check for people: text and Markdown."""
+"""A check as text, Markdown, CSV, or JSON, which also serves as a baseline."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from onnxcov.base.wording import counted, share, some_of
 from onnxcov.commands.check import CheckResult
 from onnxcov.coverage.checking import Check, ModelCheck
-from onnxcov.render.check_data import check_csv, check_data
-from onnxcov.render.tables import Cell, Table, as_json, as_lines, markdown_text, table
+from onnxcov.coverage.gates import RESULT_FORMAT
+from onnxcov.coverage.support import Blocker
+from onnxcov.profiles.profile import Profile
+from onnxcov.render.scan import failures_data
+from onnxcov.render.tables import Cell, Table, as_json, as_lines, by_name, csv_table, markdown_text, table
 
 SHORT_LIST = 15
 
@@ -60,7 +63,7 @@ def _one_model(check: Check, result: CheckResult) -> Iterator[Block]:
     yield f"{model.name} on {_backend(check)}: {_verdict(model)}."
     nodes = f"Supported: {model.supported_nodes:,} of {counted(model.nodes, 'node')} ({_node_share(model)})"
     yield nodes + ("." if partitions is None else f", in {counted(partitions, 'partition')}.")
-    if model.placed:
+    if model.blocked_nodes:
         yield Table(("blocker", "reason", "nodes", "where", "detail"), _blocker_rows(model))
     if model.caveats:
         yield Table(("operator", "caveat"), model.caveats)
@@ -81,7 +84,7 @@ def _many_models(check: Check, result: CheckResult, most: int | None) -> Iterato
         yield from _cut(Table(("blocker", "reason", "alone", "models", "nodes", "detail"), ranked), most)
         blocked = check.blocked
         yield "Blocked models, the nearest first:"
-        columns = 4 if any(placed.places for model in blocked for placed in model.placed) else 3
+        columns = 4 if any(one.places for model in blocked for one in model.blocked_nodes) else 3
         groups = [(model.name, [row[:columns] for row in _blocker_rows(model)]) for model in blocked[:most]]
         yield Groups(("model", "blocker", "reason", "nodes", "where")[: columns + 1], groups)
         yield from _rest(len(blocked), most)
@@ -222,7 +225,7 @@ def _verdict(model: ModelCheck) -> str:
 
 
 def _in_brief(model: ModelCheck) -> str:
-    return _verdict(model) if model.covered else f"lacks {some_of(model.labels, 2)}"
+    return _verdict(model) if model.covered else f"lacks {some_of(model.missing_units, 2)}"
 
 
 def _node_share(model: ModelCheck) -> str:
@@ -237,3 +240,112 @@ def _cut(whole: Table, most: int | None) -> Iterator[Block]:
 def _rest(total: int, most: int | None) -> Iterator[Block]:
     if most and total > most:
         yield f"And {total - most:,} more; --all lists them."
+
+
+def check_data(result: CheckResult) -> dict[str, Any]:
+    """One shape for any number of backends: outside `backends`, covered means by all of them."""
+    models = [_model_data(verdicts, result.partitions) for verdicts in result.by_model()]
+    covered, total = result.unseen.tally({model["name"]: model["covered"] for model in models})
+    return {
+        "format": RESULT_FORMAT,
+        "corpus": result.census.title,
+        "strict": result.checks[0].strict,
+        "fold": result.rewriting.fold,
+        "lower": result.rewriting.lower,
+        "total": len(models),
+        "covered": sum(model["covered"] for model in models),
+        "gate": {"covered": covered, "total": total},
+        "backends": [_backend_data(check, result) for check in result.checks],
+        "models": models,
+        "failed": failures_data(result.census.failed),
+        "stale": [model._asdict() for model in result.stale],
+    }
+
+
+def check_csv(result: CheckResult) -> str:
+    """A row for each blocker, and one for each covered model."""
+    header = ("backend", "model", "covered", "blocker", "op", "reason", "nodes", "where", "detail")
+    rows: list[tuple[Cell, ...]] = []
+    for check in result.checks:
+        for model in check.models:
+            start = (check.profile.name, model.name, "true" if model.covered else "false")
+            if model.covered:
+                caveats = "; ".join(f"{op}: {text}" for op, text in model.caveats)
+                rows.append((*start, "", "", "", None, "", caveats))
+            for b, nodes, places in model.blocked_nodes:
+                rows.append((*start, b.unit.name, b.use.op, b.reason, nodes, "; ".join(places), b.detail))
+    return csv_table(header, rows)
+
+
+def profile_identity(profile: Profile) -> dict[str, Any]:
+    return {"name": profile.name, "title": profile.title, "source": profile.source, "date": profile.date}
+
+
+def _backend_data(check: Check, result: CheckResult) -> dict[str, Any]:
+    profile = check.profile
+    data = {
+        **profile_identity(profile),
+        "falls_back": profile.falls_back,
+        "covered": check.covered,
+        "with_caveats": check.with_caveats,
+        "only_untested": check.only_untested,
+        "through_free_constants": check.through_constant,
+        "unchecked": by_name(check.unchecked),
+        "not_in_profile": [kind.name for kind in check.unlimited],
+        "lowered": [{"op": one.op, "into": list(one.into)} for one in check.lowered],
+        "ranking": [
+            {"label": b.unit.name, "op": b.unit.op or None, "reason": b.reason}
+            | {"alone": alone, "models": models, "nodes": nodes}
+            for b, alone, models, nodes in check.ranking
+        ],
+    }
+    if change := result.changes.get(profile.name):
+        data["entered"] = list(change.entered)
+        data["dropped"] = [drop._asdict() for drop in change.dropped]
+    return data
+
+
+def _model_data(verdicts: Mapping[str, ModelCheck], partitions: Mapping[str, int]) -> dict[str, Any]:
+    first = next(iter(verdicts.values()))
+    return {
+        "name": first.name,
+        "covered": all(model.covered for model in verdicts.values()),
+        "nodes": first.nodes,
+        "blockers": [
+            {**blocker_data(blocker), "nodes": nodes, "where": list(places), "backend": backend}
+            for backend, model in verdicts.items()
+            for blocker, nodes, places in model.blocked_nodes
+        ],
+        "caveats": [
+            {"op": op, "restriction": text, "backend": backend}
+            for backend, model in verdicts.items()
+            for op, text in model.caveats
+        ],
+        "backends": {
+            backend: {
+                "covered": model.covered,
+                "supported_nodes": model.supported_nodes,
+                "partitions": partitions.get(backend),
+                "unchecked": sorted(kind.name for kind in model.unchecked),
+            }
+            for backend, model in verdicts.items()
+        },
+    }
+
+
+def blocker_data(blocker: Blocker) -> dict[str, Any]:
+    unit, use = blocker.unit, blocker.use
+    missing: dict[str, dict[str, Any]] = {
+        "version": {"version": use.version, "opset": use.opset},
+        "type": {"type": unit.value},
+        "attribute": {"attribute": unit.subject, "value": unit.value},
+    }
+    other = {key: part for key, part in (("operand", unit.subject), ("value", unit.value)) if part != ""}
+    return {
+        "op": blocker.use.op,
+        "reason": blocker.reason,
+        "label": blocker.unit.name,
+        **missing.get(blocker.reason, other),
+        "detail": blocker.detail,
+        "untested": blocker.untested,
+    }

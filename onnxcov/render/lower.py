@@ -5,10 +5,10 @@ from typing import Any
 
 from onnxcov.base.privacy import public_text
 from onnxcov.base.wording import counted, some_of
-from onnxcov.render.check_data import blocker_data
+from onnxcov.render.check import blocker_data
 from onnxcov.render.tables import Cell, as_json, as_lines, csv_table, markdown_text, table
-from onnxcov.verify.lowering import LowerResult
-from onnxcov.verify.records import Outcome
+from onnxcov.verification.lowering import LowerResult
+from onnxcov.verification.records import Outcome
 
 FORMAT_VERSION = 1
 MOST_LISTED = 3
@@ -34,7 +34,7 @@ def _rows(result: LowerResult) -> Iterator[list[Cell]]:
         yield [op, nodes, "folded", ""]
     for way, nodes in changes.lowered.items():
         yield [way.op, nodes, "lowered", f"to {', '.join(way.into) or 'nothing'}"]
-    for blocker, nodes, places in result.check.models[0].placed:
+    for blocker, nodes, places in result.check.models[0].blocked_nodes:
         yield [blocker.unit.name, nodes, "remains", "; at ".join([blocker.detail, *places[:1]])]
 
 
@@ -45,7 +45,7 @@ def _sentences(result: LowerResult) -> Iterator[str]:
     if (more := len(rewritten.changes.unfolded) - MOST_LISTED) > 0:
         yield f"Left as they were: {counted(more, 'more node')}."
     if not model.covered:
-        yield f"Not covered: {backend} still lacks {some_of(model.labels, 12)}."
+        yield f"Not covered: {backend} still lacks {some_of(model.missing_units, 12)}."
     else:
         yield f"Covered: it needs only what {backend} has."
     if restricted := sorted({caveat.op for caveat in model.caveats}):
@@ -97,7 +97,7 @@ def _data(result: LowerResult) -> dict[str, Any]:
         "unfolded": list(map(public_text, changes.unfolded)),
         "blockers": [
             {**blocker_data(blocker), "nodes": nodes, "where": list(places)}
-            for blocker, nodes, places in model.placed
+            for blocker, nodes, places in model.blocked_nodes
         ],
         "caveats": [{"op": op, "restriction": text} for op, text in model.caveats],
         "unchecked": sorted(kind.name for kind in model.unchecked),

@@ -3,7 +3,7 @@
 from onnxcov.base.wording import counted
 from onnxcov.commands.verify import VerifyResult
 from onnxcov.render.tables import as_json, as_lines, markdown_text, table
-from onnxcov.verify.records import STATUSES
+from onnxcov.verification.records import STATUSES
 
 
 def render_verify(result: VerifyResult, output_format: str) -> str:

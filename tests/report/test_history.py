@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from onnxcov.report.history import MOST_RUNS, find_trend, read_history, record
+from onnxcov.reporting.history import MOST_RUNS, find_trend, read_history, record
 from tests.places import ROOT
 from tests.report.corpora import write_backend, write_census
 

@@ -10,7 +10,7 @@ from onnx import numpy_helper
 
 from onnxcov.rewriting import replacements, rewriter, saving
 from onnxcov.rewriting.registry import all_rules
-from onnxcov.verify import lowering
+from onnxcov.verification import lowering
 from tests.models import parse, save
 from tests.places import ROOT
 from tests.runtimes.reference import run_on_runtime

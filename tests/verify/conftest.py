@@ -1,8 +1,8 @@
 import pytest
 
 from onnxcov.base.optional import is_installed
-from onnxcov.verify.records import Checkpoint, Settings
-from onnxcov.verify.single_model import verify_file
+from onnxcov.verification.records import Checkpoint, Settings
+from onnxcov.verification.single_model import verify_file
 from tests.models import parse, save
 
 

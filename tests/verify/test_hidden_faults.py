@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from onnx import numpy_helper
 
-from onnxcov.verify import on_executor
+from onnxcov.verification import on_executor
 from tests.models import chain, parse, save
 from tests.verify import faulty_kernels
 from tests.verify.test_single_model import X, store

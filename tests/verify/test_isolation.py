@@ -6,9 +6,9 @@ import pytest
 
 from onnxcov.base.workers import Lost, Pool
 from onnxcov.census.records import Model
-from onnxcov.verify import verification
-from onnxcov.verify.records import Checkpoint, Outcome, Settings
-from onnxcov.verify.verification import verify_models
+from onnxcov.verification import verification
+from onnxcov.verification.records import Checkpoint, Outcome, Settings
+from onnxcov.verification.verification import verify_models
 from tests.models import chain, parse, save
 from tests.verify import faulty_kernels
 

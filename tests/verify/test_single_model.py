@@ -7,7 +7,7 @@ from onnx import TensorProto
 
 from onnxcov.executor.interpreter import Executor
 from onnxcov.testdata.files import DataSet
-from onnxcov.verify import on_executor
+from onnxcov.verification import on_executor
 from tests.models import chain, parse, save
 from tests.verify import faulty_kernels
 from tests.verify.data_sets import write_data_set

@@ -8,8 +8,8 @@ import pytest
 from onnxcov.base.privacy import without_folders
 from onnxcov.census.loading import load_census
 from onnxcov.census.records import Model
-from onnxcov.verify.records import STATUSES, Outcome, Settings, failed_gate
-from onnxcov.verify.verification import verify_models
+from onnxcov.verification.records import STATUSES, Outcome, Settings, failed_gate
+from onnxcov.verification.verification import verify_models
 from tests.models import chain, save
 
 

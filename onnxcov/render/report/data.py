@@ -7,14 +7,14 @@ from typing import Any
 from onnxcov.base.wording import percent, some_of
 from onnxcov.census.records import Verification
 from onnxcov.coverage.checking import Check, ModelCheck
-from onnxcov.render.check_data import profile_identity
+from onnxcov.render.check import profile_identity
 from onnxcov.render.junit import Case, Outcome, Suite
 from onnxcov.render.plan import plain, plan_data
 from onnxcov.render.report.summary import limits, title
 from onnxcov.render.scan import failures_data
 from onnxcov.render.tables import Cell, by_name, csv_table
-from onnxcov.report.contents import Report
-from onnxcov.verify.records import FAILURES
+from onnxcov.reporting.contents import Report
+from onnxcov.verification.records import FAILURES
 
 FORMAT = 1
 
@@ -86,7 +86,7 @@ def _checked(model: ModelCheck) -> Case:
     if model.covered:
         return Case(model.name)
     details = dict.fromkeys(f"{blocker.unit.name}: {blocker.detail}" for blocker in model.blockers)
-    return Case(model.name, "failed", f"lacks {some_of(model.labels)}", "\n".join(details))
+    return Case(model.name, "failed", f"lacks {some_of(model.missing_units)}", "\n".join(details))
 
 
 def _verified(name: str, result: Verification) -> Case:

@@ -15,8 +15,8 @@ from onnxcov.render.report.data import backends_csv, models_csv, report_data, re
 from onnxcov.render.report.summary import backends_markdown, summary_markdown, title
 from onnxcov.render.roadmap import markdown_checklist, render_roadmap
 from onnxcov.render.tables import as_json
-from onnxcov.report.contents import Report
-from onnxcov.report.history import find_trend, record
+from onnxcov.reporting.contents import Report
+from onnxcov.reporting.history import find_trend, record
 
 MODELS_PER_MILESTONE = 20
 
@@ -53,16 +53,17 @@ def _hist(output_format: str) -> Render:
 
 def _picture(name: str, kind: str) -> Render:
     def render(report: Report) -> bytes:
-        from onnxcov.render import figures  # matplotlib is slow to import
-        from onnxcov.render.plan_chart import plan_chart
+        from onnxcov.render import charts  # matplotlib is slow to import
 
-        charts = {
-            "curve": lambda: plan_chart(report.work, figures.label(title(report), 170), report.answer.steps),
-            "hist": lambda: figures.hist_chart(report.bars, report.total),
-            "backends": lambda: figures.backends_chart(report.best_first),
-            "trend": lambda: figures.trend_chart(find_trend(report.history)),
+        draw = {
+            "curve": lambda: charts.plan_chart(
+                report.work, charts.label(title(report), 170), report.answer.steps
+            ),
+            "hist": lambda: charts.hist_chart(report.bars, report.total),
+            "backends": lambda: charts.backends_chart(report.best_first),
+            "trend": lambda: charts.trend_chart(find_trend(report.history)),
         }
-        return figures.image(charts[name](), kind)
+        return charts.image(draw[name](), kind)
 
     return render
 
@@ -84,7 +85,7 @@ _JSON = rb'\{\s*"format": \d+,\s*"title": .*\s*"corpus"'
 _PICTURES: dict[str, Requirement] = {"curve": None, "hist": None, "backends": "backends", "trend": "history"}
 _PAGE = rb'(?s)<!doctype html>.*<p class="kicker">ONNX operator coverage'
 _PLAN = rb"(?s)(\| step \||- ).*\bcovers? .* models? "
-_CHARTS = {  # by the width and resolution that `figures` gives them, and by having no author
+_CHARTS = {  # by the width and resolution that `charts` gives them, and by having no author
     "png": rb"(?s)\x89PNG.{8}IHDR\0\0\x04\x10.{17}pHYs\0\0\x13\xfe",
     "svg": rb'(?s)<\?xml.{,400} width="576pt".{,600}</dc:format>\s*</cc:Work>',
 }

@@ -23,9 +23,9 @@ from onnxcov.render.plan import (
 )
 from onnxcov.render.report.summary import findings, limits, round_share, title
 from onnxcov.render.roadmap import facts, lowerings, models_caption
-from onnxcov.report.contents import Report
-from onnxcov.report.history import Trend
-from onnxcov.report.what_if import what_if_data
+from onnxcov.reporting.contents import Report
+from onnxcov.reporting.history import Trend
+from onnxcov.reporting.what_if import what_if_data
 
 Point = tuple[float, float]
 """From the left and from the bottom, as percentages of a box, so that a chart fits any width."""

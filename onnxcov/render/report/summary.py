@@ -13,7 +13,7 @@ from onnxcov.render import check
 from onnxcov.render.plan import noun_for_steps, summary
 from onnxcov.render.roadmap import census_limits, overview
 from onnxcov.render.tables import Cell, markdown_table, markdown_text
-from onnxcov.report.contents import Report
+from onnxcov.reporting.contents import Report
 
 MAX_CHARACTERS = 60_000
 """A comment on GitHub holds 65,536, which leaves room for a few lines of the user's."""

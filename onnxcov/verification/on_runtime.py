@@ -8,8 +8,8 @@ from onnxcov.executor.interpreter import Executor
 from onnxcov.runtimes.interface import Session
 from onnxcov.testdata.comparison import outputs_difference, type_or_shape_difference, weakness
 from onnxcov.testdata.tolerances import OutputScales, ToleranceTracker, depending_on, observer_of
-from onnxcov.verify.expected import Case, Setup
-from onnxcov.verify.records import Outcome
+from onnxcov.verification.expected import Case, Setup
+from onnxcov.verification.records import Outcome
 
 
 def compare_on_runtime(session: Session, folder: Path, setup: Setup, case: Case) -> Outcome:

@@ -18,7 +18,7 @@ from onnxcov.graph.walker import walk
 from onnxcov.operators.names import operator_name
 from onnxcov.testdata.files import DataError, DataSet, check_fit, check_weights
 from onnxcov.testdata.sizes import free_dimensions, tensor_type
-from onnxcov.verify.records import Settings
+from onnxcov.verification.records import Settings
 
 Shapes = Mapping[str, tuple[int, ...]]
 

@@ -23,7 +23,7 @@ from onnxcov.runtimes.interface import RunError, RunFailed
 from onnxcov.runtimes.onnxruntime import ONNX_RUNTIME, OnnxRuntime
 from onnxcov.testdata.files import check_weights, required_inputs
 from onnxcov.testdata.sizes import dimension_names, free_dimensions
-from onnxcov.verify.records import LowerJob, Rewritten
+from onnxcov.verification.records import LowerJob, Rewritten
 
 
 def write_rewritten(job: LowerJob, staged: Path) -> Rewritten:

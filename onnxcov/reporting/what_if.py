@@ -17,8 +17,8 @@ from onnxcov.planning.solver.records import Problem
 from onnxcov.profiles.profile import Profile
 from onnxcov.profiles.units import OPERATOR, Unit
 from onnxcov.profiles.writer import profile_data
-from onnxcov.report.contents import Report
-from onnxcov.verify.records import FAILURES
+from onnxcov.reporting.contents import Report
+from onnxcov.verification.records import FAILURES
 
 _NO_BACKEND = Profile("what-if", {}, free_constants=False)
 

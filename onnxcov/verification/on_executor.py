@@ -12,16 +12,16 @@ from onnxcov.runtimes.interface import RunError
 from onnxcov.runtimes.onnxruntime import with_every_value_as_output
 from onnxcov.testdata.comparison import outputs_difference, weakness
 from onnxcov.testdata.tolerances import OutputScales, ToleranceTracker, depending_on, observer_of
-from onnxcov.verify.divergence import (
+from onnxcov.verification.divergence import (
     Divergence,
     MainGraphCheck,
     NodeComparer,
     first_divergence,
     first_divergence_alone,
 )
-from onnxcov.verify.expected import Case, ReferenceRuntime, Setup
-from onnxcov.verify.records import Outcome
-from onnxcov.verify.tested_model import TestedModel, TestedModels
+from onnxcov.verification.expected import Case, ReferenceRuntime, Setup
+from onnxcov.verification.records import Outcome
+from onnxcov.verification.tested_model import TestedModel, TestedModels
 
 RUNTIME = "ONNX Runtime"
 WRONG_EXPECTATION = "the expected outputs may be wrong"

@@ -8,8 +8,8 @@ from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.base.workers import Lost, Pool
 from onnxcov.census.records import Census, Model
 from onnxcov.coverage.checking import Check, check_census
-from onnxcov.verify.records import LowerJob, Outcome, Rewritten, Settings
-from onnxcov.verify.verification import verify_models
+from onnxcov.verification.records import LowerJob, Outcome, Rewritten, Settings
+from onnxcov.verification.verification import verify_models
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def _lower(job: LowerJob, staged: Path, pool: Pool) -> LowerResult:
 
 
 def _rewrite(arguments: tuple[LowerJob, Path]) -> Rewritten:
-    from onnxcov.verify.lower_worker import write_rewritten
+    from onnxcov.verification.lower_worker import write_rewritten
 
     return write_rewritten(*arguments)
 

@@ -20,7 +20,7 @@ from onnxcov.census.records import Model
 from onnxcov.runtimes.opening import open_runtime, pool_for, version_of
 from onnxcov.runtimes.targets import Target
 from onnxcov.sources.unpacking import ArchiveCleaner, model_file
-from onnxcov.verify.records import DEFAULT_SECONDS, Checkpoint, Outcome, Settings
+from onnxcov.verification.records import DEFAULT_SECONDS, Checkpoint, Outcome, Settings
 
 DEFAULT_POOL = Pool(seconds=DEFAULT_SECONDS)
 
@@ -119,12 +119,12 @@ def _after_loss(job: _Job, lost: Lost) -> Outcome:
 def _prepare(target: Target | None, scratch: Path) -> None:
     if target:
         open_runtime(target, scratch)
-    importlib.import_module("onnxcov.verify.single_model")
+    importlib.import_module("onnxcov.verification.single_model")
     importlib.import_module("onnxcov.executor.registry").all_kernels()
 
 
 def _work(job: _Job) -> Outcome:
-    from onnxcov.verify.single_model import verify_file
+    from onnxcov.verification.single_model import verify_file
 
     try:
         path = model_file(job.path, job.member, job.scratch.parent)

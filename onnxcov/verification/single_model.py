@@ -37,11 +37,11 @@ from onnxcov.testdata.files import (
 from onnxcov.testdata.inputs import Attempt, NoInputsError, attempts
 from onnxcov.testdata.sizes import dimension_names
 from onnxcov.testdata.tolerances import ToleranceTracker
-from onnxcov.verify.expected import Case, ReferenceRuntime, Setup
-from onnxcov.verify.on_executor import RUNTIME, compare_on_executor
-from onnxcov.verify.on_runtime import compare_on_runtime
-from onnxcov.verify.records import Checkpoint, Outcome, Settings, Status
-from onnxcov.verify.tested_model import BrokenPlanError, TestedModels
+from onnxcov.verification.expected import Case, ReferenceRuntime, Setup
+from onnxcov.verification.on_executor import RUNTIME, compare_on_executor
+from onnxcov.verification.on_runtime import compare_on_runtime
+from onnxcov.verification.records import Checkpoint, Outcome, Settings, Status
+from onnxcov.verification.tested_model import BrokenPlanError, TestedModels
 
 MAX_WEAK_ATTEMPTS = 2
 

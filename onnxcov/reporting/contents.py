@@ -13,7 +13,7 @@ from onnxcov.conformance.records import Matrix, Row
 from onnxcov.coverage.checking import Check
 from onnxcov.planning.plans import WorkPlan, steps_to_reach
 from onnxcov.planning.roadmap import Roadmap, is_weakly_verified, make_roadmap, verification_status
-from onnxcov.report.history import Run, Trend, find_trend
+from onnxcov.reporting.history import Run, Trend, find_trend
 
 USUAL_TARGET = Fraction(90, 100)
 """The point of a whole ranking that is given as its answer."""
@@ -171,7 +171,7 @@ class Report:
                 step=steps.get(model.name),
                 lacks=sorted({unit for found in model.occurrences for unit in unmet(found.use)}),
                 verification=verification_status(model),
-                lacks_on={check.profile.name: check.models[place].labels for check in self.checks},
+                lacks_on={check.profile.name: check.models[place].missing_units for check in self.checks},
             )
             for place, model in enumerate(self.census.models)
         ]
