@@ -85,7 +85,7 @@ def main() -> None:
                 [*ONNXCOV, "conform", "--on", "onnxruntime", "--cases", folder, "-j", "1"], scratch
             )
             start = clocks()
-            marks = measure(target, "", cases, scratch, Pool(1, 20)).marks
+            marks = measure(target, "", cases, scratch, Pool(1, 20)).results
             rounds.append([np.array(inside.split(), float), clocks() - start, loop, command])
     own, harness, loop, command = np.median(rounds, axis=0)
     passed = sum(mark.status == "passed" for mark in marks)

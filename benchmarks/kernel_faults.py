@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from onnxcov.executor.registry import Function, find_kernel
+from onnxcov.executor.kernels import find_kernel
+from onnxcov.executor.registry import Function
 from onnxcov.graph.loading import load_model
 from onnxcov.graph.prepare import opsets_of, prepare
 from onnxcov.operators.names import split_operator

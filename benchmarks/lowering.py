@@ -19,14 +19,14 @@ from onnxcov.planning.plans import WorkPlan, make_plan
 from onnxcov.planning.settings import PlanSettings
 from onnxcov.profiles.loading import resolve_backend
 from onnxcov.render.tables import Cell, markdown_table
-from onnxcov.rewriting.records import AS_IT_IS, Rewriting
+from onnxcov.rewriting.records import NO_REWRITING, Rewriting
 from onnxcov.verification.records import Settings
 from onnxcov.verification.verification import verify_models
 
 TARGETS = (50, 90)
 BACKENDS = ("nnapi", "coreml", "webgpu")
 REWRITINGS = (
-    *(AS_IT_IS, Rewriting("constant"), Rewriting("static")),
+    *(NO_REWRITING, Rewriting("constant"), Rewriting("static")),
     *(Rewriting(lower=True), Rewriting("static", lower=True)),
 )
 

@@ -90,7 +90,7 @@ def backend(backend: StrPath, **options: Any) -> Json:
     )
 
 
-def check(census: Census | StrPath, backend: StrPath | Iterable[StrPath], **options: Any) -> Json:
+def check(census: Census | StrPath, backend: StrPath | Iterable[StrPath] = (), **options: Any) -> Json:
     """Which models one backend covers, or each of several."""
     from onnxcov.commands.check import CheckRequest, check
     from onnxcov.render.check import render_check

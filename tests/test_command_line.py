@@ -25,7 +25,7 @@ import pytest
 
 from onnxcov.base.optional import can_fork, import_onnxruntime
 from onnxcov.cli import main
-from onnxcov.executor.registry import all_kernels
+from onnxcov.executor.kernels import all_kernels
 from onnxcov.render.wrapping import wrapped
 from tests.models import chain, parse, save
 from tests.places import ROOT

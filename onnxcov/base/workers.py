@@ -44,6 +44,10 @@ class Limits:
     memory_bytes: int | None = None
 
 
+def no_progress(_total: int, _unit: str) -> contextlib.AbstractContextManager[Callable[[int], object]]:
+    return contextlib.nullcontext(lambda _steps: None)
+
+
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
@@ -124,7 +128,7 @@ class Pool:
     seconds: float | None = None
     memory_bytes: int | None = None
     """For each worker. By default half of all memory, and 0 for no limit."""
-    progress: Progress = lambda _total, _unit: contextlib.nullcontext(lambda _steps: None)
+    progress: Progress = no_progress
     launch: Launcher = run_isolated
 
     def run(
@@ -141,7 +145,7 @@ class Pool:
         """As `run_isolated`. Progress is shown in `unit`, if any. `retry` may replace a lost job."""
         workers = min(self.workers or min(usable_cores(), MOST_WORKERS_BY_DEFAULT), len(jobs) or 1)
         limits = Limits(self.seconds, half_the_memory() if self.memory_bytes is None else self.memory_bytes)
-        with _sharing_cores(workers), (self if unit else Pool()).progress(len(jobs), unit) as advance:
+        with _sharing_cores(workers), (self.progress if unit else no_progress)(len(jobs), unit) as advance:
             while jobs:
                 results = self.launch(
                     work, jobs, workers=workers, limits=limits, prepare=prepare, fork=fork, depth=depth

@@ -1,7 +1,7 @@
 """Attributes with no fixed default: where a node leaves one out, its operands decide the value."""
 
 from onnxcov.census.records import AttributeValue, Use
-from onnxcov.operators.types import ELEMENT_TYPES
+from onnxcov.operators.types import ELEMENT_TYPES, type_number
 
 BY_WEIGHT = {
     **dict.fromkeys(("Conv", "ConvInteger", "ConvTranspose", "DeformConv"), ("kernel_shape", 1)),
@@ -38,7 +38,7 @@ def implied_values(use: Use) -> dict[str, AttributeValue | None]:
         found["axes"] = axes
     elif op in _TYPED_BY_ATTRIBUTE:
         made = use.outputs[0] if use.outputs else None
-        found[_TYPED_BY_ATTRIBUTE[op]] = ELEMENT_TYPES.index(made) + 1 if made in ELEMENT_TYPES else None
+        found[_TYPED_BY_ATTRIBUTE[op]] = type_number(made) if made in ELEMENT_TYPES else None
     elif op == "Slice" and isinstance(starts := given.get("starts"), tuple):
         found["axes"] = tuple(range(len(starts)))
     elif op in _NOT_RECORDED:

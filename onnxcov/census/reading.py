@@ -9,7 +9,7 @@ from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.census.freshness import stamp_of
 from onnxcov.census.records import ExternalData, ScanEntry
 from onnxcov.census.uses import count_uses
-from onnxcov.graph.formats import HEAD_BYTES, MAX_TEXT_BYTES, parse_text, refuse_impostor, text_format
+from onnxcov.graph.formats import HEAD_BYTES, MAX_TEXT_BYTES, parse_text, refuse_non_model, text_format
 from onnxcov.graph.nodes_only import read_nodes
 from onnxcov.graph.reader import Seekable, read_structure
 from onnxcov.graph.walker import external_files
@@ -70,7 +70,7 @@ def _external_data(model: ModelProto, folder: Path) -> ExternalData:
 
 def _read_archive(file: Seekable, size: int, infer: bool) -> list[ScanEntry]:
     if not (head := file.read(HEAD_BYTES)).startswith(_GZIP_MAGIC):
-        refuse_impostor(head)
+        refuse_non_model(head)
     file.seek(0)
     entries = {}  # as in tar, a later entry of the same name wins
     with open_archive(file, size) as members:

@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -15,7 +14,7 @@ from onnxcov.base.memory import memory_at_hand
 from onnxcov.base.privacy import without_secrets
 from onnxcov.base.sheets import SHEET_SUFFIXES
 from onnxcov.base.wording import byte_size, counted, some_of
-from onnxcov.base.workers import Limits, Lost, run_isolated, usable_cores
+from onnxcov.base.workers import Limits, Lost, Progress, no_progress, usable_cores
 from onnxcov.census import store
 from onnxcov.census.freshness import has_changed, is_gone, weights_changed
 from onnxcov.census.journal import Journal, Key
@@ -33,14 +32,12 @@ REMOTE_FILE_LIMITS = replace(FILE_LIMITS, seconds=4 * 3600)
 NOTABLE_ARCHIVE_BYTES = 100_000_000
 GONE = "gone since an earlier scan; a scan without --append forgets it"
 
-Progress = Callable[[int, str], AbstractContextManager[Callable[[int], object]]]
-
 
 @dataclass(frozen=True)
 class ScanOptions:
     jobs: int | None = None
     wants: Callable[[str], bool] = lambda _name: True
-    progress: Progress = lambda _total, _unit: nullcontext(lambda _steps: None)
+    progress: Progress = no_progress
     access: Access = field(default_factory=Access)
 
 
@@ -149,16 +146,17 @@ def read_files(
 def _run(
     jobs: list[Job], workers: int, limits: Limits
 ) -> Iterator[tuple[ModelFile, list[ScanEntry], Traffic]]:
-    while jobs:
-        again = []
-        for job, found in run_isolated(read_file, jobs, workers=workers, limits=limits, fork=True):
-            if not isinstance(found, Lost):
-                yield job.file, *found
-            elif found.kind == "crashed" and job.infer:  # onnx's shape inference can crash on odd models
-                again.append(job._replace(infer=False))
-            else:
-                yield job.file, [ScanEntry(problem=found.reason)], Traffic()
-        jobs = again
+    def retry(job: Job, lost: Lost) -> Job | None:  # onnx's shape inference can crash on odd models
+        return job._replace(infer=False) if lost.kind == "crashed" and job.infer else None
+
+    for job, found in Pool(workers, limits.seconds, limits.memory_bytes or 0).run(
+        read_file, jobs, fork=True, retry=retry
+    ):
+        yield (
+            (job.file, [ScanEntry(problem=found.reason)], Traffic())
+            if isinstance(found, Lost)
+            else (job.file, *found)
+        )
 
 
 def _announce_archives(files: Sequence[ModelFile], access: Access) -> None:

@@ -37,7 +37,7 @@ def command(request: CheckRequest, out: Destination, everything: bool) -> int:
         note(f"{out.path} is left as it was, since it is the baseline of a gate that failed.")
         out = Destination(out.format)
     out.emit(render_check(result, out.format, everything=everything))
-    checks = zip(dict.fromkeys(request.backends), result.checks, strict=True)
+    checks = zip(dict.fromkeys(request.backends), result.checks, strict=False)
     if blocked_on := [backend for backend, its in checks if its.ranking]:
         suggest(_plan_command(request, blocked_on[0], result.rewriting), "for what to add first")
     elif not request.baseline:

@@ -14,7 +14,7 @@ from onnxcov.commands.request import ARGUMENT, Console, Option, Request
 from onnxcov.profiles.profile import Profile, Status
 
 if TYPE_CHECKING:
-    from onnxcov.profiles.tables import Overrides, Reading
+    from onnxcov.profiles.tables import ImportedProfile, Overrides
 
 MOST_WARNINGS = 10
 _ROLES = ("operator", "domain", "status", "versions", "types", "restriction", "ignore")
@@ -135,7 +135,7 @@ class ImportRequest(Request):
     falls_back: Annotated[bool, Option("What the backend lacks runs on the CPU.")] = False
 
 
-def import_table(request: ImportRequest, _console: Console) -> "Reading":
+def import_table(request: ImportRequest, _console: Console) -> "ImportedProfile":
     from onnxcov.profiles.tables import Overrides
 
     stated = {
@@ -146,9 +146,9 @@ def import_table(request: ImportRequest, _console: Console) -> "Reading":
     return replace(reading, profile=replace(reading.profile, name=name, falls_back=falls_back))
 
 
-def _read(file: str, table: str | None, overrides: "Overrides") -> "Reading":
+def _read(file: str, table: str | None, overrides: "Overrides") -> "ImportedProfile":
     from onnxcov.profiles.loading import is_profile, parse_backend, split_table_name
-    from onnxcov.profiles.tables import NoTableError, Overrides, Reading, parse_table
+    from onnxcov.profiles.tables import ImportedProfile, NoTableError, Overrides, parse_table
 
     file, table = (file, table) if table else split_table_name(file)
     path = Path(file)
@@ -167,4 +167,4 @@ def _read(file: str, table: str | None, overrides: "Overrides") -> "Reading":
     opsets = {**profile.opsets, **overrides.opsets(*profile.opsets.get("", (None, None)))}
     form = "a profile" if is_profile(path, text) else "a bare list of operators"
     profile = replace(profile, source=profile.source or path.name, opsets=opsets)
-    return Reading(profile, (f"format: {form}",), tuple(warnings))
+    return ImportedProfile(profile, (f"format: {form}",), tuple(warnings))

@@ -6,7 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Annotated
 
-from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.errors import OnnxcovError, UsageError
 from onnxcov.base.parsing import parse_share
 from onnxcov.base.wording import counted, some_of
 from onnxcov.census.counting import unknown_folds_note
@@ -18,7 +18,8 @@ from onnxcov.commands.options import Backends, Fold, Jobs, Lower, Strict, file
 from onnxcov.commands.request import ARGUMENT, Console, Option
 from onnxcov.coverage.checking import Check, ModelCheck, check_census
 from onnxcov.coverage.gates import Change, Unseen, compare, failed_gates, read_baseline
-from onnxcov.rewriting.records import AS_IT_IS, Rewriting
+from onnxcov.rewriting.records import NO_REWRITING, Rewriting
+from onnxcov.runtimes.targets import files_named
 
 MOST_MODELS_NAMED = 3
 
@@ -26,7 +27,10 @@ MOST_MODELS_NAMED = 3
 @dataclass(frozen=True, kw_only=True)
 class CheckRequest(Corpus):
     models: Annotated[tuple[str, ...], Option(metavar="[MODEL...]", flags=ARGUMENT, reads=True)] = ()
-    backends: Backends
+    backends: Backends = ()
+    on: Annotated[
+        tuple[str, ...], Option("A runtime to measure on the models first, as conform does.", "RUNTIME")
+    ] = ()
     strict: Strict = False
     fail_under: Annotated[
         Fraction | None, Option("Exit 1 below this share, as in 90%.", "SHARE", parse_share, once=True)
@@ -40,6 +44,13 @@ class CheckRequest(Corpus):
     lower: Lower = False
     jobs: Jobs = None
 
+    def __post_init__(self) -> None:
+        if not self.backends and not self.on:
+            raise UsageError("give --backend, or a runtime with --on")
+
+    def files_read(self) -> Iterator[Path]:
+        yield from (*super().files_read(), *files_named(self.on))
+
 
 @dataclass(frozen=True)
 class CheckResult:
@@ -49,7 +60,7 @@ class CheckResult:
     """By backend, where there is one model and its file is at hand."""
     changes: Mapping[str, Change] = field(default_factory=dict)
     """By backend, where there is a baseline."""
-    rewriting: Rewriting = AS_IT_IS
+    rewriting: Rewriting = NO_REWRITING
     stale: Sequence[Stale] = ()
     failures: Sequence[str] = ()
     """Why each gate failed that did."""
@@ -70,6 +81,10 @@ def check(request: CheckRequest, console: Console) -> CheckResult:
     earlier = read_baseline(request.baseline) if request.baseline else None
     census = _read_models(request, console) if request.models else request.load(console)
     stale = () if request.models else _stale(census, request, console)
+    if request.on:
+        from onnxcov.commands.conform import measure_profile
+
+        profiles += tuple(measure_profile(census, on, console, jobs=request.jobs) for on in request.on)
     unseen = Unseen(census.failed, stale)
     if rewriting and (sentence := unknown_folds_note(census, request.lower)):
         console.note(sentence)

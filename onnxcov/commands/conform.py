@@ -167,7 +167,7 @@ def conform(request: ConformRequest, console: Console) -> ConformResult:
             measured = measure(target, version, suite.cases, scratch, pool)
             root = None if in_place else request.failures
             folders = keep_failures(root, suite.cases, measured, request.rerun_options)
-            unreadable = max(unreadable, sum(each.unreadable for each in measured.marks))
+            unreadable = max(unreadable, sum(each.unreadable for each in measured.results))
             columns.append(make_column(suite.cases, measured, folders))
             if path := request.profile_path(target):
                 write_profile(measured_profile(suite, measured), path)

@@ -56,7 +56,7 @@ def lower(request: LowerRequest, console: Console) -> LowerResult:
         load_backend(request.backend, console),
         request.strict,
         Rewriting(request.fold, lower=True),
-        sparingly=request.fold is None,
+        keep_supported=request.fold is None,
         dims=request.dims,
         inputs=request.inputs,
         compare=not request.no_compare,

@@ -23,11 +23,13 @@ NO_SCHEMA = "has no schema, so attributes that no case set may exist, and are un
 def measured_profile(suite: Suite, measured: Measurement) -> Profile:
     statuses: defaultdict[str, defaultdict[Use, set[Status]]] = defaultdict(lambda: defaultdict(set))
     doubts = defaultdict(list)
-    for case, mark in zip(suite.cases, measured.marks, strict=True):
-        if case.varied and mark.status != "passed":
+    for case, result in zip(suite.cases, measured.results, strict=True):
+        if case.varied and result.status != "passed":
             doubts[case.use.op].append(case.use)
-        elif not case.varied and not mark.weak:  # which speaks neither for its use nor against others like it
-            statuses[case.use.op][case.use].add(mark.status)
+        elif (
+            not case.varied and not result.weak
+        ):  # which speaks neither for its use nor against others like it
+            statuses[case.use.op][case.use].add(result.status)
     ops = dict.fromkeys([*(count.op for count in suite.untested), *(c.use.op for c in suite.cases)], UNTESTED)
     ops |= {op: _support(uses, doubts[op]) for op, uses in statuses.items()}
     name = measured.target.name

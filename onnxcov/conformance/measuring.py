@@ -41,7 +41,7 @@ class CaseResult(NamedTuple):
 class Measurement:
     target: Target
     version: str
-    marks: Sequence[CaseResult]
+    results: Sequence[CaseResult]
     """One for each case."""
     stray_crashes: int = 0
 

@@ -33,7 +33,7 @@ def make_matrix(suite: Suite, columns: Sequence[Column]) -> Matrix:
 def make_column(cases: Sequence[Case], measured: Measurement, folders: Mapping[int, str]) -> Column:
     """`folders` says where each failure is kept, by the number of its case."""
     results, problems = defaultdict(list), []
-    for number, (case, result) in enumerate(zip(cases, measured.marks, strict=True)):
+    for number, (case, result) in enumerate(zip(cases, measured.results, strict=True)):
         results[operator_of(case)].append((case, result))
         if result.status != "passed":
             problems.append(
@@ -70,7 +70,7 @@ def keep_failures(
 
     They replace the last run's. With no `root`, the cases' own folders serve.
     """
-    numbers = [number for number, result in enumerate(measured.marks) if result.status in FAULTS]
+    numbers = [number for number, result in enumerate(measured.results) if result.status in FAULTS]
     if not root:
         return {number: public_path(cases[number].folder) for number in numbers}
     home = root / measured.target.name
@@ -90,7 +90,7 @@ def rerun(target: Target, folder: str, options: str = "") -> str:
 
 
 def _files(case: Case, measured: Measurement, number: int, command: str) -> Files:
-    result = measured.marks[number]
+    result = measured.results[number]
     lines = [
         f"{result.status} on {measured.target.name} {measured.version}".rstrip(),
         result.reason,

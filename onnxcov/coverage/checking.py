@@ -12,7 +12,7 @@ from onnxcov.coverage.support import Blocker, Caveat, Verdict, is_assumed, suppo
 from onnxcov.profiles.constraints import Attributes
 from onnxcov.profiles.profile import Profile
 from onnxcov.profiles.units import TYPE, VERSION, Kind, Unit
-from onnxcov.rewriting.records import AS_IT_IS, Lowered, Rewriting
+from onnxcov.rewriting.records import NO_REWRITING, Lowered, Rewriting
 
 
 class BlockedNodes(NamedTuple):
@@ -139,7 +139,7 @@ class Check:
 
 
 def check_census(
-    census: Census, profile: Profile, strict: bool = False, rewriting: Rewriting = AS_IT_IS
+    census: Census, profile: Profile, strict: bool = False, rewriting: Rewriting = NO_REWRITING
 ) -> Check:
     uses = {occurrence.use for model in census.models for occurrence in model.occurrences}
     in_place_of = replacer(rewriting, partial(supports, profile, strict=strict))

@@ -10,7 +10,7 @@ from onnxcov.census.records import Census, Use
 from onnxcov.coverage.support import Verdict, judge, ways_to_run
 from onnxcov.profiles.profile import Profile
 from onnxcov.profiles.units import OPERATOR, TYPE, VERSION, Kind, Unit
-from onnxcov.rewriting.records import AS_IT_IS, Rewriting
+from onnxcov.rewriting.records import NO_REWRITING, Rewriting
 
 By = Literal["op", "version", "dtype"]
 
@@ -25,7 +25,7 @@ class Start:
     never: frozenset[Unit] = frozenset()
     by: By = "op"
     """The unit in which an operator that the backend lacks is written."""
-    rewriting: Rewriting = AS_IT_IS
+    rewriting: Rewriting = NO_REWRITING
 
     @cached_property
     def had_ops(self) -> frozenset[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from onnx import GraphProto, ModelProto
 
-from onnxcov.base.workers import Lost, run_isolated
+from onnxcov.base.workers import Lost, Pool
 from onnxcov.census.records import Model, Use
 from onnxcov.census.scanning import FILE_LIMITS
 from onnxcov.census.uses import node_uses
@@ -43,7 +43,9 @@ def read_outline(model: Model) -> Outline | None:
     if model.path is None or model.member:
         return None
     # onnx's shape inference can crash on odd models.
-    [(_, outline)] = run_isolated(_read, [model.path], workers=1, limits=FILE_LIMITS, fork=True)
+    [(_, outline)] = Pool(1, FILE_LIMITS.seconds, FILE_LIMITS.memory_bytes).run(
+        _read, [model.path], fork=True
+    )
     if isinstance(outline, Lost) or _uses(outline) != {occurrence.use for occurrence in model.occurrences}:
         return None
     return outline

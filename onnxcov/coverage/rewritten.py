@@ -25,11 +25,11 @@ Replacer = Callable[[Use], Replacement]
 
 def replacer(rewriting: Rewriting, supports: Supports) -> Replacer:
     """A use that has no kernel and that no lowering helps stays as it is."""
-    chooser = None
+    search = None
     if rewriting.lower:
-        from onnxcov.rewriting.lowering import Chooser
+        from onnxcov.rewriting.lowering import LoweringSearch
 
-        chooser = Chooser(rewriting, supports)
+        search = LoweringSearch(rewriting, supports)
 
     @cache
     def in_place_of(use: Use) -> Replacement:
@@ -37,8 +37,8 @@ def replacer(rewriting: Rewriting, supports: Supports) -> Replacer:
             return Replacement(
                 Counter(), frozenset([] if rewriting.folds(use.fold) else [Lowered(use.op, ())])
             )
-        if chooser and (lowering := chooser.lowering(use)):
-            return Replacement(lowering.kernels, frozenset([lowering.summary]), lowering.recipe.opset)
+        if search and (lowering := search.lowering(use)):
+            return Replacement(lowering.kernels, frozenset([lowering.summary]), lowering.replacement.opset)
         return Replacement(Counter([use]))
 
     return in_place_of

@@ -14,8 +14,9 @@ from onnx.defs import OpSchema
 
 from onnxcov.executor.bodies import body_graph
 from onnxcov.executor.errors import ExecutorError, InvalidError, NoKernelError, UnsupportedError
+from onnxcov.executor.kernels import find_kernel
 from onnxcov.executor.program import Program, Step, Trace, describe, run_program
-from onnxcov.executor.registry import Function, find_kernel
+from onnxcov.executor.registry import Function
 from onnxcov.executor.values import Array, Value
 from onnxcov.executor.weights import read_sparse, read_tensor
 from onnxcov.graph.building import type_of

@@ -12,17 +12,12 @@ A kernel's signature is its specification:
 A kernel never writes to its inputs, and may return views of them.
 """
 
-import importlib
-import pkgutil
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, TypeVar
 
-from onnxcov.executor import kernels
 from onnxcov.operators.names import split_operator
-from onnxcov.operators.schemas import all_schemas, has_body, schema_version
 
 Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)
@@ -52,7 +47,7 @@ class Kernel:
         return f"{self.file}:{self.function.__name__}"
 
 
-_REGISTERED: defaultdict[str, list[Kernel]] = defaultdict(list)
+REGISTERED: defaultdict[str, list[Kernel]] = defaultdict(list)
 
 
 def kernel(op: str, *, since: int = 1, until: int | None = None) -> Callable[[F], F]:
@@ -60,35 +55,10 @@ def kernel(op: str, *, since: int = 1, until: int | None = None) -> Callable[[F]
     last = NEWEST_OPSETS.get(split_operator(op)[0], 1) if until is None else until
 
     def register(function: F) -> F:
-        for other in _REGISTERED[op]:
+        for other in REGISTERED[op]:
             if since <= other.until and other.since <= last:
                 raise ValueError(f"{function.__name__} and {other.pointer} claim the same version of {op}")
-        _REGISTERED[op].append(Kernel(op, since, last, function))
+        REGISTERED[op].append(Kernel(op, since, last, function))
         return function
 
     return register
-
-
-@cache
-def all_kernels() -> Mapping[str, tuple[Kernel, ...]]:
-    """Every operator that has kernels, with them, oldest first."""
-    for module in pkgutil.iter_modules(kernels.__path__):
-        importlib.import_module(f"{kernels.__name__}.{module.name}")
-    return {op: tuple(sorted(found, key=lambda k: k.since)) for op, found in sorted(_REGISTERED.items())}
-
-
-@cache
-def find_kernel(op: str, opset: int | None) -> Kernel | None:
-    """The kernel for the version of the operator that an opset resolves to."""
-    version = schema_version(op, opset) or 1
-    return next((k for k in all_kernels().get(op, ()) if k.since <= version <= k.until), None)
-
-
-@cache
-def body_versions() -> Mapping[str, tuple[int, ...]]:
-    """The schema versions that have no kernel and run through their function body, by operator."""
-    found = {
-        op: tuple(s.since_version for s in schemas if has_body(s) and not find_kernel(op, s.since_version))
-        for op, schemas in all_schemas().items()
-    }
-    return {op: versions for op, versions in found.items() if versions}

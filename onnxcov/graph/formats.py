@@ -34,7 +34,7 @@ _NOT_MODELS = (
 )
 
 
-def refuse_impostor(head: bytes) -> None:
+def refuse_non_model(head: bytes) -> None:
     """Raise if the first bytes show one of the things that people mistake for a model."""
     for pattern, cause in _NOT_MODELS:
         if re.match(pattern, head):
@@ -56,7 +56,7 @@ def parse_binary(content: bytes) -> ModelProto:
 
 
 def parse_text(content: bytes, format_name: str) -> ModelProto:
-    refuse_impostor(content[:HEAD_BYTES])
+    refuse_non_model(content[:HEAD_BYTES])
     if len(content) > MAX_TEXT_BYTES:
         raise ModelError(f"larger than the limit of {MAX_TEXT_BYTES >> 20} MB for text; save it as .onnx")
     try:

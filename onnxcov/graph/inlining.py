@@ -113,7 +113,7 @@ class _Inliner:
         if any(_key(node) in self.functions for node in graph.node):
             del graph.node[:]
             graph.node.extend(nodes)
-            tell_nodes_apart(graph.node)
+            make_node_names_unique(graph.node)
 
     def _inlined(self, nodes: Iterable[NodeProto], depth: int) -> Iterator[NodeProto]:
         if depth > MAX_CALL_DEPTH:
@@ -178,7 +178,7 @@ def _nodes_in(graph: GraphProto) -> Iterator[NodeProto]:
     return (site.node for site in walk(graph))
 
 
-def tell_nodes_apart(nodes: Iterable[NodeProto]) -> None:
+def make_node_names_unique(nodes: Iterable[NodeProto]) -> None:
     """ONNX Runtime refuses two nodes of one name, which inlining easily makes."""
     taken, serials = set[str](), Counter[str]()
     for node in nodes:

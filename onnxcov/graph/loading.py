@@ -5,7 +5,7 @@ from pathlib import Path
 from onnx import GraphProto, ModelProto, NodeProto
 
 from onnxcov.base.errors import ModelError, cause_of
-from onnxcov.graph.formats import HEAD_BYTES, parse_binary, parse_text, refuse_impostor, text_format
+from onnxcov.graph.formats import HEAD_BYTES, parse_binary, parse_text, refuse_non_model, text_format
 from onnxcov.graph.neighbours import Neighbours
 from onnxcov.graph.reader import read_structure
 from onnxcov.graph.walker import subgraphs
@@ -24,7 +24,7 @@ def load_model(path: Path) -> ModelProto:
         raise ModelError(cause_of(error)) from None
     if format_name := text_format(path.name):
         return parse_text(content, format_name)
-    refuse_impostor(content[:HEAD_BYTES])
+    refuse_non_model(content[:HEAD_BYTES])
     return parse_binary(content)
 
 

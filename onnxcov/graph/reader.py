@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 from onnx import ModelProto, TensorProto
 
 from onnxcov.base.errors import ModelError
-from onnxcov.graph.formats import HEAD_BYTES, parse_binary, refuse_impostor
+from onnxcov.graph.formats import HEAD_BYTES, parse_binary, refuse_non_model
 
 VARINT, FIXED64, LENGTH_DELIMITED, FIXED32 = 0, 1, 2, 5
 SHORT_FIELDS = -1
@@ -184,7 +184,7 @@ def read_structure(file: Seekable, size: int) -> ModelProto:
 
 
 def read_wire(wire: Wire) -> ModelProto:
-    refuse_impostor(wire.take(0, min(HEAD_BYTES, wire.size)))
+    refuse_non_model(wire.take(0, min(HEAD_BYTES, wire.size)))
     try:
         structure = _without_weights(wire, "model", 0, wire.size, depth=0)
     except TruncatedError as error:

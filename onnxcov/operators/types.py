@@ -45,3 +45,8 @@ def is_value_type(text: str) -> bool:
     if not _VALUE_TYPE.fullmatch(text) or text.count("(") != text.count(")"):
         return False
     return all(word in ELEMENT_TYPES for word in re.findall(r"\b\w++(?!\()", text))
+
+
+def type_number(element: str) -> int:
+    """As in TensorProto.DataType."""
+    return ELEMENT_TYPES.index(element) + 1

@@ -13,9 +13,17 @@ from onnxcov.coverage.needs import Need, Needs, find_needs
 from onnxcov.coverage.rewritten import Replacement, replace_all, replacer
 from onnxcov.planning.amounts import weigh, with_costs
 from onnxcov.planning.settings import PlanSettings
-from onnxcov.planning.solver.records import STRATEGIES, Choice, Demand, FrontierPoint, Plan, Problem, Strategy
+from onnxcov.planning.solver.records import (
+    STRATEGIES,
+    Choice,
+    FrontierPoint,
+    ModelNeeds,
+    Plan,
+    Problem,
+    Strategy,
+)
 from onnxcov.profiles.units import Kind, Unit
-from onnxcov.rewriting.records import AS_IT_IS, Kernels, Lowered
+from onnxcov.rewriting.records import NO_REWRITING, Kernels, Lowered
 
 
 @dataclass(frozen=True)
@@ -153,7 +161,7 @@ class WorkPlan:
         """The covered models that the plan's kernels cannot run as they are."""
         if not self.settings.rewriting:
             return ()
-        plain = find_needs(self.census, replace(self.settings, rewriting=AS_IT_IS)).of
+        plain = find_needs(self.census, replace(self.settings, rewriting=NO_REWRITING)).of
         lacking = {use for use, needs in plain.items() if not all(map(self.met_by, needs))}
         return tuple(m.name for m in self.covered_models if any(o.use in lacking for o in m.occurrences))
 
@@ -230,7 +238,7 @@ def _problem(census: Census, settings: PlanSettings, needs: Needs) -> Problem:
         return units, frozenset(Choice(name, others) for name, others in ways if others)
 
     models = tuple(
-        Demand(
+        ModelNeeds(
             model.name,
             *demands(frozenset([place_of[occurrence.use] for occurrence in model.occurrences])),
             weight=weight,

@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import cache
 
 from onnxcov.census.records import Model, Use
-from onnxcov.executor.registry import all_kernels, find_kernel
+from onnxcov.executor.kernels import all_kernels, find_kernel
 from onnxcov.operators.families import family_of
 from onnxcov.planning.plans import WorkPlan
 from onnxcov.planning.settings import PlanSettings

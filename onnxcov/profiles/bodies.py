@@ -12,7 +12,7 @@ from onnxcov.executor.bodies import body_graph
 from onnxcov.graph.building import build_model
 from onnxcov.operators.names import split_operator
 from onnxcov.operators.schemas import find_schema, schema_version
-from onnxcov.operators.types import ELEMENT_TYPES
+from onnxcov.operators.types import ELEMENT_TYPES, type_number
 
 
 @lru_cache(maxsize=1 << 14)
@@ -60,9 +60,7 @@ def body_opsets(schema: OpSchema) -> list[int]:
 def _tensor_type(name: str | None, rank: int | None) -> TypeProto:
     if name is None or name not in ELEMENT_TYPES:
         return TypeProto()
-    return helper.make_tensor_type_proto(
-        ELEMENT_TYPES.index(name) + 1, None if rank is None else [None] * rank
-    )
+    return helper.make_tensor_type_proto(type_number(name), None if rank is None else [None] * rank)
 
 
 def _node(use: Use, schema: OpSchema, inputs: tuple[str | None, ...]) -> NodeProto:

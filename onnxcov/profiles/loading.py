@@ -68,7 +68,7 @@ def _builtin(name: str, part: str) -> Profile:
 
 @cache
 def _executor_profile() -> Profile:
-    from onnxcov.executor.registry import all_kernels, body_versions
+    from onnxcov.executor.kernels import all_kernels, body_versions
 
     ops = {}
     for op in sorted({*all_kernels(), *body_versions()}):

@@ -28,7 +28,7 @@ class Lowering:
     """A replacement, with the lowering of each step that has no kernel either."""
 
     op: str
-    recipe: Replacement
+    replacement: Replacement
     inner: tuple["Lowering | None", ...]
     kernels: Counter[Use]
     """The uses that run in the end, with their nodes."""
@@ -38,7 +38,7 @@ class Lowering:
         return Lowered(self.op, tuple(sorted({use.op for use in self.kernels})))
 
 
-class Chooser:
+class LoweringSearch:
     """Finds the lowering that runs the fewest nodes, on the kernels that there are."""
 
     def __init__(self, rewriting: Rewriting, supports: Supports) -> None:

@@ -42,7 +42,7 @@ class Rewriting:
         return " ".join(fold + ["--lower"] * self.lower)
 
 
-AS_IT_IS = Rewriting()
+NO_REWRITING = Rewriting()
 
 
 @dataclass(frozen=True)

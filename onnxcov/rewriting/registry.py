@@ -8,11 +8,9 @@ A rule's signature is its first precondition, as a kernel's is:
 - it returns the first output, or a list of them; a node whose other outputs are read is not lowered.
 """
 
-import importlib
 import inspect
-import pkgutil
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
@@ -23,13 +21,12 @@ from onnxcov.census.attributes import default_attributes
 from onnxcov.census.records import OMITTED, AttributeValue, Use
 from onnxcov.operators.schemas import find_schema
 from onnxcov.operators.types import ELEMENT_TYPES
-from onnxcov.rewriting import rules
 from onnxcov.rewriting.builder import FLOATS_16, UNKNOWN, Builder, Declined, Source, Value, require
 
 Rule = Callable[..., Value | Sequence[Value | None]]
 R = TypeVar("R", bound=Rule)
 
-_REGISTERED: defaultdict[str, list[Rule]] = defaultdict(list)
+REGISTERED: defaultdict[str, list[Rule]] = defaultdict(list)
 _signature = cache(inspect.signature)
 Expansion = Callable[[Builder, list[Value | None]], Sequence[Value | None]]
 
@@ -45,17 +42,10 @@ def rule(*ops: str) -> Callable[[R], R]:
 
     def register(function: R) -> R:
         for op in ops:
-            _REGISTERED[op].append(function)
+            REGISTERED[op].append(function)
         return function
 
     return register
-
-
-@cache
-def all_rules() -> Mapping[str, tuple[Rule, ...]]:
-    for module in pkgutil.iter_modules(rules.__path__):
-        importlib.import_module(f"{rules.__name__}.{module.name}")
-    return {op: tuple(found) for op, found in sorted(_REGISTERED.items())}
 
 
 def call(function: Rule, builder: Builder, operands: Sequence[Value | None]) -> Sequence[Value | None]:

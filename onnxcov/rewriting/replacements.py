@@ -26,7 +26,8 @@ from onnxcov.rewriting.builder import (
     require,
     type_number,
 )
-from onnxcov.rewriting.registry import all_rules, call, in_enough_precision, operands_of
+from onnxcov.rewriting.registry import call, in_enough_precision, operands_of
+from onnxcov.rewriting.rules import all_rules
 
 BODY = "function body"
 

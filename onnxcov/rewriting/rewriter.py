@@ -21,14 +21,14 @@ from onnxcov.executor.values import Array
 from onnxcov.executor.weights import read_tensor
 from onnxcov.graph.folding import FIRST_IR_WITH_OVERRIDES
 from onnxcov.graph.inference import with_inferred_types
-from onnxcov.graph.inlining import tell_nodes_apart
+from onnxcov.graph.inlining import make_node_names_unique
 from onnxcov.graph.prepare import opsets_of, prepare
 from onnxcov.graph.reader import read_structure
 from onnxcov.graph.walker import all_graphs, given_names, made_names, needed_names, subgraphs, walk
 from onnxcov.operators.names import operator_name
 from onnxcov.rewriting.builder import Precomputed, Source, numpy_type
 from onnxcov.rewriting.evaluation import Evaluator, taken_branch
-from onnxcov.rewriting.lowering import Chooser, Lowering
+from onnxcov.rewriting.lowering import Lowering, LoweringSearch
 from onnxcov.rewriting.opsets import move_to_opset_10
 from onnxcov.rewriting.records import Changes, Lowered, Rewriting, Supports
 from onnxcov.rewriting.renaming import make_unique, rename
@@ -45,13 +45,13 @@ def rewrite(
     supports: Supports | None = None,
     shapes: Mapping[str, Sequence[int]] | None = None,
     *,
-    sparingly: bool = False,
+    keep_supported: bool = False,
     compact: bool = False,
 ) -> Changes:
     """In place. `folder` holds the external data, to which the tensors that stay still refer.
 
     Without `supports`, there is a kernel for everything. With `--fold static`, the inputs get the `shapes`.
-    `sparingly` leaves a node that could fold as it is, if there is a kernel for it. `compact` runs
+    `keep_supported` leaves a node that could fold as it is, if there is a kernel for it. `compact` runs
     or lowers a node, where it can, that would fold to far more bytes than it reads.
     """
     uses = _uses_as_scanned(model)
@@ -59,7 +59,9 @@ def rewrite(
     if rewriting.fold == "static":
         _fix_inputs(model.graph, shapes or {})
     _upgrade_ir_version(model)
-    rewriter = _Rewriter(model, uses, folder, rewriting, supports or (lambda _: True), sparingly, compact)
+    rewriter = _Rewriter(
+        model, uses, folder, rewriting, supports or (lambda _: True), keep_supported, compact
+    )
     rewriter.rewrite_graph(model.graph)
     if rewriter.opset > opsets_of(model).get("", 0):
         move_to_opset_10(model, rewriter.names)
@@ -130,19 +132,19 @@ class _Rewriter:
         folder: Path | None,
         rewriting: Rewriting,
         supports: Supports,
-        sparingly: bool,
+        keep_supported: bool,
         compact: bool,
     ) -> None:
         self.names, self.tally = make_unique(model.graph), _Tally()
         self.opset = opsets_of(model).get("", 0)
         self._folder, self._rewriting, self._supports, self._compact = folder, rewriting, supports, compact
-        self._stays: Supports = supports if sparingly else lambda _: False
+        self._stays: Supports = supports if keep_supported else lambda _: False
         self._uses = {tuple(s.node.output): use for s, use in zip(walk(model.graph), uses, strict=True)}
         drop_redefined_constants(model)
         if dropped := len(uses) - sum(1 for _ in walk(model.graph)):
             self.tally.folded["Constant"] += dropped
             prepare(model)  # the definition that is left may stand after its readers
-        self._chooser, self._evaluator = Chooser(rewriting, supports), Evaluator(model, folder)
+        self._chooser, self._evaluator = LoweringSearch(rewriting, supports), Evaluator(model, folder)
         self._batch_of_one = Evaluator(model, folder, free=1)
         self._folded: set[str] = set()
 
@@ -179,7 +181,7 @@ class _Rewriter:
             return None
         entries = list(self._steps(node, lowering))
         self.tally.lowered[lowering.summary] += 1
-        self.opset = max(self.opset, lowering.recipe.opset or 0)
+        self.opset = max(self.opset, lowering.replacement.opset or 0)
         return entries
 
     def _branch_of(self, node: NodeProto, home: GraphProto) -> list[_Entry]:
@@ -218,7 +220,7 @@ class _Rewriter:
             return None
 
     def _steps(self, node: NodeProto, lowering: Lowering) -> Iterator[_Entry]:
-        replacement, stem = lowering.recipe, node.name or "".join(node.output[:1])
+        replacement, stem = lowering.replacement, node.name or "".join(node.output[:1])
         actual = {"": ""} | {f"input {place}": name for place, name in enumerate(node.input)}
         actual |= {f"output {place}": name for place, name in enumerate(node.output)}
         computed = {
@@ -297,7 +299,7 @@ def _finish(graph: GraphProto, entries: Sequence[_Entry], evaluator: Evaluator, 
     del graph.node[:]
     graph.node.extend(nodes)
     rename(graph, new_names)
-    tell_nodes_apart(graph.node)
+    make_node_names_unique(graph.node)
     _drop_unread(graph, {new_names.get(name, name) for name in read} | {value.name for value in graph.input})
 
 

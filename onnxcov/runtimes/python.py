@@ -15,7 +15,7 @@ import onnx
 from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.executor.errors import NoKernelError, UnsupportedError
 from onnxcov.executor.interpreter import Executor
-from onnxcov.executor.registry import all_kernels
+from onnxcov.executor.kernels import all_kernels
 from onnxcov.executor.values import Value
 from onnxcov.runtimes.interface import Feeds, ModelSource, NotSupported, Run, RunError, Runtime
 

@@ -18,7 +18,7 @@ from onnxcov.base.privacy import public_text
 from onnxcov.base.workers import Lost, Pool
 from onnxcov.census.freshness import has_changed
 from onnxcov.census.records import Model, Use
-from onnxcov.executor.registry import all_kernels
+from onnxcov.executor.kernels import all_kernels
 from onnxcov.sources.unpacking import ArchiveCleaner
 from onnxcov.testcases.choosing import Group, Signature, by_combination, choose, lacks_inner_axis, weighted
 from onnxcov.testcases.cutting import Cut, Job, confirm, cut, survey
@@ -152,7 +152,7 @@ def _absence(model: Model) -> str:
 
 def _untested(models: Sequence[Model], cases: Sequence[Case], cutting: CutOptions) -> tuple[Count, ...]:
     nodes: Counter[tuple[str, int | None]] = Counter()
-    for use, count, _ in (occurrence for model in models for occurrence in model.occurrences):
+    for use, count, *_ in (occurrence for model in models for occurrence in model.occurrences):
         if cutting.ops is None or use.op in cutting.ops:
             nodes[use.op, use.version] += count
     for case in cases:

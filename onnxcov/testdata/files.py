@@ -29,7 +29,7 @@ from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.base.wording import byte_size, counted, some_of
 from onnxcov.executor.values import Value
 from onnxcov.executor.weights import check_stored, read_tensor
-from onnxcov.graph.formats import HEAD_BYTES, refuse_impostor
+from onnxcov.graph.formats import HEAD_BYTES, refuse_non_model
 from onnxcov.graph.walker import all_tensors, stored_names
 
 MAX_DATA_BYTES = 2 << 30
@@ -227,7 +227,7 @@ def _content(file: Path) -> bytes:
             raise DataError(f"not a file of at most {byte_size(MAX_DATA_BYTES)}")
         content = file.read_bytes()
         if content:
-            refuse_impostor(content[:HEAD_BYTES])
+            refuse_non_model(content[:HEAD_BYTES])
     except (OSError, ModelError) as error:
         raise DataError(f"{_short(file)}: {cause_of(error).replace('the model', 'the data')}") from None
     return content

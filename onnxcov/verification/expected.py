@@ -18,7 +18,7 @@ class ReferenceRuntime:
     """`absence` says why ONNX Runtime cannot be asked about this model; it is empty while it can."""
 
     def __init__(self, model: Path | ModelProto, folder: Path, checkpoint: Checkpoint, absence: str) -> None:
-        self._model, self._folder, self._logbook = model, folder, checkpoint
+        self._model, self._folder, self._checkpoint = model, folder, checkpoint
         self._session: Session | None = None
         self.absence = absence
         self.finds_it_invalid = False
@@ -28,7 +28,7 @@ class ReferenceRuntime:
         """Raises RunError, with a whole clause for its message."""
         if not self.absence and not self._session:
             try:
-                with self._logbook.inside("reference"):
+                with self._checkpoint.inside("reference"):
                     self._session = exact_session(self._model, self._folder)
             except OnnxcovError as refusal:  # also an installed runtime that cannot be imported
                 self.absence = f"ONNX Runtime refuses the model: {refusal}"
@@ -36,7 +36,7 @@ class ReferenceRuntime:
         if not self._session:
             raise RunError(self.absence)
         try:
-            with self._logbook.inside("reference"):
+            with self._checkpoint.inside("reference"):
                 return self._session.run(feeds)
         except RunError as refusal:
             raise RunError(f"ONNX Runtime fails on these inputs: {refusal}") from None
@@ -45,11 +45,11 @@ class ReferenceRuntime:
         self, model: ModelProto, feeds: Mapping[str, Value], folder: Path | None = None
     ) -> dict[str, Value]:
         """For a model made from this one. `folder` has its external data, if that is elsewhere."""
-        return ReferenceRuntime(model, folder or self._folder, self._logbook, self.absence).outputs(feeds)
+        return ReferenceRuntime(model, folder or self._folder, self._checkpoint, self.absence).outputs(feeds)
 
     def release(self) -> None:
         """Frees the loaded model's memory, until it is next needed."""
-        with self._logbook.inside("reference"):
+        with self._checkpoint.inside("reference"):
             self._session = None
 
 

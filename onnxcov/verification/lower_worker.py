@@ -14,7 +14,7 @@ from onnxcov.census.records import Model, Occurrence
 from onnxcov.census.uses import count_uses
 from onnxcov.coverage.support import supports
 from onnxcov.graph.loading import load_model, load_structure
-from onnxcov.rewriting.lowering import Chooser
+from onnxcov.rewriting.lowering import LoweringSearch
 from onnxcov.rewriting.opsets import drop_unused_domains, require_one_opset
 from onnxcov.rewriting.records import Rewriting, Supports
 from onnxcov.rewriting.rewriter import rewrite
@@ -34,7 +34,9 @@ def write_rewritten(job: LowerJob, staged: Path) -> Rewritten:
     dimensions = frozenset(dimension_names(required_inputs(model.graph)))
     shapes = _fixed_shapes(model.graph, job.dims) if job.rewriting.fold == "static" else {}
     has_kernel = partial(supports, job.profile, strict=job.strict)
-    changes = rewrite(model, folder, job.rewriting, has_kernel, shapes, sparingly=job.sparingly, compact=True)
+    changes = rewrite(
+        model, folder, job.rewriting, has_kernel, shapes, keep_supported=job.keep_supported, compact=True
+    )
     require_one_opset(model)
     drop_unused_domains(model)
     save(model, folder, staged)
@@ -42,8 +44,8 @@ def write_rewritten(job: LowerJob, staged: Path) -> Rewritten:
     _spare_other_data(job.target, staged)
     refusal = _new_refusal(job.source, staged) if job.compare and is_installed("onnxruntime") else ""
     after = count_uses(load_structure(staged))
-    again = Chooser(job.rewriting, has_kernel)
-    again_helps = any(again.lowering(use) for use, _, _ in after if not has_kernel(use))
+    again = LoweringSearch(job.rewriting, has_kernel)
+    again_helps = any(again.lowering(use) for use, *_ in after if not has_kernel(use))
     static_helps = _static_helps(job, after, has_kernel)
     models = Model(job.source.name, before, "full"), Model(job.target.name, after, "full")
     return Rewritten(*models, changes, dimensions, again_helps, static_helps, refusal)
@@ -51,9 +53,9 @@ def write_rewritten(job: LowerJob, staged: Path) -> Rewritten:
 
 def _static_helps(job: LowerJob, after: tuple[Occurrence, ...], has_kernel: Supports) -> bool:
     static = Rewriting("static", lower=True)
-    chooser = Chooser(static, has_kernel)
-    left = (use for use, _, _ in after if not has_kernel(use) and job.rewriting != static)
-    return any(use.fold == "static" or chooser.lowering(use) for use in left)
+    search = LoweringSearch(static, has_kernel)
+    left = (use for use, *_ in after if not has_kernel(use) and job.rewriting != static)
+    return any(use.fold == "static" or search.lowering(use) for use in left)
 
 
 def _new_refusal(original: Path, rewritten: Path) -> str:

@@ -14,7 +14,7 @@ from onnxcov.base.files import write_file
 from onnxcov.base.wording import counted
 from onnxcov.census.records import Model, Verification
 from onnxcov.profiles.profile import Profile
-from onnxcov.rewriting.records import AS_IT_IS, Changes, Rewriting, Supports
+from onnxcov.rewriting.records import NO_REWRITING, Changes, Rewriting, Supports
 from onnxcov.runtimes.targets import Target
 
 Status = Literal[
@@ -51,7 +51,7 @@ class Settings:
     use_runtime: bool = True
     overrides: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     """Other kernels for some operators. Workers must be able to import them."""
-    rewriting: Rewriting = AS_IT_IS
+    rewriting: Rewriting = NO_REWRITING
     """The executor runs the model so rewritten. The expected outputs stay the original's."""
     supports: Supports | None = None
     """The uses that the rewrite may leave as they are."""
@@ -101,7 +101,7 @@ class LowerJob:
     profile: Profile
     strict: bool
     rewriting: Rewriting
-    sparingly: bool
+    keep_supported: bool
     dims: Mapping[str, int]
     inputs: Path | None = None
     compare: bool = True

@@ -120,7 +120,7 @@ def _prepare(target: Target | None, scratch: Path) -> None:
     if target:
         open_runtime(target, scratch)
     importlib.import_module("onnxcov.verification.single_model")
-    importlib.import_module("onnxcov.executor.registry").all_kernels()
+    importlib.import_module("onnxcov.executor.kernels").all_kernels()
 
 
 def _work(job: _Job) -> Outcome:

@@ -200,3 +200,10 @@ def test_fold_and_lower(cli):
     assert lowered["backends"][0]["lowered"] == [{"op": "Sum", "into": ["Add"]}]
     assert "Counted as rewritten (--lower)" in cli("check", "m.onnx", "-b", "npu.txt", "--lower").out
     assert "cannot tell" in cli("check", "--census", "zoo", "-b", "npu.txt", "--fold").err
+
+
+def test_a_runtime_is_measured_in_place_of_a_backend(cli):
+    save(chain("Relu", "Neg"), "m.onnx")
+    result = cli("check", "m.onnx", "--on", "executor", "--format", "json")
+    assert (result.code, result.json["covered"], result.json["backends"][0]["name"]) == (0, 1, "executor")
+    assert cli("check", "m.onnx").refused("--backend")

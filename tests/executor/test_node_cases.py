@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 from onnxcov.executor.interpreter import Executor
-from onnxcov.executor.registry import all_kernels, body_versions
+from onnxcov.executor.kernels import all_kernels, body_versions
 from onnxcov.operators.schemas import all_schemas
 from tests.executor.exclusions import EXCLUDED, INEXACT_BODIES
 from tests.executor.node_cases import load_cases

@@ -10,7 +10,8 @@ import pytest
 from onnx import helper
 
 from onnxcov.executor import registry
-from onnxcov.executor.registry import all_kernels, body_versions, find_kernel, kernel
+from onnxcov.executor.kernels import all_kernels, body_versions, find_kernel
+from onnxcov.executor.registry import kernel
 from onnxcov.operators.families import family_of
 from onnxcov.operators.names import split_operator
 from onnxcov.operators.schemas import all_schemas

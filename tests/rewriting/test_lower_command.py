@@ -9,7 +9,7 @@ import pytest
 from onnx import numpy_helper
 
 from onnxcov.rewriting import replacements, rewriter, saving
-from onnxcov.rewriting.registry import all_rules
+from onnxcov.rewriting.rules import all_rules
 from onnxcov.verification import lowering
 from tests.models import parse, save
 from tests.places import ROOT
@@ -84,7 +84,7 @@ def test_a_result_that_onnx_runtime_refuses_fails(lower, monkeypatch):
         for node in nodes:
             node.name = "twin"
 
-    monkeypatch.setattr(rewriter, "tell_nodes_apart", with_one_name)
+    monkeypatch.setattr(rewriter, "make_node_names_unique", with_one_name)
     save(dense(), "in.onnx")
     done = lower("in.onnx", "-o", "out.onnx")
     assert done.code == 1 and "refuses the result" in done.out

@@ -9,7 +9,7 @@ from onnxcov.census.records import Use
 from onnxcov.census.uses import count_uses
 from onnxcov.operators.schemas import find_schema
 from onnxcov.operators.types import ELEMENT_TYPES
-from onnxcov.rewriting.lowering import Alternatives, Chooser
+from onnxcov.rewriting.lowering import Alternatives, LoweringSearch
 from onnxcov.rewriting.records import Rewriting
 from onnxcov.rewriting.replacements import replacements_for
 from tests.models import parse, save
@@ -140,7 +140,7 @@ def test_two_operators_cannot_stand_in_for_each_other():
     assert Alternatives(LOWER, lambda use: {frozenset([use.op])}).clauses(use) == {
         frozenset(["Greater", "Less"])
     }
-    assert Chooser(LOWER, lambda use: False).lowering(use) is None
+    assert LoweringSearch(LOWER, lambda use: False).lowering(use) is None
 
 
 @pytest.mark.parametrize("op", sorted(SAMPLERS))
@@ -153,7 +153,7 @@ def test_the_planner_counts_a_use_as_met_exactly_when_the_rewriter_finds_a_way(o
         units = sorted({op}.union(*clauses) - {op})
         for share in (0.3, 0.6, 0.8, 0.9, 1.0):
             written = {unit for unit in units if rng.random() < share}
-            way = Chooser(LOWER, lambda use, written=written: use.op in written).lowering(use)
+            way = LoweringSearch(LOWER, lambda use, written=written: use.op in written).lowering(use)
             assert (LOWER.drops(use) or bool(way)) == all(clause & written for clause in clauses)
 
 

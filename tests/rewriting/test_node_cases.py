@@ -6,8 +6,8 @@ import onnx
 from onnxcov.executor.interpreter import Executor
 from onnxcov.operators.schemas import all_schemas, has_body
 from onnxcov.rewriting.records import Rewriting
-from onnxcov.rewriting.registry import all_rules
 from onnxcov.rewriting.rewriter import rewrite
+from onnxcov.rewriting.rules import all_rules
 from onnxcov.testdata.comparison import Tolerance, difference, narrowest
 from tests.executor.exclusions import EXCLUDED, INEXACT_BODIES
 from tests.executor.test_node_cases import cases  # noqa: F401

@@ -230,7 +230,7 @@ def test_sparingly_leaves_what_the_backend_can_run():
     model = parse(
         "g (float[3] x) => (float[3] y) <float[3] w = {1, 2, 3}> { a = Sin(w)  b = Abs(a)  y = Add(x, b) }"
     )
-    changes = rewrite(model, None, LOWER, lambda use: use.op != "Sin", sparingly=True)
+    changes = rewrite(model, None, LOWER, lambda use: use.op != "Sin", keep_supported=True)
     assert (ops_of(model), changes.folded) == (["Abs", "Add"], {"Sin": 1})
 
 

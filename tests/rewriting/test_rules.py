@@ -12,9 +12,9 @@ from onnxcov.census.uses import count_uses
 from onnxcov.operators.names import split_operator
 from onnxcov.rewriting import lowering
 from onnxcov.rewriting.records import Rewriting
-from onnxcov.rewriting.registry import all_rules
 from onnxcov.rewriting.replacements import BODY, replacements_for
 from onnxcov.rewriting.rewriter import rewrite
+from onnxcov.rewriting.rules import all_rules
 from onnxcov.runtimes.interface import NotSupported, RunError
 from onnxcov.testdata.comparison import Tolerance, difference, narrowest
 from tests.rewriting.samples import SAMPLERS, Draw, Stored
@@ -99,7 +99,7 @@ def lowered_cases(op, rule, monkeypatch, seeds=range(MOST_DRAWS), draw=Draw):
         model, feeds, level = draw_model(op, seed, draw)
         [(use, nodes, _)] = [found for found in count_uses(copy_of(model)) if found.use.op == op]
         rewriting = Rewriting(level, lower=True)
-        if way := lowering.Chooser(rewriting, supports).lowering(use):
+        if way := lowering.LoweringSearch(rewriting, supports).lowering(use):
             after = copy_of(model)
             rewrite(after, None, rewriting, supports, {name: feed.shape for name, feed in feeds.items()})
             yield model, after, feeds, [(kernel, nodes * count) for kernel, count in way.kernels.items()]
@@ -149,5 +149,7 @@ def test_what_is_said_of_bare_counts_holds_for_real_nodes(op):
         for blind in (*replacements_for(Use(op, use.opset, use.version)), *replacements_for(Use(op))):
             ops = {step.use.op for step in blind.steps if not rewriting.drops(step.use)}
             ops |= {"Cast"} if use.dtype == "float16" else set()
-            chooser = lowering.Chooser(rewriting, lambda inner, ops=ops: inner.op in ops | {"Identity"})
+            chooser = lowering.LoweringSearch(
+                rewriting, lambda inner, ops=ops: inner.op in ops | {"Identity"}
+            )
             assert op in ops or rewriting.drops(use) or chooser.lowering(use), (blind.rule, use)

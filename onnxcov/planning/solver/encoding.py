@@ -20,7 +20,7 @@ from onnxcov.planning.solver.instance import (
 )
 from onnxcov.planning.solver.records import (
     Choice,
-    Demand,
+    ModelNeeds,
     Number,
     Plan,
     Problem,
@@ -222,16 +222,16 @@ def over_budget(encoding: Encoding, items: int) -> Unreachable:
     return Unreachable(f"the required models alone take a budget of {float(cost):.12g}, for {units}")
 
 
-def _ruled_out(encoding: Encoding) -> list[Demand]:
+def _ruled_out(encoding: Encoding) -> list[ModelNeeds]:
     names = set(encoding.unreachable)
     return [model for model in encoding.problem.models if model.name in names]
 
 
-def _banned_units(encoding: Encoding, models: Iterable[Demand]) -> str:
+def _banned_units(encoding: Encoding, models: Iterable[ModelNeeds]) -> str:
     """Each with the number of models that it holds back, most first."""
     banned = encoding.problem.never - encoding.problem.have
 
-    def in_the_way(model: Demand) -> frozenset[str]:
+    def in_the_way(model: ModelNeeds) -> frozenset[str]:
         closed = [choice for choice in model.choices if all(way & banned for way in choice.ways)]
         return model.units.union(*(way for choice in closed for way in choice.ways)) & banned
 

@@ -31,7 +31,7 @@ class Choice(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Demand:
+class ModelNeeds:
     """One model's needs, a set of the k-union problem: it runs once its units and its choices are met."""
 
     name: str
@@ -43,7 +43,7 @@ class Demand:
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    models: tuple[Demand, ...]
+    models: tuple[ModelNeeds, ...]
     have: frozenset[str] = frozenset()
     never: frozenset[str] = frozenset()
     """Units that are not to be written. One that is also in `have` is there all the same."""

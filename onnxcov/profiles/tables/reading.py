@@ -38,7 +38,7 @@ _INFER_ALL = Overrides()
 
 
 @dataclass(frozen=True)
-class Reading:
+class ImportedProfile:
     profile: Profile
     notes: tuple[str, ...]
     """What was inferred."""
@@ -46,12 +46,14 @@ class Reading:
     """What is in doubt."""
 
 
-def read_table(path: Path, name: str | None = None, overrides: Overrides = _INFER_ALL) -> Reading:
+def read_table(path: Path, name: str | None = None, overrides: Overrides = _INFER_ALL) -> ImportedProfile:
     """The profile that a published table describes. `name` picks one of several in the file."""
     return parse_table(path, read_text(path), name, overrides)
 
 
-def parse_table(path: Path, text: str, name: str | None = None, overrides: Overrides = _INFER_ALL) -> Reading:
+def parse_table(
+    path: Path, text: str, name: str | None = None, overrides: Overrides = _INFER_ALL
+) -> ImportedProfile:
     if len(text) > MAX_TABLE_BYTES:
         raise OnnxcovError(f"{path}: larger than the limit of {MAX_TABLE_BYTES >> 20} MB for a table")
     try:
@@ -60,7 +62,7 @@ def parse_table(path: Path, text: str, name: str | None = None, overrides: Overr
         raise type(error)(f"{path}: {error}") from None
 
 
-def _read(file: TableFile, name: str | None) -> Reading:
+def _read(file: TableFile, name: str | None) -> ImportedProfile:
     tables = next(filter(None, (find(file) for find in FORMATS)), [])
     if not tables:
         raise NoTableError(
@@ -84,7 +86,7 @@ def _read(file: TableFile, name: str | None) -> Reading:
     opsets = _opsets(table, file.overrides, log)
     picked = f"#{table.name}" if name else ""
     profile = Profile(file.path.stem + picked, ops, source=file.path.name + picked, opsets=opsets)
-    return Reading(profile, log.notes, log.warnings)
+    return ImportedProfile(profile, log.notes, log.warnings)
 
 
 def _check_columns(file: TableFile) -> None:

@@ -11,9 +11,9 @@ from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.base.wording import some_of
 from onnxcov.executor.values import Value
 from onnxcov.operators.catalogue import element_types, type_order, working_parameter
-from onnxcov.operators.types import from_specification
+from onnxcov.operators.types import from_specification, type_number
 from onnxcov.testcases.components.chain import Chain, extended, formal_at, place
-from onnxcov.testcases.components.drawing import MAX_VALUES, converted, draw, element_of, too_many, type_code
+from onnxcov.testcases.components.drawing import MAX_VALUES, converted, draw, element_of, too_many
 from onnxcov.testcases.components.options import Opsets, given_values, possible_opsets, schema_of
 from onnxcov.testcases.components.recipes.registry import Link, Slot, all_recipes
 from onnxcov.testcases.components.records import Component, Impossible, Operands, Request, Unfit, WrongRank
@@ -172,10 +172,10 @@ def _retyped(case: Operands, schema: OpSchema, element: str) -> Operands:
     named = {
         name: converted(numpy_helper.to_array(value), element)
         for name, value in case.named.items()
-        if isinstance(value, TensorProto) and value.data_type == type_code(old)
+        if isinstance(value, TensorProto) and value.data_type == type_number(old)
     }
     if "output_dtype" in schema.attributes and working_parameter(schema).name == schema.outputs[0].name:
-        named["output_dtype"] = type_code(element)
+        named["output_dtype"] = type_number(element)
     return replace(case, inputs=tuple(inputs), named={**case.named, **named}, known=())
 
 

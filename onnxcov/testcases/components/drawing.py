@@ -9,7 +9,7 @@ import numpy as np
 from onnx import helper
 
 from onnxcov.executor.values import Array, Value
-from onnxcov.operators.types import ELEMENT_TYPES
+from onnxcov.operators.types import ELEMENT_TYPES, type_number
 from onnxcov.testcases.components.records import Impossible
 
 MAX_VALUES = 1 << 24
@@ -33,11 +33,7 @@ _WORDS = ("ash", "Beech", "cedar", "elm", "fir", "larch", "oak", "yew")
 
 
 def numpy_type(element: str) -> np.dtype[Any]:
-    return np.dtype(helper.tensor_dtype_to_np_dtype(type_code(element)))
-
-
-def type_code(element: str) -> int:
-    return ELEMENT_TYPES.index(element) + 1
+    return np.dtype(helper.tensor_dtype_to_np_dtype(type_number(element)))
 
 
 def element_of(value: Value) -> str:

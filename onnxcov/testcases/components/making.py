@@ -16,7 +16,7 @@ from onnxcov.base.files import read_text
 from onnxcov.base.optional import import_onnxruntime, is_installed
 from onnxcov.base.privacy import public_text
 from onnxcov.base.workers import Lost, Pool
-from onnxcov.executor.registry import all_kernels
+from onnxcov.executor.kernels import all_kernels
 from onnxcov.operators.catalogue import newest_opset
 from onnxcov.operators.names import operator_name, split_operator
 from onnxcov.operators.schemas import all_schemas, schema_version

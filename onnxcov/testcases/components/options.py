@@ -12,9 +12,8 @@ from onnxcov.operators.catalogue import element_types, kind_of, newest_opset, wo
 from onnxcov.operators.names import split_operator
 from onnxcov.operators.resolver import require
 from onnxcov.operators.schemas import all_schemas, find_schema
-from onnxcov.operators.types import parse_element_type
+from onnxcov.operators.types import parse_element_type, type_number
 from onnxcov.profiles.spans import Span, merged, spans_text
-from onnxcov.testcases.components.drawing import type_code
 from onnxcov.testcases.components.records import Impossible, Request, Setting
 
 _NAMES_A_TYPE = re.compile(r"to|.*(dtype|datatype|_type|precision)")
@@ -96,7 +95,7 @@ def _value(text: str, name: str, schema: OpSchema) -> Any:
         return items
     if kind == "INT" and _NAMES_A_TYPE.fullmatch(name) and not text.isdecimal():
         if element := parse_element_type(text):
-            return type_code(element)
+            return type_number(element)
         raise ValueError("a type such as float16 or int32")
     if kind not in ("INT", "INTS", "FLOAT", "FLOATS", "TENSOR", "INPUT"):
         raise ValueError(f"a {kind.lower().replace('_', ' ')}, which cannot be typed")

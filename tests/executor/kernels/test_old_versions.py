@@ -9,7 +9,7 @@ from onnx import TensorProto
 from onnx.helper import make_node
 
 from onnxcov.executor.interpreter import Executor
-from onnxcov.executor.registry import all_kernels
+from onnxcov.executor.kernels import all_kernels
 from onnxcov.operators.families import family_of
 from onnxcov.operators.schemas import all_schemas
 from tests.executor.running import (

@@ -9,7 +9,7 @@ from onnx import numpy_helper
 
 from onnxcov.base.optional import import_onnxruntime, is_installed
 from onnxcov.executor.interpreter import Executor
-from onnxcov.executor.registry import all_kernels
+from onnxcov.executor.kernels import all_kernels
 from onnxcov.operators.schemas import all_schemas
 from tests.executor.running import agrees_with_runtime, assert_same, floats, one_node, run_on_runtime, whole
 

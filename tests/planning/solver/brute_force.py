@@ -6,7 +6,7 @@ from itertools import combinations
 
 from hypothesis import strategies as st
 
-from onnxcov.planning.solver.records import Choice, Demand, Problem, exact
+from onnxcov.planning.solver.records import Choice, ModelNeeds, Problem, exact
 
 UNITS = "abcdefg"
 OPTIONS = ("have", "never", "required", "weights", "costs", "families", "choices")
@@ -25,7 +25,7 @@ def problems(draw, options=OPTIONS):
     alternatives = st.lists(unit_sets(1, 2) | unit_sets(0, 3), min_size=1, max_size=2).map(tuple)
     choices = st.frozensets(st.builds(Choice, st.sampled_from(UNITS), alternatives), max_size=2)
     models = tuple(
-        Demand(
+        ModelNeeds(
             f"m{number}",
             draw(unit_sets(1, 3) | unit_sets()),
             optional("choices", choices, frozenset()),

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from onnxcov.planning.solver import integer_program, selection
 from onnxcov.planning.solver.frontier import frontier
 from onnxcov.planning.solver.planner import plan
-from onnxcov.planning.solver.records import Budget, Demand, Problem, Target
+from onnxcov.planning.solver.records import Budget, ModelNeeds, Problem, Target
 from tests.planning.solver import brute_force as brute
 from tests.planning.solver.test_against_brute_force import check_best_set, targets
 
@@ -58,7 +58,7 @@ def test_a_ranking_and_the_frontier_are_exact(size, data):
 def pairs(size):
     """A model for each pair of seven units, all of nearly the same weight."""
     both = [a + b for a in brute.UNITS for b in brute.UNITS if a < b]
-    return Problem(tuple(Demand(p, frozenset(p), weight=size + n * n % 7) for n, p in enumerate(both)))
+    return Problem(tuple(ModelNeeds(p, frozenset(p), weight=size + n * n % 7) for n, p in enumerate(both)))
 
 
 @pytest.mark.parametrize("size", [10**7, 10**10, 10**14, 10**20])

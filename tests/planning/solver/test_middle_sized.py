@@ -8,7 +8,7 @@ import pytest
 
 from onnxcov.planning.solver.frontier import frontier
 from onnxcov.planning.solver.planner import plan
-from onnxcov.planning.solver.records import Budget, Choice, Demand, Problem, Target
+from onnxcov.planning.solver.records import Budget, Choice, ModelNeeds, Problem, Target
 
 UNITS = "abcdefghijklmn"
 SUBSETS = np.arange(1 << len(UNITS))
@@ -22,7 +22,7 @@ def random_problem(seed, *, choices, heavy):
 
     pool = [Choice(unit, tuple(some(1, 3) for _ in range(chance.randint(1, 4)))) for unit in UNITS[:6]]
     models = tuple(
-        Demand(
+        ModelNeeds(
             f"m{number}",
             some(1, 5),
             frozenset(chance.sample(pool, chance.randint(0, 3) * choices)),

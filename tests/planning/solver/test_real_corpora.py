@@ -14,7 +14,7 @@ from benchmarks.large_corpus import unrelated
 from onnxcov.census.loading import load_census
 from onnxcov.planning.solver.frontier import frontier
 from onnxcov.planning.solver.planner import compare, plan
-from onnxcov.planning.solver.records import Budget, Choice, Demand, Problem, Target
+from onnxcov.planning.solver.records import Budget, Choice, ModelNeeds, Problem, Target
 
 ALTERNATIVES = {
     "Flatten": ["Reshape"],
@@ -33,7 +33,7 @@ ALTERNATIVES = {
 
 @pytest.fixture(scope="module")
 def zoo():
-    return Problem(tuple(Demand(model.name, frozenset(model.ops)) for model in load_census("zoo").models))
+    return Problem(tuple(ModelNeeds(model.name, frozenset(model.ops)) for model in load_census("zoo").models))
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +87,7 @@ def test_alternatives_save_operators_with_proof(zoo):
     choices = {op: Choice(op, tuple(frozenset(w.split()) for w in ways)) for op, ways in ALTERNATIVES.items()}
     lowered = Problem(
         tuple(
-            Demand(
+            ModelNeeds(
                 m.name, m.units.difference(choices), frozenset(choices[op] for op in m.units if op in choices)
             )
             for m in zoo.models
@@ -116,7 +116,7 @@ def test_each_process_prints_the_same():
 
 
 def test_out_of_time_a_large_plan_is_valid_and_says_so():
-    problem = Problem(tuple(Demand(f"m{number}", ops) for number, ops in enumerate(unrelated())))
+    problem = Problem(tuple(ModelNeeds(f"m{number}", ops) for number, ops in enumerate(unrelated())))
     plans = compare(problem, Budget(60), time_limit=0.5)
     best = plans["optimal"]
     assert (best.timed_out, best.proven) == (True, False)

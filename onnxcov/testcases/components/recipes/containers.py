@@ -4,7 +4,8 @@ import numpy as np
 from onnx import GraphProto, NodeProto, ValueInfoProto, helper, numpy_helper
 
 from onnxcov.executor.values import Array
-from onnxcov.testcases.components.drawing import converted, type_code
+from onnxcov.operators.types import type_number
+from onnxcov.testcases.components.drawing import converted
 from onnxcov.testcases.components.recipes.registry import SOME_AXES, TWO_AXES, Slot, node, recipe
 from onnxcov.testcases.components.records import Impossible, Operands
 
@@ -75,7 +76,7 @@ def construct(slot: Slot) -> Operands:
 
 @recipe("SequenceEmpty")
 def empty(slot: Slot) -> Operands:
-    return node(dtype=type_code(slot.element))
+    return node(dtype=type_number(slot.element))
 
 
 @recipe("SequenceAt SequenceErase SequenceLength")
@@ -92,7 +93,9 @@ def insert(slot: Slot) -> Operands:
 @recipe("SequenceMap")
 def sequence_map(slot: Slot) -> Operands:
     tag = f"map{len(slot.before)}_"
-    ends = [[helper.make_tensor_value_info(tag + n, type_code(slot.element), None)] for n in ("item", "made")]
+    ends = [
+        [helper.make_tensor_value_info(tag + n, type_number(slot.element), None)] for n in ("item", "made")
+    ]
     body = helper.make_graph(
         [_combining(slot, f"{tag}item", f"{tag}item", f"{tag}made")], "body", ends[0], ends[1]
     )

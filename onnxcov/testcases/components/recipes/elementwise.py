@@ -6,8 +6,8 @@ from onnx import TensorProto
 from onnxcov.executor.values import Array
 from onnxcov.operators.catalogue import element_types
 from onnxcov.operators.families import FAMILIES, family_of
-from onnxcov.operators.types import ELEMENT_TYPES
-from onnxcov.testcases.components.drawing import converted, type_code
+from onnxcov.operators.types import ELEMENT_TYPES, type_number
+from onnxcov.testcases.components.drawing import converted
 from onnxcov.testcases.components.recipes.registry import SOME_AXES, Slot, axis_of, need, node, recipe
 from onnxcov.testcases.components.records import Operands
 from onnxcov.testdata.comparison import is_float
@@ -149,7 +149,7 @@ def cast(slot: Slot) -> Operands:
         need(x.astype(np.float64).min() >= 0, "a negative float has no unsigned value")
     if slot.op == "CastLike":
         return node(x, slot.data(1, element=target))
-    code = type_code(target)
+    code = type_number(target)
     return node(x, to=TensorProto.DataType.Name(code) if slot.version == 1 else code)
 
 
@@ -183,4 +183,4 @@ def random_like(slot: Slot) -> Operands:
 
 @recipe("RandomNormal RandomUniform")
 def random(slot: Slot) -> Operands:
-    return node(shape=slot.x.shape, dtype=type_code(slot.element))
+    return node(shape=slot.x.shape, dtype=type_number(slot.element))

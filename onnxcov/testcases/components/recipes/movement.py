@@ -4,7 +4,8 @@ from math import prod
 
 import numpy as np
 
-from onnxcov.testcases.components.drawing import converted, type_code
+from onnxcov.operators.types import type_number
+from onnxcov.testcases.components.drawing import converted
 from onnxcov.testcases.components.recipes.registry import (
     IMAGES,
     SOME_AXES,
@@ -220,7 +221,7 @@ def constant_of_shape(slot: Slot) -> Operands:
 
 @recipe("EyeLike", (2,))
 def eye_like(slot: Slot) -> Operands:
-    return node(slot.x, dtype=type_code(slot.element))
+    return node(slot.x, dtype=type_number(slot.element))
 
 
 @recipe("Range")
