@@ -14,7 +14,7 @@ from onnxcov.base.memory import memory_at_hand
 from onnxcov.base.privacy import without_secrets
 from onnxcov.base.sheets import SHEET_SUFFIXES
 from onnxcov.base.wording import byte_size, counted, some_of
-from onnxcov.base.workers import Limits, Lost, Progress, no_progress, usable_cores
+from onnxcov.base.workers import Limits, Lost, Pool, Progress, no_progress, usable_cores
 from onnxcov.census import store
 from onnxcov.census.freshness import has_changed, is_gone, weights_changed
 from onnxcov.census.journal import Journal, Key

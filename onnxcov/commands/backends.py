@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -74,7 +74,6 @@ def list_backends(_request: Request, _console: Console) -> list[Profile]:
     ]
 
 
-@dataclass(frozen=True, kw_only=True)
 class ShowRequest(Request):
     backend: Annotated[str, Option(metavar="B", flags=ARGUMENT, reads=True)]
 
@@ -98,7 +97,6 @@ def _mark(text: str) -> dict[str, Status]:
     return {mark.strip(): _STATUS_OF_WORD[word.strip()]}
 
 
-@dataclass(frozen=True, kw_only=True)
 class ImportRequest(Request):
     file: Annotated[str, Option(metavar="TABLE", flags=ARGUMENT, reads=True)]
     table: Annotated[

@@ -24,7 +24,6 @@ from onnxcov.runtimes.targets import files_named
 MOST_MODELS_NAMED = 3
 
 
-@dataclass(frozen=True, kw_only=True)
 class CheckRequest(Corpus):
     models: Annotated[tuple[str, ...], Option(metavar="[MODEL...]", flags=ARGUMENT, reads=True)] = ()
     backends: Backends = ()

@@ -33,7 +33,6 @@ def _shape(text: str) -> tuple[int, ...]:
     return tuple(map(int, sizes))
 
 
-@dataclass(frozen=True, kw_only=True)
 class ComponentRequest(Request):
     names: Annotated[tuple[str, ...], Option(metavar="OP...", flags=ARGUMENT)] = ()
     all: Annotated[bool, Option("One model for every standard operator.")] = False

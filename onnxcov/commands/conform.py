@@ -49,7 +49,6 @@ from onnxcov.testcases.records import (
 DEFAULT_CASE_SECONDS = 20.0
 
 
-@dataclass(frozen=True, kw_only=True)
 class ConformRequest(Corpus):
     on: Annotated[
         tuple[str, ...],

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +15,6 @@ from onnxcov.commands.options import named
 from onnxcov.commands.request import Console, Option, Request
 
 
-@dataclass(frozen=True, kw_only=True)
 class Selection(Request):
     select: Annotated[tuple[str, ...], Option("Only models whose name fits this.", "GLOB")] = ()
     skip: Annotated[tuple[str, ...], Option("Leave out models whose name fits this.", "GLOB")] = ()
@@ -24,7 +23,6 @@ class Selection(Request):
         return (not self.select or matches(name, self.select)) and not matches(name, self.skip)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Corpus(Selection):
     census: Annotated[
         str | Census | None,

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from onnxcov.sources.fetching import Estimate, Outcome
 
 
-@dataclass(frozen=True, kw_only=True)
 class FetchRequest(RemoteRequest):
     to: Annotated[Path, Option("The folder to fill.", "DIR", new_folder, writes="folder")]
     test_data: Annotated[bool, Option("Also bring the inputs and outputs that come with a model.")] = False

@@ -1,7 +1,6 @@
 """`hist`: how much each operator is used."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from onnxcov.census.counting import Bar, Measure, folded, histogram, unknown_folds_note
 from onnxcov.census.records import Census
@@ -10,15 +9,13 @@ from onnxcov.commands.options import Fold
 from onnxcov.commands.request import Console, Option
 
 
-@dataclass(frozen=True, kw_only=True)
 class HistRequest(Corpus):
     by: Annotated[Measure, Option("What to count.")] = "models"
     failed: Annotated[bool, Option("List the files that the scan left out instead.")] = False
     fold: Fold = None
 
 
-@dataclass(frozen=True)
-class HistResult:
+class HistResult(NamedTuple):
     census: Census
     by: Measure
     bars: list[Bar] | None

@@ -1,7 +1,7 @@
 """`lower`: rewriting one model in the operators that a backend has."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Annotated
 
@@ -26,7 +26,6 @@ from onnxcov.verification.lowering import LowerResult, lower_file
 from onnxcov.verification.records import DEFAULT_SECONDS, LowerJob
 
 
-@dataclass(frozen=True, kw_only=True)
 class LowerRequest(Request):
     model: Annotated[Path, Option(metavar="MODEL", parse=existing(file), flags=ARGUMENT, reads=True)]
     backend: Annotated[str, BACKEND]

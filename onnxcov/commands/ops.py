@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from onnxcov.planning.usage import Usage
 
 
-@dataclass(frozen=True, kw_only=True)
 class OpsRequest(Corpus):
     name: Annotated[str | None, Option(metavar="[OP]", flags=ARGUMENT)] = None
     opset: Annotated[

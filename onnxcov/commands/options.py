@@ -1,7 +1,6 @@
 """Options that mean the same in every verb, and the parsers of their values."""
 
 import re
-import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated
@@ -81,6 +80,8 @@ def new_folder(text: str) -> Path:
 
 
 def _input_data(text: str) -> Path:
+    import zipfile
+
     path = existing(Path)(text)
     if path.is_dir() and not any(path.glob("input_*.pb")):
         inner = min(path.glob("test_data_set_*"), default="a folder that has some")

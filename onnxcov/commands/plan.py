@@ -1,7 +1,6 @@
 """`plan`, and the options that choose a plan, which `roadmap`, `verify` and `report` share."""
 
 import re
-from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Literal
@@ -33,7 +32,6 @@ def _amount(text: str) -> Fraction:
     return Fraction(text)
 
 
-@dataclass(frozen=True, kw_only=True)
 class PlanOptions(Corpus):
     """None or empty where an option was not given."""
 
@@ -126,7 +124,6 @@ class PlanOptions(Corpus):
         return read_costs(Path(self.costs), reader)
 
 
-@dataclass(frozen=True, kw_only=True)
 class BackendPlanOptions(PlanOptions):
     backend: Annotated[str | None, BACKEND] = None
 
@@ -147,7 +144,6 @@ class BackendPlanOptions(PlanOptions):
         return None if self.backend is None else load_backend(self.backend, console)
 
 
-@dataclass(frozen=True, kw_only=True)
 class PlanRequest(BackendPlanOptions):
     frontier: Annotated[bool, Option("Give the most models that any N operators cover, for each N.")] = False
 

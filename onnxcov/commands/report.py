@@ -1,6 +1,5 @@
 """`report`: a plan, each backend's check and the history, for one page."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +14,6 @@ from onnxcov.reporting.contents import Report
 from onnxcov.reporting.history import now, read_history
 
 
-@dataclass(frozen=True, kw_only=True)
 class ReportRequest(PlanOptions):
     output: OutputFolder
     backends: Backends = ()

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import MISSING, dataclass, field, fields
 from os import PathLike, fspath
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, Literal, Self, Union, get_args, get_origin
+from typing import Any, Literal, NamedTuple, Self, Union, dataclass_transform, get_args, get_origin
 
 from onnxcov.base.errors import UsageError
 from onnxcov.base.outputs import Kind, Output
 from onnxcov.base.wording import did_you_mean
 
 
-@dataclass(frozen=True)
-class Console:
+class Console(NamedTuple):
     """Where a verb speaks while it works. By default, nowhere."""
 
     note: Callable[[str], object] = str
@@ -24,8 +23,7 @@ class Console:
     )
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(NamedTuple):
     """Stands in a field's `Annotated` type: a bool is a flag, a Literal a choice, a tuple may be repeated."""
 
     help: str = ""
@@ -49,8 +47,7 @@ class Option:
 ARGUMENT = "ARGUMENT"
 
 
-@dataclass(frozen=True)
-class Parameter:
+class Parameter(NamedTuple):
     """A field of a request, with what its type says."""
 
     name: str
@@ -97,19 +94,25 @@ class Parameter:
             raise UsageError(f"{self.name}: {error}") from None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
+@dataclass(frozen=True, eq=False, repr=False)
 class Request:
+    """A subclass is a frozen dataclass of keywords, without the methods that would slow the start."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
+
     @classmethod
     def parameters(cls) -> Iterator[Parameter]:
         """A verb's own come before those that it shares."""
         order = [name for base in cls.__mro__ for name in vars(base).get("__annotations__", ())]
-        for field in sorted(fields(cls), key=lambda field: order.index(field.name)):
-            kind, option = get_args(field.type)
+        for each in sorted(fields(cls), key=lambda each: order.index(each.name)):
+            kind, option = get_args(each.type)
             if get_origin(kind) in (Union, UnionType):
                 kind = next(part for part in get_args(kind) if part is not NoneType)
             container = get_origin(kind) if get_origin(kind) in (tuple, Mapping) else None
-            default = field.default if field.default_factory is MISSING else field.default_factory()
-            yield Parameter(field.name, option, default, container, get_args(kind)[0] if container else kind)
+            default = each.default if each.default_factory is MISSING else each.default_factory()
+            yield Parameter(each.name, option, default, container, get_args(kind)[0] if container else kind)
 
     @classmethod
     def from_python(cls, **options: Any) -> Self:

@@ -3,7 +3,7 @@
 import shlex
 import tempfile
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from onnxcov.planning.roadmap import Roadmap
 
 
-@dataclass(frozen=True, kw_only=True)
 class RoadmapRequest(BackendPlanOptions):
     kit: Annotated[
         Path | None, Option("Also write test cases, by milestone.", "DIR", new_folder, writes="folder")

@@ -1,6 +1,5 @@
 """`scan`: from sources to a census."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
     from onnxcov.census.scanning import Scan
 
 
-@dataclass(frozen=True, kw_only=True)
 class RemoteRequest(Selection):
     sources: Sources = ()
     manifest: Manifest = None
@@ -28,7 +26,6 @@ class RemoteRequest(Selection):
             raise UsageError("name a SOURCE, such as a folder or a model")
 
 
-@dataclass(frozen=True, kw_only=True)
 class ScanRequest(RemoteRequest):
     census: Annotated[
         Path | None, Option("The census to write.", "PATH", new_file, writes="census", once=True)

@@ -22,7 +22,6 @@ from onnxcov.verification.records import DEFAULT_SECONDS, STATUSES, Outcome, Set
 from onnxcov.verification.verification import verify_models
 
 
-@dataclass(frozen=True, kw_only=True)
 class VerifyRequest(BackendPlanOptions):
     on: Annotated[
         str | None,

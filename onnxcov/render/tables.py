@@ -5,10 +5,12 @@ import io
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from onnxcov.base.wording import printable
-from onnxcov.profiles.units import Kind
+
+if TYPE_CHECKING:
+    from onnxcov.profiles.units import Kind
 
 Cell = str | int | float | None
 Rows = Iterable[Sequence[Cell]]
@@ -96,5 +98,5 @@ def _inert(cell: Cell) -> Cell:
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def by_name(counts: Mapping[Kind, int]) -> dict[str, int]:
+def by_name(counts: Mapping["Kind", int]) -> dict[str, int]:
     return {kind.name: count for kind, count in counts.items()}
