@@ -44,9 +44,9 @@ def attribute_value(attribute: AttributeProto) -> AttributeValue:
     value = getattr(attribute, field)
     match field:
         case "f" | "i" | "s":
-            return _scalar(value)
+            return plain_scalar(value)
         case "floats" | "ints" | "strings" if len(value) <= LONGEST_LIST:
-            return tuple(map(_scalar, value))
+            return tuple(map(plain_scalar, value))
         case "t":
             return f"<{element_name(value.data_type) or 'unknown'} tensor>"
         case _:
@@ -69,10 +69,17 @@ def default_attributes(op: str, opset: int | None) -> Mapping[str, AttributeValu
     return {name: attribute_value(default) for name, default in defaults.items() if default.type}
 
 
-def _scalar(value: float | bytes) -> int | float | str:
+def plain_scalar(value: float | bytes) -> int | float | str:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace") if len(value) <= LONGEST_TEXT else "<text>"
     if isinstance(value, float):
         # The shortest decimal that gives the same 32 bits; JSON has no infinity.
         return float(str(np.float32(value))) if math.isfinite(value) else str(value)
     return value
+
+
+def default_of(op: str, opset: int | None, name: str) -> AttributeValue | None:
+    """For a list with the same default along every axis, that number."""
+    if name in _WINDOW_DEFAULTS and family_of(op) in _WINDOW_FAMILIES:
+        return _WINDOW_DEFAULTS[name]
+    return default_attributes(op, opset).get(name)

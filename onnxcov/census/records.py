@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar, get_args
 
-from onnxcov.operators.types import Fold
+from onnxcov.operators.types import Dynamic, Fold
 
 AttributeValue = int | float | str | tuple[int | float | str, ...]
 """Values too large to compare are described in angle brackets: `<graph>`, `<float tensor>`, `<list>`."""
@@ -15,6 +15,18 @@ Detail = Literal["full", "nodes", "counts"]
 
 ExternalData = tuple[tuple[str, str], ...]
 """Each file that holds a local model's weights: its path from the model's folder, and its stamp."""
+
+Sizes = tuple[int | None, ...]
+"""Of each axis; None for one that is free or unknown."""
+
+Broadcasting = Literal["none", "scalar", "vector", "unidirectional", "multidirectional"]
+"""From the least general. A vector is longer than 1 along one axis, as a bias is."""
+BROADCASTING: tuple[Broadcasting, ...] = get_args(Broadcasting)
+
+PATTERNS = ("Gelu", "HardSwish", "LayerNormalization", "RMSNormalization", "Swish")
+"""The groups of nodes that a scan recognises, each by the operator that it computes."""
+QDQ = "QDQ"
+"""The `pattern` of a quantising or dequantising node that only marks a QDQ group."""
 
 OMITTED = ""
 """The type of an optional input or output that a node leaves out."""
@@ -51,6 +63,53 @@ class Use(NamedTuple):
     """The model's opset for the default domain, where `opset` is another domain's or a function's own."""
     implied: tuple[tuple[str, AttributeValue], ...] | None = None
     """Attributes that the node leaves out, with the value that follows from its operands' shapes."""
+    dynamic: Dynamic | None = None
+    """What some size of its operands depends on."""
+    sizes: tuple[Sizes | None, ...] | None = None
+    output_sizes: tuple[Sizes | None, ...] | None = None
+    values: tuple[AttributeValue | None, ...] | None = None
+    """Of each input that is a small stored parameter, such as `pads`. Weights are never held."""
+    axes: tuple[int, ...] | None = None
+    """Those that it works along, counted from 0."""
+    broadcasting: Broadcasting | None = None
+    after: tuple[str, ...] | None = None
+    """The operators whose results only this node reads."""
+    before: str | None = None
+    """The operator of the one node that reads its results; empty if there is no such node."""
+    pattern: str | None = None
+    """One of `PATTERNS`, `QDQ`, or empty."""
+    quantized: tuple[str | None, ...] | None = None
+    """In a QDQ group, the types of its inputs and outputs outside the group; otherwise empty."""
+    is_step: bool | None = None
+    """True for a step of a lowering, which is taken only where it is known to keep the limits."""
+
+    @property
+    def without_sizes(self) -> "Use":
+        """The same for the layers of a model that differ only in their sizes and neighbours."""
+        sizes, output_sizes = (
+            shapes and tuple(shape and (None,) * len(shape) for shape in shapes)
+            for shapes in (self.sizes, self.output_sizes)
+        )
+        alone = self._replace(broadcasting=None, after=None, before=None, pattern=None, quantized=())
+        return alone._replace(sizes=sizes, output_sizes=output_sizes)
+
+    @property
+    def with_fixed_sizes(self) -> "Use":
+        """As it is once the sizes of the model's inputs are fixed, and what follows from them is folded."""
+        constants = self.constants and tuple(
+            "constant" if when == "static" else when for when in self.constants
+        )
+        return self._replace(constants=constants, dynamic="no" if self.dynamic == "inputs" else self.dynamic)
+
+    @property
+    def in_quantized_types(self) -> "Use":
+        """Of a node in a QDQ group."""
+        count = len(self.inputs or ())
+        inputs, outputs = (self.quantized or ())[:count], (self.quantized or ())[count:]
+        changed = (
+            new for old, new in zip(self.inputs or (), inputs, strict=True) if old == self.dtype != new
+        )
+        return self._replace(dtype=next(changed, self.dtype), inputs=inputs, outputs=outputs, quantized=())
 
 
 class Occurrence(NamedTuple):

@@ -15,6 +15,7 @@ from typing import Any
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.privacy import last_part_if_absolute, without_folders, without_secrets
 from onnxcov.census.records import Census, Failure, Model, Named, Occurrence, Use, Verification
+from onnxcov.operators.roles import DEQUANTIZE
 
 FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"oxcv")
@@ -169,9 +170,21 @@ def _read_tables(db: sqlite3.Connection, path: Path, tables: Collection[str]) ->
         )
         for key, *row in rows("models", "name")
     )
+    if any(use.quantized is None and use.inputs for use in uses.values()):
+        models = tuple(map(_with_no_groups, models))
     failed = tuple(Failure(*row) for row in rows("failures", "name"))
     title, caveat = db.execute("SELECT * FROM about").fetchone()
     return Census(models, failed, title, caveat, path, tuple(_set_aside(*row) for row in rows("set_aside")))
+
+
+def _with_no_groups(model: Model) -> Model:
+    """Format 1 records no QDQ groups, but a model that dequantises nothing has none."""
+    if not DEQUANTIZE.isdisjoint(found.use.op for found in model.occurrences):
+        return model
+    ungrouped = (
+        o._replace(use=o.use._replace(quantized=())) if o.use.inputs else o for o in model.occurrences
+    )
+    return replace(model, occurrences=tuple(ungrouped))
 
 
 def _fields(facts: str, known: Collection[str]) -> dict[str, Any]:

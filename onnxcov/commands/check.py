@@ -1,5 +1,6 @@
 """`check`: which models each backend covers, and whether that passes the gates."""
 
+from onnxcov.runtimes.targets import files_named
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -18,8 +19,9 @@ from onnxcov.commands.options import Backends, Fold, Jobs, Lower, Strict, file
 from onnxcov.commands.request import ARGUMENT, Console, Option
 from onnxcov.coverage.checking import Check, ModelCheck, check_census
 from onnxcov.coverage.gates import Change, Unseen, compare, failed_gates, read_baseline
+from onnxcov.coverage.rewritten import matched
+from onnxcov.coverage.support import load
 from onnxcov.rewriting.records import NO_REWRITING, Rewriting
-from onnxcov.runtimes.targets import files_named
 
 MOST_MODELS_NAMED = 3
 
@@ -140,6 +142,10 @@ def _partitions(
             return counts
         for check in checks:
             supported = {occurrence.use for occurrence in census.models[0].occurrences} - check.blocked_uses
-            count = count_partitions(outline, supported.__contains__, rewriting.drops)
+            judged = matched(check.profile, rewriting)[0]
+            gone = {
+                use for use in supported if rewriting.drops(use) or not load(judged, use, check.strict)[0]
+            }
+            count = count_partitions(outline, supported.__contains__, gone.__contains__)
             counts.setdefault(check.profile.name, count)
     return counts

@@ -10,10 +10,12 @@ from onnxcov.census.records import OMITTED, AttributeValue, Use
 from onnxcov.conformance.measuring import Measurement
 from onnxcov.conformance.records import Status
 from onnxcov.operators.schemas import find_schema
-from onnxcov.profiles.constraints import Attributes, OperandTypes, Types
-from onnxcov.profiles.profile import UNTESTED, Profile, Support, Variant
+from onnxcov.profiles.constraints.allowed import Allowed
+from onnxcov.profiles.constraints.values import Attributes, OperandTypes, Types
+from onnxcov.profiles.profile import UNTESTED, Profile, Support
 from onnxcov.profiles.reader import constants_free_by_default
 from onnxcov.profiles.spans import Span
+from onnxcov.profiles.variant import Variant
 from onnxcov.testcases.records import Suite
 
 INNER_AXIS = "passed only where axis is the last dimension"
@@ -90,7 +92,7 @@ def _variant(uses: Sequence[Use], barred: Sequence[Use]) -> Variant:
             if value is not None:
                 tried.setdefault(name, {})[value] = None
     attributes = {
-        name: tuple(sorted(values, key=repr))
+        name: Allowed(tuple(sorted(values, key=repr)))
         for name, values in sorted(tried.items())
         if not (values and first.op == "Constant")  # whose attribute is its data
     }

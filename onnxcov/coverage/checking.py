@@ -7,9 +7,9 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from onnxcov.census.records import Census, Model, Use
-from onnxcov.coverage.rewritten import judge_replaced, replacer
+from onnxcov.coverage.rewritten import judge_replaced, matched, replacer
 from onnxcov.coverage.support import Blocker, Caveat, Verdict, is_assumed, supports
-from onnxcov.profiles.constraints import Attributes
+from onnxcov.profiles.constraints.values import Attributes
 from onnxcov.profiles.profile import Profile
 from onnxcov.profiles.units import TYPE, VERSION, Kind, Unit
 from onnxcov.rewriting.records import NO_REWRITING, Lowered, Rewriting
@@ -141,12 +141,13 @@ class Check:
 def check_census(
     census: Census, profile: Profile, strict: bool = False, rewriting: Rewriting = NO_REWRITING
 ) -> Check:
+    judged, rewriting = matched(profile, rewriting)
     uses = {occurrence.use for model in census.models for occurrence in model.occurrences}
-    in_place_of = replacer(rewriting, partial(supports, profile, strict=strict))
-    verdicts = {use: judge_replaced(profile, use, in_place_of(use), strict) for use in uses}
-    assumed = is_assumed(profile, "Constant")
+    in_place_of = replacer(rewriting, partial(supports, judged, strict=strict))
+    verdicts = {use: judge_replaced(judged, use, in_place_of(use), strict) for use in uses}
+    assumed = is_assumed(judged, "Constant")
     models = tuple(_check_model(model, verdicts, assumed) for model in census.models)
-    lowered = {way for use in uses for way in in_place_of(use).lowered if not supports(profile, use, strict)}
+    lowered = {way for use in uses for way in in_place_of(use).lowered if not supports(judged, use, strict)}
     blocked = frozenset(use for use in uses if verdicts[use].blockers)
     return Check(profile, models, strict, blocked, tuple(sorted(lowered)))
 

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from onnxcov.census.records import Census, Use
-from onnxcov.coverage.support import Verdict, judge, ways_to_run
+from onnxcov.coverage.rewritten import matched
+from onnxcov.coverage.support import Verdict, judge, load, ways_to_run
 from onnxcov.profiles.profile import Profile
 from onnxcov.profiles.units import OPERATOR, TYPE, VERSION, Kind, Unit
 from onnxcov.rewriting.records import NO_REWRITING, Rewriting
@@ -26,6 +27,15 @@ class Start:
     by: By = "op"
     """The unit in which an operator that the backend lacks is written."""
     rewriting: Rewriting = NO_REWRITING
+
+    def __post_init__(self) -> None:
+        if self.backend:
+            object.__setattr__(self, "rewriting", matched(self.backend, self.rewriting)[1])
+
+    @cached_property
+    def judged(self) -> Profile | None:
+        """The backend as it meets the rewritten models."""
+        return self.backend and matched(self.backend, self.rewriting)[0]
 
     @cached_property
     def had_ops(self) -> frozenset[str]:
@@ -54,6 +64,8 @@ class DirectNeeds(NamedTuple):
     """Whether the backend supports it under a restriction in words."""
     kernel: tuple[Need, ...]
     """What a kernel of its own operator waits for."""
+    loaded: Use | None
+    """What the backend's front end makes of it; None if that needs no kernel."""
     body: tuple[Use, ...] = ()
     """What the backend runs in its place for want of that kernel."""
 
@@ -97,7 +109,7 @@ def find_needs(census: Census, start: Start) -> Needs:
 
 
 def _ways_to_run(use: Use, start: Start) -> tuple[Verdict | None, tuple[Use, ...] | None]:
-    return ways_to_run(start.backend, use, start.strict) if start.backend else (None, None)
+    return ways_to_run(start.judged, use, start.strict) if start.judged else (None, None)
 
 
 def _or_body(direct: DirectNeeds, body: Mapping[Use, DirectNeeds]) -> DirectNeeds:
@@ -126,7 +138,7 @@ def _direct(
     use: Use, kernel: Verdict | None, start: Start, variants: Mapping[str, list[Unit]]
 ) -> DirectNeeds:
     lacking = [blocker.unit for blocker in kernel.blockers] if kernel else [Unit(use.op)]
-    verdict = judge(start.backend, use, start.strict) if start.backend else Verdict()
+    verdict = judge(start.judged, use, start.strict) if start.judged else Verdict()
     unchecked = verdict.unchecked
     waiting = [
         Need(unit)
@@ -139,7 +151,8 @@ def _direct(
         unknown |= {"dtype": TYPE} if use.dtype is None else {}
         unchecked |= {kind for by, kind in unknown.items() if by == start.by}
     needs = tuple(_unless_ruled_out(need, use, start.never) for need in waiting)
-    return DirectNeeds(needs, unchecked, bool(verdict.caveats), needs)
+    loaded = load(start.judged, use, start.strict)[0] if start.judged else use
+    return DirectNeeds(needs, unchecked, bool(verdict.caveats), needs, loaded)
 
 
 def _unit_of(use: Use, by: By) -> Unit:

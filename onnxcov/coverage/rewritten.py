@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -21,6 +22,13 @@ class Replacement(NamedTuple):
 
 
 Replacer = Callable[[Use], Replacement]
+
+
+def matched(profile: Profile, rewriting: Rewriting) -> tuple[Profile, Rewriting]:
+    """Where sizes are fixed, the backend gets them so; and lowering keeps track of those that it limits."""
+    if rewriting.fold == "static":
+        profile = replace(profile, front_end=replace(profile.front_end, folds="static"))
+    return profile, replace(rewriting, sized=profile.reads_sizes)
 
 
 def replacer(rewriting: Rewriting, supports: Supports) -> Replacer:

@@ -9,11 +9,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from onnxcov.base.wording import some_of
-from onnxcov.census.records import Use
+from onnxcov.census.records import QDQ, Use
 from onnxcov.operators.names import split_operator
-from onnxcov.profiles.profile import UNSUPPORTED, UNTESTED, Profile, Variant
+from onnxcov.profiles.constraints.graph import VARIABLE
+from onnxcov.profiles.front_end import NO_FRONT_END
+from onnxcov.profiles.profile import UNSUPPORTED, UNTESTED, Profile
 from onnxcov.profiles.spans import merged, spans_text
-from onnxcov.profiles.units import OPERATOR, OPSET, RESTRICTION, TYPE, VERSION, Kind, Unit
+from onnxcov.profiles.units import ANY, OPERATOR, OPSET, RESTRICTION, TYPE, VERSION, Kind, Unit
+from onnxcov.profiles.variant import Variant
 
 UNWORDED = "restricted; the profile's source says how"
 
@@ -50,8 +53,41 @@ class Verdict(NamedTuple):
 
 @lru_cache(maxsize=1 << 18)
 def judge(profile: Profile, use: Use, strict: bool = False) -> Verdict:
-    """With `strict`, restrictions in words block as well."""
-    return _judge(profile, profile.ops.get(use.op, UNSUPPORTED).variants, use, strict)
+    """On the use as the backend's loader leaves it. With `strict`, restrictions in words block as well."""
+    loaded, unchecked = load(profile, use, strict)
+    verdict = _judge(profile, _variants_for(profile, loaded), loaded, strict) if loaded else Verdict()
+    return verdict._replace(unchecked=verdict.unchecked | unchecked) if unchecked else verdict
+
+
+@lru_cache(maxsize=1 << 18)
+def load(profile: Profile, use: Use, strict: bool) -> tuple[Use | None, frozenset[Kind]]:
+    """What a kernel is looked up for, or None if the node needs none; and what had to be assumed for that."""
+    front_end, sure = profile.front_end, frozenset[Kind]()
+    use = use.with_fixed_sizes if front_end.folds == "static" else use
+    if front_end.removes(use) or (profile.qdq and use.pattern == QDQ):
+        return None, sure
+    if not (profile.qdq or front_end != NO_FRONT_END):
+        return use, sure
+
+    def runs(form: Use) -> bool:
+        return not _judge(profile, _variants_for(profile, form), form, strict).blockers
+
+    if use.pattern in front_end.patterns and runs(fused := _fused(profile, use)):
+        return fused, sure
+    # A group runs in floats only on a backend that can quantise and dequantise around it.
+    forms = [use.in_quantized_types] * bool(profile.qdq and use.quantized)
+    forms += [use, front_end.cast(use)] * (not forms or profile.supports("DequantizeLinear"))
+    if form := next(filter(runs, forms), None):
+        return form, sure
+    if front_end.may_fold(use):
+        return None, frozenset([VARIABLE])
+    if (
+        profile.qdq
+        and use.quantized is None
+        and runs(untyped := use._replace(dtype=None, inputs=None, outputs=None))
+    ):
+        return untyped, sure
+    return forms[0], sure
 
 
 def supports(profile: Profile, use: Use, strict: bool = False) -> bool:
@@ -60,20 +96,51 @@ def supports(profile: Profile, use: Use, strict: bool = False) -> bool:
 
 def ways_to_run(profile: Profile, use: Use, strict: bool) -> tuple[Verdict, tuple[Use, ...] | None]:
     """The verdict on the use's own kernel and, if for want of that a function body runs, the body's uses."""
-    variants = profile.ops.get(use.op, UNSUPPORTED).variants
-    if not (bodies := [replace(variant, through_body=False) for variant in variants if variant.through_body]):
+    loaded = load(profile, use, strict)[0]
+    variants = _variants_for(profile, loaded) if loaded else ()
+    if not loaded or not (bodies := [replace(v, through_body=False) for v in variants if v.through_body]):
         return judge(profile, use, strict), None
-    kernel = _judge(profile, [variant for variant in variants if not variant.through_body], use, strict)
-    if not _of_operators(kernel.blockers) or _of_operators(_judge(profile, bodies, use, strict).blockers):
+    kernel = _judge(profile, [variant for variant in variants if not variant.through_body], loaded, strict)
+    if not _of_operators(kernel.blockers) or _of_operators(_judge(profile, bodies, loaded, strict).blockers):
         return kernel, None
     from onnxcov.profiles.bodies import body_uses
 
-    return kernel, body_uses(use) or ()  # a body that cannot be built never blocks
+    return kernel, body_uses(loaded.without_sizes) or ()  # a body that cannot be built never blocks
 
 
 def is_assumed(profile: Profile, op: str) -> bool:
     """Whether the operator counts as supported though the profile does not list it so."""
     return profile.supports(op) and not profile.ops.get(op, UNSUPPORTED).variants
+
+
+def _variants_for(profile: Profile, use: Use) -> Sequence[Variant]:
+    variants = profile.ops.get(use.op, UNSUPPORTED).variants
+    if profile.front_end.expands and not any(variant.through_body for variant in variants):
+        from onnxcov.profiles.bodies import has_body
+
+        return (*variants, Variant(through_body=True)) if has_body(use.op, use.opset) else variants
+    return variants
+
+
+def _fused(profile: Profile, use: Use) -> Use:
+    """The operator that its pattern becomes, in whichever domain the profile has it, on the same data."""
+    op = next((op for op in profile.ops if split_operator(op)[1] == use.pattern), use.pattern or "")
+    data = (use.dtype,)
+    shapes = (use.output_sizes or (None,))[:1]
+    ranks = (None if shapes[0] is None else len(shapes[0]),)
+    return Use(
+        op,
+        None,
+        None,
+        use.dtype,
+        data,
+        data,
+        (),
+        ranks,
+        dynamic=use.dynamic,
+        sizes=shapes,
+        output_sizes=shapes,
+    )
 
 
 def _judge(profile: Profile, variants: Sequence[Variant], use: Use, strict: bool) -> Verdict:
@@ -93,10 +160,9 @@ def _judge(profile: Profile, variants: Sequence[Variant], use: Use, strict: bool
     elif cap and use.opset is not None and not cap.holds(use.opset):
         blockers += (Blocker(Unit("", OPSET, domain, use.opset), use, f"the backend loads opsets {cap}"),)
     if strict:
-        return Verdict(
-            blockers + tuple(Blocker(Unit(use.op, RESTRICTION), use, c.text) for c in caveats), (), unchecked
-        )
-    return Verdict(blockers, caveats, unchecked)
+        blockers += tuple(Blocker(Unit(use.op, RESTRICTION), use, caveat.text) for caveat in caveats)
+    blockers = tuple(blocker for blocker in blockers if blocker.unit not in profile.also)
+    return Verdict(blockers, () if strict else caveats, unchecked)
 
 
 def _of_operators(blockers: Iterable[Blocker]) -> list[Blocker]:
@@ -152,7 +218,10 @@ def _judge_limits(variant: Variant, kernels: Sequence[Variant], use: Use) -> Ver
     blockers, unchecked = dict[Unit, Blocker](), set()
     for constraint in variant.constraints:
         for violation in constraint.violations(use):
-            if violation.value is None:
+            if violation.value is None and use.is_step and constraint.kind != TYPE:
+                unit = Unit(use.op, ANY, constraint.key)
+                blockers[unit] = Blocker(unit, use, f"its {constraint.kind.plural} cannot be told beforehand")
+            elif violation.value is None:
                 unchecked.add(constraint.kind)
             elif (unit := Unit(use.op, constraint.kind, violation.subject, violation.value)) not in blockers:
                 like = [its for kernel in kernels if (its := kernel.get(type(constraint)))]
@@ -166,7 +235,7 @@ def _judge_body(profile: Profile, variant: Variant, use: Use) -> Verdict:
     from onnxcov.profiles.bodies import body_uses
 
     own = _judge_limits(variant, [variant], use)
-    if (uses := body_uses(use)) is None:
+    if (uses := body_uses(use.without_sizes)) is None:
         return own._replace(unchecked=own.unchecked | {TYPE})
     inner = [judge(profile, inner_use) for inner_use in uses]
     blockers = own.blockers

@@ -14,7 +14,7 @@ from onnx import GraphProto, ModelProto, ValueInfoProto
 from onnxcov.graph.walker import Scope, Site, stored_names, subgraphs
 from onnxcov.operators.dependence import dependence_of
 from onnxcov.operators.names import operator_name
-from onnxcov.operators.types import Fold
+from onnxcov.operators.types import Dynamic, Fold
 
 FIRST_IR_WITH_OVERRIDES = 4
 """Before it, every initializer had to be listed as an input."""
@@ -22,10 +22,11 @@ FIRST_IR_WITH_OVERRIDES = 4
 Given = Mapping[str, tuple[Fold, Fold]]
 """For a graph that is part of a larger one: when each input is known, and when its shape is."""
 
-_FOLDS: tuple[Fold, ...] = ("constant", "static", "never")
-_CONSTANT, _STATIC, _NEVER = range(3)
+_FOLDS: tuple[Fold, ...] = ("constant", "static", "never", "never")
+_DYNAMIC: tuple[Dynamic | None, ...] = ("no", "inputs", None, "data")
+_CONSTANT, _STATIC, _NEVER, _DATA = range(4)  # the last is known to depend on values at run time
 _Times = tuple[int, int]  # of the content, and of the shape
-_KNOWN, _UNKNOWN = (_CONSTANT, _CONSTANT), (_NEVER, _NEVER)
+_KNOWN, _UNKNOWN = (_CONSTANT, _CONSTANT), (_DATA, _NEVER)
 
 
 class NodeFold(NamedTuple):
@@ -35,6 +36,7 @@ class NodeFold(NamedTuple):
     """When each input is known. One that is left out is `constant`."""
     shapes: tuple[Fold, ...]
     """When each input's shape is known."""
+    dynamic: Dynamic | None = None
 
 
 Visit = tuple[Site, str, list[str], list[str], NodeFold]
@@ -48,7 +50,7 @@ def node_folds(model: ModelProto) -> list[NodeFold]:
 
 def walk_with_folds(model: ModelProto, given: Given | None = None) -> Iterator[Visit]:
     graph = model.graph
-    times = {value.name: (_NEVER, _shape_time(value)) for value in graph.input}
+    times = {value.name: (_DATA, _shape_time(value)) for value in graph.input}
     overridable = set(times) if model.ir_version >= FIRST_IR_WITH_OVERRIDES else set()
     times.update(dict.fromkeys({"", *stored_names(graph)} - overridable, _KNOWN))
     for name, (content, shape) in (given or {}).items():
@@ -58,7 +60,7 @@ def walk_with_folds(model: ModelProto, given: Given | None = None) -> Iterator[V
 
 def _shape_time(value: ValueInfoProto) -> int:
     if not value.type.tensor_type.HasField("shape"):
-        return _NEVER
+        return _DATA
     fixed = all(dim.dim_value > 0 for dim in value.type.tensor_type.shape.dim)
     return _CONSTANT if fixed else _STATIC
 
@@ -109,8 +111,10 @@ def _step(op: str, inputs: tuple[_Times, ...], entered: int) -> tuple[NodeFold, 
     if op == "Dropout" and len(inputs) > 2:  # it may be in training mode
         computable = False
     needed = (times[place == shape_only] for place, times in enumerate(inputs))
-    content = max(needed, default=_CONSTANT) if computable else _NEVER
-    shape = _NEVER
+    content = max(needed, default=_CONSTANT) if computable else _DATA
+    taken = max((shape for _, shape in inputs), default=_CONSTANT)
+    shape = _DATA if computable else max(taken, _NEVER)
     if shaped_by is not None:
         shape = max([entered, *(times[place not in shaped_by] for place, times in enumerate(inputs))])
-    return NodeFold(_FOLDS[content], constants, shapes), (content, min(content, shape))
+    shape = min(content, shape)
+    return NodeFold(_FOLDS[content], constants, shapes, _DYNAMIC[max(taken, shape)]), (content, shape)

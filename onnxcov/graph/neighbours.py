@@ -1,13 +1,14 @@
-"""What lowering a node must know of the graph around it. Most nodes cost nothing here."""
+"""What the graph around a node says of it: stored parameters, and outputs that must be made."""
 
-from functools import cached_property
-from math import isfinite
+from functools import cached_property, lru_cache
+from math import isfinite, prod
 from typing import NamedTuple
 
-from onnx import GraphProto, NodeProto, TensorProto, TensorShapeProto, numpy_helper
+from onnx import GraphProto, NodeProto, TensorProto, TensorShapeProto, helper, numpy_helper
 
 from onnxcov.graph.walker import made_names, read_names
 
+MOST_NUMBERS = 16
 MAY_PASS_ON = frozenset({"Identity", "Dropout", "Cast", "CastLike", "Sum"})
 """Operators whose first output can be their first input, unchanged."""
 
@@ -88,21 +89,40 @@ class Neighbours:
 
     def scalar(self, name: str) -> float | None:
         """The value of a stored tensor of one element."""
+        numbers = self.numbers(name)
+        return float(numbers[0]) if numbers and len(numbers) == 1 and isfinite(numbers[0]) else None
+
+    def numbers(self, name: str) -> tuple[float, ...] | None:
+        """The elements of a small stored tensor."""
         if name not in self._sources:
-            return self._outer.scalar(name) if self._outer else None
+            return self._outer.numbers(name) if self._outer else None
         source = self._sources[name]
         if isinstance(source, NodeProto) and source.op_type == "Constant" and source.attribute:
             attribute = source.attribute[0]
             if attribute.name in ("value_float", "value_int"):
-                return _finite(attribute.f or attribute.i)
+                return (attribute.f or attribute.i,)
+            if attribute.name in ("value_floats", "value_ints"):
+                return tuple(attribute.floats or attribute.ints)[: MOST_NUMBERS + 1]
             source = attribute.t
-        if not isinstance(source, TensorProto) or source.data_location == TensorProto.EXTERNAL:
+        if not isinstance(source, TensorProto) or source.data_location or prod(source.dims[:]) > MOST_NUMBERS:
             return None
-        try:
-            return _finite(numpy_helper.to_array(source).item())
-        except (ValueError, TypeError, KeyError):
-            return None
+        if raw := source.raw_data:
+            return _decoded(source.data_type, raw)
+        return _elements(source)
 
 
-def _finite(number: float) -> float | None:
-    return float(number) if isfinite(number) else None
+@lru_cache(maxsize=1 << 12)
+def _decoded(data_type: int, raw: bytes) -> tuple[float, ...] | None:
+    try:
+        count = len(raw) // helper.tensor_dtype_to_np_dtype(data_type).itemsize
+    except KeyError:
+        return None
+    return _elements(TensorProto(data_type=data_type, dims=[count], raw_data=raw))
+
+
+def _elements(tensor: TensorProto) -> tuple[float, ...] | None:
+    try:
+        array = numpy_helper.to_array(tensor).ravel()
+        return tuple(array.astype(int if array.dtype.kind in "biu" else float, casting="same_kind").tolist())
+    except (ValueError, TypeError, KeyError):
+        return None

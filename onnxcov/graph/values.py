@@ -1,4 +1,4 @@
-"""The types and ranks of a graph's values."""
+"""The types and sizes of a graph's values."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -15,7 +15,11 @@ _ELEMENT_NAMES = {
 
 class ValueType(NamedTuple):
     name: str | None = None
-    rank: int | None = None
+    sizes: tuple[int | None, ...] | None = None
+
+    @property
+    def rank(self) -> int | None:
+        return None if self.sizes is None else len(self.sizes)
 
 
 UNKNOWN = ValueType()
@@ -51,25 +55,15 @@ def declared_types(graph: GraphProto) -> dict[str, ValueType]:
             if (found := _value_type(value.type.SerializeToString())).name:
                 types[value.name] = found
     for tensor in graph.initializer:
-        types[tensor.name] = ValueType(element_name(tensor.data_type), len(tensor.dims))
+        types[tensor.name] = ValueType(element_name(tensor.data_type), tuple(tensor.dims[:]))
     for sparse in graph.sparse_initializer:
-        types[sparse.values.name] = ValueType(element_name(sparse.values.data_type), len(sparse.dims))
+        types[sparse.values.name] = ValueType(element_name(sparse.values.data_type), tuple(sparse.dims))
     return types
-
-
-def declared_sizes(graph: GraphProto) -> dict[str, tuple[int | None, ...]]:
-    """The size of each dimension that the graph states. Its inputs are all there, as in `declared_types`."""
-    sizes: dict[str, tuple[int | None, ...]] = dict.fromkeys((value.name for value in graph.input), ())
-    for value in (*graph.value_info, *graph.output, *graph.input):
-        if dims := value.type.tensor_type.shape.dim:
-            sizes[value.name] = tuple(dim.dim_value if dim.dim_value > 0 else None for dim in dims)
-    sizes.update((tensor.name, tuple(tensor.dims)) for tensor in graph.initializer)
-    sizes.update((sparse.values.name, tuple(sparse.dims)) for sparse in graph.sparse_initializer)
-    return sizes
 
 
 @lru_cache(maxsize=4096)
 def _value_type(serialized: bytes) -> ValueType:
     proto = TypeProto.FromString(serialized)
     tensor = proto.tensor_type
-    return ValueType(type_name(proto), len(tensor.shape.dim) if tensor.HasField("shape") else None)
+    sizes = tuple([size if (size := dim.dim_value) > 0 else None for dim in tensor.shape.dim[:]])
+    return ValueType(type_name(proto), sizes if tensor.HasField("shape") else None)

@@ -5,6 +5,8 @@ from typing import Literal
 
 Fold = Literal["constant", "static", "never"]
 """When a value is known: from the file alone, once input sizes are fixed, or only at run time."""
+Dynamic = Literal["no", "inputs", "data"]
+"""What sizes depend on: on nothing but the file, on free sizes of the inputs, or on values at run time."""
 
 # In the order of TensorProto.DataType, from 1.
 ELEMENT_TYPES = (

@@ -87,8 +87,10 @@ class WorkPlan:
 
     @cached_property
     def allowed_ops(self) -> frozenset[str]:
-        """The operators that are there after the last step."""
-        return self.had_ops | {unit.op for unit in self.units if unit.op}
+        """The operators that are there after the last step, and those that the loader does away with."""
+        direct = self.needs.direct.items()
+        handled = {use.op for use, its in direct if its.body or not its.loaded or its.loaded.op != use.op}
+        return self.had_ops | handled | {unit.op for unit in self.units if unit.op}
 
     @cached_property
     def weighted(self) -> bool:
@@ -170,7 +172,9 @@ class WorkPlan:
         """Those that are there after the last step, for the rewriter."""
         direct, steps = self.needs.direct, len(self.plan.steps)
         ops = self.allowed_ops
-        return Kernels(ops, frozenset(u for u in direct if u.op in ops and not self._has_kernel(u, steps)))
+        return Kernels(
+            ops, frozenset(u.without_sizes for u in direct if u.op in ops and not self._has_kernel(u, steps))
+        )
 
     def _has_kernel(self, use: Use, steps: int) -> bool:
         """Whether the use can run as it is, after so many steps."""

@@ -197,9 +197,11 @@ def _find_users(work: WorkPlan, unlocked: Sequence[Sequence[Model]]) -> dict[tup
 
     @cache
     def relies_on(use: Use) -> list[tuple[str, bool]]:
+        if not (loaded := work.needs.direct[use].loaded):
+            return []
         units = list(filter(None, map(work.met_by, work.needs.direct[use].kernel)))
         keys = [(unit.name, False) for unit in units]
-        return keys if any(unit.op for unit in units) else [*keys, (use.op, True)]
+        return keys if any(unit.op for unit in units) else [*keys, (loaded.op, True)]
 
     users: defaultdict[tuple[str, bool], _Users] = defaultdict(_Users)
     for stage, models in enumerate(unlocked):
@@ -207,7 +209,7 @@ def _find_users(work: WorkPlan, unlocked: Sequence[Sequence[Model]]) -> dict[tup
             keys = set()
             for use, nodes in work.called[model.name].items():
                 for key in relies_on(use):
-                    users[key].nodes[use] += nodes
+                    users[key].nodes[work.needs.direct[use].loaded or use] += nodes
                     keys.add(key)
             for key in keys:
                 users[key].models += 1

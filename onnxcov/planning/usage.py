@@ -8,12 +8,14 @@ from functools import cache
 from onnx.defs import OpSchema
 
 from onnxcov.census.attributes import default_attributes
-from onnxcov.census.records import OMITTED, AttributeValue, Use
+from onnxcov.census.records import BROADCASTING, OMITTED, AttributeValue, Broadcasting, Use
 from onnxcov.operators.names import split_operator
 from onnxcov.operators.schemas import all_schemas, find_schema
-from onnxcov.operators.types import ELEMENT_TYPES, element_type, from_specification
+from onnxcov.operators.types import ELEMENT_TYPES, Dynamic, element_type, from_specification
 
 _TYPE_NAME_ATTRIBUTES = {"Cast": "to", "BitCast": "to"}
+
+_DYNAMIC: tuple[Dynamic | None, ...] = ("data", "inputs", None, "no")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,14 @@ class Usage:
     ranks: tuple[int, ...]
     """Of the first input."""
     attributes: Mapping[str, Attribute]
+    constant_inputs: tuple[str, ...]
+    """Those that are constant wherever they are given."""
+    axes: tuple[int, ...]
+    """Those that it works along, with -1 for the last."""
+    broadcasting: Broadcasting | None
+    """The most general form; None if there is none, or none is known."""
+    dynamic: Dynamic | None
+    """The most that sizes depend on."""
     unknown: tuple[str, ...]
     """Which of `versions`, `types`, `ranks` and `attributes` the census lacks for some use."""
 
@@ -72,8 +82,34 @@ def usage_of(uses: Mapping[Use, int]) -> Usage:
         operands={name: tuple(sorted(types)) for name, types in operands.items() if types},
         ranks=tuple(sorted({rank for rank in first_ranks if rank is not None})),
         attributes=_attributes(uses),
+        constant_inputs=_always_constant(uses),
+        axes=tuple(
+            sorted(
+                {
+                    -1 if use.ranks and axis + 1 == use.ranks[0] else axis
+                    for use in uses
+                    for axis in use.axes or ()
+                }
+            )
+        ),
+        broadcasting=next(
+            (form for form in BROADCASTING[:0:-1] if any(u.broadcasting == form for u in uses)), None
+        ),
+        dynamic=next((cause for cause in _DYNAMIC if any(use.dynamic == cause for use in uses)), None),
         unknown=tuple(part for part, is_lacking in lacks.items() if is_lacking),
     )
+
+
+def _always_constant(uses: Collection[Use]) -> tuple[str, ...]:
+    is_constant: dict[str, bool] = {}
+    for use in uses:
+        if use.constants is None:
+            return ()
+        formals = schema.inputs if (schema := find_schema(use.op, use.opset)) else ()
+        for formal, name, when in zip(formals, use.inputs or (), use.constants, strict=False):
+            if name != OMITTED:
+                is_constant[formal.name] = is_constant.get(formal.name, True) and when == "constant"
+    return tuple(name for name, always in is_constant.items() if always)
 
 
 def left_out_of(op: str, uses: Collection[Use]) -> LeftOut:

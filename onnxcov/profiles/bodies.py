@@ -24,6 +24,7 @@ def body_uses(use: Use) -> tuple[Use, ...] | None:
 
 def _inlined(inner: Use, outer: Use) -> Use:
     """A body's node takes the model's opset, where that leaves its version as it is."""
+    inner = inner.without_sizes._replace(dynamic=outer.dynamic, fold=None, constants=None)
     same_domain = split_operator(inner.op)[0] == split_operator(outer.op)[0]
     if same_domain and schema_version(inner.op, outer.opset) == inner.version:
         return inner._replace(opset=outer.opset)
@@ -49,6 +50,12 @@ def body_model(use: Use) -> ModelProto | None:
     model = build_model(graph.node, typed_inputs, {}, opsets)
     model.graph.output.extend(graph.output)  # an omitted output keeps its place
     return model
+
+
+def has_body(op: str, opset: int | None) -> bool:
+    """Where the opset is not known: in the newest version."""
+    schema = find_schema(op, opset or 999)
+    return schema is not None and bool(body_opsets(schema))
 
 
 def body_opsets(schema: OpSchema) -> list[int]:

@@ -11,16 +11,18 @@ from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.sheets import HEADER_WITHIN_ROWS, read_sheet
 from onnxcov.operators.names import parse_operator, split_operator
 from onnxcov.operators.resolver import STANDARD_DOMAINS, is_name, lookup, resolve, suggestion
-from onnxcov.profiles.constraints import CONSTRAINTS, Types
-from onnxcov.profiles.profile import FULL, Profile, Support, Variant
+from onnxcov.profiles.constraints import CONSTRAINTS
+from onnxcov.profiles.constraints.values import Types
+from onnxcov.profiles.profile import FULL, Profile, Support
 from onnxcov.profiles.spans import Span
-from onnxcov.profiles.units import OPERATOR, OPSET, RESTRICTION, TYPE, VERSION, Unit
+from onnxcov.profiles.units import ANY, OPERATOR, OPSET, RESTRICTION, TYPE, VERSION, Unit
+from onnxcov.profiles.variant import Variant
 
 Warn = Callable[[str], object]
 
 OP_COLUMN = {"op": ("ops", "operator", "operators", "op type", "op name", "kernel")}
 YAML_SUFFIXES = (".yaml", ".yml", ".json")
-_WORD = re.compile(r"""\w+=[\[(][^\])]*[\])]|[^\s,;|"'`\[\]]+""")
+_WORD = re.compile(r"""\w+\[-?\d+\]|\w+=[\[(][^\])]*[\])]|[^\s,;|"'`\[\]]+""")
 _MARKS = ("y", "n", "yes", "no", "true", "false", "full", "partial", "unsupported", "todo", "done")
 MAX_ENTRIES = 20_000
 MAX_UNKNOWN_NAMES = 1_000
@@ -106,7 +108,7 @@ def split_units(listed: str) -> list[str]:
 
 def parse_unit(text: str) -> Unit | None:
     """With its operator as it is spelt."""
-    kinds = (OPSET, *(constraint.kind for constraint in CONSTRAINTS.values()), RESTRICTION)
+    kinds = (OPSET, *(constraint.kind for constraint in CONSTRAINTS.values()), ANY, RESTRICTION)
     return next(
         filter(None, (kind.read(text) for kind in (kinds if " " in text else (VERSION, OPERATOR)))), None
     )

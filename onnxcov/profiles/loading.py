@@ -9,10 +9,11 @@ from onnxcov.base.files import read_text
 from onnxcov.base.privacy import typed_without_secrets
 from onnxcov.base.wording import did_you_mean
 from onnxcov.profiles.lists import YAML_SUFFIXES, Warn, read_operator_list
-from onnxcov.profiles.profile import Profile, Support, Variant
+from onnxcov.profiles.profile import Profile, Support
 from onnxcov.profiles.reader import MAX_PROFILE_BYTES, parse_profile, read_builtin_profile
 from onnxcov.profiles.sheet import is_profile_sheet, read_profile_sheet
 from onnxcov.profiles.spans import Span, merged
+from onnxcov.profiles.variant import Variant
 
 PROFILES = Path(__file__).parent.parent / "data" / "profiles"
 _PROFILE_START = re.compile(r"(?:\s|#.*+|---)*+(format|name|ops|operators):")

@@ -14,9 +14,10 @@ from onnxcov.operators.names import operator_name, split_operator
 from onnxcov.operators.schemas import all_schemas
 from onnxcov.operators.types import from_specification
 from onnxcov.profiles.bodies import body_opsets
-from onnxcov.profiles.constraints import OperandTypes
-from onnxcov.profiles.profile import FULL, Profile, Support, Variant
+from onnxcov.profiles.constraints.values import OperandTypes
+from onnxcov.profiles.profile import FULL, Profile, Support
 from onnxcov.profiles.spans import Span, merged
+from onnxcov.profiles.variant import Variant
 
 CPU = "CPUExecutionProvider"
 _SUFFIX = "ExecutionProvider"

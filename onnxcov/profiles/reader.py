@@ -1,6 +1,7 @@
 """Reading a profile's YAML."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -9,21 +10,38 @@ from onnxcov.base.files import read_text
 from onnxcov.base.privacy import without_secrets
 from onnxcov.base.wording import did_you_mean
 from onnxcov.base.yaml_files import Node, parse_yaml
+from onnxcov.census.counting import FoldMode
 from onnxcov.operators.families import FAMILIES
 from onnxcov.operators.names import DEFAULT_DOMAINS, split_operator
 from onnxcov.operators.resolver import resolve, split_version
-from onnxcov.profiles.constraints import CONSTRAINTS, Constraint, OnMistake
-from onnxcov.profiles.lists import Entry, Warn, gather, read_operator_list
-from onnxcov.profiles.profile import FULL, UNSUPPORTED, UNTESTED, Profile, Support, Variant
+from onnxcov.operators.types import ELEMENT_TYPES, parse_element_type
+from onnxcov.profiles.constraints import CONSTRAINTS
+from onnxcov.profiles.constraints.base import Constraint, OnMistake
+from onnxcov.profiles.constraints.graph import OnlyAfter, OnlyIn, read_operator
+from onnxcov.profiles.front_end import DROPPABLE, FrontEnd
+from onnxcov.profiles.lists import Entry, Warn, gather, parse_unit, read_operator_list
+from onnxcov.profiles.profile import FULL, UNSUPPORTED, UNTESTED, Profile, Support
 from onnxcov.profiles.spans import Span, read_spans, words_in
+from onnxcov.profiles.units import OPERATOR, Unit
+from onnxcov.profiles.variant import Variant
 
 FORMAT = 1
 MAX_PROFILE_BYTES = 4 << 20
 
 _TEXT_KEYS = ("name", "title", "source", "date")
-_FLAG_KEYS = ("falls_back", "free_constants", "measured")
+_FLAG_KEYS = ("falls_back", "free_constants", "measured", "qdq")
 _WIDE_KEYS = tuple(key for key, constraint in CONSTRAINTS.items() if constraint.profile_wide)
-_PROFILE_KEYS = ("format", *_TEXT_KEYS, "opsets", *_WIDE_KEYS, *_FLAG_KEYS, "ops", "operators")
+_PROFILE_KEYS = (
+    "format",
+    *_TEXT_KEYS,
+    "opsets",
+    *_WIDE_KEYS,
+    *_FLAG_KEYS,
+    "front_end",
+    "also",
+    "ops",
+    "operators",
+)
 _OPERATOR_KEYS = ("status", "untested", "note", "variants", "failed")
 _VARIANT_KEYS = ("versions", "opsets", *CONSTRAINTS, "restriction", "restricted", "through_body")
 _STATUSES = {
@@ -33,6 +51,12 @@ _STATUSES = {
     "untested": UNTESTED,
 }
 _FOLDERS = re.compile(r"(?<![^\s(\"'=])(?:file://|[A-Za-z]:|\\)?[/\\](?:[^/\\\s][^/\\,:]{,254}+[/\\])+")
+_FOLDS: Mapping[str, FoldMode | None] = {
+    "true": "constant",
+    "constant": "constant",
+    "static": "static",
+    "false": None,
+}
 _NO_LIMITS = Variant()
 
 
@@ -68,10 +92,11 @@ def profile_of(root: Node, warn: Warn, trusted: bool = False) -> Profile:
         warn(node.says(cause))
 
     on_mistake = None if trusted else on_measured if _flag(head, "measured") else refuse
+    wide = [CONSTRAINTS[key].read(head[key], "", on_mistake) for key in _WIDE_KEYS if key in head]
     ops = gather(path, _entries(head.get("ops") or head["operators"], on_mistake), warn)
     if not ops:
         raise root.error("the profile lists no operators; add them under `ops:`")
-    if wide := [CONSTRAINTS[key].read(head[key], "", None) for key in _WIDE_KEYS if key in head]:
+    if wide:
         ops = {
             op: replace(its, variants=tuple(_within(v, wide) for v in its.variants))
             for op, its in ops.items()
@@ -87,7 +112,56 @@ def profile_of(root: Node, warn: Warn, trusted: bool = False) -> Profile:
         falls_back=_flag(head, "falls_back"),
         free_constants=_flag(head, "free_constants", constants_free_by_default(ops)),
         measured=_flag(head, "measured"),
+        qdq=_flag(head, "qdq"),
+        front_end=_front_end(head["front_end"], on_mistake) if "front_end" in head else FrontEnd(),
+        also=frozenset(map(_unit, head["also"].items())) if "also" in head else frozenset(),
     )
+
+
+def _unit(node: Node) -> Unit:
+    if not (unit := parse_unit(text := node.text("a unit"))) or unit.kind == OPERATOR:
+        raise node.error(
+            f"{text[:60]!r} is no lifted limit; write one like Conv rank 5, and operators under `ops:`"
+        )
+    return replace(unit, op=unit.op and read_operator(node, unit.op))
+
+
+def _front_end(node: Node, on_mistake: OnMistake) -> FrontEnd:
+    fields = node.fields(("folds", "never_folds", "drops", "expands", "fuses", "casts"))
+
+    def operators(key: str) -> tuple[str, ...]:
+        return (
+            tuple(read_operator(fields[key], name) for name in words_in(fields[key], key))
+            if key in fields
+            else ()
+        )
+
+    if (word := fields["folds"].text("folds").lower() if "folds" in fields else "false") not in _FOLDS:
+        raise fields["folds"].error(f"folds is true, static or false, not {word[:40]!r}")
+    for op in set(drops := operators("drops")) - set(DROPPABLE):
+        raise fields["drops"].error(f"{op} cannot be dropped; those that can are {', '.join(DROPPABLE)}")
+    fuses, patterns = defaultdict[str, tuple[Variant, ...]](tuple), list[str]()
+    for item in fields["fuses"].items() if "fuses" in fields else ():
+        if item.is_mapping:
+            for key, limits in item.pairs():
+                op = read_operator(key, key.text("an operator"))
+                fuses[op] += _support(op, limits, on_mistake).variants
+        elif len(pair := item.text("a pattern").split("+")) == 2:
+            first, then = (read_operator(item, name.strip()) for name in pair)
+            fuses[then] += (Variant(constraints=(OnlyAfter((first,)),)),)
+        else:
+            patterns += OnlyIn.read(item, "", None).names
+    casts = {_element(key): _element(to) for key, to in fields["casts"].pairs()} if "casts" in fields else {}
+    expands = _flag(fields, "expands")
+    return FrontEnd(
+        _FOLDS[word], operators("never_folds"), drops, expands, dict(fuses), tuple(patterns), casts
+    )
+
+
+def _element(node: Node) -> str:
+    if not (name := parse_element_type(text := node.text("a type"))):
+        raise node.error(f"unknown type {text[:40]!r}{did_you_mean(text, ELEMENT_TYPES)}")
+    return name
 
 
 def _public(text: str) -> str:
@@ -176,7 +250,7 @@ def _variant(
 
 
 def _within(variant: Variant, wide: Iterable[Constraint]) -> Variant:
-    """With the profile's constraints, of each kind that the variant has none of."""
+    """With the profile's constraints, of each kind on which the variant is silent."""
     kinds = {constraint.kind for constraint in variant.constraints}
     return variant.limited(*(constraint for constraint in wide if constraint.kind not in kinds))
 

@@ -9,12 +9,13 @@ from pathlib import Path
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.sheets import HEADER_WITHIN_ROWS, Row, read_sheet
 from onnxcov.base.yaml_files import Node, inline_yaml, parse_yaml
-from onnxcov.profiles.constraints import Attributes, OperandTypes, Types
+from onnxcov.profiles.constraints.values import Attributes, OperandTypes, Types
 from onnxcov.profiles.lists import Warn
-from onnxcov.profiles.profile import Profile, Support, Variant
+from onnxcov.profiles.profile import Profile, Support
 from onnxcov.profiles.reader import profile_of
 from onnxcov.profiles.spans import spans_text
 from onnxcov.profiles.units import value_text
+from onnxcov.profiles.variant import Variant
 
 COLUMNS = ("op", "status", "versions", "opsets", "types", "attributes", "restriction", "note", "limits")
 _REQUIRED = COLUMNS[:4]  # no published table has both versions and opsets
@@ -31,6 +32,9 @@ def sheet_rows(op: str, support: Support) -> Iterator[list[str]]:
         limits = {constraint.key: constraint.data() for constraint in variant.constraints}
         types, operands, attributes = (limits.pop(key, {}) for key in _OWN_COLUMNS)
         named_types = (f"{operand}: {' '.join(allowed)}" for operand, allowed in operands.items())
+        plain = {name: its for name, its in attributes.items() if isinstance(its, list)}
+        if plain != attributes:  # `not` and `only` have no form in a cell
+            limits[Attributes.key], attributes = attributes, {}
         values = (
             f"{name}: {' '.join(map(value_text, its)) or DEFAULT_ONLY}" for name, its in attributes.items()
         )

@@ -55,7 +55,7 @@ class Kind:
     def _pattern(self) -> re.Pattern[str]:
         parts = {
             "op": r"(?P<op>\S+?)",
-            "subject": r"(?P<subject>[\w.]+(?: \d+)?)",
+            "subject": r"(?P<subject>[\w.]+(?: \d+|\[-?\d+\])?)",
             "value": r"(?P<value>\S+|[\[(<][^\])>]*.)",
         }
         return re.compile(
@@ -69,6 +69,8 @@ OPERATOR = Kind("operator", "{op}")
 VERSION = Kind("version", "{op}-{value}", "versions", parse_whole)
 OPSET = Kind("opset", "{subject} opset {value}", parse=parse_whole)
 TYPE = Kind("type", "{op} {value}", "types", parse_element_type)
+ANY = Kind("limit", "{op} any {subject}")
+"""Does away with all the limits of one key."""
 RESTRICTION = Kind("restriction", "{op} restriction")
 
 

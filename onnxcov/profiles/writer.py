@@ -7,9 +7,11 @@ from typing import Any
 from onnxcov.base.files import write_file
 from onnxcov.base.yaml_files import inline_yaml
 from onnxcov.operators.resolver import resolve
-from onnxcov.profiles.profile import Profile, Support, Variant
+from onnxcov.profiles.front_end import FrontEnd
+from onnxcov.profiles.profile import Profile, Support
 from onnxcov.profiles.reader import FORMAT, constants_free_by_default
 from onnxcov.profiles.spans import spans_data
+from onnxcov.profiles.variant import Variant
 
 
 def write_profile(profile: Profile, path: Path) -> None:
@@ -42,14 +44,36 @@ def _operator_data(op: str, support: Support) -> dict[str, Any]:
 
 def variant_data(variant: Variant) -> dict[str, Any]:
     """The limits that the variant has."""
-    data = {
-        "versions": spans_data(variant.versions),
-        "opsets": spans_data(variant.opsets),
-        **{constraint.key: constraint.data() for constraint in variant.constraints},
+    spans = {"versions": spans_data(variant.versions), "opsets": spans_data(variant.opsets)}
+    words = {
         "restriction": " ".join((variant.restriction or "").split()),
         "restricted": variant.restriction == "",
         "through_body": variant.through_body,
     }
+    return (
+        _stated(spans)
+        | {constraint.key: constraint.data() for constraint in variant.constraints}
+        | _stated(words)
+    )
+
+
+def front_end_data(front_end: FrontEnd) -> dict[str, Any]:
+    fuses = [
+        {op: [variant_data(variant) for variant in variants]} for op, variants in front_end.fuses.items()
+    ]
+    return _stated(
+        {
+            "folds": front_end.folds == "constant" or front_end.folds,
+            "never_folds": list(front_end.never_folds),
+            "drops": list(front_end.drops),
+            "expands": front_end.expands,
+            "fuses": [*front_end.patterns, *fuses],
+            "casts": dict(front_end.casts),
+        }
+    )
+
+
+def _stated(data: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in data.items() if value}
 
 
@@ -65,8 +89,11 @@ def _head(profile: Profile) -> dict[str, Any]:
         "opsets": caps["ai.onnx"] if list(caps) == ["ai.onnx"] else caps,
         "falls_back": profile.falls_back,
         "measured": profile.measured,
+        "qdq": profile.qdq,
+        "front_end": front_end_data(profile.front_end),
+        "also": [unit.name for unit in sorted(profile.also)],
     }
-    head = {key: value for key, value in head.items() if value}
+    head = _stated(head)
     if profile.free_constants != constants_free_by_default(profile.ops):
         head["free_constants"] = profile.free_constants
     return head

@@ -236,6 +236,16 @@ def _to_handle(usage: Usage) -> Iterator[str]:
         if not set(types) <= set(usage.types):
             yield f"{name}: {', '.join(types)}"
     yield from part("rank", usage.ranks)
+    if usage.axes:
+        yield f"along axis {', '.join('last' if axis < 0 else str(axis) for axis in usage.axes)}"
+    if usage.broadcasting:
+        yield f"{usage.broadcasting} broadcasting"
+    if usage.dynamic:
+        yield {"no": "static shapes", "inputs": "free sizes", "data": "sizes that depend on the data"}[
+            usage.dynamic
+        ]
+    if usage.constant_inputs:
+        yield f"{', '.join(usage.constant_inputs)} always constant"
 
 
 def _unused(left_out: LeftOut) -> Iterator[str]:

@@ -20,7 +20,8 @@ _Path = frozenset[str]
 
 def _replacements(use: Use, rewriting: Rewriting, path: _Path) -> Iterator[Replacement]:
     if rewriting.lower and use.op not in path and len(path) < MAX_ROUNDS:
-        yield from (replacement for replacement in replacements_for(use) if rewriting.folds(replacement.when))
+        found = replacements_for(use if rewriting.sized else use.without_sizes)
+        yield from (replacement for replacement in found if rewriting.folds(replacement.when))
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ class Rewriting:
 
     fold: FoldMode | None = None
     lower: bool = False
+    sized: bool = False
+    """Whether the steps of a lowering are told their sizes. That is slow, and few backends limit them."""
 
     def __post_init__(self) -> None:
         if self.lower and not self.fold:
@@ -53,7 +55,7 @@ class Kernels:
     unsupported: frozenset[Use] = frozenset()
 
     def __call__(self, use: Use) -> bool:
-        return use.op in self.ops and use not in self.unsupported
+        return use.op in self.ops and use.without_sizes not in self.unsupported
 
 
 @dataclass(frozen=True, order=True)

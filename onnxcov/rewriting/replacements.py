@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from itertools import zip_longest
 from typing import NamedTuple
 
 from onnx import NodeProto, TensorProto, TypeProto, defs, helper
@@ -14,7 +15,7 @@ from onnxcov.graph.building import build_model
 from onnxcov.graph.inference import with_inferred_types
 from onnxcov.operators.names import split_operator
 from onnxcov.operators.schemas import all_schemas, attribute_names, find_schema, schema_version, with_formals
-from onnxcov.operators.types import Fold
+from onnxcov.operators.types import ELEMENT_TYPES, Fold
 from onnxcov.rewriting.bodies import function_body, has_usable_body
 from onnxcov.rewriting.builder import (
     FIRST_BROADCASTING_OPSET,
@@ -95,20 +96,35 @@ def _finish(
     computed = {name: found for name, found in builder.computed.items() if name in read}
     inputs: dict[str, TypeProto | None] = {}
     given: dict[str, tuple[Fold, Fold]] = {}
-    for operand in operands:
+    origin = builder.use
+    for operand, sizes in zip_longest(operands, (origin.sizes or ())[: len(operands)]):
         if operand and operand.content:
-            shape = None if operand.known_rank is None else [None] * operand.known_rank
+            shape = None if operand.known_rank is None else sizes or [None] * operand.known_rank
             inputs[operand.name] = _declared(operand.known_type, shape)
             given[operand.name] = operand.content.when, operand.shape.when
     for name, constant in computed.items():
         inputs[name] = _declared(constant.dtype, constant.shape)
         given[name] = constant.when, constant.when
     # What is not an output here may vanish, which a first output that is pinned may not.
-    results = dict.fromkeys(ends[builder.use.pinned is False :])
+    results = dict.fromkeys(ends[origin.pinned is False :])
     model = build_model(nodes, inputs, results, {"": builder.opset}, stored.values())
-    uses = [use for _, use in node_uses(model if builder.untyped else with_inferred_types(model), given)]
-    if builder.untyped:
-        uses = [_without_types(use) for use in uses]
+    model = model if builder.untyped else with_inferred_types(model)
+    for place, (dtype, sizes) in enumerate(
+        zip(origin.outputs or (), origin.output_sizes or (), strict=False)
+    ):
+        if dtype in ELEMENT_TYPES and sizes is not None and (name := f"output {place}") in ends:
+            declared = helper.make_tensor_value_info(name, type_number(dtype), sizes)
+            (model.graph.output if name in results else model.graph.value_info).append(declared)
+    is_known = (
+        origin.dynamic is not None
+        and None not in (origin.output_sizes or (None,))[:1] + (origin.sizes or ())[:1]
+    )
+    uses = [
+        _without_types(use)
+        if builder.untyped
+        else use._replace(dynamic=origin.dynamic, is_step=is_known or None)
+        for _, use in node_uses(model, given)
+    ]
     steps = tuple(map(Step, nodes, uses))
     require(all(_fits_schema(*step) for step in steps))
     require(not builder.untyped or all(_takes_any_type(step, builder.use, operands) for step in steps))
@@ -148,7 +164,8 @@ def _needed(nodes: Sequence[NodeProto], outputs: Sequence[str]) -> tuple[list[No
 
 def _without_types(use: Use) -> Use:
     """The stand-ins for unknown types and attributes say nothing; which steps are constant does."""
-    return use._replace(dtype=None, inputs=None, outputs=None, attributes=None, ranks=None, scalar=None)
+    kept = ("fold", "constants", "shapes", "pinned", "unread", "model_opset")
+    return Use(use.op, use.opset, use.version, **{name: getattr(use, name) for name in kept})
 
 
 def _declared(dtype: str | None, shape: Shape | None) -> TypeProto | None:

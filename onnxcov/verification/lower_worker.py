@@ -12,6 +12,7 @@ from onnxcov.base.optional import is_installed
 from onnxcov.base.wording import some_of
 from onnxcov.census.records import Model, Occurrence
 from onnxcov.census.uses import count_uses
+from onnxcov.coverage.rewritten import matched
 from onnxcov.coverage.support import supports
 from onnxcov.graph.loading import load_model, load_structure
 from onnxcov.rewriting.lowering import LoweringSearch
@@ -33,10 +34,9 @@ def write_rewritten(job: LowerJob, staged: Path) -> Rewritten:
     _spare_originals(job, {job.source, *external_files(model, folder)})
     dimensions = frozenset(dimension_names(required_inputs(model.graph)))
     shapes = _fixed_shapes(model.graph, job.dims) if job.rewriting.fold == "static" else {}
-    has_kernel = partial(supports, job.profile, strict=job.strict)
-    changes = rewrite(
-        model, folder, job.rewriting, has_kernel, shapes, keep_supported=job.keep_supported, compact=True
-    )
+    profile, rewriting = matched(job.profile, job.rewriting)
+    has_kernel = partial(supports, profile, strict=job.strict)
+    changes = rewrite(model, folder, rewriting, has_kernel, shapes, keep_supported=job.keep_supported, compact=True)
     require_one_opset(model)
     drop_unused_domains(model)
     save(model, folder, staged)
@@ -44,7 +44,7 @@ def write_rewritten(job: LowerJob, staged: Path) -> Rewritten:
     _spare_other_data(job.target, staged)
     refusal = _new_refusal(job.source, staged) if job.compare and is_installed("onnxruntime") else ""
     after = count_uses(load_structure(staged))
-    again = LoweringSearch(job.rewriting, has_kernel)
+    again = LoweringSearch(rewriting, has_kernel)
     again_helps = any(again.lowering(use) for use, *_ in after if not has_kernel(use))
     static_helps = _static_helps(job, after, has_kernel)
     models = Model(job.source.name, before, "full"), Model(job.target.name, after, "full")
@@ -52,10 +52,11 @@ def write_rewritten(job: LowerJob, staged: Path) -> Rewritten:
 
 
 def _static_helps(job: LowerJob, after: tuple[Occurrence, ...], has_kernel: Supports) -> bool:
-    static = Rewriting("static", lower=True)
-    search = LoweringSearch(static, has_kernel)
-    left = (use for use, *_ in after if not has_kernel(use) and job.rewriting != static)
-    return any(use.fold == "static" or search.lowering(use) for use in left)
+    profile, static = matched(job.profile, Rewriting("static", lower=True))
+    fixed = partial(supports, profile, strict=job.strict)
+    search = LoweringSearch(static, fixed)
+    left = (use for use, *_ in after if not has_kernel(use) and job.rewriting.fold != "static")
+    return any(use.fold == "static" or fixed(use) or search.lowering(use) for use in left)
 
 
 def _new_refusal(original: Path, rewritten: Path) -> str:

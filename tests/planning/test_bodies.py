@@ -12,8 +12,9 @@ from onnxcov.coverage.checking import check_census
 from onnxcov.operators.schemas import schema_version
 from onnxcov.planning.plans import make_plan
 from onnxcov.planning.settings import PlanSettings
-from onnxcov.profiles.constraints import Types
-from onnxcov.profiles.profile import UNSUPPORTED, Profile, Support, Variant
+from onnxcov.profiles.constraints.values import Types
+from onnxcov.profiles.profile import UNSUPPORTED, Profile, Support
+from onnxcov.profiles.variant import Variant
 from tests.planning.corpora import census_of, model, planned, save, typed, units
 
 # Mish calls Softplus, which has a body in its turn.

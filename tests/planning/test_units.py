@@ -12,11 +12,12 @@ from onnxcov.census.records import Use
 from onnxcov.coverage.checking import check_census
 from onnxcov.planning.plans import make_plan
 from onnxcov.planning.settings import PlanSettings
-from onnxcov.profiles.constraints import Attributes, Types
+from onnxcov.profiles.constraints.values import Attributes, Types
 from onnxcov.profiles.lists import parse_unit, split_units
-from onnxcov.profiles.profile import FULL, Profile, Support, Variant
+from onnxcov.profiles.profile import FULL, Profile, Support
 from onnxcov.profiles.spans import Span
 from onnxcov.profiles.units import Unit
+from onnxcov.profiles.variant import Variant
 from tests.planning.corpora import census_of, model, planned, save, save_small, typed, units
 
 MIXED = (

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.profiles.constraints import OperandTypes
+from onnxcov.profiles.constraints.values import OperandTypes
 from onnxcov.profiles.loading import parse_backend
 
 LAUGHS = "a0: &a0 [Abs, Abs]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(25))

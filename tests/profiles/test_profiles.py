@@ -5,11 +5,12 @@ from dataclasses import replace
 import pytest
 
 from onnxcov.base.errors import OnnxcovError
-from onnxcov.profiles.constraints import Attributes, OperandTypes, Types
+from onnxcov.profiles.constraints.values import Attributes, OperandTypes, Types
 from onnxcov.profiles.loading import PROFILES, resolve_backend
-from onnxcov.profiles.profile import Profile, Support, Variant
+from onnxcov.profiles.profile import Profile, Support
 from onnxcov.profiles.reader import read_profile
 from onnxcov.profiles.spans import Span
+from onnxcov.profiles.variant import Variant
 from onnxcov.render.backends import render_profile
 from tests.places import ROOT
 from tests.profiles.reading import entries, load, says

@@ -12,7 +12,7 @@ from onnxcov.coverage.support import judge
 from onnxcov.operators.names import parse_operator, split_operator
 from onnxcov.operators.schemas import schema_version
 from onnxcov.operators.types import from_specification, parse_element_type
-from onnxcov.profiles.constraints import OperandTypes, Types
+from onnxcov.profiles.constraints.values import OperandTypes, Types
 from onnxcov.profiles.loading import PROFILES, resolve_backend
 from onnxcov.profiles.spans import Span, merged
 from onnxcov.profiles.tables import read_table

@@ -11,10 +11,11 @@ from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.wording import some_of
 from onnxcov.operators.names import split_operator
 from onnxcov.operators.resolver import KNOWN, lookup, suggestion
-from onnxcov.profiles.constraints import OperandTypes, Types
+from onnxcov.profiles.constraints.values import OperandTypes, Types
 from onnxcov.profiles.lists import MAX_ENTRIES, MAX_UNKNOWN_NAMES
-from onnxcov.profiles.profile import UNSUPPORTED, Support, Variant
+from onnxcov.profiles.profile import UNSUPPORTED, Support
 from onnxcov.profiles.spans import Span, merged
+from onnxcov.profiles.variant import Variant
 
 MAX_RESTRICTION_CHARACTERS = 4_000
 

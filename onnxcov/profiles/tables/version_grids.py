@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import partial
 
-from onnxcov.profiles.operands import operand_mistake
+from onnxcov.profiles.constraints.operands import operand_mistake
 from onnxcov.profiles.spans import Span
 from onnxcov.profiles.tables.cells import parse_spans, parse_type, read_names, says_no_limit, says_nothing
 from onnxcov.profiles.tables.columns import Layout, heading_opset
