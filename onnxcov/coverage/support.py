@@ -75,7 +75,7 @@ def load(profile: Profile, use: Use, strict: bool) -> tuple[Use | None, frozense
     if use.pattern in front_end.patterns and runs(fused := _fused(profile, use)):
         return fused, sure
     # A group runs in floats only on a backend that can quantise and dequantise around it.
-    forms = [use.in_quantized_types] * bool(profile.qdq and use.quantized)
+    forms = [use.in_quantized_types] if profile.qdq and use.quantized else []
     forms += [use, front_end.cast(use)] * (not forms or profile.supports("DequantizeLinear"))
     if form := next(filter(runs, forms), None):
         return form, sure

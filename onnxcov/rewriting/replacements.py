@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from onnx import NodeProto, TensorProto, TypeProto, defs, helper
+import numpy as np
+from onnx import NodeProto, TensorProto, TypeProto, defs, helper, numpy_helper
 
 from onnxcov.census.records import OMITTED, Use
 from onnxcov.census.uses import node_uses
@@ -24,6 +25,7 @@ from onnxcov.rewriting.builder import (
     Precomputed,
     Shape,
     Value,
+    numpy_type,
     require,
     type_number,
 )
@@ -96,18 +98,23 @@ def _finish(
     computed = {name: found for name, found in builder.computed.items() if name in read}
     inputs: dict[str, TypeProto | None] = {}
     given: dict[str, tuple[Fold, Fold]] = {}
-    origin = builder.use
+    origin, fixed, known = builder.use, dict[str, Any](), list(stored.values())
     for operand, sizes in zip_longest(operands, (origin.sizes or ())[: len(operands)]):
         if operand and operand.content:
             shape = None if operand.known_rank is None else sizes or [None] * operand.known_rank
             inputs[operand.name] = _declared(operand.known_type, shape)
+            if sizes is not None and None not in sizes:
+                fixed[operand.name] = np.array(sizes, np.int64)
             given[operand.name] = operand.content.when, operand.shape.when
     for name, constant in computed.items():
-        inputs[name] = _declared(constant.dtype, constant.shape)
+        if all(source.kind == "shape" and source.name in fixed for source in constant.sources):
+            known.append(_precomputed(name, constant, fixed))  # so that the steps' sizes can be inferred
+        else:
+            inputs[name] = _declared(constant.dtype, constant.shape)
         given[name] = constant.when, constant.when
     # What is not an output here may vanish, which a first output that is pinned may not.
     results = dict.fromkeys(ends[origin.pinned is False :])
-    model = build_model(nodes, inputs, results, {"": builder.opset}, stored.values())
+    model = build_model(nodes, inputs, results, {"": builder.opset}, known)
     model = model if builder.untyped else with_inferred_types(model)
     for place, (dtype, sizes) in enumerate(
         zip(origin.outputs or (), origin.output_sizes or (), strict=False)
@@ -130,6 +137,14 @@ def _finish(
     require(not builder.untyped or all(_takes_any_type(step, builder.use, operands) for step in steps))
     when: Fold = "static" if any(constant.when == "static" for constant in computed.values()) else "constant"
     return Replacement(rule, steps, stored, computed, when, builder.opset)
+
+
+def _precomputed(name: str, constant: Precomputed, shapes: Mapping[str, Any]) -> TensorProto:
+    try:
+        value = constant.compute(*(shapes[source.name] for source in constant.sources))
+    except (ValueError, IndexError):  # sizes that the rule cannot express
+        raise Declined from None
+    return numpy_helper.from_array(np.asarray(value, numpy_type(constant.dtype)), name)
 
 
 def _name_outputs(builder: Builder, outputs: Sequence[Value | None]) -> list[str]:
