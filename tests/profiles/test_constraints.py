@@ -232,7 +232,7 @@ def test_a_roadmap_lists_what_the_loader_leaves_in_the_types_that_run(cli):
     Path("p.yaml").write_text("qdq: true\ntypes: uint8\nops: [Conv]")
     assert cli("scan", save(parse(QDQ("", "c")), "m.onnx")).code == 0
     [milestone] = cli("roadmap", "-b", "p.yaml", "--format", "json").json["milestones"][-1:]
-    [item] = milestone["items"]
+    [item] = milestone["kernels"]
     assert (item["unit"], item["types"], item["constant_inputs"], item["dynamic"]) == (
         "Conv int8",
         ["int8"],
