@@ -1,6 +1,5 @@
 """`check`: which models each backend covers, and whether that passes the gates."""
 
-from onnxcov.runtimes.targets import files_named
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -22,6 +21,7 @@ from onnxcov.coverage.gates import Change, Unseen, compare, failed_gates, read_b
 from onnxcov.coverage.rewritten import matched
 from onnxcov.coverage.support import load
 from onnxcov.rewriting.records import NO_REWRITING, Rewriting
+from onnxcov.runtimes.targets import files_named
 
 MOST_MODELS_NAMED = 3
 

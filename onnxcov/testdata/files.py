@@ -1,6 +1,7 @@
 """ONNX's test data: `test_data_set_N/input_N.pb` and `output_N.pb`, and NumPy's `.npz`."""
 
 import glob
+import math
 import re
 import zipfile
 import zlib
@@ -102,9 +103,22 @@ def read_data_set(folder: Path, graph: GraphProto, prefix: str = "") -> DataSet:
         by_position = required + [value for value in graph.input if value not in required]
     return DataSet(
         f"{prefix}*.pb" if prefix else folder.name,
-        _read_side(inputs, by_position, graph.input),
+        _read_side(inputs, by_position, graph.input) if inputs or not prefix else _ramps(required),
         _read_side(outputs, graph.output, graph.output),
     )
+
+
+def _ramps(inputs: Sequence[ValueInfoProto]) -> dict[str, Value]:
+    """What onnx's own runner feeds a model that has only NAME_output_N.pb: floats that rise from 0 to 1."""
+    ramps = {}
+    for info in inputs:
+        shape = [max(dim.dim_value, 1) for dim in info.type.tensor_type.shape.dim]
+        if (
+            info.type.tensor_type.elem_type == TensorProto.FLOAT
+            and 8 * (count := math.prod(shape)) <= MAX_DATA_BYTES
+        ):
+            ramps[info.name] = (np.arange(count).reshape(shape) / count).astype(np.float32)
+    return ramps
 
 
 def read_npz(path: Path, graph: GraphProto) -> DataSet:

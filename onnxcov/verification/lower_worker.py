@@ -36,7 +36,9 @@ def write_rewritten(job: LowerJob, staged: Path) -> Rewritten:
     shapes = _fixed_shapes(model.graph, job.dims) if job.rewriting.fold == "static" else {}
     profile, rewriting = matched(job.profile, job.rewriting)
     has_kernel = partial(supports, profile, strict=job.strict)
-    changes = rewrite(model, folder, rewriting, has_kernel, shapes, keep_supported=job.keep_supported, compact=True)
+    changes = rewrite(
+        model, folder, rewriting, has_kernel, shapes, keep_supported=job.keep_supported, compact=True
+    )
     require_one_opset(model)
     drop_unused_domains(model)
     save(model, folder, staged)

@@ -9,7 +9,7 @@ from onnxcov.testdata.comparison import difference
 from onnxcov.testdata.files import DataError, DataSet, read_data_set, read_npz
 from onnxcov.testdata.inputs import attempts
 from tests.models import chain, parse
-from tests.verify.data_sets import write_data_set
+from tests.verification.data_sets import write_data_set
 
 
 def first_feeds(text, dims=None):

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from onnxcov.base.wording import share
-from tests.report.corpora import LIMITED, write_backend, write_census
-from tests.report.panel import number_in
+from tests.reporting.corpora import LIMITED, write_backend, write_census
+from tests.reporting.panel import number_in
 
 
 def covered_with(cli, units, *options):

@@ -13,7 +13,7 @@ from onnxcov.testdata.files import DataSet
 from onnxcov.verification.records import Checkpoint, Settings
 from onnxcov.verification.single_model import verify_file
 from tests.models import chain, save
-from tests.verify.data_sets import write_data_set
+from tests.verification.data_sets import write_data_set
 
 X = np.float32([-1, 2, -3, 4])
 LARGEST_QUICK_BYTES = 300_000

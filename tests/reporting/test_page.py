@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.report.corpora import SMALL, write_backend, write_census, write_conformance, write_scanned
+from tests.reporting.corpora import SMALL, write_backend, write_census, write_conformance, write_scanned
 
 PHONE = {"viewport": {"width": 360, "height": 740}}
 

@@ -7,7 +7,7 @@ from onnxcov.census.records import Failure, Verification
 from onnxcov.render.report.files import FILES
 from tests.models import chain, save
 from tests.places import ROOT
-from tests.report.corpora import write_census, write_conformance
+from tests.reporting.corpora import write_census, write_conformance
 
 ADDRESS = "https://me:PRIVATE@example.com/m.onnx?sig=PRIVATE"
 

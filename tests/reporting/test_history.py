@@ -9,7 +9,7 @@ import pytest
 
 from onnxcov.reporting.history import MOST_RUNS, find_trend, read_history, record
 from tests.places import ROOT
-from tests.report.corpora import write_backend, write_census
+from tests.reporting.corpora import write_backend, write_census
 
 RELEASED = ROOT / "tests/fixtures/release-1/history.json"
 

@@ -3,14 +3,16 @@
 from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
 import pytest
+from onnx import numpy_helper
 
 from onnxcov.base.privacy import without_folders
 from onnxcov.census.loading import load_census
 from onnxcov.census.records import Model
 from onnxcov.verification.records import STATUSES, Outcome, Settings, failed_gate
 from onnxcov.verification.verification import verify_models
-from tests.models import chain, save
+from tests.models import chain, parse, save
 
 
 @pytest.mark.parametrize("status", STATUSES)
@@ -51,3 +53,12 @@ def test_folders_go_but_the_names_of_nodes_stay(tmp_path):
     folder = tmp_path / "my models"
     text = f'Add node \'/encoder/Add\': "{folder / "w.bin"}" is not in "{folder}"'
     assert without_folders(text, folder, Path("/")) == 'Add node \'/encoder/Add\': "w.bin" is not in "."'
+
+
+@pytest.mark.parametrize(("factor", "status"), [(-1, "verified"), (1, "mismatch")])
+def test_outputs_alone_belong_to_the_ramp_of_onnxs_runner(cli, factor, status):
+    save(parse("g (float[N,4] x) => (float[N,4] y) { y = Neg(x) }"), "m/neg.onnx")
+    stored = factor * np.array([[0, 0.25, 0.5, 0.75]], np.float32)
+    Path("m/neg_output_0.pb").write_bytes(numpy_helper.from_array(stored).SerializeToString())
+    assert cli("scan", "m").code == 0
+    assert cli("verify", "--format", "json").json["models"][0]["status"] == status

@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from onnxcov.cli.main import run
-from tests.report.corpora import save_typed_models
-from tests.report.panel import Panel
+from tests.reporting.corpora import save_typed_models
+from tests.reporting.panel import Panel
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ from onnxcov.census.records import Verification
 from onnxcov.render.report.files import FILES
 from tests.models import chain, save
 from tests.places import ROOT
-from tests.report.corpora import write_backend, write_census, write_conformance, write_scanned
+from tests.reporting.corpora import write_backend, write_census, write_conformance, write_scanned
 
 
 def written(cli, name, *options):
