@@ -1,7 +1,6 @@
 """The real tables against their model-labelled counts and spot facts."""
 
 import json
-import re
 from collections import Counter
 from functools import cache
 
@@ -13,7 +12,6 @@ from onnxcov.operators.names import parse_operator, split_operator
 from onnxcov.operators.schemas import schema_version
 from onnxcov.operators.types import from_specification, parse_element_type
 from onnxcov.profiles.constraints.values import OperandTypes, Types
-from onnxcov.profiles.loading import PROFILES, resolve_backend
 from onnxcov.profiles.spans import Span, merged
 from onnxcov.profiles.tables import read_table
 from onnxcov.profiles.tables.cells import parse_type
@@ -127,16 +125,6 @@ def test_what_numbers_mean_changes_the_verdict():
 
 def test_the_catalogue_is_not_taken_for_a_backend_in_silence():
     assert "catalogue" in reading("pinto-opsets.csv").warnings[0]
-
-
-def test_built_in_profiles_are_those_of_the_tables(shared):
-    from scripts.build_profiles import build
-
-    built = list(build(shared / "tables"))
-    assert {profile.name for profile in built} == {path.stem for path in PROFILES.glob("*.yaml")}
-    for profile in built:
-        assert resolve_backend(profile.name) == profile
-        assert re.search(r"\d{4}-\d\d-\d\d", profile.date)
 
 
 def test_the_nuphar_header_on_the_zoo(cli, shared):

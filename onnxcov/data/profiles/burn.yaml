@@ -81,7 +81,6 @@ ops:
   - Hardmax
   - Identity
   - If
-  - Im: no
   - ImageDecoder: no
   - InstanceNormalization
   - IsInf
@@ -92,7 +91,6 @@ ops:
   - LeakyRelu
   - Less
   - LessOrEqual
-  - Linear
   - Log
   - LogSoftmax
   - Loop
@@ -136,7 +134,8 @@ ops:
   - RandomUniformLike
   - Range
   - Reciprocal
-  - ReduceL
+  - ReduceL1
+  - ReduceL2
   - ReduceLogSum
   - ReduceLogSumExp
   - ReduceMax

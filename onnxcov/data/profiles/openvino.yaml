@@ -4,7 +4,6 @@ title: OpenVINO's ONNX frontend
 source: 'https://github.com/openvinotoolkit/openvino/blob/03398be76f161e7c8d50c8f9dd1aacb91d71cd09/src/frontends/onnx/docs/supported_ops.md'
 date: 'undated, read 2026-12-25'
 ops:
-  - ATen: {opsets: 1+}
   - Abs: {opsets: 1+}
   - Acos: {opsets: 7+}
   - Acosh: {opsets: 9+}
@@ -39,7 +38,6 @@ ops:
   - Concat: {opsets: 1+}
   - ConcatFromSequence: {opsets: 11+, restricted: true}
   - Constant: {opsets: 1+}
-  - ConstantFill: {opsets: 1+}
   - ConstantOfShape: {opsets: 9+}
   - Conv: {opsets: 1+}
   - ConvInteger: {opsets: 10+}
@@ -88,7 +86,6 @@ ops:
   - ImageDecoder: no
   - ImageScaler: {opsets: 1+}
   - InstanceNormalization: {opsets: 1+}
-  - IsFinite: {opsets: 1+}
   - IsInf: {opsets: 10+}
   - IsNaN: {opsets: 9+}
   - LRN: {opsets: 1+}
