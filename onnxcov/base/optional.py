@@ -31,16 +31,17 @@ def switch_off_telemetry() -> None:
 
 
 def import_onnxruntime() -> Any:
-    return _import("onnxruntime")
+    return import_runtime("onnxruntime")
 
 
 def import_openvino() -> Any:
-    return _import("openvino")
+    return import_runtime("openvino")
 
 
-def _import(runtime: str) -> Any:
+def import_runtime(runtime: str, distribution: str = "") -> Any:
     switch_off_telemetry()
     try:
         return importlib.import_module(runtime)
     except ImportError as error:
-        raise OnnxcovError(f"{runtime} cannot be imported ({error}); run: pip install {runtime}") from None
+        fix = f"run: pip install {distribution or runtime}"
+        raise OnnxcovError(f"{runtime} cannot be imported ({error}); {fix}") from None

@@ -4,19 +4,19 @@ import re
 import tempfile
 import unittest
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from onnx import ModelProto
+from onnx import ModelProto, helper
 
 from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.executor.values import Value
 from onnxcov.graph.loading import load_model
-from onnxcov.runtimes.targets import Target
-from onnxcov.testdata.files import DataError, inline_external_data
+from onnxcov.runtimes.targets import Placement, Target
+from onnxcov.testdata.files import DataError, inline_external_data, required_inputs
 
 T = TypeVar("T")
 Feeds = Mapping[str, Value]
@@ -27,6 +27,7 @@ SAYS_UNSUPPORTED = re.compile(
     r"(?i)not[ _](yet |currently )?(implemented|supported)|\bun(implemented|supported)"
     r"|(does not|doesn't|do not) support|no conversion rule|no (registered )?(implementation|kernel)"
 )
+ONLY_TENSORS = "it takes and gives only tensors, not sequences, maps or optionals"
 
 
 class RunError(ModelError):
@@ -74,6 +75,24 @@ class ModelSource:
         return model
 
 
+def require_tensors(model: ModelSource, types: Collection[str]) -> None:
+    """For a binding that passes only tensors, of these NumPy types."""
+    graph = model.proto.graph
+    for info in (*required_inputs(graph), *graph.output):
+        if info.type.WhichOneof("value") not in ("tensor_type", None):
+            raise NotSupported(ONLY_TENSORS)
+        if kind := info.type.tensor_type.elem_type:
+            name = helper.tensor_dtype_to_np_dtype(kind).name
+            if name not in types:
+                raise NotSupported(f"it takes and gives no {name.replace('object', 'string')} from Python")
+
+
+def last_words(message: str) -> str:
+    """One short line, of a message that ends with its root cause."""
+    words = " ".join(message.split())
+    return words if len(words) <= 300 else f"{words[:120]} ... {words[-175:]}"
+
+
 @dataclass(frozen=True)
 class Session:
     """A loaded model."""
@@ -97,6 +116,10 @@ class Runtime(ABC):
     """A runtime is a subclass with `prepare`, and a line in `targets.BUILT_IN`."""
 
     version = ""
+    precision = ""
+    """The narrowest float type that it computes in whatever the model says, if it states one."""
+    placement: Placement | None = None
+    """For a provider: where the nodes of the last model that it loaded went."""
 
     def __init__(self, target: Target, scratch: Path | None = None) -> None:
         self.target, self.scratch = target, scratch

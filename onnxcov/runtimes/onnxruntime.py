@@ -1,4 +1,4 @@
-"""ONNX Runtime on the CPU with optimisations off: a runtime to test, and the source of expected values."""
+"""ONNX Runtime, by default on the CPU and unoptimised: a runtime to test, and the reference."""
 
 import ctypes
 import re
@@ -16,6 +16,7 @@ from onnxcov.executor.values import Array, Value
 from onnxcov.graph.loading import load_structure
 from onnxcov.graph.walker import needed_names
 from onnxcov.runtimes.interface import (
+    SAYS_UNSUPPORTED,
     Feeds,
     ModelSource,
     NotSupported,
@@ -25,12 +26,14 @@ from onnxcov.runtimes.interface import (
     Runtime,
     Session,
 )
+from onnxcov.runtimes.providers import CPU, chosen_provider, placement_of
 from onnxcov.runtimes.targets import BUILT_IN, Target
 from onnxcov.runtimes.unsigned_factors import multiplies_bytes, with_unsigned_factors
 
 ONNX_RUNTIME = Target("onnxruntime", BUILT_IN["onnxruntime"], ("onnxruntime",), "onnxruntime")
 
 _FATAL_ONLY = 4
+_LEVELS = {"none": "DISABLE_ALL", "basic": "ENABLE_BASIC", "extended": "ENABLE_EXTENDED", "all": "ENABLE_ALL"}
 _UNSUPPORTED = re.compile(
     "NOT_IMPLEMENTED|not a registered function/op|No Op registered"
     "|official released onnx opset|model IR version"
@@ -50,10 +53,13 @@ class OnnxRuntime(Runtime):
         self._ort, self._threads = import_onnxruntime(), threads_allowed() or 1
         self._ort.set_default_logger_severity(_FATAL_ONLY)
         self.version = self._ort.__version__
+        self._options = dict(self.target.options)
+        self._provider = chosen_provider(self._ort, self._options)
 
     def prepare(self, model: ModelSource) -> Run:
         options = self._ort.SessionOptions()
-        options.graph_optimization_level = self._ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+        level = _LEVELS[self._options.get("optimize", "none")]
+        options.graph_optimization_level = getattr(self._ort.GraphOptimizationLevel, f"ORT_{level}")
         options.log_severity_level = _FATAL_ONLY
         options.enable_cpu_mem_arena = False  # an arena would keep memory that the executor needs next
         options.enable_mem_pattern = False  # planning one takes quadratic time in a wide graph
@@ -63,16 +69,36 @@ class OnnxRuntime(Runtime):
                 "session.model_external_initializers_file_folder_path", str(model.folder)
             )
         source = str(model.given) if isinstance(model.given, Path) else model.given.SerializeToString()
-        providers = ["CPUExecutionProvider"]
-        return partial(
-            self._run, self._ort.InferenceSession(source, options, providers, enable_fallback=False)
-        )
+        session = self._ort.InferenceSession(source, options, self._providers(options), enable_fallback=False)
+        if self._provider not in session.get_providers():
+            raise RunFailed(f"{self._provider} did not start, so that all would run on the CPU")
+        self.placement = None if self._provider == CPU else placement_of(session, self._provider, model)
+        return partial(self._run, session)
+
+    def _providers(self, options: Any) -> list[tuple[str, dict[str, str]]] | None:
+        """Puts the user's settings in the session's `options`. A plugin is named there too."""
+        own = {}
+        for key, value in self._options.items():
+            if key.startswith("provider."):
+                own[key.removeprefix("provider.")] = value
+            elif "." in key:
+                options.add_session_config_entry(key, value)
+        if self._provider != CPU:
+            options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
+        if "plugin" not in self._options:
+            return [(self._provider, own)]
+        devices = [device for device in self._ort.get_ep_devices() if device.ep_name == self._provider]
+        options.add_provider_for_devices(devices[:1], own)
+        return None
 
     def classify(self, error: Exception, model: ModelSource) -> RunError:
         message = " ".join(without_folders(str(error), *filter(None, [model.folder])).split())
         words = _QUOTED_FOLDER.sub("", _NOISE.sub("", message[:2000])).strip()[:300] or type(error).__name__
         words += "; raise --memory" * ("bad_alloc" in words)
-        return (NotSupported if _UNSUPPORTED.search(message) else RunFailed)(words)
+        lacks_it = _UNSUPPORTED.search(message) or (
+            self._provider != CPU and SAYS_UNSUPPORTED.search(message)
+        )
+        return (NotSupported if lacks_it else RunFailed)(words)
 
     def _run(self, session: Any, feeds: Feeds) -> dict[str, Value]:
         names = [output.name for output in session.get_outputs()]

@@ -10,6 +10,7 @@ from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.optional import import_openvino, threads_allowed
 from onnxcov.executor.values import Value
 from onnxcov.runtimes.interface import (
+    ONLY_TENSORS,
     SAYS_UNSUPPORTED,
     Feeds,
     ModelSource,
@@ -33,7 +34,7 @@ _OPENVINO_NARROW = {
 }
 
 
-_ONLY_TENSORS = "it takes and gives only tensors, not sequences, maps or optionals"
+_PRECISIONS = {"float32": "f32", "float16": "f16", "bfloat16": "bf16"}
 
 
 class OpenVino(Runtime):
@@ -45,6 +46,8 @@ class OpenVino(Runtime):
         if device.partition(".")[0] not in {name.partition(".")[0] for name in core.available_devices}:
             raise OnnxcovError(f"it has no device {device}, only {', '.join(core.available_devices)}")
         wanted: dict[str, object] = {"INFERENCE_PRECISION_HINT": "f32", "EXECUTION_MODE_HINT": "ACCURACY"}
+        if precision := dict(self.target.options).get("precision"):
+            wanted, self.precision = {"INFERENCE_PRECISION_HINT": _PRECISIONS[precision]}, precision
         if threads := threads_allowed():
             wanted |= {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
         takes = core.get_property(device, "SUPPORTED_PROPERTIES")
@@ -57,14 +60,14 @@ class OpenVino(Runtime):
             end.type.WhichOneof("value") in ("sequence_type", "map_type")
             for end in (*graph.input, *graph.output)
         ):
-            raise NotSupported(_ONLY_TENSORS)
+            raise NotSupported(ONLY_TENSORS)
         compiled = self._core.compile_model(
             self._core.read_model(model.path), self.target.device, self._config
         )
 
         def run(feeds: Feeds) -> list[Value]:
             if not all(isinstance(value, np.ndarray) for value in feeds.values()):
-                raise NotSupported(_ONLY_TENSORS)
+                raise NotSupported(ONLY_TENSORS)
             request = compiled.create_infer_request()
             for port in compiled.inputs:  # it drops unused inputs, and renames one that is passed through
                 names = [info.name for info in graph.input if info.name in port.get_names()]

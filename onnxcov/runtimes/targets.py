@@ -5,8 +5,8 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,11 +25,39 @@ class Adapter:
     """What must be installed."""
     survives_fork: bool = True
     """Whether the package still works in a copy of a process that has imported it."""
+    distribution: str = ""
+    """The package's name for pip, if that is another."""
+    options: Mapping[str, tuple[str, ...]] = field(default_factory=dict, compare=False)
+    """Those that it takes, each with its values if they are few. `*.*` stands for any name with a dot."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    """How a model was split between a provider and the CPU."""
+
+    offloaded: int
+    """The number of nodes that the provider took."""
+    partitions: int
+    fallback: tuple[tuple[str, str], ...]
+    """The name and operator of each node that fell back to the CPU."""
+
+
+PRECISIONS = ("float32", "float16", "bfloat16")
+_ORT_OPTIONS = {"optimize": ("none", "basic", "extended", "all"), "provider": (), "plugin": (), "*.*": ()}
 
 
 BUILT_IN = {
-    "onnxruntime": Adapter("onnxcov.runtimes.onnxruntime:OnnxRuntime", "onnxruntime"),
-    "openvino": Adapter("onnxcov.runtimes.openvino:OpenVino", "openvino", survives_fork=False),
+    "onnxruntime": Adapter("onnxcov.runtimes.onnxruntime:OnnxRuntime", "onnxruntime", options=_ORT_OPTIONS),
+    "openvino": Adapter(
+        "onnxcov.runtimes.openvino:OpenVino",
+        "openvino",
+        survives_fork=False,
+        options={"precision": PRECISIONS},
+    ),
+    "tract": Adapter("onnxcov.runtimes.tract:Tract", "tract"),
+    "opencv": Adapter(
+        "onnxcov.runtimes.opencv:OpenCv", "cv2", survives_fork=False, distribution="opencv-python-headless"
+    ),
     "reference": Adapter("onnxcov.runtimes.python:OnnxReference"),
     "executor": Adapter("onnxcov.runtimes.python:ExecutorRuntime"),
 }
@@ -37,7 +65,8 @@ MODULE = Adapter("onnxcov.runtimes.python:BackendModule")
 PROGRAM = Adapter("onnxcov.runtimes.program:Program")
 COMMAND_PREFIX = "cmd:"
 
-_OTHER_NAMES = {"ort": "onnxruntime", "onnx.reference": "reference"}
+_OTHER_NAMES = {"ort": "onnxruntime", "onnx.reference": "reference", "cv2": "opencv"}
+_SHORTEST_SECRET = 8
 _MODULE_NAME = re.compile(r"(?P<module>[^\W\d]\w*(\.\w+)*|.+\.py)(:(?P<member>[\w.]+))?")
 
 
@@ -51,15 +80,21 @@ class Target:
     given: str
     device: str = "CPU"
     show_output: bool = False
+    options: tuple[tuple[str, str], ...] = ()
+    """A built-in's, from `NAME:KEY=VALUE:KEY=VALUE`."""
 
     @property
     def built_in(self) -> str:
-        """Its key in BUILT_IN, if it has one."""
-        return "" if self.adapter in (MODULE, PROGRAM) else self.words[0]
+        """Its key in BUILT_IN, if it has one and no option makes it another runtime."""
+        return "" if self.adapter in (MODULE, PROGRAM) or self.options else self.words[0]
 
     @property
     def secrets(self) -> tuple[str, ...]:
-        """Any value on a command line may be one."""
+        """Any value on a command line may be one, and so may a long one that is passed on to a provider."""
+        if self.options:
+            return tuple(
+                value for key, value in self.options if "." in key and len(value) >= _SHORTEST_SECRET
+            )
         words = [part for word in self.words[1:] for part in word.split()] if self.adapter == PROGRAM else []
         values = (re.sub(r"^(-*[\w-]+=|-\w)", "", word) for word in words if not _is_public(word))
         return tuple(value for value in values if not os.path.lexists(value))
@@ -74,7 +109,8 @@ class Target:
         if self.adapter == MODULE and (file := Path(self.words[0])).is_absolute():
             member = f":{self.words[1]}" * bool(self.words[1])
             return f"{label}{public_path(file)}{member}" if file.is_relative_to(Path.cwd()) else ""
-        return self.given
+        is_private = self.secrets or any(Path(value).is_absolute() for _, value in self.options)
+        return "" if is_private else self.given
 
 
 def _is_public(word: str) -> bool:
@@ -111,10 +147,16 @@ def _listed(text: str) -> list[str]:
 
 def _target(given: str) -> Target:
     label, text = re.fullmatch(r"(?s)(?:(\w[\w.-]{0,59})=)?(.*)", given).groups()  # type: ignore[union-attr]
-    if (built_in := _OTHER_NAMES.get(text.lower(), text.lower())) in BUILT_IN:
-        if (package := BUILT_IN[built_in].package) and not is_installed(package):
-            raise OnnxcovError(f"--on {given}: it is not installed; run: pip install {package}")
-        return Target(label or built_in, BUILT_IN[built_in], (built_in,), given)
+    first, *settings = re.split(r":(?=[\w.]+(?:=|$))", text)
+    if (built_in := _OTHER_NAMES.get(first.lower(), first.lower())) in BUILT_IN:
+        adapter = BUILT_IN[built_in]
+        if adapter.package and not is_installed(adapter.package):
+            fix = f"run: pip install {adapter.distribution or adapter.package}"
+            raise OnnxcovError(f"--on {first}: it is not installed; {fix}")
+        options = _options(built_in, settings)
+        parts = (re.sub(r".*[_/\\]", "", Path(value).stem) for key, value in options if "." not in key)
+        name = label or _safe("-".join([built_in, *parts]).lower())
+        return Target(name, adapter, (built_in,), given, options=options)
     if not text.startswith(COMMAND_PREFIX) and (found := _MODULE_NAME.fullmatch(text)):
         module, member = found["module"], found["member"] or ""
         if module.endswith(".py") and Path(module).is_file():
@@ -125,6 +167,17 @@ def _target(given: str) -> Target:
             return Target(label or _safe(text), MODULE, (module, member), given)
     words = _command(text.removeprefix(COMMAND_PREFIX))
     return Target(label or _safe(Path(_program(words)).stem), PROGRAM, words, given)
+
+
+def _options(built_in: str, settings: Sequence[str]) -> tuple[tuple[str, str], ...]:
+    known, options = BUILT_IN[built_in].options, dict(setting.partition("=")[::2] for setting in settings)
+    for key, value in options.items():
+        if (values := known.get("*.*" if "." in key else key)) is None:
+            takes = ", ".join(f"{name}=" for name in known if "." not in name) or "none"
+            raise OnnxcovError(f"--on {built_in}: it has no option {key}; it takes {takes}")
+        if not value or (values and value not in values):
+            raise OnnxcovError(f"--on {built_in}: write {key}={'|'.join(values) or 'VALUE'}")
+    return tuple(options.items())
 
 
 def _is_importable(package: str) -> bool:
