@@ -1,6 +1,7 @@
 """What a census holds. Throughout, None means that the census does not know."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar, get_args
@@ -18,6 +19,9 @@ ExternalData = tuple[tuple[str, str], ...]
 
 Sizes = tuple[int | None, ...]
 """Of each axis; None for one that is free or unknown."""
+
+Dims = tuple[tuple[str, int], ...]
+"""The free sizes of a model's inputs, by name or as `INPUT:AXIS`, with the value that its costs assume."""
 
 Broadcasting = Literal["none", "scalar", "vector", "unidirectional", "multidirectional"]
 """From the least general. A vector is longer than 1 along one axis, as a bias is."""
@@ -119,6 +123,41 @@ class Occurrence(NamedTuple):
     nodes: int
     place: str = ""
     """Where the first such node stands, as in `If_3/then_branch/Erf_0`."""
+    flops: int | None = None
+    """Of all these nodes in one run, at the model's `dims`. A multiply-add is two."""
+    bytes: int | None = None
+    """What they read and write in that run, weights included."""
+    input_shapes: tuple[Sizes | None, ...] | None = None
+    """In that run, of the node with the most FLOPs."""
+
+
+class Cost(NamedTuple):
+    """A sum over the nodes whose cost is known; None where no node's is, or only nodes that cost nothing."""
+
+    flops: int | None
+    bytes: int | None
+    unknown_flops: int
+    """The nodes that `flops` leaves out. With any, it is a lower bound."""
+    unknown_bytes: int
+
+
+def total_cost(occurrences: Iterable[Occurrence]) -> Cost:
+    flops = moved = unknown_flops = unknown_bytes = 0
+    for found in occurrences:
+        if found.flops is None:
+            unknown_flops += found.nodes
+        else:
+            flops += found.flops
+        if found.bytes is None:
+            unknown_bytes += found.nodes
+        else:
+            moved += found.bytes
+    return Cost(
+        None if unknown_flops and not flops else flops,
+        None if unknown_bytes and not moved else moved,
+        unknown_flops,
+        unknown_bytes,
+    )
 
 
 class ScanEntry(NamedTuple):
@@ -130,6 +169,7 @@ class ScanEntry(NamedTuple):
     detail: Detail = "full"
     problem: str = ""
     external: ExternalData = ()
+    dims: Dims = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,6 +199,12 @@ class Model:
     weight: float | None = None
     verification: Verification | None = None
     external: ExternalData = ()
+    dims: Dims = ()
+
+    @property
+    def cost(self) -> Cost:
+        """Of one run."""
+        return total_cost(self.occurrences)
 
     @property
     def file_stamp(self) -> str:

@@ -29,7 +29,7 @@ def _is_same(model: Model, entry: ScanEntry) -> bool:
     return (
         not entry.problem
         and (entry.member, entry.size) == (model.member, model.size)
-        and entry.occurrences == model.occurrences
+        and [o[:3] for o in entry.occurrences] == [o[:3] for o in model.occurrences]  # costs follow --dim
         and _sizes(model.external) <= _sizes(entry.external)
     )
 

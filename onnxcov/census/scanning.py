@@ -187,7 +187,9 @@ def _reusable(census: Census) -> dict[Key, list[ScanEntry]]:
     entries = defaultdict(list)
     for model in census.models:
         if model.location not in failed:
-            entry = ScanEntry(model.member, model.size, model.occurrences, model.detail, "", model.external)
+            entry = ScanEntry(
+                model.member, model.size, model.occurrences, model.detail, "", model.external, model.dims
+            )
             entries[model.location, model.stamp].append(entry)
     return entries
 
@@ -205,13 +207,13 @@ def _assemble(
 ) -> Scan:
     models, failed = [], []
     for file in files:
-        for member, size, occurrences, detail, problem, external in entries[file]:
+        for member, size, occurrences, detail, problem, external, dims in entries[file]:
             name = f"{file.name}/{member}" if member else file.name
             if problem:
                 failed.append(Failure(name, problem, file.location))
             else:
                 facts = (member, size, _key(file)[1], file.family, file.group, file.weight)
-                models.append(Model(name, occurrences, detail, file.location, *facts, external=external))
+                models.append(Model(name, occurrences, detail, file.location, *facts, None, external, dims))
     distinct = _without_duplicates(models)
     title = some_of([listing.source for listing in listings], 3)
     census = Census(tuple(distinct), tuple(failed), title)

@@ -5,15 +5,17 @@ import os
 import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import astuple, replace
-from operator import attrgetter
+from itertools import groupby, islice
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import Any
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.privacy import last_part_if_absolute, without_folders, without_secrets
+from onnxcov.census.columns import as_tuples, packed, records_from
 from onnxcov.census.records import Census, Failure, Model, Named, Occurrence, Use, Verification
 from onnxcov.operators.roles import DEQUANTIZE
 
@@ -35,7 +37,8 @@ _TABLES = {
 }
 # An older file may lack these.
 _LATER_TABLES = {
-    "occurrence_facts": "(occurrence INTEGER PRIMARY KEY, facts TEXT NOT NULL)",
+    "fields": "(record TEXT NOT NULL, name TEXT NOT NULL, choices TEXT NOT NULL, picks TEXT NOT NULL)",
+    "dims": "(model INTEGER NOT NULL, name TEXT NOT NULL, size INTEGER NOT NULL)",
     "external_data": "(model INTEGER NOT NULL, path TEXT NOT NULL, stamp TEXT NOT NULL)",
     "set_aside": """(location TEXT NOT NULL, member TEXT NOT NULL, stamp TEXT NOT NULL,
         external_data TEXT NOT NULL, status TEXT NOT NULL, reason TEXT NOT NULL, kernels TEXT NOT NULL,
@@ -44,7 +47,7 @@ _LATER_TABLES = {
 _TITLE_SEPARATOR = re.compile(r"(, | \+ | and [\d,]+ more)")
 _MODEL_COLUMNS = ("name", "detail", "location", "member", "size", "stamp", "family", "group", "weight")
 _OWN_COLUMNS = 3
-"""So many fields of a `Use` or an `Occurrence` have a column. All later ones are kept by name, as JSON."""
+"""So many fields of a `Use` or an `Occurrence` have a column. Each later one is a row of `fields`."""
 
 
 def read(path: Path) -> Census:
@@ -80,10 +83,6 @@ def save_verifications(path: Path, results: Mapping[str, Verification]) -> None:
 
 def _version(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
-
-
-def _as_tuples(value: Any) -> Any:
-    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
 
 
 @contextmanager
@@ -133,7 +132,7 @@ def _read(db: sqlite3.Connection, path: Path) -> Census:
         tables = _TABLES | {name: columns for name, columns in _LATER_TABLES.items() if name in names}
         _check_types(db, tables)
         return public_census(_read_tables(db, path, tables))
-    except (ValueError, TypeError, KeyError, AttributeError) as error:
+    except (ValueError, TypeError, LookupError, AttributeError) as error:
         raise _damaged(path, repr(error)) from None
 
 
@@ -150,31 +149,54 @@ def _read_tables(db: sqlite3.Connection, path: Path, tables: Collection[str]) ->
     def rows(table: str, order: str = "rowid") -> Iterable[Any]:
         return db.execute(f"SELECT * FROM {table} ORDER BY {order}") if table in tables else ()
 
-    uses = {key: Use(*row, **_fields(facts, Use._fields)) for key, *row, facts in rows("uses")}
-    more = {key: _fields(facts, Occurrence._fields) for key, facts in rows("occurrence_facts")}
-    occurrences = defaultdict(list)
-    places: dict[str, str] = {}  # exports of one family repeat their node names
-    for key, (model, use, nodes, place) in enumerate(rows("occurrences"), 1):
-        found = Occurrence(uses[use], nodes, places.setdefault(place, place))
-        occurrences[model].append(found._replace(**more[key]) if key in more else found)
+    uses, occurrences = _read_occurrences(list(rows("uses")), list(rows("occurrences")), list(rows("fields")))
     results = {name: _result(*row) for name, *row in rows("verifications")}
     external = defaultdict(list)
     for model, name, stamp in rows("external_data"):
         external[model].append((name, stamp))
+    dims = defaultdict(list)
+    for model, name, size in rows("dims"):
+        dims[model].append((name, size))
     models = tuple(
         Model(
-            **dict(zip(_MODEL_COLUMNS, row, strict=True)),
-            occurrences=tuple(occurrences[key]),
-            verification=results.get(row[0]),
-            external=tuple(external[key]),
+            name,
+            occurrences.get(key, ()),
+            **dict(zip(_MODEL_COLUMNS[1:], row, strict=True)),
+            verification=results.get(name),
+            external=tuple(external.get(key, ())),
+            dims=tuple(dims.get(key, ())),
         )
-        for key, *row in rows("models", "name")
+        for key, name, *row in rows("models", "name")
     )
-    if any(use.quantized is None and use.inputs for use in uses.values()):
+    if any(use.quantized is None and use.inputs for use in uses):
         models = tuple(map(_with_no_groups, models))
     failed = tuple(Failure(*row) for row in rows("failures", "name"))
     title, caveat = db.execute("SELECT * FROM about").fetchone()
     return Census(models, failed, title, caveat, path, tuple(_set_aside(*row) for row in rows("set_aside")))
+
+
+def _read_occurrences(
+    use_rows: Sequence[Any], rows: Sequence[Any], fields: Sequence[Any]
+) -> tuple[list[Use], dict[int, tuple[Occurrence, ...]]]:
+    """The distinct uses, and each model's occurrences."""
+    if not rows:
+        return [], {}
+    keys, *columns, facts = zip(*use_rows, strict=True)
+    uses = records_from(Use, columns, [row[1:] for row in fields if row[0] == "use"])
+    # Format 1 has a use's later fields beside it.
+    uses = [
+        use if more == "{}" else use._replace(**_fields(more, Use._fields))
+        for use, more in zip(uses, facts, strict=True)
+    ]
+    models, picked, nodes, places = (list(map(itemgetter(at), rows)) for at in range(4))
+    shared = dict(zip(places, places, strict=True))  # exports of one family repeat their node names
+    by_key = dict(zip(keys, uses, strict=True))
+    columns = [tuple(map(by_key.__getitem__, picked)), tuple(nodes), tuple(map(shared.__getitem__, places))]
+    found = iter(records_from(Occurrence, columns, [row[1:] for row in fields if row[0] == "occurrence"]))
+    occurrences: dict[int, tuple[Occurrence, ...]] = {}
+    for model, run in groupby(models):
+        occurrences[model] = occurrences.get(model, ()) + tuple(islice(found, len(list(run))))
+    return uses, occurrences
 
 
 def _with_no_groups(model: Model) -> Model:
@@ -188,7 +210,7 @@ def _with_no_groups(model: Model) -> Model:
 
 
 def _fields(facts: str, known: Collection[str]) -> dict[str, Any]:
-    return {name: _as_tuples(value) for name, value in json.loads(facts).items() if name in known}
+    return {name: as_tuples(value) for name, value in json.loads(facts).items() if name in known}
 
 
 def _set_aside(location: str, member: str, stamp: str, files: str, *row: Any) -> Model:
@@ -215,23 +237,10 @@ def _write(db: sqlite3.Connection, census: Census) -> None:
         "INSERT INTO models VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         ((key, *attrgetter(*_MODEL_COLUMNS)(model)) for key, model in enumerate(census.models)),
     )
-    use_keys: dict[Use, int] = {}
+    _write_occurrences(db, census.models)
     db.executemany(
-        "INSERT INTO occurrences VALUES (?, ?, ?, ?)",
-        (
-            (key, use_keys.setdefault(each.use, len(use_keys)), each.nodes, each.place)
-            for key, model in enumerate(census.models)
-            for each in model.occurrences
-        ),
-    )
-    occurrences = enumerate((each for model in census.models for each in model.occurrences), 1)
-    db.executemany(
-        "INSERT INTO occurrence_facts VALUES (?, ?)",
-        ((key, _facts(each)) for key, each in occurrences if each[_OWN_COLUMNS:]),
-    )
-    db.executemany(
-        "INSERT INTO uses VALUES (?, ?, ?, ?, ?)",
-        ((key, use.op, use.opset, use.version, _facts(use)) for use, key in use_keys.items()),
+        "INSERT INTO dims VALUES (?, ?, ?)",
+        ((key, *dim) for key, model in enumerate(census.models) for dim in model.dims),
     )
     db.executemany(
         "INSERT INTO external_data VALUES (?, ?, ?)",
@@ -248,10 +257,25 @@ def _write(db: sqlite3.Connection, census: Census) -> None:
     _write_verifications(db, {m.name: m.verification for m in census.models if m.verification})
 
 
-def _facts(record: Use | Occurrence) -> str:
-    later = zip(record._fields[_OWN_COLUMNS:], record[_OWN_COLUMNS:], strict=True)
-    known = {name: value for name, value in later if value is not None}
-    return json.dumps(known, separators=(",", ":"))
+def _write_occurrences(db: sqlite3.Connection, models: Sequence[Model]) -> None:
+    occurrences = [each for model in models for each in model.occurrences]
+    keys: dict[Use, int] = {}
+    objects = {id(each.use): each.use for each in occurrences}  # a use is slow to hash, and most are shared
+    key_of = {address: keys.setdefault(use, len(keys)) for address, use in objects.items()}
+    db.executemany(
+        "INSERT INTO occurrences VALUES (?, ?, ?, ?)",
+        [
+            (key, key_of[id(each.use)], each.nodes, each.place)
+            for key, model in enumerate(models)
+            for each in model.occurrences
+        ],
+    )
+    db.executemany(
+        "INSERT INTO uses VALUES (?, ?, ?, ?, '{}')",
+        ((key, *use[:_OWN_COLUMNS]) for use, key in keys.items()),
+    )
+    db.executemany("INSERT INTO fields VALUES ('use', ?, ?, ?)", packed(list(keys), _OWN_COLUMNS))
+    db.executemany("INSERT INTO fields VALUES ('occurrence', ?, ?, ?)", packed(occurrences, _OWN_COLUMNS))
 
 
 def _write_verifications(db: sqlite3.Connection, results: Mapping[str, Verification]) -> None:

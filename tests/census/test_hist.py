@@ -74,7 +74,7 @@ def test_a_scans_csv_reads_back_as_a_census(cli):
     save(chain("Relu", "Relu", "Squeeze", opset=12), "m.onnx")
     Path("c.csv").write_text(cli("scan", "m.onnx", "--format", "csv").out)
     (model,) = load_census("c.csv").models
-    assert [(use.op, use.version, nodes) for use, nodes, _ in model.occurrences] == [
+    assert [(use.op, use.version, nodes) for use, nodes, *_ in model.occurrences] == [
         ("Relu", 6, 2),
         ("Squeeze", 11, 1),
     ]

@@ -15,7 +15,7 @@ def uses(model):
 
 
 def nodes(model):
-    return sum((Counter({use.op: count}) for use, count, _ in count_uses(model)), Counter())
+    return sum((Counter({use.op: count}) for use, count, *_ in count_uses(model)), Counter())
 
 
 def test_a_use_is_recorded_in_full():
@@ -82,7 +82,7 @@ def test_a_call_counts_as_its_body_with_the_callers_attributes_and_types():
         {LOCAL} Uncalled (a) => (b) {{ b = Sin(a) }}""",
         local=1,
     )
-    found = [(use.op, use.dtype, use.attributes, count) for use, count, _ in count_uses(model)]
+    found = [(use.op, use.dtype, use.attributes, count) for use, count, *_ in count_uses(model)]
     assert found == [
         ("LeakyRelu", "double", (("alpha", 0.5),), 1),
         ("LeakyRelu", "double", (("alpha", 0.25),), 1),

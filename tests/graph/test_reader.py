@@ -184,4 +184,4 @@ def test_damaged_bytes_give_a_model_or_a_model_error(data):
     except ModelError as error:
         assert "\n" not in str(error)
     else:
-        assert all(isinstance(use.op, str) and nodes > 0 for use, nodes, _ in occurrences)
+        assert all(isinstance(use.op, str) and nodes > 0 for use, nodes, *_ in occurrences)

@@ -126,7 +126,7 @@ def test_lowering_saves_a_quarter_of_the_operators_for_half_of_the_real_models(c
 
 
 def test_a_string_is_not_copied_by_multiplying():
-    [(use, _, _)] = count_uses(parse("g (string[2] x) => (string[2] y) { y = Identity(x) }"))
+    [(use, *_)] = count_uses(parse("g (string[2] x) => (string[2] y) { y = Identity(x) }"))
     assert [recipe.rule for recipe in replacements_for(use)] == ["copy_by_cast", "copy_by_reshape"]
 
 
@@ -136,7 +136,7 @@ def test_a_gemm_of_unknown_attributes_may_need_every_step():
 
 
 def test_two_operators_cannot_stand_in_for_each_other():
-    [(use, _, _)] = count_uses(parse("g (float[2] x) => (bool[2] y) { y = Greater(x, x) }"))
+    [(use, *_)] = count_uses(parse("g (float[2] x) => (bool[2] y) { y = Greater(x, x) }"))
     assert Alternatives(LOWER, lambda use: {frozenset([use.op])}).clauses(use) == {
         frozenset(["Greater", "Less"])
     }

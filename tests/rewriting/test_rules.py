@@ -97,7 +97,7 @@ def lowered_cases(op, rule, monkeypatch, seeds=range(MOST_DRAWS), draw=Draw):
     monkeypatch.setattr(lowering, "replacements_for", only_this_rule)
     for seed in seeds:
         model, feeds, level = draw_model(op, seed, draw)
-        [(use, nodes, _)] = [found for found in count_uses(copy_of(model)) if found.use.op == op]
+        [(use, nodes, *_)] = [found for found in count_uses(copy_of(model)) if found.use.op == op]
         rewriting = Rewriting(level, lower=True)
         if way := lowering.LoweringSearch(rewriting, supports).lowering(use):
             after = copy_of(model)
@@ -114,7 +114,7 @@ def test_a_rule_keeps_the_outputs_and_needs_what_it_said(op, rule, monkeypatch):
             expected = run_on_runtime(before, feeds)
         except RunError:
             continue
-        found = [(use, nodes) for use, nodes, _ in count_uses(copy_of(after)) if use.op != "If"]
+        found = [(use, nodes) for use, nodes, *_ in count_uses(copy_of(after)) if use.op != "If"]
         assert kernels_of(found) == kernels_of(promised), story
         for node in after.graph.node:
             if node.op_type != "If":
