@@ -29,7 +29,7 @@ def test_every_record_is_there(released):
     found = {occurrence.use.op: occurrence for occurrence in branches.occurrences}
     assert found.keys() == {*kernels, "Identity"}
     power = Use("Pow", 18, 15, "float", ("float", "float"), ("float",), (), (2, 0), "never", scalar=2.0)
-    power = power._replace(constants=("never", "constant"), shapes=("static", "constant"))
+    power = power._replace(constants=("never", "constant"), shapes=("static", "constant"), quantized=())
     assert found["Pow"] == Occurrence(power, 1, "Pow#1")
     assert (found["Identity"].use.pinned, found["Identity"].place) == (True, "If#4/else_branch/Identity#0")
     (thing,) = (occurrence.use for occurrence in custom.occurrences)
