@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from onnx import helper
 
-from onnxcov.executor import registry
+from onnxcov.executor import kernels, registry
 from onnxcov.executor.kernels import all_kernels, body_versions, find_kernel
 from onnxcov.executor.registry import kernel
 from onnxcov.operators.families import family_of
@@ -95,7 +95,7 @@ def test_versions_have_their_own_kernels():
 
 
 def test_no_kernel_claims_a_version_of_a_later_onnx(monkeypatch):
-    monkeypatch.setattr(registry, "schema_version", lambda op, opset: registry.NEWEST_OPSETS[""] + 1)
+    monkeypatch.setattr(kernels, "schema_version", lambda op, opset: registry.NEWEST_OPSETS[""] + 1)
     assert find_kernel.__wrapped__("Add", 99) is None
 
 
@@ -106,7 +106,7 @@ def test_two_kernels_cannot_claim_one_version():
 
 def test_no_other_runtime_is_imported():
     code = (
-        "import sys, onnxcov.executor.interpreter, onnxcov.executor.registry as r; r.all_kernels();"
+        "import sys, onnxcov.executor.interpreter, onnxcov.executor.kernels as r; r.all_kernels();"
         "print([m for m in ('onnx.reference', 'onnxruntime', 'openvino') if m in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"

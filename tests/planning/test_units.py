@@ -12,6 +12,7 @@ from onnxcov.census.records import Use
 from onnxcov.coverage.checking import check_census
 from onnxcov.planning.plans import make_plan
 from onnxcov.planning.settings import PlanSettings
+from onnxcov.profiles.constraints.allowed import Allowed
 from onnxcov.profiles.constraints.values import Attributes, Types
 from onnxcov.profiles.lists import parse_unit, split_units
 from onnxcov.profiles.profile import FULL, Profile, Support
@@ -19,6 +20,11 @@ from onnxcov.profiles.spans import Span
 from onnxcov.profiles.units import Unit
 from onnxcov.profiles.variant import Variant
 from tests.planning.corpora import census_of, model, planned, save, save_small, typed, units
+
+
+def attributes(values):
+    return Attributes({name: Allowed(allowed) for name, allowed in values.items()})
+
 
 MIXED = (
     model("old", [typed("Relu", 9, 6)]),
@@ -31,7 +37,7 @@ BACKEND = Profile(
     "ours",
     {
         "Relu": Support((Variant(versions=(Span(13),), constraints=(Types(("float",)),)),)),
-        "Resize": Support((Variant(constraints=(Attributes({"mode": ("linear",)}),)),)),
+        "Resize": Support((Variant(constraints=(attributes({"mode": ("linear",)}),)),)),
         "Det": FULL,
     },
     opsets={"": Span(1, 20)},

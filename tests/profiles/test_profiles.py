@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from onnxcov.base.errors import OnnxcovError
+from onnxcov.profiles.constraints.allowed import Allowed
 from onnxcov.profiles.constraints.values import Attributes, OperandTypes, Types
 from onnxcov.profiles.loading import PROFILES, resolve_backend
 from onnxcov.profiles.profile import Profile, Support
@@ -14,6 +15,11 @@ from onnxcov.profiles.variant import Variant
 from onnxcov.render.backends import render_profile
 from tests.places import ROOT
 from tests.profiles.reading import entries, load, says
+
+
+def attributes(values):
+    return Attributes({name: Allowed(allowed) for name, allowed in values.items()})
+
 
 RELEASED = ROOT / "tests/fixtures/release-1/profile.yaml"
 
@@ -30,19 +36,19 @@ def test_the_first_releases_profile_reads_whole():
         "Erf": Support((), untested=True),
         "Gemm": Support((replace(small, restriction=""),)),
         "Conv": Support(
-            (Variant((Span(1, 1), Span(11, 11)), constraints=(Types(("float",)), Attributes(conv))),)
+            (Variant((Span(1, 1), Span(11, 11)), constraints=(Types(("float",)), attributes(conv))),)
         ),
         "Pad": Support(
             (replace(small, opsets=(Span(11),), restriction="constant pads only"),), note="wrap is planned"
         ),
-        "Cast": Support((Variant(constraints=(OperandTypes(cast), Attributes({"to": (10,)}))),)),
+        "Cast": Support((Variant(constraints=(OperandTypes(cast), attributes({"to": (10,)}))),)),
         "HardSwish": Support((replace(small, restriction="", through_body=True),)),
         "Softmax": Support(
             (Variant((Span(1, 11),), constraints=(Types(("float",)),)), replace(small, versions=(Span(13),)))
         ),
         "Resize": Support(
             (
-                Variant((Span(13, 13),), constraints=(Types(("uint8",)), Attributes(resize))),
+                Variant((Span(13, 13),), constraints=(Types(("uint8",)), attributes(resize))),
                 Variant((Span(18, 18),), constraints=(Types(("uint8",)),)),
             ),
             failed=(Variant((Span(19, 19),)),),

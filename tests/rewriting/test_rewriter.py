@@ -7,7 +7,7 @@ from onnx import ModelProto, TensorProto, checker, helper, numpy_helper
 from onnxcov.base.errors import ModelError
 from onnxcov.census.records import Model
 from onnxcov.census.uses import count_uses
-from onnxcov.coverage.rewritten import runner
+from onnxcov.coverage.rewritten import replace_all, replacer
 from onnxcov.executor.interpreter import Executor
 from onnxcov.graph.walker import walk
 from onnxcov.rewriting import evaluation
@@ -33,7 +33,7 @@ def rewritten(before, rewriting, has=None, **feeds):
     after, scanned = (ModelProto.FromString(before.SerializeToString()) for _ in range(2))
     changes = rewrite(after, None, rewriting, supports, {name: feed.shape for name, feed in feeds.items()})
     checker.check_model(after, full_check=True)
-    foreseen = runner(rewriting, supports)(Model("", count_uses(scanned))).nodes
+    foreseen = replace_all(Model("", count_uses(scanned)), replacer(rewriting, supports)).nodes
     assert set(ops_of(after)) <= {use.op for use in foreseen}
     expected, actual = run_on_runtime(before, feeds), run_on_runtime(after, feeds)
     assert list(actual) == list(expected)
@@ -91,7 +91,8 @@ def test_the_width_of_a_flattened_sample_is_measured_as_it_runs(batch):
 def test_an_empty_list_of_axes_squeezes_every_size_of_1(first, left):
     text = f"g (float[{first},2,1,3] x) => (float[?,?] y) <int64[0] none = {{}}> {{ y = Squeeze(x, none) }}"
     model, x = parse(text), X.reshape(1, 2, 1, 3)
-    foreseen = runner(LOWER, supports := lambda use: use.op != "Squeeze")(Model("", count_uses(parse(text))))
+    in_place_of = replacer(LOWER, supports := lambda use: use.op != "Squeeze")
+    foreseen = replace_all(Model("", count_uses(parse(text))), in_place_of)
     assert not rewrite(model, None, LOWER, supports).unfolded
     assert ops_of(model) == [use.op for use in foreseen.nodes] == [left]
     assert run_on_runtime(model, {"x": x})["y"].shape == (2, 3)

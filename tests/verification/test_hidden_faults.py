@@ -6,8 +6,8 @@ from onnx import numpy_helper
 
 from onnxcov.verification import on_executor
 from tests.models import chain, parse, save
+from tests.verification import faulty_kernels
 from tests.verification.test_single_model import X, store
-from tests.verify import faulty_kernels
 
 RIGHT = np.maximum(X, 0)
 ONE_STEP = """g (float[9999] x) => (float[9999] y) <float scale = {0.01}, uint8 zero = {128}> {

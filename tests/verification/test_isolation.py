@@ -10,7 +10,7 @@ from onnxcov.verification import verification
 from onnxcov.verification.records import Checkpoint, Outcome, Settings
 from onnxcov.verification.verification import verify_models
 from tests.models import chain, parse, save
-from tests.verify import faulty_kernels
+from tests.verification import faulty_kernels
 
 HUNGRY = """g (float[1] x) => (float[n] y) <int64[1] shape = {900000000}> {
     wide = Expand(x, shape)  y = Exp(wide) }"""

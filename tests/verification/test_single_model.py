@@ -9,8 +9,8 @@ from onnxcov.executor.interpreter import Executor
 from onnxcov.testdata.files import DataSet
 from onnxcov.verification import on_executor
 from tests.models import chain, parse, save
+from tests.verification import faulty_kernels
 from tests.verification.data_sets import write_data_set
-from tests.verify import faulty_kernels
 
 BRANCH = """g (float[8] x) => (float[8] y) {
     yes = Constant <value = bool {1}> ()
