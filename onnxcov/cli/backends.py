@@ -13,7 +13,7 @@ from onnxcov.commands import backends
 from onnxcov.commands.corpus import Corpus
 from onnxcov.commands.options import new_file
 from onnxcov.commands.request import Request
-from onnxcov.render.backends import render_listing, render_profile, summary
+from onnxcov.render.backends import clause_lines, render_listing, render_profile, summary
 
 
 @verb("list", Request)
@@ -65,7 +65,7 @@ def import_table(request: backends.ImportRequest, output: Path | None) -> None:
     guard(request, [Output(output, "-o", "profile")] if output else [])
     reading = backends.import_table(request, CONSOLE)
     note(f"Read {reading.profile.source}: {summary(reading.profile)}")
-    for line in reading.notes:
+    for line in (*reading.notes, *clause_lines(reading)):
         note(f"  {line}")
     for line in reading.warnings:
         CONSOLE.warn(line)

@@ -130,6 +130,7 @@ class ImportRequest(Request):
     name: Annotated[
         str | None, Option("The backend's name in results.", "NAME", shown_default="that of TABLE")
     ] = None
+    keep_words: Annotated[bool, Option("Carry all restrictions as words, and read none as a limit.")] = False
     falls_back: Annotated[bool, Option("What the backend lacks runs on the CPU.")] = False
 
 
@@ -137,7 +138,8 @@ def import_table(request: ImportRequest, _console: Console) -> "ImportedProfile"
     from onnxcov.profiles.tables import Overrides
 
     stated = {
-        name: getattr(request, name) for name in ("columns", "marks", "versions", "min_opset", "max_opset")
+        name: getattr(request, name)
+        for name in ("columns", "marks", "versions", "min_opset", "max_opset", "keep_words")
     }
     reading = _read(request.file, request.table, Overrides(**stated))
     name, falls_back = request.name or reading.profile.name, request.falls_back or reading.profile.falls_back
@@ -151,7 +153,9 @@ def _read(file: str, table: str | None, overrides: "Overrides") -> "ImportedProf
     file, table = (file, table) if table else split_table_name(file)
     path = Path(file)
     text = read_text(path)
-    only_opsets = Overrides(min_opset=overrides.min_opset, max_opset=overrides.max_opset)
+    only_opsets = Overrides(
+        min_opset=overrides.min_opset, max_opset=overrides.max_opset, keep_words=overrides.keep_words
+    )
     if not is_profile(path, text):
         try:
             return parse_table(path, text, table, overrides)

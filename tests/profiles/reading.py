@@ -9,8 +9,11 @@ from onnxcov.profiles.tables.reading import parse_table
 from onnxcov.profiles.writer import variant_data
 
 
-def table(text, name=None, file="ops.md", **overrides):
-    return parse_table(Path(file), dedent(text).lstrip("\n"), name, Overrides(**overrides))
+def table(text, name=None, file="ops.md", keep_words=True, **overrides):
+    """By default with restrictions as words, to show which words reached an operator."""
+    return parse_table(
+        Path(file), dedent(text).lstrip("\n"), name, Overrides(keep_words=keep_words, **overrides)
+    )
 
 
 def write(name, text):

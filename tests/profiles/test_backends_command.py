@@ -27,7 +27,7 @@ def test_import_says_what_it_inferred_and_gives_what_the_table_gives(cli):
     result = cli("backends", "import", "ops.md", "--table", "npu", "--name", "ours", "-o", "ours.yaml")
     assert result.code == 0 and result.out == ""
     for inferred in (
-        "3 operators: 1 full, 1 partial, 1 no",
+        "3 operators: 2 full, 1 no",
         "NPU = status",
         "ignored: CPU",
         "highest opset: 17",

@@ -30,9 +30,9 @@ def test_status_types_and_restrictions():
 @pytest.mark.parametrize(
     ("yes", "no"),
     [
-        *[("✅", "❌"), ("&#10004;", "&#10006;"), ("√", ""), ("O", "X"), ("Passed!", "Failed!"), ("1", "0")],
+        *[("✅", "❌"), ("&#10004;", "&#10006;"), ("√", ""), ("O", "X"), ("1", "0")],
         *[(r":white\_check\_mark:", ":x:"), ("Supported", "Can't be supported"), ("TRUE", "FALSE")],
-        *[("✔️", "Not yet supported"), ("yes", "untested"), ("支持", "暂不支持")],
+        *[("✔️", "Not yet supported"), ("支持", "暂不支持")],
     ],
 )
 def test_marks(yes, no):

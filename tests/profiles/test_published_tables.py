@@ -13,7 +13,7 @@ from onnxcov.operators.schemas import schema_version
 from onnxcov.operators.types import from_specification, parse_element_type
 from onnxcov.profiles.constraints.values import OperandTypes, Types
 from onnxcov.profiles.spans import Span, merged
-from onnxcov.profiles.tables import read_table
+from onnxcov.profiles.tables import Overrides, read_table
 from onnxcov.profiles.tables.cells import parse_type
 from tests.places import SHARED
 
@@ -27,13 +27,18 @@ pytestmark = pytest.mark.usefixtures("shared")
 @cache
 def reading(key):
     file, _, name = key.partition("#")
-    return read_table(SHARED / "tables" / file, name or None)
+    return read_table(SHARED / "tables" / file, name or None, Overrides(keep_words=True))
+
+
+def published_status(support):
+    """The answers have no status for an operator whose test failed."""
+    return support.status if support.variants else "no"
 
 
 @pytest.mark.parametrize("key", TABLES)
 def test_counts(key):
     profile, expected = reading(key).profile, EXPECTED[key]
-    statuses = Counter(support.status for support in profile.ops.values())
+    statuses = Counter(published_status(support) for support in profile.ops.values())
     found = {
         "listed": len(profile.ops),
         "distinct_bare_names": len({split_operator(op)[1] for op in profile.ops}),
@@ -56,7 +61,7 @@ def test_spot_facts(key):
     for fact in EXPECTED[key]["spot"]:
         op = parse_operator(fact["op"])
         support = profile.ops.get(op)
-        assert (support.status if support else "absent") == fact["status"], op
+        assert (published_status(support) if support else "absent") == fact["status"], op
         if "restriction" in fact:
             assert fact["restriction"] in support.restriction, op
         if "dtypes" in fact:

@@ -30,12 +30,12 @@ def erf(words, heading="Limitations", ticked=False):
             "Unsupported<br>Ask us",
             "Cannot be imported",
             "only inside a pattern",
-            "Only when fused into Conv",
+            "Only when fused",
         ),
-        *("Supported only as part of GELU", "Only supported within the LayerNorm pattern"),
+        *("Supported only as part of attention", "Only supported within the RoPE pattern"),
         *("Float only. Not supported as a standalone operator", "不支持", "暂时不支持。", "该算子目前不支持"),
         *("Erf as a standalone layer is not supported", "Pattern matching only"),
-        *("1.类型: float<br>2.不支持导入", "仅支持在GELU模式中使用", "只能与Conv融合", "不支持单独使用"),
+        *("1.类型: float<br>2.不支持导入", "仅支持在RoPE模式中使用", "只能与其他算子融合", "不支持单独使用"),
     ],
 )
 def test_words_that_deny_the_operator(words, ticked):
@@ -85,7 +85,7 @@ def test_words_in_the_status_or_a_footnote():
         | Erf | Yes, only inside a pattern |
         | Pow | Yes [1] |
 
-        [1] Only as part of LayerNormalization.
+        [1] Only as part of attention.
     """)
     assert statuses(read) == {"Abs": "full", "Add": "full", "Erf": "no", "Pow": "no"}
 

@@ -13,7 +13,7 @@ from onnxcov.operators.names import split_operator
 from onnxcov.operators.resolver import KNOWN, lookup, suggestion
 from onnxcov.profiles.constraints.values import OperandTypes, Types
 from onnxcov.profiles.lists import MAX_ENTRIES, MAX_UNKNOWN_NAMES
-from onnxcov.profiles.profile import UNSUPPORTED, Support
+from onnxcov.profiles.profile import UNSUPPORTED, UNTESTED, Support
 from onnxcov.profiles.spans import Span, merged
 from onnxcov.profiles.variant import Variant
 
@@ -51,6 +51,8 @@ class TableEntry:
     operand_types: Mapping[str, tuple[str, ...]] | None = None
     restriction: str = ""
     version_kind: VersionKind = "schema"
+    untested: bool = False
+    """With the status `no`: no test showed that it works, which does not show that it is missing."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class Overrides:
     min_opset: int | None = None
     max_opset: int | None = None
     """For either bound, 0 lifts it."""
+    keep_words: bool = False
+    """Whether restrictions stay words, also where they could be read as limits."""
 
     def opsets(self, low: int | None, high: int | None) -> dict[str, Span]:
         """A profile's opsets, from the bounds that were inferred and those that the user gives."""
@@ -144,13 +148,13 @@ def assemble(entries: Iterable[TableEntry], log: ImportLog) -> dict[str, Support
 def _support(entries: Sequence[TableEntry], log: ImportLog) -> Support:
     supported = [entry for entry in entries if entry.status != "no"]
     if not supported:
-        return UNSUPPORTED
+        return UNTESTED if all(entry.untested for entry in entries) else UNSUPPORTED
     unsupported = [entry for entry in entries if entry.status == "no" and not entry.spans]
     if unsupported and not any(entry.spans for entry in supported):
         words = " ".join(dict.fromkeys(entry.restriction for entry in unsupported))[:200]
         if not words:
             log.warn("listed both as supported and as not, so counted as partial", entries[0].op)
-        supported = [replace(c, status="partial", restriction=f"{c.restriction} {words}") for c in supported]
+        supported = [replace(c, status="partial", restriction=f"{c.restriction}\n{words}") for c in supported]
     alike = defaultdict(list)
     for variant in (_variant(entry, log) for entry in supported):
         limits = repr(variant.constraints), variant.restriction
@@ -169,7 +173,7 @@ def _as_one(variants: Sequence[Variant]) -> Variant:
 def _variant(entry: TableEntry, log: ImportLog) -> Variant:
     variant = Variant(
         constraints=(Types(entry.types or ()), OperandTypes(entry.operand_types or {})),
-        restriction=one_line(entry.restriction)[:MAX_RESTRICTION_CHARACTERS].rstrip()
+        restriction=entry.restriction.strip()[:MAX_RESTRICTION_CHARACTERS].rstrip()
         if entry.status == "partial"
         else None,
     )

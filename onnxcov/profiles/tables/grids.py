@@ -267,12 +267,15 @@ def _entry(
         remarks = [remark for remark in remarks if parse_mark(remark) != Mark("full")]
     if mark.status == "no":
         return TableEntry(
-            name.op, "no", restriction=f"{name.written} is not supported." if name.one_rank else ""
+            name.op,
+            "no",
+            restriction=f"{name.written} is not supported." if name.one_rank else "",
+            untested=mark.untested,
         )
     types, sentence = read_types(layout.cell(row, "types"), log)
     types = tuple(sorted({t for column in ticks for t in heading_types(layout.headings[column])})) or types
     given = [mark, *ticks.values()]
-    restriction = " ".join(filter(None, dict.fromkeys([*(m.remark for m in given), sentence, *remarks])))
+    restriction = "\n".join(filter(None, dict.fromkeys([*(m.remark for m in given), sentence, *remarks])))
     is_partial = restriction or any(m.status == "partial" for m in given)
     return TableEntry(name.op, "partial" if is_partial else "full", types=types, restriction=restriction)
 
@@ -281,7 +284,7 @@ def _remarks(row: Row, layout: Layout) -> Iterator[str]:
     for column in layout.columns("restriction"):
         if not says_no_limit(row[column]):
             heading = layout.headings[column]
-            yield one_line(f"{heading}: {row[column]}" if is_negative(heading) else row[column])
+            yield f"{heading}: {row[column]}" if is_negative(heading) else row[column]
 
 
 def _with_versions(
@@ -305,7 +308,7 @@ def _with_versions(
     if entry.status == "no" or says_anything(cell) or mark == Mark("full"):
         return entry
     log.warn("versions given in words are carried as restrictions", f"{name.op} {one_line(cell)!r}")
-    return replace(entry, status="partial", restriction=one_line(f"{entry.restriction} Versions: {cell}"))
+    return replace(entry, status="partial", restriction=f"{entry.restriction}\nVersions: {cell}")
 
 
 def _version_kind(

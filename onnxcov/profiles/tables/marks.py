@@ -12,6 +12,8 @@ from onnxcov.profiles.tables.entries import (
     TableError,
     one_line,
 )
+from onnxcov.profiles.tables.limits.neighbours import neighbours
+from onnxcov.profiles.tables.limits.phrases import plain
 
 _SPELLINGS: Mapping[Status, str] = {
     "full": """
@@ -49,6 +51,7 @@ _LEADING_MARK = re.compile(
 )
 _DIGITS: Mapping[str, Status] = {"1": "full", "0": "no", "1.0": "full", "0.0": "no"}
 _EITHER = "x"
+_TEST_RESULT = re.compile(r"\W*(?:fail(?:ed)?|skipped|untested|not tested)\W*")
 _FOOTNOTE_SIGNS = re.compile(r"(?:\[\^[\w-]++\]|[\d^*,\[\]() ])++")
 
 _COLON, _COMMA = "\N{FULLWIDTH COLON}", "\N{FULLWIDTH COMMA}"
@@ -104,6 +107,7 @@ class Mark(NamedTuple):
     status: Status
     remark: str = ""
     footnotes: tuple[str, ...] = ()
+    untested: bool = False
 
 
 def mark_text(cell: str) -> str:
@@ -148,6 +152,13 @@ def read_marks(cells: Iterable[str], stated: Mapping[str, Status], log: ImportLo
         text = mark_text(cell).lower()
         if status := stated.get(text) or _DIGITS.get(text):
             marks[cell] = Mark(status)
+        elif _TEST_RESULT.fullmatch(text):
+            marks[cell] = Mark("no", untested=True)
+            if "fail" in text:
+                log.warn(
+                    "a failed test does not show that an operator is missing; such operators count as "
+                    f"untested until --mark {text!r}=partial or =no settles it"
+                )
         elif mark := parse_mark(cell):
             marks[cell] = mark
         elif says_unlimited(cell) or says_no(cell):
@@ -167,7 +178,8 @@ def read_marks(cells: Iterable[str], stated: Mapping[str, Status], log: ImportLo
             log.warn("unclear marks, counted as no until --mark MARK=yes|partial|no settles them", repr(text))
     for cell, mark in marks.items():
         if cell and not mark.remark:
-            log.note("marks", f"{mark_text(cell)} = {'yes' if mark.status == 'full' else mark.status}")
+            meaning = "untested" if mark.untested else "yes" if mark.status == "full" else mark.status
+            log.note("marks", f"{mark_text(cell)} = {meaning}")
     return marks
 
 
@@ -184,9 +196,10 @@ def says_no(words: str, operator: str = "") -> bool:
     ]
     clauses = [clause.removeprefix(operator.lower()).lstrip() for clause in clauses if clause]
     # Further down, a bare "not supported" is of whatever the line before it names.
-    return any(map(_NO_SUPPORT.match, clauses[:1])) or any(
-        _NO_IMPORT.match(clause) or _ONLY_IN_PATTERN.match(clause) for clause in clauses
-    )
+    if any(map(_NO_SUPPORT.match, clauses[:1])) or any(map(_NO_IMPORT.match, clauses)):
+        return True
+    # A pattern that is named becomes a limit.
+    return any(map(_ONLY_IN_PATTERN.match, clauses)) and not any(neighbours(plain(c)) for c in clauses)
 
 
 def _bare(clause: str) -> str:

@@ -15,6 +15,7 @@ from onnxcov.profiles.tables.columns import names_column
 from onnxcov.profiles.tables.documents import opset_bounds
 from onnxcov.profiles.tables.entries import ImportLog, NoTableError, Overrides, Table, TableError, assemble
 from onnxcov.profiles.tables.grids import find_grids
+from onnxcov.profiles.tables.limits.restrictions import Clause, with_limits
 from onnxcov.profiles.tables.source_code import find_macro_lists, find_python_dicts
 from onnxcov.profiles.tables.table_file import TableFile
 from onnxcov.profiles.tables.text_lists import find_checklist, find_prose_lists
@@ -44,6 +45,8 @@ class ImportedProfile:
     """What was inferred."""
     warnings: tuple[str, ...]
     """What is in doubt."""
+    clauses: tuple[Clause, ...] = ()
+    """Of the restrictions, each with the limit that it was read as."""
 
 
 def read_table(path: Path, name: str | None = None, overrides: Overrides = _INFER_ALL) -> ImportedProfile:
@@ -82,11 +85,11 @@ def _read(file: TableFile, name: str | None) -> ImportedProfile:
         raise NoTableError("its table names no operator; give the column with --column operator=HEADING")
     if meaning := file.overrides.versions:
         entries = [replace(entry, version_kind=meaning) for entry in entries]
-    ops = assemble(entries, log)
+    ops, clauses = with_limits(assemble(entries, log), file.overrides.keep_words)
     opsets = _opsets(table, file.overrides, log)
     picked = f"#{table.name}" if name else ""
     profile = Profile(file.path.stem + picked, ops, source=file.path.name + picked, opsets=opsets)
-    return ImportedProfile(profile, log.notes, log.warnings)
+    return ImportedProfile(profile, log.notes, log.warnings, clauses)
 
 
 def _check_columns(file: TableFile) -> None:

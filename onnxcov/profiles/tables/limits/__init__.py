@@ -1,0 +1,1 @@
+"""Restrictions in a table's words, read as limits that can be checked."""
