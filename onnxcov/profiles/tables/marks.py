@@ -12,8 +12,8 @@ from onnxcov.profiles.tables.entries import (
     TableError,
     one_line,
 )
-from onnxcov.profiles.tables.limits.neighbours import neighbours
-from onnxcov.profiles.tables.limits.phrases import plain
+from onnxcov.profiles.tables.neighbours import neighbours
+from onnxcov.profiles.tables.phrases import plain
 
 _SPELLINGS: Mapping[Status, str] = {
     "full": """

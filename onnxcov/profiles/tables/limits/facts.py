@@ -13,7 +13,7 @@ from onnxcov.operators.roles import is_elementwise
 from onnxcov.profiles.constraints.allowed import Allowed, Range
 from onnxcov.profiles.tables.cells import parse_type
 from onnxcov.profiles.tables.limits.nouns import Noun, Vocabulary
-from onnxcov.profiles.tables.limits.phrases import listed
+from onnxcov.profiles.tables.phrases import listed
 
 Limits = dict[tuple[str, ...], Any]
 """Values by their path in a variant's YAML. A list of names has a path for each, with the value None."""

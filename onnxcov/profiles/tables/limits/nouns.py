@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from onnxcov.operators.catalogue import default_of, element_types, kind_of, working_parameter
 from onnxcov.operators.families import family_of
 from onnxcov.operators.schemas import all_schemas
-from onnxcov.profiles.tables.limits.phrases import listed
+from onnxcov.profiles.tables.phrases import listed
 
 _ROLE_WORDS = re.compile(r"\b(?:inputs?|outputs?|attributes?|tensors?|values?|parameters?|optional)\b")
 _OTHER_NAMES = {

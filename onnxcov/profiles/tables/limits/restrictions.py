@@ -15,9 +15,9 @@ from onnxcov.profiles.profile import Support
 from onnxcov.profiles.tables.entries import one_line
 from onnxcov.profiles.tables.limits.facts import Limits
 from onnxcov.profiles.tables.limits.nouns import Vocabulary, vocabulary
-from onnxcov.profiles.tables.limits.phrases import clauses, plain
 from onnxcov.profiles.tables.limits.sentences import Alternatives, all_of, read_clause
 from onnxcov.profiles.tables.marks import says_unlimited
+from onnxcov.profiles.tables.phrases import clauses, plain
 from onnxcov.profiles.variant import Variant
 
 MAX_CLAUSES = 3_000

@@ -5,8 +5,8 @@ from functools import lru_cache
 from itertools import product
 
 from onnxcov.profiles.tables.limits.facts import Limits, both, fact
-from onnxcov.profiles.tables.limits.neighbours import neighbours
 from onnxcov.profiles.tables.limits.nouns import vocabulary
+from onnxcov.profiles.tables.neighbours import neighbours
 
 MAX_ALTERNATIVES = 8
 _MAX_JOINTS = 8

@@ -5,7 +5,7 @@ import re
 from onnxcov.census.records import PATTERNS
 from onnxcov.operators.families import family_of
 from onnxcov.operators.resolver import lookup
-from onnxcov.profiles.tables.limits.phrases import listed
+from onnxcov.profiles.tables.phrases import listed
 
 _ONLY = re.compile(
     r"(?:(?:it |is |can |supported )*only(?: supports)?|must(?: be)?)"
