@@ -4,14 +4,39 @@ import json
 import warnings
 from collections.abc import Callable, Iterable
 from os import PathLike, fspath
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from onnxcov.base.outputs import Output, guarded
 from onnxcov.census.records import Census
 from onnxcov.commands.request import Console, Request
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 StrPath = str | PathLike[str]
-Json = dict[str, Any]
+
+
+class Result(dict[str, Any]):
+    """A verb's JSON."""
+
+    def __init__(self, data: dict[str, Any], as_csv: Callable[[], str]) -> None:
+        super().__init__(data)
+        self._as_csv = as_csv
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+    def to_frame(self) -> "DataFrame":
+        """The table of `--format csv`, with numbers and truth values as such."""
+        import pandas
+
+        from onnxcov.render.tables import cells_of
+
+        header, rows = cells_of(self._as_csv())
+        frame = pandas.DataFrame(rows, columns=list(header))
+        flags = [name for name in frame if len(frame) and frame[name].isin(("true", "false")).all()]
+        return frame.assign(**{str(name): frame[name] == "true" for name in flags})
+
 
 _Request = TypeVar("_Request", bound=Request)
 _Result = TypeVar("_Result")
@@ -25,7 +50,7 @@ def load_census(source: StrPath = "onnxcov.db") -> Census:
     return loading.load_census(fspath(source))
 
 
-def fetch(*sources: StrPath, to: StrPath, **options: Any) -> Json:
+def fetch(*sources: StrPath, to: StrPath, **options: Any) -> Result:
     """Download models."""
     from onnxcov.commands.fetch import FetchRequest, fetch
     from onnxcov.render.fetch import render_fetch
@@ -43,7 +68,7 @@ def scan(*sources: StrPath, census: StrPath | None = None, **options: Any) -> Ce
     return _run(scan, request if census else replace(request, census=None)).census
 
 
-def hist(census: Census | StrPath, **options: Any) -> Json:
+def hist(census: Census | StrPath, **options: Any) -> Result:
     """How many models and nodes use each operator."""
     from onnxcov.commands.hist import HistRequest, hist
     from onnxcov.render.hist import render_hist
@@ -51,7 +76,7 @@ def hist(census: Census | StrPath, **options: Any) -> Json:
     return _json(render_hist, _run(hist, HistRequest.from_python(census=census, **options)))
 
 
-def plan(census: Census | StrPath, **options: Any) -> Json:
+def plan(census: Census | StrPath, **options: Any) -> Result:
     """Which operators to write, and in which order. A `target` is `"90%"` or `90`."""
     from onnxcov.commands.plan import PlanRequest, plan
     from onnxcov.render.plan import render_plan
@@ -59,7 +84,7 @@ def plan(census: Census | StrPath, **options: Any) -> Json:
     return _json(render_plan, _run(plan, PlanRequest.from_python(census=census, **options)))
 
 
-def roadmap(census: Census | StrPath, **options: Any) -> Json:
+def roadmap(census: Census | StrPath, **options: Any) -> Result:
     """A plan as milestones, with what each kernel must handle."""
     from onnxcov.commands.roadmap import RoadmapRequest, roadmap
     from onnxcov.render.roadmap import render_roadmap
@@ -67,7 +92,7 @@ def roadmap(census: Census | StrPath, **options: Any) -> Json:
     return _json(render_roadmap, _run(roadmap, RoadmapRequest.from_python(census=census, **options)))
 
 
-def verify(census: Census | StrPath, **options: Any) -> Json:
+def verify(census: Census | StrPath, **options: Any) -> Result:
     """Run the models that a plan covers."""
     from onnxcov.commands.verify import VerifyRequest, verify
     from onnxcov.render.verify import render_verify
@@ -75,7 +100,7 @@ def verify(census: Census | StrPath, **options: Any) -> Json:
     return _json(render_verify, _run(verify, VerifyRequest.from_python(census=census, **options)))
 
 
-def backend(backend: StrPath, **options: Any) -> Json:
+def backend(backend: StrPath, **options: Any) -> Result:
     """What a backend supports. With the options of `backends import`, it is read as a table."""
     from onnxcov.commands import backends
     from onnxcov.render.backends import render_profile
@@ -90,7 +115,7 @@ def backend(backend: StrPath, **options: Any) -> Json:
     )
 
 
-def check(census: Census | StrPath, backend: StrPath | Iterable[StrPath] = (), **options: Any) -> Json:
+def check(census: Census | StrPath, backend: StrPath | Iterable[StrPath] = (), **options: Any) -> Result:
     """Which models one backend covers, or each of several."""
     from onnxcov.commands.check import CheckRequest, check
     from onnxcov.render.check import render_check
@@ -100,7 +125,7 @@ def check(census: Census | StrPath, backend: StrPath | Iterable[StrPath] = (), *
     )
 
 
-def conform(census: Census | StrPath | None = None, *, on: str | Iterable[str], **options: Any) -> Json:
+def conform(census: Census | StrPath | None = None, *, on: str | Iterable[str], **options: Any) -> Result:
     """Measure runtimes on cases that are cut from the census, or found in `cases`."""
     from onnxcov.commands.conform import ConformRequest, conform
     from onnxcov.render.conform import render_conform
@@ -108,7 +133,7 @@ def conform(census: Census | StrPath | None = None, *, on: str | Iterable[str], 
     return _json(render_conform, _run(conform, ConformRequest.from_python(census=census, on=on, **options)))
 
 
-def lower(model: StrPath, backend: StrPath, output: StrPath, **options: Any) -> Json:
+def lower(model: StrPath, backend: StrPath, output: StrPath, **options: Any) -> Result:
     """Rewrite a model in the operators that a backend has."""
     from onnxcov.commands.lower import LowerRequest, lower
     from onnxcov.render.lower import render_lower
@@ -117,7 +142,7 @@ def lower(model: StrPath, backend: StrPath, output: StrPath, **options: Any) -> 
     return _json(render_lower, _run(lower, request))
 
 
-def ops(name: str | None = None, **options: Any) -> Json:
+def ops(name: str | None = None, **options: Any) -> Result:
     """The catalogue of operators, or one in full."""
     from onnxcov.commands.ops import OpsRequest, ops
     from onnxcov.render.ops import render_ops
@@ -125,7 +150,7 @@ def ops(name: str | None = None, **options: Any) -> Json:
     return _json(render_ops, _run(ops, OpsRequest.from_python(name=name, **options)))
 
 
-def component(*names: str, output: StrPath, **options: Any) -> Json:
+def component(*names: str, output: StrPath, **options: Any) -> Result:
     """Write a small test model for an operator, or for a chain of them."""
     from onnxcov.commands.component import ComponentRequest, component
     from onnxcov.render.component import render_components
@@ -134,17 +159,18 @@ def component(*names: str, output: StrPath, **options: Any) -> Json:
     return _json(render_components, _run(component, request))
 
 
-def report(census: Census | StrPath, output: StrPath, *, formats: Iterable[str] = (), **options: Any) -> Json:
+def report(
+    census: Census | StrPath, output: StrPath, *, formats: Iterable[str] = (), **options: Any
+) -> Result:
     """Write the report's files to a folder."""
     from onnxcov.commands.report import ReportRequest, report
-    from onnxcov.render.report.data import report_data
+    from onnxcov.render.report.data import models_csv, report_data
     from onnxcov.render.report.files import chosen_files, write_report
 
     request = ReportRequest.from_python(census=census, output=output, **options)
     files = chosen_files(request, [formats] if isinstance(formats, str) else list(formats))
     written = _run(lambda *asked: write_report(request, report(*asked), files), request, files.values())
-    data: Json = json.loads(json.dumps(report_data(written)))
-    return data
+    return Result(json.loads(json.dumps(report_data(written))), lambda: models_csv(written))
 
 
 def _run(
@@ -154,6 +180,5 @@ def _run(
         return verb(request, _CONSOLE)
 
 
-def _json(render: Callable[[_Result, str], str], result: _Result) -> Json:
-    data: Json = json.loads(render(result, "json"))
-    return data
+def _json(render: Callable[[_Result, str], str], result: _Result) -> Result:
+    return Result(json.loads(render(result, "json")), lambda: render(result, "csv"))

@@ -1,6 +1,7 @@
 """Reading the user's text files, and writing files whole or not at all."""
 
 import os
+import re
 import secrets
 import stat
 import time
@@ -12,22 +13,29 @@ from onnxcov.base.errors import OnnxcovError, cause_of
 
 MAX_TEXT_BYTES = 16 << 20
 STALE_LOCK_SECONDS = 120
+_WESTERN = "windows-1252"
+_NOT_WESTERN = re.compile(r"[^\x00-\x7f]{4}|[^\x00-\u02ff\u2000-\u2122]")
+"""What Chinese or Russian in another code page turns into. It would be misread."""
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    """A UTF-8 file's text, without its byte-order mark and with `\\n` line ends."""
+    """From UTF-8, UTF-16 or Windows-1252, with `\\n` line ends. A workbook gives a sheet as CSV."""
+    from bs4 import UnicodeDammit
+
+    from onnxcov.base.workbooks import is_workbook, sheet_as_csv
+
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(limit + 1)
-    except UnicodeDecodeError:
-        raise OnnxcovError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+        with path.open("rb") as file:
+            content = sheet_as_csv(path, limit).encode() if is_workbook(path) else file.read(limit + 1)
     except OSError as error:
         raise OnnxcovError(f"{path}: {cause_of(error)}") from None
-    if len(text) > limit:
+    if len(content) > limit:
         raise OnnxcovError(f"{path}: larger than the limit of {limit >> 20} MB for such a file")
-    if "\0" in text:
-        raise OnnxcovError(f"{path}: not UTF-8 text; save it as UTF-8")
-    return text
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", _WESTERN])
+    text, is_unicode = decoded.unicode_markup or "", str(decoded.original_encoding).startswith("utf")
+    if "\0" in text or (not is_unicode and _NOT_WESTERN.search(text)):
+        raise OnnxcovError(f"{path}: not text in Unicode or Windows-1252; save it as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def followed(path: Path) -> Path:

@@ -196,6 +196,10 @@ def _loss(output: Output, path: Path) -> str:
             return ""
         if output.kind == "weights" or _content_kind(path, head):
             return "which is not known as an unchanged result of lower"
+    if output.kind in ("result", "counts") and head.startswith(b"PK"):
+        from onnxcov.base.workbooks import is_own_workbook
+
+        return "" if is_own_workbook(path) else "which onnxcov did not write, or which was edited since"
     state = "no checksum" if _CONTROL.search(head) else _text_state(path)
     if state == "edited":
         return "which was edited since onnxcov wrote it"

@@ -15,7 +15,7 @@ from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text
 from onnxcov.base.parsing import ambiguity
 
-SHEET_SUFFIXES = (".csv", ".tsv", ".txt")
+SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 30
 

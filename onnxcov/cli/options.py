@@ -4,17 +4,19 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import MISSING
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from onnxcov.base.errors import UsageError
+from onnxcov.base.errors import OnnxcovError, UsageError
 from onnxcov.base.outputs import Kind, Output, guarded
 from onnxcov.cli.output import Destination
+from onnxcov.cli.settings import Setting, settings_for
 from onnxcov.commands.options import new_file
-from onnxcov.commands.request import ARGUMENT, Parameter, Request
+from onnxcov.commands.request import ARGUMENT, Option, Parameter, Request
 
 FORMATS = ("text", "json", "csv", "markdown")
 _FORMAT_OF_SUFFIX = {
@@ -27,7 +29,8 @@ _FORMAT_OF_SUFFIX = {
     ".h": "c",
     ".config": "ort",
 }
-_OUTPUT_HELP = "Write the result to this file, by default in the format that its ending names."
+_PLACES = ("FILE", "DIR", "PATH", "PROFILE")
+_OUTPUT_HELP = "Write the result to this file, by default in the format that its ending names, such as .xlsx."
 
 plot_option = click.option(
     "--plot", type=new_file, metavar="FILE", help="Also draw it, as .png, .svg or .pdf."
@@ -93,7 +96,50 @@ class Verb(click.Command):
                     raise click.UsageError(f"{flag} takes one value; give it once", ctx)
                 for each in value if option.multiple else [value]:
                     words += [(field.name, word) for word in (flag, each) if isinstance(word, str)]
+        if not ctx.resilient_parsing and not {"-h", "--help"} & set(typed):
+            named = {
+                name
+                for name, value in values.items()
+                if value and isinstance(value, str | list | tuple | bool)
+            }
+            ctx.default_map = self._settings(ctx, named)
         return super().parse_args(ctx, typed)
+
+    @property
+    def keys(self) -> dict[str, click.Option]:
+        """Its options, as settings name them."""
+        options = (param for param in self.params if isinstance(param, click.Option))
+        return {flag[2:]: option for option in options for flag in option.opts if flag.startswith("--")}
+
+    def _settings(self, ctx: click.Context, typed: set[str]) -> dict[str, Any]:
+        """By the option's name. Those that do not go with a stronger one are left out."""
+        defaults: dict[str, Any] = {}
+        for setting in settings_for(ctx.command_path.split()[1], self.keys, lambda: _all_keys(ctx)):
+            option = self.keys[setting.key]
+            try:
+                defaults[name := option.name or ""] = self._value(ctx, option, setting)
+            except (click.BadParameter, ValueError) as error:
+                raise OnnxcovError(f"{setting.where}: {getattr(error, 'message', error)}") from None
+            defaults = {key: value for key, value in defaults.items() if key not in self._excluded_by(name)}
+        left_out = {other for name in typed for other in self._excluded_by(name)}
+        left_out |= self._request.settings_ignored(typed)
+        return {name: value for name, value in defaults.items() if name not in left_out}
+
+    def _excluded_by(self, name: str) -> tuple[str, ...]:
+        return self.fields[name].option.overrides if name in self.fields else ()
+
+    def _value(self, ctx: click.Context, option: click.Option, setting: Setting) -> Any:
+        field, words = self.fields.get(option.name or ""), setting.words(option.multiple)
+        if field and field.option.bare and len(words) == 1 and words[0].lower() in ("true", "false"):
+            return field.option.bare if words[0].lower() == "true" else None
+        if len(words) != 1 and not option.multiple and (setting.key != "backend" or not words):
+            raise ValueError("give one value")
+        if setting.folder and (option.metavar in _PLACES or (field and field.option.reads)):
+            is_written = not field or field.option.writes or setting.key == "output"
+            words = [str(there) if (there := setting.folder / w).exists() or is_written else w for w in words]
+        value = words if option.multiple else words[0]
+        option.type_cast_value(ctx, value)
+        return value
 
     def _spelt_out(self, words: list[str]) -> list[str]:
         """An option with a `bare` value takes the next word only if that is one of its choices."""
@@ -123,7 +169,13 @@ class Verb(click.Command):
         if path is None or path == Path("-"):
             return Destination(output_format)
         named = _FORMAT_OF_SUFFIX.get(path.suffix.lower(), "")
-        is_default = click.get_current_context().get_parameter_source("format") is ParameterSource.DEFAULT
+        is_default = (
+            click.get_current_context().get_parameter_source("format") is not ParameterSource.COMMANDLINE
+        )
+        if path.suffix.lower() in (".xlsx", ".xlsm"):
+            if path.suffix.lower() != ".xlsx" or not (is_default or output_format == "csv"):
+                raise UsageError("a workbook ends in .xlsx, and holds the table of --format csv")
+            return Destination("csv", path)
         return Destination(named if is_default and named in self._formats else output_format, path)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -137,6 +189,26 @@ class Verb(click.Command):
         return super().make_context(*arguments, **extra, allow_extra_args=rest)
 
 
+def _all_keys(ctx: click.Context) -> dict[str, set[str]]:
+    def of(command: click.Command | None) -> set[str]:
+        if isinstance(command, click.Group):
+            return {key for inner in command.commands.values() for key in of(inner)}
+        return set(command.keys) if isinstance(command, Verb) else set()
+
+    root = ctx.find_root().command
+    assert isinstance(root, click.Group)
+    return {name: of(root.get_command(ctx, name)) for name in root.list_commands(ctx)}
+
+
+def _completions(option: Option, _ctx: click.Context, _param: click.Parameter, typed: str) -> list[Any]:
+    """Names where some fit, and otherwise files. In a list between commas, the last is completed."""
+    from click.shell_completion import CompletionItem
+
+    before, comma, last = typed.rpartition(",")
+    names = [before + comma + name for name in option.names() if name.lower().startswith(last.lower())]
+    return names or [CompletionItem(typed, "dir" if option.metavar == "DIR" else "file")]
+
+
 def _click_parameter(field: Parameter) -> click.Parameter:
     option, required = field.option, field.default is MISSING
     shared: dict[str, Any] = {"metavar": option.metavar, "required": required}
@@ -144,6 +216,8 @@ def _click_parameter(field: Parameter) -> click.Parameter:
         shared["type"] = click.Choice(field.choices, case_sensitive=False)
     elif option.parse:
         shared["type"] = field.parsed
+    if option.names is not tuple or option.reads or option.metavar in _PLACES:
+        shared["shell_complete"] = partial(_completions, option)
     if option.flags == ARGUMENT:
         return click.Argument([field.name], nargs=-1 if field.container else 1, **shared)
     if not required and not field.container:

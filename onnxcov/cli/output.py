@@ -13,6 +13,7 @@ from onnxcov.base.files import followed, write_file
 from onnxcov.base.privacy import without_secrets
 from onnxcov.base.wording import printable
 from onnxcov.commands.request import Console
+from onnxcov.render.tables import cells_of
 from onnxcov.render.wrapping import wrapped
 
 
@@ -25,7 +26,11 @@ class Destination:
 
     def emit(self, result: str) -> None:
         if self.path:
-            write_file(followed(self.path), result)
+            from onnxcov.base.workbooks import is_workbook, workbook_bytes
+
+            write_file(
+                followed(self.path), workbook_bytes(*cells_of(result)) if is_workbook(self.path) else result
+            )
             note(f"Wrote {self.path}")
             return
         if sys.stdout.isatty() and self.format == "text":

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text
 from onnxcov.base.wording import counted
-from onnxcov.commands.options import whole_number
+from onnxcov.commands.options import backend_names, whole_number
 from onnxcov.commands.request import ARGUMENT, Console, Option, Request
 from onnxcov.profiles.profile import Profile, Status
 
@@ -75,7 +75,7 @@ def list_backends(_request: Request, _console: Console) -> list[Profile]:
 
 
 class ShowRequest(Request):
-    backend: Annotated[str, Option(metavar="B", flags=ARGUMENT, reads=True)]
+    backend: Annotated[str, Option(metavar="B", flags=ARGUMENT, reads=True, names=backend_names)]
 
 
 def show_backend(request: ShowRequest, console: Console) -> Profile:

@@ -27,7 +27,9 @@ MOST_MODELS_NAMED = 3
 
 
 class CheckRequest(Corpus):
-    models: Annotated[tuple[str, ...], Option(metavar="[MODEL...]", flags=ARGUMENT, reads=True)] = ()
+    models: Annotated[
+        tuple[str, ...], Option(metavar="[MODEL...]", flags=ARGUMENT, reads=True, overrides=("census",))
+    ] = ()
     backends: Backends = ()
     on: Annotated[
         tuple[str, ...], Option("A runtime to measure on the models first, as conform does.", "RUNTIME")

@@ -1,7 +1,7 @@
 """`ops`: the catalogue of operators, or one in full."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,7 @@ from onnxcov.census.loading import DEFAULT_CENSUS
 from onnxcov.census.records import Census, Use
 from onnxcov.commands.backends import load_backend, load_backends
 from onnxcov.commands.corpus import Corpus
-from onnxcov.commands.options import Backends, whole_number
+from onnxcov.commands.options import Backends, operator_names, whole_number
 from onnxcov.commands.request import ARGUMENT, Console, Option
 from onnxcov.coverage.support import UNWORDED, Blocker, is_assumed, judge
 from onnxcov.operators.names import split_operator
@@ -27,11 +27,15 @@ if TYPE_CHECKING:
 
 
 class OpsRequest(Corpus):
-    name: Annotated[str | None, Option(metavar="[OP]", flags=ARGUMENT)] = None
+    name: Annotated[str | None, Option(metavar="[OP]", flags=ARGUMENT, names=operator_names)] = None
     opset: Annotated[
         int | None, Option("Only what is in force at this opset.", "N", whole_number(1, 999))
     ] = None
     backends: Backends = ()
+
+    @classmethod
+    def settings_ignored(cls, typed: Collection[str]) -> set[str]:
+        return set() if "name" in typed else {"census", "select", "skip"}
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,18 @@ def _input_data(text: str) -> Path:
     return path
 
 
+def backend_names() -> list[str]:
+    from onnxcov.profiles.loading import builtin_names
+
+    return builtin_names()
+
+
+def operator_names() -> list[str]:
+    from onnxcov.operators.resolver import KNOWN
+
+    return sorted(KNOWN)
+
+
 def timeout_for(what: str) -> Option:
     return Option(f"The limit for {what}.", "SECONDS", seconds)
 
@@ -127,9 +139,10 @@ ServerTimeout = Annotated[float, timeout_for("a server's silence, after which it
 _BACKEND = (
     "A built-in backend, a profile, a list of operators or a published table (FILE#NAME picks one in it)."
 )
-BACKEND = Option(_BACKEND, "B", flags="-b --backend", reads=True)
+BACKEND = Option(_BACKEND, "B", flags="-b --backend", reads=True, names=backend_names)
 Backends = Annotated[
-    tuple[str, ...], Option(f"{_BACKEND} Repeat it to compare.", "B", flags="-b --backend", reads=True)
+    tuple[str, ...],
+    Option(f"{_BACKEND} Repeat it to compare.", "B", flags="-b --backend", reads=True, names=backend_names),
 ]
 
 PerUse = Annotated[

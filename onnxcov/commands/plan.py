@@ -12,7 +12,7 @@ from onnxcov.census.counting import unknown_folds_note
 from onnxcov.census.records import Census
 from onnxcov.commands.backends import load_backend
 from onnxcov.commands.corpus import Corpus
-from onnxcov.commands.options import BACKEND, Fold, Lower, Strict, file
+from onnxcov.commands.options import BACKEND, Fold, Lower, Strict, file, operator_names
 from onnxcov.commands.request import Console, Option
 from onnxcov.coverage.needs import By
 from onnxcov.planning.amounts import read_costs, read_weights
@@ -37,11 +37,23 @@ class PlanOptions(Corpus):
 
     target: Annotated[
         Fraction | None,
-        Option("Cover this share, as in 90%, with the least work.", "SHARE", parse_share, once=True),
+        Option(
+            "Cover this share, as in 90%, with the least work.",
+            "SHARE",
+            parse_share,
+            once=True,
+            overrides=("budget",),
+        ),
     ] = None
     budget: Annotated[
         Fraction | None,
-        Option("Cover the most models with N operators, or at cost N.", "N", _amount, once=True),
+        Option(
+            "Cover the most models with N operators, or at cost N.",
+            "N",
+            _amount,
+            once=True,
+            overrides=("target",),
+        ),
     ] = None
     strategy: Annotated[Strategy | None, Option("How to choose.", shown_default="optimal")] = None
     time_limit: Annotated[
@@ -54,9 +66,12 @@ class PlanOptions(Corpus):
         ),
     ] = None
     have: Annotated[
-        tuple[str, ...], Option("Operators you have: Conv,Relu or a file.", "OPS", reads=True)
+        tuple[str, ...],
+        Option("Operators you have: Conv,Relu or a file.", "OPS", reads=True, names=operator_names),
     ] = ()
-    never: Annotated[tuple[str, ...], Option("Operators you will not write.", "OPS", reads=True)] = ()
+    never: Annotated[
+        tuple[str, ...], Option("Operators you will not write.", "OPS", reads=True, names=operator_names)
+    ] = ()
     require: Annotated[tuple[str, ...], Option("Models that must run.", "GLOB")] = ()
     costs: Annotated[
         str | None, Option("Effort per operator: op,cost rows, or estimates.", "FILE|families", reads=True)

@@ -1,6 +1,6 @@
 """What a verb is asked. Each field of a request is one option, on the command line and in Python."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import MISSING, dataclass, field, fields
 from os import PathLike, fspath
@@ -40,6 +40,10 @@ class Option(NamedTuple):
     """A second one is refused, as for one that `reads`. Otherwise it overrides the first."""
     bare: str = ""
     """Its value where it is given with none."""
+    overrides: tuple[str, ...] = ()
+    """The options that do not go with it, whose settings it therefore sets aside."""
+    names: Callable[[], Iterable[str]] = tuple
+    """What a shell offers for it."""
     takes_rest: bool = False
     """Further values may follow it without its flag."""
 
@@ -121,6 +125,11 @@ class Request:
         for name in options.keys() - known.keys():
             raise UsageError(f"no such option: {name}{did_you_mean(name, known)}")
         return cls(**{name: known[name].from_python(v) for name, v in options.items() if v is not None})
+
+    @classmethod
+    def settings_ignored(cls, typed: Collection[str]) -> set[str]:
+        """The options whose settings do not apply, given those that were typed."""
+        return set()
 
     def files_read(self) -> Iterator[Path]:
         for parameter in self.parameters():

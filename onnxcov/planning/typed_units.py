@@ -7,6 +7,7 @@ from pathlib import Path
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text
+from onnxcov.base.sheets import SHEET_SUFFIXES
 from onnxcov.base.wording import some_of
 from onnxcov.operators import resolver
 from onnxcov.operators.names import parse_operator, split_operator
@@ -14,7 +15,7 @@ from onnxcov.profiles.lists import YAML_SUFFIXES, parse_unit, read_list, split_u
 from onnxcov.profiles.units import Unit
 
 MAX_UNKNOWN_NAMES = 200
-_FILE_SUFFIXES = (".txt", ".csv", ".tsv", ".list", ".lst", ".ops", ".md", ".h", ".config", *YAML_SUFFIXES)
+_FILE_SUFFIXES = (*SHEET_SUFFIXES, ".list", ".lst", ".ops", ".md", ".h", ".config", *YAML_SUFFIXES)
 
 
 class UnitReader:

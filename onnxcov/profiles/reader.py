@@ -66,7 +66,7 @@ def read_profile(path: Path, warn: Warn = lambda _warning: None) -> Profile:
 
 def read_builtin_profile(path: Path) -> Profile:
     """The tests hold these against the schemas, so that reading one need not import onnx."""
-    return profile_of(parse_yaml(path, read_text(path)), lambda _warning: None, trusted=True)
+    return profile_of(parse_yaml(path, path.read_text(encoding="utf-8")), lambda _warning: None, trusted=True)
 
 
 def parse_profile(path: Path, text: str, warn: Warn = lambda _warning: None) -> Profile:

@@ -73,11 +73,26 @@ def markdown_table(header: Sequence[str], rows: Rows) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in ([*map(markdown_text, header)], rule, *body))
 
 
-def csv_table(header: Sequence[str], rows: Rows) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerows([_inert(cell) for cell in row] for row in (header, *rows))
-    return text.getvalue()
+class Csv(str):
+    """It keeps its cells with their types, for a workbook or a DataFrame."""
+
+    table: Table
+
+
+def csv_table(header: Sequence[str], rows: Rows) -> Csv:
+    cells, text = Table(header, list(rows)), io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [_inert(cell) for cell in row] for row in (header, *cells.rows)
+    )
+    written = Csv(text.getvalue())
+    written.table = cells
+    return written
+
+
+def cells_of(rendered: str) -> Table:
+    """Of a result that was rendered as CSV."""
+    assert isinstance(rendered, Csv)
+    return rendered.table
 
 
 def _shown(cell: Cell) -> str:

@@ -10,7 +10,7 @@ from onnxcov.base.errors import ModelError, OnnxcovError
 from onnxcov.base.files import read_text
 from onnxcov.base.parsing import is_remote
 from onnxcov.base.privacy import typed_without_secrets, without_secrets
-from onnxcov.base.sheets import MANIFEST_COLUMNS, Row, decimal_point_in, read_sheet
+from onnxcov.base.sheets import MANIFEST_COLUMNS, SHEET_SUFFIXES, Row, decimal_point_in, read_sheet
 from onnxcov.base.yaml_files import Node, read_yaml
 from onnxcov.sources.http import is_url
 from onnxcov.sources.local import YAML_SUFFIXES
@@ -144,7 +144,7 @@ def _rows(path: Path, text: str) -> Iterable[Row]:
     columns = {
         "source": (*MANIFEST_COLUMNS["source"], "model", "models")
     }  # alone, a column called model is the source
-    if path.suffix.lower() in (".csv", ".tsv"):
+    if path.suffix.lower() in set(SHEET_SUFFIXES) - {".txt"}:
         return read_sheet(path, text, columns, _OTHER_COLUMNS, needs_header=False)
     with suppress(OnnxcovError):
         return read_sheet(path, text, columns, _OTHER_COLUMNS)

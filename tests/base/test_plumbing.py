@@ -44,7 +44,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_scratch(tmp_path):
 
 
 def test_text_in_another_encoding_or_past_the_limit_is_refused(tmp_path):
-    (path := tmp_path / "f").write_text("Conv", encoding="utf-16")
+    (path := tmp_path / "f").write_text("Conv 不支持", encoding="gbk")
     with pytest.raises(OnnxcovError, match="save it as UTF-8"):
         read_text(path)
     path.write_text("Conv")

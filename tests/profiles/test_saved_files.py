@@ -27,7 +27,7 @@ def test_a_byte_order_mark_and_crlf_change_nothing(tmp_path, file):
 
 
 def test_another_encoding_is_named(cli):
-    Path("ops.csv").write_text("Conv\nRelu\n", encoding="utf-16")
+    Path("ops.csv").write_text("Conv,не поддерживается\n", encoding="cp1251")
     assert cli("backends", "show", "ops.csv").refused("ops.csv", "save it as UTF-8")
 
 

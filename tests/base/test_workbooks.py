@@ -1,0 +1,93 @@
+"""Workbooks, and text as Windows saves it."""
+
+import zipfile
+from pathlib import Path
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import onnxcov
+from onnxcov.base.files import read_text
+
+
+def write_workbook(name, rows):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    book.active = sheet = book.create_sheet("data")
+    for row in rows:
+        sheet.append(row)
+    book.save(name)
+    return name
+
+
+@given(text=st.text("model,Conv 1\néñß€不支持✓"), encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+def test_unicode_reads_as_it_was_written(tmp_path_factory, text, encoding):
+    (path := tmp_path_factory.getbasetemp() / "text").write_bytes(
+        f"a{text}".replace("\n", "\r\n").encode(encoding)
+    )
+    assert read_text(path) == f"a{text}"
+
+
+def test_western_text_keeps_its_accents(tmp_path):
+    (path := tmp_path / "c.csv").write_text(text := "modèle;größe\nseñor € 5", encoding="cp1252")
+    assert read_text(path) == text
+
+
+def test_every_sheet_may_be_a_workbook(cli):
+    rows = [
+        ["Our models"],
+        [],
+        ["Model", "Op", "Count"],
+        ["a", "Conv", 2],
+        ["007", "Relu", 1],
+        ["007", "Erf", 1200],
+    ]
+    asked = "--census", write_workbook("c.xlsx", rows), "--format", "json"
+    assert {op["op"]: op["nodes"] for op in cli("hist", *asked).json["ops"]} == {
+        "Conv": 2,
+        "Relu": 1,
+        "Erf": 1200,
+    }
+    table = write_workbook("t.xlsx", [["Operator", "Supported"], ["Conv", "yes"], ["Relu", "no"]])
+    assert [
+        model["name"] for model in cli("check", *asked, "-b", table).json["models"] if model["covered"]
+    ] == ["a"]
+    have, weights = write_workbook("h.xlsx", [["Relu"], ["Conv"]]), write_workbook("w.xlsx", [["007", 2.5]])
+    assert [
+        step["op"] for step in cli("plan", *asked, "--have", have, "--weights", weights).json["steps"]
+    ] == ["Erf"]
+
+
+def test_text_stays_text_in_a_workbook_and_an_edited_one_is_kept(cli):
+    Path("c.csv").write_text('model,op\n"=1+1",Relu\n007,Relu\n#N/A,Relu\n')
+    line = "check", "--census", "c.csv", "-b", "nuphar", "-o", "out.xlsx"
+    assert cli(*line).code == cli(*line).code == 0
+    book = openpyxl.load_workbook("out.xlsx")
+    assert sorted((cell.value, cell.data_type) for cell in book.active["B"][1:]) == [
+        ("#N/A", "s"),
+        ("007", "s"),
+        ("=1+1", "s"),
+    ]
+    book.properties.lastModifiedBy = "a colleague"
+    book.save("out.xlsx")
+    assert cli(*line).refused("out.xlsx", "edited")
+    assert cli(*line, "--format", "json").refused("--format csv")
+
+
+@pytest.mark.parametrize(("size", "words"), [(10, "not a workbook"), (170 << 20, "limit")])
+def test_a_bad_workbook_is_refused(cli, size, words):
+    with zipfile.ZipFile("h.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("xl/sharedStrings.xml", bytes(size))
+    assert cli("plan", "--census", "zoo", "--have", "h.xlsx").refused("h.xlsx", words)
+
+
+def test_results_give_data_frames(cli):
+    Path("c.csv").write_text("model,op\n=a,Relu\nb,Relu\nb,Det\n")
+    assert onnxcov.plan("c.csv").to_frame()[["op", "covered"]].to_numpy().tolist() == [
+        ["Relu", 1],
+        ["Det", 2],
+    ]
+    frame = onnxcov.check("c.csv", "nuphar").to_frame()
+    assert list(frame[frame.covered].model) == ["=a"]
