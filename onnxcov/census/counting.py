@@ -1,11 +1,11 @@
 """How much each operator is used, with or without the uses that are computed before run time."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from onnxcov.base.wording import counted
-from onnxcov.census.records import Census, Model
+from onnxcov.base.wording import byte_size, counted
+from onnxcov.census.records import Census, Model, Occurrence, total_cost
 from onnxcov.operators.types import Fold
 
 FoldMode = Literal["constant", "static"]
@@ -62,3 +62,43 @@ def histogram(census: Census, by: Measure = "models") -> list[Bar]:
     return sorted(
         (Bar(op, models[op], nodes[op]) for op in models), key=lambda bar: (-bar.length(by), bar.op)
     )
+
+
+CostMeasure = Literal["flops", "bytes"]
+
+
+class CostBar(NamedTuple):
+    """An operator's cost over one run of each model. The fields are as in `Cost`."""
+
+    op: str
+    flops: int | None
+    bytes: int | None
+    unknown_flops: int
+    unknown_bytes: int
+
+    def length(self, by: CostMeasure) -> int | None:
+        return self.flops if by == "flops" else self.bytes
+
+    def unknown(self, by: CostMeasure) -> int:
+        return self.unknown_flops if by == "flops" else self.unknown_bytes
+
+    def figure(self, by: CostMeasure) -> str:
+        if (amount := self.length(by)) is None:
+            return "unknown"
+        text = flop_count(amount) if by == "flops" else byte_size(amount)
+        return f"at least {text}" if self.unknown(by) else text
+
+
+def flop_count(flops: int) -> str:
+    power = min(5, (len(str(flops)) - 1) // 3)
+    return f"{flops / 1000**power:.1f} {' kMGTP'[power]}FLOPs" if power else counted(flops, "FLOP")
+
+
+def cost_histogram(census: Census, by: CostMeasure) -> list[CostBar]:
+    """The operators, costliest first. Those of unknown cost come before those that cost nothing."""
+    by_op: defaultdict[str, list[Occurrence]] = defaultdict(list)
+    for model in census.models:
+        for found in model.occurrences:
+            by_op[found.use.op].append(found)
+    bars = (CostBar(op, *total_cost(found)) for op, found in by_op.items())
+    return sorted(bars, key=lambda bar: (-(bar.length(by) or 0), not bar.unknown(by), bar.op))

@@ -7,8 +7,9 @@ from onnx import ModelProto
 
 from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.census.freshness import stamp_of
-from onnxcov.census.records import ExternalData, ScanEntry
+from onnxcov.census.records import Dims, ExternalData, ScanEntry
 from onnxcov.census.uses import count_uses
+from onnxcov.graph.dimensions import input_sizes
 from onnxcov.graph.formats import HEAD_BYTES, MAX_TEXT_BYTES, parse_text, refuse_non_model, text_format
 from onnxcov.graph.nodes_only import read_nodes
 from onnxcov.graph.reader import Seekable, read_structure
@@ -23,6 +24,7 @@ class Job(NamedTuple):
     file: ModelFile
     infer: bool = True
     access: Access = Access()
+    dims: Dims = ()
 
 
 class Traffic(NamedTuple):
@@ -54,21 +56,27 @@ def _read_remote(job: Job, remote: RemoteFile) -> tuple[list[ScanEntry], Traffic
 
 def _read_open(file: Seekable, size: int, job: Job, typed: bool) -> list[ScanEntry]:
     if is_archive(job.file.name):  # compressed, so there is nothing to skip
-        return _read_archive(file, size, job.infer)
+        return _read_archive(file, size, job)
     if format_name := text_format(job.file.name):
         model = parse_text(file.read(min(size, MAX_TEXT_BYTES + 1)), format_name)
     else:
         model = read_structure(file, size) if typed else read_nodes(file, size)
     external = () if job.file.remote else _external_data(model, Path(job.file.location).parent)
-    uses = count_uses(model, infer=job.infer, typed=typed)
-    return [ScanEntry("", size, uses, "full" if typed else "nodes", external=external)]
+    return [_entry(model, job, typed)._replace(size=size, external=external)]
+
+
+def _entry(model: ModelProto, job: Job, typed: bool = True) -> ScanEntry:
+    sizes = input_sizes(model.graph, dict(job.dims))
+    uses = count_uses(model, infer=job.infer, typed=typed, sizes=sizes)
+    dims = tuple(sizes.dims.items()) if typed else ()
+    return ScanEntry(occurrences=uses, detail="full" if typed else "nodes", dims=dims)
 
 
 def _external_data(model: ModelProto, folder: Path) -> ExternalData:
     return tuple((name, stamp_of(folder / name)) for name in external_files(model))
 
 
-def _read_archive(file: Seekable, size: int, infer: bool) -> list[ScanEntry]:
+def _read_archive(file: Seekable, size: int, job: Job) -> list[ScanEntry]:
     if not (head := file.read(HEAD_BYTES)).startswith(_GZIP_MAGIC):
         refuse_non_model(head)
     file.seek(0)
@@ -77,8 +85,8 @@ def _read_archive(file: Seekable, size: int, infer: bool) -> list[ScanEntry]:
         for name, member_size, member in members:
             if name.lower().endswith(".onnx"):
                 try:
-                    uses = count_uses(read_structure(member, member_size), infer=infer)
-                    entries[name] = ScanEntry(name, member_size, uses)
+                    entry = _entry(read_structure(member, member_size), job)
+                    entries[name] = entry._replace(member=name, size=member_size)
                 except ModelError as error:
                     entries[name] = ScanEntry(name, member_size, problem=cause_of(error))
     return list(entries.values()) or [ScanEntry(problem="an archive with no .onnx file in it")]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
+from urllib.parse import urlencode
 
 import onnx
 
@@ -20,12 +21,12 @@ from onnxcov.census.freshness import has_changed, is_gone, weights_changed
 from onnxcov.census.journal import Journal, Key
 from onnxcov.census.loading import ZOO
 from onnxcov.census.reading import Job, Traffic, read_file
-from onnxcov.census.records import Census, Failure, Model, Occurrence, ScanEntry, Use
+from onnxcov.census.records import Census, Dims, Failure, Model, Occurrence, ScanEntry, Use
 from onnxcov.sources.archives import is_archive
 from onnxcov.sources.listing import with_distinct_names
 from onnxcov.sources.records import DEFAULT_CONNECTIONS, Access, Listing, ModelFile
 
-READER = f"2/{onnx.__version__}"
+READER = f"3/{onnx.__version__}"
 """Part of every stamp. Raise the number when a scan records more, so that files are read again."""
 FILE_LIMITS = Limits(seconds=1800, memory_bytes=min(8 << 30, memory_at_hand() or 8 << 30))
 REMOTE_FILE_LIMITS = replace(FILE_LIMITS, seconds=4 * 3600)
@@ -39,6 +40,12 @@ class ScanOptions:
     wants: Callable[[str], bool] = lambda _name: True
     progress: Progress = no_progress
     access: Access = field(default_factory=Access)
+    dims: Dims = ()
+
+    @property
+    def stamp(self) -> str:
+        """Changes with what a scan records of the same file."""
+        return f"{READER}/{urlencode(sorted(self.dims))}" if self.dims else READER
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,7 @@ def scan(listings: Sequence[Listing], options: ScanOptions) -> Scan:
     listings = _without_secrets(listings)
     files = _chosen(listings, {}, options)
     traffic: list[Traffic] = []
-    result = _assemble(listings, files, dict(read_files(files, options, traffic)), unchanged=0)
+    result = _assemble(listings, files, dict(read_files(files, options, traffic)), options, unchanged=0)
     return _public(result, traffic)
 
 
@@ -74,25 +81,28 @@ def scan_into(path: Path, listings: Sequence[Listing], options: ScanOptions, *, 
     known = {**_reusable(earlier), **journal.read()}
     if options.access.deep:
         known = {key: found for key, found in known.items() if all(r.detail == "full" for r in found)}
-    entries = {file: known[_key(file)] for file in files if _still_holds(file, known.get(_key(file)))}
+    keys = {file: _key(file, options) for file in files}
+    entries = {file: known[key] for file, key in keys.items() if _still_holds(file, known.get(key))}
     unchanged = len(entries)
     traffic: list[Traffic] = []
     for file, found in read_files([file for file in files if file not in entries], options, traffic):
         entries[file] = found
         if file.stamp and not any(entry.problem for entry in found):
-            journal.add(_key(file), found)
+            journal.add(keys[file], found)
 
     def merge(current: Census) -> Census:
         # Named again, as another scan may have finished meanwhile.
         by_location = {file.location: found for file, found in entries.items()}
         named = with_distinct_names(listings, _file_names(current) if append else {})
         named = [file for file in named if file.location in by_location]
-        fresh = _assemble(listings, named, {file: by_location[file.location] for file in named}, 0).census
+        fresh = _assemble(
+            listings, named, {file: by_location[file.location] for file in named}, options, 0
+        ).census
         fresh = replace(fresh, title=result.census.title)
         merged = _appended(current, fresh, _folders(listings)) if append and current.models else fresh
         return _with_results(replace(merged, path=current.path), current)
 
-    result = _public(_assemble(listings, files, entries, unchanged), traffic)
+    result = _public(_assemble(listings, files, entries, options, unchanged), traffic)
     if result.census.models:
         result = replace(result, census=store.update(path, merge))
         journal.discard()
@@ -128,7 +138,7 @@ def read_files(
     files: Sequence[ModelFile], options: ScanOptions, traffic: list[Traffic]
 ) -> Iterator[tuple[ModelFile, list[ScanEntry]]]:
     yield from ((file, [ScanEntry(problem=file.problem)]) for file in files if file.problem)
-    jobs = [Job(file, access=options.access) for file in files if not file.problem]
+    jobs = [Job(file, access=options.access, dims=options.dims) for file in files if not file.problem]
     _announce_archives([job.file for job in jobs], options.access)
     local = _run([job for job in jobs if not job.file.remote], options.jobs or usable_cores(), FILE_LIMITS)
     remote = _run(
@@ -171,8 +181,8 @@ def _sharing_uses(entry: ScanEntry, shared: dict[Use, Use]) -> ScanEntry:
     return entry._replace(occurrences=uses)
 
 
-def _key(file: ModelFile) -> Key:
-    return file.location, f"{file.stamp} {READER}"
+def _key(file: ModelFile, options: ScanOptions) -> Key:
+    return file.location, f"{file.stamp} {options.stamp}"
 
 
 def _still_holds(file: ModelFile, known: list[ScanEntry] | None) -> bool:
@@ -203,6 +213,7 @@ def _assemble(
     listings: Sequence[Listing],
     files: Sequence[ModelFile],
     entries: Mapping[ModelFile, list[ScanEntry]],
+    options: ScanOptions,
     unchanged: int,
 ) -> Scan:
     models, failed = [], []
@@ -212,7 +223,7 @@ def _assemble(
             if problem:
                 failed.append(Failure(name, problem, file.location))
             else:
-                facts = (member, size, _key(file)[1], file.family, file.group, file.weight)
+                facts = (member, size, _key(file, options)[1], file.family, file.group, file.weight)
                 models.append(Model(name, occurrences, detail, file.location, *facts, None, external, dims))
     distinct = _without_duplicates(models)
     title = some_of([listing.source for listing in listings], 3)

@@ -1,24 +1,27 @@
 """From a model's nodes to its uses."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import zip_longest
 
-from onnx import AttributeProto, ModelProto, NodeProto
+from onnx import AttributeProto, ModelProto, TensorProto
 
 from onnxcov.census.attributes import LONGEST_LIST, attribute_value, is_default, plain_scalar
+from onnxcov.census.costs import node_costs, summed
 from onnxcov.census.geometry import axes_of, broadcasting_of
 from onnxcov.census.implied import BY_WEIGHT
 from onnxcov.census.records import OMITTED, QDQ, AttributeValue, Occurrence, Use
+from onnxcov.graph.dimensions import InputSizes
 from onnxcov.graph.folding import Given, NodeFold, Visit, walk_with_folds
 from onnxcov.graph.inference import with_inferred_types
 from onnxcov.graph.inlining import opset_of
-from onnxcov.graph.neighbours import MOST_NUMBERS, Neighbours, NodeContext
+from onnxcov.graph.neighbours import MOST_NUMBERS, PLAIN, WITH_CONTEXT, NodeContext
+from onnxcov.graph.outline import outline_of
 from onnxcov.graph.patterns import Group, Wiring
 from onnxcov.graph.prepare import opsets_of, prepare
-from onnxcov.graph.values import UNKNOWN, ValueType, declared_types, element_name
-from onnxcov.graph.walker import Scope, Site
+from onnxcov.graph.tables import Tables, TypeTable, type_tables
+from onnxcov.graph.values import UNKNOWN, ValueType, element_name
+from onnxcov.graph.walker import Site
 from onnxcov.operators.roles import FLOAT_PARAMETERS, QUANTIZE
 from onnxcov.operators.schemas import Types, completed_outputs, schema_version, working_type
 from onnxcov.operators.types import Fold
@@ -28,94 +31,91 @@ Attributes = tuple[tuple[str, AttributeValue], ...]
 _FLOATS = (None, "float", "float16", "bfloat16", "double")
 """None is among them, as a type that is not known may be one."""
 _CACHED_ATTRIBUTE_BYTES = 256
+_NUMBERS = (AttributeProto.INTS, AttributeProto.INT, AttributeProto.FLOAT)
+_TENSOR = AttributeProto.TENSOR
 
 
-def count_uses(model: ModelProto, *, infer: bool = True, typed: bool = True) -> tuple[Occurrence, ...]:
+def count_uses(
+    model: ModelProto, *, infer: bool = True, typed: bool = True, sizes: InputSizes | None = None
+) -> tuple[Occurrence, ...]:
     """The uses of a model as it was read, by operator. The model is prepared in place.
 
     Without `infer`, onnx's shape inference is not run. Without `typed`, no types are recorded at all.
+    With both, and the `sizes` of its inputs, each use gets its cost.
     """
-    prepare(model)
-    tallies: dict[Use, _Tally] = {}
-    for site, use in node_uses(with_inferred_types(model) if infer and typed else model):
-        if not typed:
-            use = Use(use.op, use.opset, use.version, attributes=use.attributes)
-        if tally := tallies.get(use):
-            tally.nodes += 1
-        else:
-            tallies[use] = _Tally(site.place[-300:])
-    found = (Occurrence(use, tally.nodes, tally.first_place) for use, tally in tallies.items())
+    outline = prepare(model)
+    with_types = with_inferred_types(model, outline) if infer and typed else model
+    visits = walk_with_folds(model, outline)
+    tables = type_tables(outline, with_types.graph)
+    uses = _uses(visits, tables, opsets_of(model))
+    if not typed:
+        uses = [Use(use.op, use.opset, use.version, attributes=use.attributes) for use in uses]
+    costs = node_costs(visits, uses, tables, sizes) if sizes and infer and typed else None
+    found = []
+    for use, nodes in _nodes_by_use(uses).items():
+        graph, position = visits[nodes[0]][:2]
+        cost = summed([costs[node] for node in nodes]) if costs else ()
+        found.append(Occurrence(use, len(nodes), graph.site(position).place[-300:], *cost))
     return tuple(sorted(found, key=lambda occurrence: occurrence.use.op))
 
 
-@dataclass(slots=True)
-class _Tally:
-    first_place: str
-    nodes: int = 1
+def _nodes_by_use(uses: Sequence[Use]) -> dict[Use, list[int]]:
+    """A use is slow to hash, and most equal ones are one object."""
+    by_use: dict[Use, list[int]] = {}
+    by_object: dict[int, list[int]] = {}
+    for index, address in enumerate(map(id, uses)):
+        if (nodes := by_object.get(address)) is None:
+            nodes = by_object[address] = by_use.setdefault(uses[index], [])
+        nodes.append(index)
+    return by_use
 
 
 def node_uses(model: ModelProto, given: Given | None = None) -> Iterator[tuple[Site, Use]]:
     """Each node of a prepared model with its use. Pass it through `with_inferred_types` for more types."""
-    opsets, visits = opsets_of(model), list(walk_with_folds(model, given))
-    tables: dict[int, _TypeTable] = {}
-    types_at = [tables.get(id(site.scope)) or _TypeTable.of(site.scope, tables) for site, *_ in visits]
+    outline = outline_of(model.graph)
+    visits = walk_with_folds(model, outline, given)
+    uses = _uses(visits, type_tables(outline, model.graph), opsets_of(model))
+    return zip((graph.site(position) for graph, position, *_ in visits), uses, strict=True)
+
+
+def _uses(visits: Sequence[Visit], tables: Tables, opsets: Mapping[str, int]) -> list[Use]:
+    types_at = [tables[visit[0]] for visit in visits]
     wiring = Wiring(visits)
     after, before = wiring.neighbours()
     patterns = wiring.patterns(lambda index, name: types_at[index].neighbours.scalar(name))
     groups = wiring.groups(lambda index, name: types_at[index][name].name in _FLOATS)
     patterns.update(dict.fromkeys(wiring.inside(groups), QDQ))
-    for index, (site, op, input_names, output_names, fold) in enumerate(visits):
-        node, types = site.node, types_at[index]
-        opset = opset_of(node, opsets)
+    uses, default_opset = [], opsets.get("")
+    for index, (graph, position, op, input_names, output_names, fold) in enumerate(visits):
+        types, attributes = types_at[index], graph.attributes[position]
+        opset = opset_of(graph.nodes[position], opsets)
         inputs = tuple([types[name] for name in input_names])
         outputs = tuple([types.get(name, UNKNOWN) for name in output_names])
-        model_opset = opsets.get("") if node.domain or opset != opsets.get("") else None
-        context = types.neighbours.of(node, output_names)
+        is_plain = len(outputs) < 2 and graph.op_types[position] not in WITH_CONTEXT
         values = None
-        if fold.fold != "constant" and (places := _parameter_places(op, inputs, fold.constants)):
-            values = tuple(
-                [
-                    types.neighbours.numbers(input_names[at]) if at in places else None
-                    for at in range(len(inputs))
-                ]
-            )
-        links = after[index], before[index], patterns.get(index, "")
+        may_have_values = fold.fold != "constant" and "constant" in fold.constants
+        if may_have_values and (places := _parameter_places(op, inputs, fold.constants)):
+            numbers = types.neighbours.numbers
+            values = tuple([numbers(name) if at in places else None for at, name in enumerate(input_names)])
         use = _use(
             op,
             opset,
             inputs,
             outputs,
-            _attributes(node, op, opset),
+            _attributes(attributes, op, opset) if attributes else (),
             fold,
-            context,
-            model_opset,
+            PLAIN if is_plain else types.neighbours.of(position),
+            default_opset if opset != default_opset or graph.domains[position] else None,
             values,
-            links,
+            (after[index], before[index], patterns.get(index, "")),
         )
-        if group := groups.get(index):
-            use = use._replace(quantized=_quantized(use, group, visits, types_at))
+        if index in groups:
+            use = use._replace(quantized=_quantized(use, groups[index], visits, types_at))
         if UNKNOWN in outputs:
             for name, found in zip(output_names, use.outputs or (), strict=True):
                 types.setdefault(name, ValueType(found))
-        yield site, use
-
-
-class _TypeTable(dict[str, ValueType]):
-    """The types of one graph's values, falling back on the graphs around it."""
-
-    scope: Scope  # kept alive, as tables are found by its id
-    outer: "_TypeTable | None"
-    neighbours: Neighbours
-
-    @classmethod
-    def of(cls, scope: Scope, tables: dict[int, "_TypeTable"]) -> "_TypeTable":
-        table = tables[id(scope)] = cls({**declared_types(scope.graph), "": ValueType(OMITTED)})
-        table.scope, table.outer = scope, tables.get(id(scope.parent))
-        table.neighbours = Neighbours(scope.graph, table.outer.neighbours if table.outer else None)
-        return table
-
-    def __missing__(self, name: str) -> ValueType:
-        return self.outer[name] if self.outer else UNKNOWN
+        uses.append(use)
+    return uses
 
 
 @lru_cache(maxsize=1 << 14)
@@ -131,10 +131,10 @@ def _parameter_places(op: str, inputs: tuple[ValueType, ...], constants: tuple[F
 
 
 def _quantized(
-    use: Use, group: Group, visits: Sequence[Visit], types_at: Sequence[_TypeTable]
+    use: Use, group: Group, visits: Sequence[Visit], types_at: Sequence[TypeTable]
 ) -> tuple[str | None, ...]:
     def of(index: int) -> str | None:
-        _, op, inputs, outputs, _ = visits[index]
+        _, _, op, inputs, outputs, _ = visits[index]
         names = [*(outputs if op in QUANTIZE else inputs)[:1], *filter(None, inputs[2:3])]
         return next(filter(None, (types_at[index][name].name for name in names)), None)
 
@@ -224,26 +224,31 @@ def _type_by_attribute(op: str, attributes: dict[str, AttributeValue]) -> str | 
     return None
 
 
-def _attributes(node: NodeProto, op: str, opset: int | None) -> Attributes:
-    if not (attributes := node.attribute[:]):
-        return ()
+def _attributes(attributes: list[AttributeProto], op: str, opset: int | None) -> Attributes:
     found = []
     for attribute in attributes:
         # Most nodes repeat a few short attributes, and bytes compare faster than they decode.
-        if attribute.type in (AttributeProto.INTS, AttributeProto.INT, AttributeProto.FLOAT):
+        if (kind := attribute.type) in _NUMBERS:
             serialized = attribute.SerializeToString()
             cached = len(serialized) <= _CACHED_ATTRIBUTE_BYTES
             item = _cached_item(op, opset, serialized) if cached else _item(op, opset, attribute)
+        elif kind == _TENSOR:
+            item = _tensor_item(attribute.name, attribute.t.data_type)
         else:
             item = _item(op, opset, attribute)
         if item:
             found.append(item)
-    return tuple(sorted(dict(found).items()))
+    return tuple(found if len(found) < 2 else sorted(dict(found).items()))
 
 
 @lru_cache(maxsize=1 << 14)
 def _cached_item(op: str, opset: int | None, serialized: bytes) -> tuple[str, AttributeValue] | None:
     return _item(op, opset, AttributeProto.FromString(serialized))
+
+
+@lru_cache(maxsize=1 << 10)
+def _tensor_item(name: str, data_type: int) -> tuple[str, AttributeValue]:
+    return str(name), attribute_value(AttributeProto(type=_TENSOR, t=TensorProto(data_type=data_type)))
 
 
 def _item(op: str, opset: int | None, attribute: AttributeProto) -> tuple[str, AttributeValue] | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from onnxcov.base.wording import counted
 from onnxcov.cli.options import plot_option, verb
 from onnxcov.cli.output import CONSOLE, Destination, note, suggest
-from onnxcov.commands.hist import HistRequest, hist
+from onnxcov.commands.hist import CostResult, HistRequest, hist
 from onnxcov.render.hist import render_hist
 from onnxcov.rewriting.records import Rewriting
 
@@ -14,19 +14,23 @@ from onnxcov.rewriting.records import Rewriting
 @verb("hist", HistRequest)
 @plot_option
 def command(request: HistRequest, out: Destination, plot: Path | None) -> None:
-    """Show how many models use each operator.
+    """Show how many models use each operator, or where the compute is.
 
     \b
     Example:
       onnxcov hist
       onnxcov hist --by nodes --plot hist.png
+      onnxcov hist --by flops
     """
     result = hist(request, CONSOLE)
     census, bars = result.census, result.bars
-    if plot and bars is not None:
-        from onnxcov.render.charts import hist_chart, save
+    if plot and result.bars is not None:
+        from onnxcov.render.charts import cost_chart, hist_chart, save
 
-        save(hist_chart(bars, len(census.models), result.by), plot)
+        if isinstance(result, CostResult):
+            save(cost_chart(result.bars, len(census.models), result.by), plot)
+        else:
+            save(hist_chart(result.bars, len(census.models), result.by), plot)
         note(f"Wrote {plot}")
     width = 100 if out.path else shutil.get_terminal_size((100, 24)).columns
     out.emit(render_hist(result, out.format, width))

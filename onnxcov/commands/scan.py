@@ -1,14 +1,15 @@
 """`scan`: from sources to a census."""
 
+from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from onnxcov.base.errors import OnnxcovError, UsageError
-from onnxcov.base.wording import counted
+from onnxcov.base.wording import counted, did_you_mean
 from onnxcov.census.loading import DEFAULT_CENSUS
 from onnxcov.census.records import Failure
 from onnxcov.commands.corpus import Selection
-from onnxcov.commands.options import Jobs, Manifest, ServerTimeout, Sources, new_file
+from onnxcov.commands.options import Dims, Jobs, Manifest, ServerTimeout, Sources, new_file
 from onnxcov.commands.request import Console, Option
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class ScanRequest(RemoteRequest):
     append: Annotated[bool, Option("Add to the census instead of replacing its content.")] = False
     strict: Annotated[bool, Option("Exit 1 if any file cannot be read.")] = False
     deep: Annotated[bool, Option("Read remote models' types too, with more requests.")] = False
+    dims: Dims = field(default_factory=dict)
 
 
 def scan(request: ScanRequest, console: Console) -> "Scan":
@@ -42,7 +44,9 @@ def scan(request: ScanRequest, console: Console) -> "Scan":
     from onnxcov.sources.records import Access
 
     access = Access(request.deep, request.timeout, console.note)
-    options = scanning.ScanOptions(request.jobs, request.wants, console.progress, access)
+    options = scanning.ScanOptions(
+        request.jobs, request.wants, console.progress, access, tuple(request.dims.items())
+    )
     listings = find_models(request.sources, request.manifest, request.wants, access)
     if not request.census:
         return scanning.scan(listings, options)
@@ -50,6 +54,10 @@ def scan(request: ScanRequest, console: Console) -> "Scan":
     if not result.census.models:
         why = _why_none(result.failed, console)
         raise OnnxcovError(f"no readable model, so {request.census} is unchanged ({why})")
+    free = {name for model in result.census.models for name, _ in model.dims}
+    for name in request.dims:
+        if name not in free:
+            console.note(f"--dim {name}: no model has such a free size{did_you_mean(name, free)}")
     return result
 
 

@@ -5,15 +5,16 @@ inputs and `operators.dependence` alone. Declared shapes of inner values are ign
 """
 
 from collections import ChainMap
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Mapping, MutableMapping
 from functools import lru_cache
+from itertools import count
 from typing import NamedTuple
 
 from onnx import GraphProto, ModelProto, ValueInfoProto
 
-from onnxcov.graph.walker import Scope, Site, stored_names, subgraphs
+from onnxcov.graph.outline import Outline, outline_of
+from onnxcov.graph.walker import stored_names
 from onnxcov.operators.dependence import dependence_of
-from onnxcov.operators.names import operator_name
 from onnxcov.operators.types import Dynamic, Fold
 
 FIRST_IR_WITH_OVERRIDES = 4
@@ -39,23 +40,25 @@ class NodeFold(NamedTuple):
     dynamic: Dynamic | None = None
 
 
-Visit = tuple[Site, str, list[str], list[str], NodeFold]
-"""A node with its operator, inputs and outputs, which are slow to ask protobuf for again, and its fold."""
+Visit = tuple[Outline, int, str, list[str], list[str], NodeFold]
+"""A node's graph and its position there; then its operator, inputs, outputs and fold."""
 
 
 def node_folds(model: ModelProto) -> list[NodeFold]:
     """One for each node of a prepared model, in the order of `walk`."""
-    return [fold for *_, fold in walk_with_folds(model)]
+    return [fold for *_, fold in walk_with_folds(model, outline_of(model.graph))]
 
 
-def walk_with_folds(model: ModelProto, given: Given | None = None) -> Iterator[Visit]:
+def walk_with_folds(model: ModelProto, outline: Outline, given: Given | None = None) -> list[Visit]:
     graph = model.graph
     times = {value.name: (_DATA, _shape_time(value)) for value in graph.input}
     overridable = set(times) if model.ir_version >= FIRST_IR_WITH_OVERRIDES else set()
     times.update(dict.fromkeys({"", *stored_names(graph)} - overridable, _KNOWN))
     for name, (content, shape) in (given or {}).items():
         times[name] = (_FOLDS.index(content), _FOLDS.index(shape))
-    return _visit(Scope(graph), times, _CONSTANT)
+    visits: list[Visit] = []
+    _visit(outline, times, _CONSTANT, visits)
+    return visits
 
 
 def _shape_time(value: ValueInfoProto) -> int:
@@ -65,32 +68,32 @@ def _shape_time(value: ValueInfoProto) -> int:
     return _CONSTANT if fixed else _STATIC
 
 
-def _visit(scope: Scope, times: MutableMapping[str, _Times], entered: int) -> Iterator[Visit]:
+def _visit(outline: Outline, times: MutableMapping[str, _Times], entered: int, visits: list[Visit]) -> None:
     """`entered` is when it is known that the graph runs exactly once."""
-    for position, node in enumerate(scope.graph.node):
-        site, op = Site(node, scope, position), operator_name(node.domain, node.op_type)
-        inputs, outputs = node.input[:], node.output[:]
-        fold, output_times = _step(op, tuple([times.get(name, _UNKNOWN) for name in inputs]), entered)
-        yield site, op, inputs, outputs, fold
+    time_of, inner = times.get, outline.inner
+    for position, op, inputs, outputs in zip(count(), outline.ops, outline.inputs, outline.outputs):
+        fold, output_times = _step(op, entered, *map(time_of, inputs))
+        visits.append((outline, position, op, inputs, outputs, fold))
         for name in outputs:
             if name:
                 times[name] = output_times
-        if subgraphs(node):
-            yield from _visit_inner(site, times, entered, _FOLDS.index(fold.fold) if op == "If" else _NEVER)
+        if position in inner:
+            _visit_inner(times, entered, visits)
 
 
-def _visit_inner(
-    site: Site, times: MutableMapping[str, _Times], entered: int, decided: int
-) -> Iterator[Visit]:
-    """`decided` is when it is known which of the node's subgraphs runs."""
-    node, results = site.node, []
-    for attribute, graph in subgraphs(node):
+def _visit_inner(times: MutableMapping[str, _Times], entered: int, visits: list[Visit]) -> None:
+    """The subgraphs of the last node visited."""
+    outline, position, op, _, outputs, fold = visits[-1]
+    decided = _FOLDS.index(fold.fold) if op == "If" else _NEVER  # when it is known which of them runs
+    results = []
+    for _, inner in outline.inner[position]:
+        graph = inner.scope.graph
         own = dict.fromkeys(stored_names(graph), _KNOWN) | {value.name: _UNKNOWN for value in graph.input}
         inner_times = ChainMap(own, times)
-        yield from _visit(site.enter(attribute, graph), inner_times, max(entered, decided))
+        _visit(inner, inner_times, max(entered, decided), visits)
         results.append(_times_of_outputs(graph, inner_times))
     if decided != _NEVER:
-        for name, *in_branches in zip(node.output, *results, strict=False):
+        for name, *in_branches in zip(outputs, *results, strict=False):
             if name:
                 content, shape = (max(decided, *column) for column in zip(*in_branches, strict=True))
                 times[name] = (content, shape)
@@ -101,8 +104,9 @@ def _times_of_outputs(graph: GraphProto, times: Mapping[str, _Times]) -> list[_T
 
 
 @lru_cache(maxsize=1 << 12)
-def _step(op: str, inputs: tuple[_Times, ...], entered: int) -> tuple[NodeFold, _Times]:
+def _step(op: str, entered: int, *given: _Times | None) -> tuple[NodeFold, _Times]:
     """A node's fold, and the times of its outputs."""
+    inputs = [times or _UNKNOWN for times in given]
     constants = tuple(_FOLDS[content] for content, _ in inputs)
     shapes = tuple(_FOLDS[shape] for _, shape in inputs)
     if op == "If":

@@ -7,9 +7,10 @@ is handed over in slices, each with no more than what it reads from the earlier 
 from collections.abc import Sequence
 
 from google.protobuf.message import EncodeError
-from onnx import GraphProto, ModelProto, NodeProto, ValueInfoProto, shape_inference
+from onnx import ModelProto, NodeProto, ValueInfoProto, shape_inference
 
-from onnxcov.graph.walker import all_graphs, made_names, needed_names, subgraphs
+from onnxcov.graph.outline import Outline, outline_of
+from onnxcov.graph.walker import made_names, needed_names
 
 MOST_COPIES = 5_000_000
 """Subgraphs times values, above which a model is sliced."""
@@ -17,15 +18,21 @@ SLICE_NODES = 100
 MOST_COPIES_IN_A_SLICE = 500_000_000
 """A subgraph is not sliced. Past this, its values keep the types that the file and the schemas give."""
 
-_SMALL_MODEL_BYTES = 100_000  # too few for that many subgraphs and values, so they are not counted
 
+def with_inferred_types(model: ModelProto, outline: Outline | None = None) -> ModelProto:
+    """A copy of a prepared model with what onnx can add, or the model itself where that fails.
 
-def with_inferred_types(model: ModelProto) -> ModelProto:
-    """A copy of a prepared model with what onnx can add, or the model itself where that fails."""
+    Given the model's outline, it may change both, which saves a copy.
+    """
     try:
-        model = _without_doubtful_ranks(model)
-        if model.ByteSize() < _SMALL_MODEL_BYTES or _copies(model.graph) <= MOST_COPIES:
+        if outline is None and _rank_changers(outline := outline_of(model.graph)):
+            original, model = model, ModelProto()
+            model.CopyFrom(original)
+            outline = outline_of(model.graph)
+        _drop_doubtful_ranks(outline)
+        if _copies(outline) <= MOST_COPIES:
             return _at_once(model)
+        model.ByteSize()
     except EncodeError:  # over 2 GB
         return model
     whole = ModelProto()
@@ -36,55 +43,59 @@ def with_inferred_types(model: ModelProto) -> ModelProto:
     return whole
 
 
-def _without_doubtful_ranks(model: ModelProto) -> ModelProto:
+def _drop_doubtful_ranks(main: Outline) -> None:
     """A `Squeeze` without axes gives another rank at a batch of 1 than the one that the exporter saw.
 
     So what the file declares of the shapes after it is dropped. An empty list of axes is dropped too:
     runtimes take it for none, and onnx's inference does not.
     """
-    if not _rank_changers(model.graph):
-        return model
-    copy = ModelProto()
-    copy.CopyFrom(model)
     doubtful = set[str]()
-    for node in _rank_changers(copy.graph):
-        doubtful.update(node.output)
-        if node.op_type == "Squeeze":
-            del node.input[1:], node.attribute[:]
-    _forget_shapes(copy.graph, doubtful)
-    return copy
+    for outline, at in _rank_changers(main):
+        doubtful.update(outline.outputs[at])
+        if outline.op_types[at] == "Squeeze":
+            node = outline.nodes[at]
+            del node.input[1:], node.attribute[:], outline.inputs[at][1:], outline.attributes[at][:]
+    if doubtful:
+        _forget_shapes(main, doubtful)
 
 
-def _rank_changers(main: GraphProto) -> list[NodeProto]:
+def _rank_changers(main: Outline) -> list[tuple[Outline, int]]:
     """Also an `If` that squeezes in a branch, which is how PyTorch drops an axis only where it is 1."""
-    graphs = list(all_graphs(main))
-    squeezes = [node for graph in graphs for node in graph.node if node.op_type == "Squeeze"]
-    if not squeezes:
-        return []
-    empty = {"", *(tensor.name for graph in graphs for tensor in graph.initializer if 0 in tensor.dims)}
-    found = []
-    for node in (node for graph in graphs for node in graph.node):
-        if node.op_type == "Constant":
-            if any(0 in a.t.dims or (a.name == "value_ints" and not a.ints) for a in node.attribute):
-                empty.update(node.output)
-        elif node.op_type == "If" and any(n.op_type == "Squeeze" for a in node.attribute for n in a.g.node):
-            found.append(node)
+    outlines = list(main.with_inner())
+    squeezes = [(each, at) for each in outlines for at, op in enumerate(each.op_types) if op == "Squeeze"]
+    axes = {name for each, at in squeezes for name in each.inputs[at][1:]}
+    empty, found = {""}, []
+    for each in outlines if squeezes else ():
+        if axes:
+            empty.update(t.name for t in each.scope.graph.initializer[:] if t.name in axes and 0 in t.dims)
+            for op, outputs, attributes in zip(each.op_types, each.outputs, each.attributes, strict=True):
+                is_axes = op == "Constant" and not axes.isdisjoint(outputs)
+                if is_axes and any(
+                    0 in a.t.dims or (a.name == "value_ints" and not a.ints) for a in attributes
+                ):
+                    empty.update(outputs)
+        for at, held in each.inner.items():
+            if each.op_types[at] == "If" and any("Squeeze" in inner.op_types for _, inner in held):
+                found.append((each, at))
     return found + [
-        n for n in squeezes if empty.issuperset(n.input[1:]) and not any(a.ints for a in n.attribute)
+        (each, at)
+        for each, at in squeezes
+        if empty.issuperset(each.inputs[at][1:]) and not any(a.ints for a in each.attributes[at])
     ]
 
 
-def _forget_shapes(graph: GraphProto, doubtful: set[str]) -> None:
+def _forget_shapes(outline: Outline, doubtful: set[str]) -> None:
     """Of the doubtful values and of all that follow from them, which join them."""
-    for node in graph.node:
-        inner = [subgraph for _, subgraph in subgraphs(node)]
-        for subgraph in inner:
-            _forget_shapes(subgraph, doubtful)
-        if not doubtful.isdisjoint([*node.input, *(value.name for each in inner for value in each.output)]):
-            doubtful.update(filter(None, node.output))
-    for value in (*graph.value_info, *graph.output):
-        if value.name in doubtful and value.type.HasField("tensor_type"):
-            value.type.tensor_type.ClearField("shape")
+    for at, read in enumerate(outline.inputs):
+        for _, inner in outline.inner.get(at, ()):
+            _forget_shapes(inner, doubtful)
+        if at in outline.inner:
+            read = read + [value.name for _, each in outline.inner[at] for value in each.scope.graph.output]
+        if not doubtful.isdisjoint(read):
+            doubtful.update(filter(None, outline.outputs[at]))
+    for value in outline.scope.graph.value_info[:] + outline.scope.graph.output[:]:
+        if value.name in doubtful and (declared := value.type).HasField("tensor_type"):
+            declared.tensor_type.ClearField("shape")
 
 
 def _at_once(model: ModelProto) -> ModelProto:
@@ -94,8 +105,9 @@ def _at_once(model: ModelProto) -> ModelProto:
         return model
 
 
-def _copies(graph: GraphProto) -> int:
-    values = [len(each.node) + len(each.initializer) + len(each.input) for each in all_graphs(graph)]
+def _copies(outline: Outline) -> int:
+    graphs = [each.scope.graph for each in outline.with_inner()]
+    values = [len(each.node) + len(each.initializer) + len(each.input) for each in graphs]
     return (len(values) - 1) * sum(values)
 
 
@@ -115,7 +127,7 @@ class _Slicer:
         part = self._with_sources(sorted(set().union(*map(needed_names, nodes)) - made))
         part.graph.node.extend(nodes)
         part.graph.value_info.extend(self._declared[name] for name in sorted(made) if name in self._declared)
-        if _copies(part.graph) > MOST_COPIES_IN_A_SLICE:
+        if _copies(outline_of(part.graph)) > MOST_COPIES_IN_A_SLICE:
             return
         typed = _at_once(part).graph
         for node, with_typed_subgraphs in zip(nodes, typed.node[-len(nodes) :], strict=True):

@@ -1,12 +1,14 @@
 """What the graph around a node says of it: stored parameters, and outputs that must be made."""
 
 from functools import cached_property, lru_cache
+from itertools import chain
 from math import isfinite, prod
 from typing import NamedTuple
 
-from onnx import GraphProto, NodeProto, TensorProto, TensorShapeProto, helper, numpy_helper
+from onnx import GraphProto, TensorProto, TensorShapeProto, helper, numpy_helper
 
-from onnxcov.graph.walker import made_names, read_names
+from onnxcov.graph.outline import Outline, outline_of
+from onnxcov.graph.walker import free_names
 
 MOST_NUMBERS = 16
 MAY_PASS_ON = frozenset({"Identity", "Dropout", "Cast", "CastLike", "Sum"})
@@ -22,21 +24,25 @@ class NodeContext(NamedTuple):
     scalar: float | None = None
 
 
-_PLAIN = NodeContext()
+PLAIN = NodeContext()
+WITH_CONTEXT = frozenset({"Flatten", *MAY_PASS_ON, *DECIDING_INPUTS})
+"""Any other operator with one output has the `PLAIN` context."""
 
 
 class Neighbours:
-    def __init__(self, graph: GraphProto, outer: "Neighbours | None" = None) -> None:
-        self._graph, self._outer = graph, outer
+    def __init__(
+        self, graph: GraphProto, outer: "Neighbours | None" = None, outline: Outline | None = None
+    ) -> None:
+        self._graph, self._outer, self._outline = graph, outer, outline or outline_of(graph)
+        self._numbers: dict[str, tuple[float, ...] | None] = {}
 
-    def of(self, node: NodeProto, outputs: list[str]) -> NodeContext:
-        op = node.op_type
-        if op == "Flatten" and node.input:
-            return NodeContext(scalar=1.0 if self._has_fixed_samples(node.input[0]) else None)
-        if len(outputs) < 2 and op not in MAY_PASS_ON and op not in DECIDING_INPUTS:
-            return _PLAIN
+    def of(self, position: int) -> NodeContext:
+        outline = self._outline
+        op, inputs, outputs = outline.op_types[position], outline.inputs[position], outline.outputs[position]
+        if op == "Flatten" and inputs:
+            return NodeContext(scalar=1.0 if self._has_fixed_samples(inputs[0]) else None)
         later = enumerate(outputs[1:], 1)
-        deciding = node.input[DECIDING_INPUTS[op] :] if op in DECIDING_INPUTS else []
+        deciding = inputs[DECIDING_INPUTS[op] :] if op in DECIDING_INPUTS else []
         return NodeContext(
             not self._pinned.isdisjoint(outputs[:1]) if op in MAY_PASS_ON else None,
             tuple(place for place, name in later if name and name not in self._read) or None,
@@ -59,7 +65,9 @@ class Neighbours:
 
     @cached_property
     def _read(self) -> set[str]:
-        return read_names(self._graph)
+        outline = self._outline
+        by_subgraphs = (free_names(outline.nodes[position]) for position in outline.inner)
+        return {*chain(*outline.inputs, *by_subgraphs), *(value.name for value in self._graph.output)}
 
     @cached_property
     def _pinned(self) -> set[str]:
@@ -68,24 +76,30 @@ class Neighbours:
         A graph's output keeps its name. Without the node, its input takes that name, which it cannot do if
         it comes from outside the graph or is an output already.
         """
-        nodes = self._graph.node
+        outline = self._outline
         named, pinned, made = {value.name for value in self._graph.output}, set(), None
-        for node in reversed(nodes):
-            if node.op_type in MAY_PASS_ON and node.input and node.output and node.output[0] in named:
-                made = made or made_names(nodes)
-                if node.input[0] in named or node.input[0] not in made:
-                    pinned.add(node.output[0])
+        for op, inputs, outputs in zip(
+            outline.op_types[::-1], outline.inputs[::-1], outline.outputs[::-1], strict=True
+        ):
+            if op in MAY_PASS_ON and inputs and outputs and outputs[0] in named:
+                made = made or set(chain(*outline.outputs))
+                if inputs[0] in named or inputs[0] not in made:
+                    pinned.add(outputs[0])
                 else:
-                    named.add(node.input[0])
+                    named.add(inputs[0])
         return pinned
 
     @cached_property
-    def _sources(self) -> dict[str, TensorProto | NodeProto | None]:
-        """An input may be given another value than its initializer's."""
-        graph = self._graph
-        stored = {tensor.name: tensor for tensor in graph.initializer}
-        made = {name: node for node in graph.node for name in node.output[:1]}
-        return {**made, **stored, **dict.fromkeys(value.name for value in graph.input)}
+    def _sources(self) -> dict[str, TensorProto | int | None]:
+        """A value's initializer, or the position of its node."""
+        sources: dict[str, TensorProto | int | None] = dict.fromkeys(self._inputs)
+        sources.update({made[0]: at for at, made in enumerate(self._outline.outputs) if made})
+        sources.update({tensor.name: tensor for tensor in self._graph.initializer[:]})
+        return sources
+
+    @cached_property
+    def _inputs(self) -> set[str]:
+        return {value.name for value in self._graph.input}
 
     def scalar(self, name: str) -> float | None:
         """The value of a stored tensor of one element."""
@@ -96,19 +110,33 @@ class Neighbours:
         """The elements of a small stored tensor."""
         if name not in self._sources:
             return self._outer.numbers(name) if self._outer else None
-        source = self._sources[name]
-        if isinstance(source, NodeProto) and source.op_type == "Constant" and source.attribute:
-            attribute = source.attribute[0]
+        # An input may be given another value than its initializer's.
+        return None if name in self._inputs else self.stored(name)
+
+    def stored(self, name: str) -> tuple[float, ...] | None:
+        """The elements of a small tensor that this graph stores, be it only as an input's default."""
+        if name not in self._numbers:
+            self._numbers[name] = self._decode(self._sources.get(name))
+        return self._numbers[name]
+
+    def _decode(self, source: TensorProto | int | None) -> tuple[float, ...] | None:
+        outline = self._outline
+        if isinstance(source, int) and outline.op_types[source] == "Constant" and outline.attributes[source]:
+            attribute = outline.attributes[source][0]
             if attribute.name in ("value_float", "value_int"):
                 return (attribute.f or attribute.i,)
             if attribute.name in ("value_floats", "value_ints"):
                 return tuple(attribute.floats or attribute.ints)[: MOST_NUMBERS + 1]
             source = attribute.t
-        if not isinstance(source, TensorProto) or source.data_location or prod(source.dims[:]) > MOST_NUMBERS:
-            return None
-        if raw := source.raw_data:
-            return _decoded(source.data_type, raw)
-        return _elements(source)
+        return numbers_of(source) if isinstance(source, TensorProto) else None
+
+
+def numbers_of(tensor: TensorProto) -> tuple[float, ...] | None:
+    """The elements of a tensor, if they are few."""
+    if tensor.data_location or prod(tensor.dims[:]) > MOST_NUMBERS:
+        return None
+    raw = tensor.raw_data
+    return _decoded(tensor.data_type, raw) if raw else _elements(tensor)
 
 
 @lru_cache(maxsize=1 << 12)

@@ -1,6 +1,7 @@
 """How a node stands among the others: its neighbours, its QDQ group, and the pattern that it is in."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from math import isclose, sqrt
 from typing import NamedTuple
 
@@ -54,6 +55,26 @@ _OUTSIDE = -1
 """In place of a node: the maker of an input or a weight, or the reader of a graph's output."""
 
 
+def _way_to_end(tree: Tree, op: str) -> tuple[Tree, ...]:
+    """The operators from `op` to the end of a form; empty if it has no such node."""
+    if not isinstance(tree, tuple):
+        return ()
+    way = next(filter(None, (_way_to_end(part, op) for part in tree[1:])), ())
+    return (*way, tree[0]) if way or tree[0] == op else ()
+
+
+@lru_cache(maxsize=1 << 10)
+def _forms(*chain: str) -> list[tuple[str, int, Tree]]:
+    """Those that can lie along a chain of operators, each with its pattern and the steps to its end."""
+    return [
+        (name, steps, tree)
+        for name, trees in _PATTERNS[chain[0]].items()
+        for steps in reversed(range(len(chain)))
+        for tree in trees
+        if _way_to_end(tree, chain[0]) == chain[: steps + 1]
+    ]
+
+
 class Group(NamedTuple):
     """A node between `DequantizeLinear` and `QuantizeLinear`."""
 
@@ -67,21 +88,21 @@ class Wiring:
     """The nodes of a model in the order of the walk, with who reads whose outputs."""
 
     def __init__(self, visits: Sequence[Visit]) -> None:
-        self._visits, self._ops = visits, [visit[1] for visit in visits]
+        self._visits, self._ops = visits, [visit[2] for visit in visits]
         self._makers: list[list[int]] = []
         self._readers: list[list[int]] = []
-        makers, readers, made, results = self._makers, self._readers, dict[str, int](), dict[int, set[str]]()
-        for index, (site, _, inputs, outputs, _) in enumerate(visits):
-            if (given_out := results.get(id(site.scope))) is None:
-                given_out = results[id(site.scope)] = {value.name for value in site.scope.graph.output}
-            makers.append(its := [made.get(name, _OUTSIDE) for name in inputs])
-            readers.append([] if given_out.isdisjoint(outputs) else [_OUTSIDE])
-            for maker in its:
-                if maker >= 0 and readers[maker][-1:] != [index]:
-                    readers[maker].append(index)
+        makers, readers, made = self._makers, self._readers, dict[str, int]()
+        results = {graph: {v.name for v in graph.scope.graph.output} for graph in {v[0] for v in visits}}
+        for index, (graph, _, _, inputs, outputs, _) in enumerate(visits):
+            makers.append(its := [])
+            for name in inputs:
+                its.append(maker := made.get(name, _OUTSIDE))
+                if maker >= 0 and (not (others := readers[maker]) or others[-1] != index):
+                    others.append(index)
+            readers.append([] if results[graph].isdisjoint(outputs) else [_OUTSIDE])
             for name in outputs:
-                made[name] = index
-            made.pop("", None)
+                if name:
+                    made[name] = index
 
     def neighbours(self) -> tuple[list[tuple[str, ...]], list[str]]:
         """For each node, the operators whose result only it reads, and the one that alone reads its own.
@@ -92,7 +113,7 @@ class Wiring:
         after: list[tuple[str, ...]] = [()] * len(ops)
         before = [""] * len(ops)
         for index, op in enumerate(ops):
-            if len(its := readers[index]) == 1 and its[0] >= 0 and self._visits[index][4].fold != "constant":
+            if len(its := readers[index]) == 1 and its[0] >= 0 and self._visits[index][5].fold != "constant":
                 reader = its[0]
                 while op not in _LINKS and ops[reader] in _LINKS and (further := self._sole_reader(reader)):
                     reader = further
@@ -108,7 +129,7 @@ class Wiring:
                 chain = [index]
                 while len(chain) <= _DEEPEST and (reader := self._sole_reader(chain[-1])):
                     chain.append(reader)
-                for name, nodes in self._matches(op, chain, scalar):
+                for name, nodes in self._matches(chain, scalar):
                     found.update(dict.fromkeys(nodes, name))
                     break
         return found
@@ -120,7 +141,7 @@ class Wiring:
         for index in sorted(
             {r for i, op in enumerate(ops) if op in DEQUANTIZE for r in readers[i] if r >= 0}
         ):
-            _, op, inputs, outputs, _ = self._visits[index]
+            _, _, op, inputs, outputs, _ = self._visits[index]
             sources = tuple(m if m >= 0 and ops[m] in DEQUANTIZE else None for m in self._makers[index])
             places = (
                 range(min(2, len(inputs))) if family_of(op) == "convolution" else data_inputs(op, len(inputs))
@@ -147,15 +168,9 @@ class Wiring:
         readers = self._readers[index]
         return readers[0] if len(readers) == 1 and readers[0] >= 0 else None
 
-    def _matches(self, op: str, chain: list[int], scalar: Scalar) -> Iterator[tuple[str, set[int]]]:
-        forms = (
-            (name, end, tree)
-            for name, trees in _PATTERNS[op].items()
-            for end in chain[::-1]
-            for tree in trees
-        )
-        for name, end, tree in forms:
-            nodes = set[int]()
+    def _matches(self, chain: list[int], scalar: Scalar) -> Iterator[tuple[str, set[int]]]:
+        for name, steps, tree in _forms(*[self._ops[node] for node in chain]):
+            end, nodes = chain[steps], set[int]()
             is_match = self._is_node(tree, end, {}, nodes, scalar) and chain[0] in nodes
             if is_match and all(nodes.issuperset(self._readers[node]) for node in nodes - {end}):
                 yield name, nodes
@@ -169,7 +184,7 @@ class Wiring:
             or len(self._makers[node]) < len(tree) - 1
         ):
             return False
-        _, _, inputs, _, fold = self._visits[node]
+        *_, inputs, _, fold = self._visits[node]
 
         def is_input(part: Tree, place: int) -> bool:
             if isinstance(part, float):

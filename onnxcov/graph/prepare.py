@@ -8,19 +8,21 @@ from onnx import GraphProto, ModelProto
 
 from onnxcov.base.errors import ModelError
 from onnxcov.graph.inlining import inline_functions, opsets_from
-from onnxcov.graph.walker import free_names, given_names, subgraphs
+from onnxcov.graph.outline import Outline, outline_of
+from onnxcov.graph.walker import free_names, given_names
 
 FIRST_IR_WITH_OPSETS = 3
 
 
-def prepare(model: ModelProto) -> None:
+def prepare(model: ModelProto) -> Outline:
     """In place: one import and one spelling of each domain, no local functions, nodes in running order."""
     _import_once(model)
     if not model.opset_import and model.ir_version < FIRST_IR_WITH_OPSETS:
         model.opset_import.add(domain="", version=1)
     try:
         inline_functions(model)
-        _tidy(model.graph)
+        outline = outline_of(model.graph)
+        return outline_of(model.graph) if _tidy(outline) else outline
     except (DecodeError, EncodeError):  # protobuf copies a node by writing and reading it
         raise ModelError("nested deeper than protobuf reads (about 30 subgraphs) once inlined") from None
     except UnicodeDecodeError:  # protobuf reads such a name as bytes, and will not write it
@@ -43,27 +45,29 @@ def _import_once(model: ModelProto) -> None:
             del model.opset_import[position]
 
 
-def _tidy(graph: GraphProto) -> None:
-    needs: list[list[str]] = []
-    maker: dict[str, int] = {}
-    for position, node in enumerate(graph.node):
-        if not isinstance(node.op_type, str) or not isinstance(node.domain, str) or not node.op_type:
-            raise ModelError(f"damaged: node {position} has no readable operator name")
-        if node.domain == "ai.onnx":
-            node.domain = ""
-        needs.append(node.input[:])
-        if inner := subgraphs(node):
-            for _, subgraph in inner:
-                _tidy(subgraph)
-            needs[-1] += free_names(node)
-        for name in node.output[:]:
-            maker.setdefault(name, position)
-    maker.pop("", None)
-    if any(maker.get(name, -1) >= position for position, names in enumerate(needs) for name in names):
-        given = given_names(graph)
-        _sort(
-            graph, [{maker[name] for name in names if name in maker and name not in given} for names in needs]
-        )
+def _tidy(outline: Outline) -> bool:
+    """Whether it changed the graph, so that the outline no longer holds."""
+    names = {*outline.op_types, *outline.domains}
+    if not all(isinstance(name, str) for name in names) or not all(outline.op_types):
+        for position, (op_type, domain) in enumerate(zip(outline.op_types, outline.domains, strict=True)):
+            if not isinstance(op_type, str) or not isinstance(domain, str) or not op_type:
+                raise ModelError(f"damaged: node {position} has no readable operator name")
+    if has_changed := "ai.onnx" in names:
+        for node in outline.nodes:
+            if node.domain == "ai.onnx":
+                node.domain = ""
+    needs = outline.inputs.copy()
+    for position, held in outline.inner.items():
+        for _, inner in held:
+            has_changed |= _tidy(inner)
+        needs[position] = [*needs[position], *free_names(outline.nodes[position])]
+    last_first = reversed(list(enumerate(outline.outputs)))
+    maker = {name: position for position, made in last_first for name in made if name}
+    if not any(maker.get(name, -1) >= position for position, read in enumerate(needs) for name in read):
+        return has_changed
+    given = given_names(graph := outline.scope.graph)
+    _sort(graph, [{maker[name] for name in read if name in maker and name not in given} for read in needs])
+    return True
 
 
 def _sort(graph: GraphProto, sources: list[set[int]]) -> None:

@@ -51,14 +51,19 @@ def declared_types(graph: GraphProto) -> dict[str, ValueType]:
     """What the graph says of its own values. Its inputs are all there, as they hide outer values."""
     types = dict.fromkeys((value.name for value in graph.input), UNKNOWN)
     for values in (graph.value_info, graph.output, graph.input):
-        for value in values:
+        for value in values[:]:
             if (found := _value_type(value.type.SerializeToString())).name:
                 types[value.name] = found
-    for tensor in graph.initializer:
-        types[tensor.name] = ValueType(element_name(tensor.data_type), tuple(tensor.dims[:]))
+    for tensor in graph.initializer[:]:
+        types[tensor.name] = _stored_type(tensor.data_type, *tensor.dims[:])
     for sparse in graph.sparse_initializer:
-        types[sparse.values.name] = ValueType(element_name(sparse.values.data_type), tuple(sparse.dims))
+        types[sparse.values.name] = _stored_type(sparse.values.data_type, *sparse.dims)
     return types
+
+
+@lru_cache(maxsize=4096)
+def _stored_type(data_type: int, *sizes: int) -> ValueType:
+    return ValueType(element_name(data_type), sizes)
 
 
 @lru_cache(maxsize=4096)

@@ -78,7 +78,7 @@ def given_names(graph: GraphProto) -> set[str]:
 
 def stored_names(graph: GraphProto) -> set[str]:
     sparse = {tensor.values.name for tensor in graph.sparse_initializer}
-    return sparse.union(tensor.name for tensor in graph.initializer)
+    return sparse.union([tensor.name for tensor in graph.initializer[:]])
 
 
 def free_names(node: NodeProto) -> set[str]:

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import followed, write_file
 from onnxcov.base.wording import counted, printable, share
-from onnxcov.census.counting import Bar, Measure
+from onnxcov.census.counting import Bar, CostBar, CostMeasure, Measure
 from onnxcov.planning.plans import WorkPlan
 from onnxcov.render.plan import effort_axis, frontier_name, headline
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from onnxcov.coverage.checking import Check
     from onnxcov.reporting.history import Trend
 
+MOST_COST_BARS = 30
 MOST_BARS = 120
 BLUE, ORANGE, GREEN, GREY = "#2563eb", "#d97706", "#059669", "#6b7280"
 _LIGHT_BLUE = "#93b4f5"
@@ -86,6 +87,24 @@ def hist_chart(bars: Sequence[Bar], total: int, by: Measure = "models") -> Figur
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axes.set_xlabel("models that use the operator" if by == "models" else "nodes")
         part = f"The {len(shown)} most used of " if len(shown) < len(bars) else ""
+        axes.set_title(f"{part}{counted(len(bars), 'operator')} in {counted(total, 'model')}")
+    return figure
+
+
+def cost_chart(bars: Sequence[CostBar], total: int, by: CostMeasure) -> Figure:
+    """Operators that cost nothing are left out."""
+    shown = [bar for bar in bars if bar.length(by) != 0][:MOST_COST_BARS]
+    with chart(height=1.5 + 0.2 * len(shown)) as (figure, axes):
+        drawn = axes.barh(range(len(shown)), [float(bar.length(by) or 0) for bar in shown], color=BLUE)
+        axes.bar_label(drawn, [bar.figure(by) for bar in shown], padding=3, fontsize=8)
+        axes.set_yticks(range(len(shown)), [label(bar.op) for bar in shown], fontsize=9)
+        axes.set_ylim(len(shown) - 0.3, -0.7)
+        axes.margins(x=0.3)  # room for the figures
+        axes.tick_params(axis="y", length=0)
+        axes.xaxis.set_major_locator(MaxNLocator(nbins=6, integer=True))
+        axes.xaxis.set_major_formatter(EngFormatter())
+        axes.set_xlabel(f"{'FLOPs' if by == 'flops' else 'bytes read and written'} in one run of each model")
+        part = f"The {len(shown)} costliest of " if len(shown) < len(bars) else ""
         axes.set_title(f"{part}{counted(len(bars), 'operator')} in {counted(total, 'model')}")
     return figure
 

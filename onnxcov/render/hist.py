@@ -1,14 +1,17 @@
 """The histogram of operators."""
 
-from onnxcov.census.counting import Bar
-from onnxcov.commands.hist import HistResult
+from onnxcov.base.wording import share
+from onnxcov.census.counting import Bar, CostBar
+from onnxcov.commands.hist import CostResult, HistResult
 from onnxcov.render.scan import render_failures
 from onnxcov.render.tables import as_json, as_lines, table
 
 _SHORTEST_FULL_BAR = 10
 
 
-def render_hist(result: HistResult, output_format: str, width: int = 100) -> str:
+def render_hist(result: HistResult | CostResult, output_format: str, width: int = 100) -> str:
+    if isinstance(result, CostResult):
+        return _render_costs(result, output_format, width)
     bars, total, by = result.bars, len(result.census.models), result.by
     if bars is None:
         return render_failures(result.census.failed, output_format)
@@ -22,3 +25,22 @@ def render_hist(result: HistResult, output_format: str, width: int = 100) -> str
     scale = min([1.0] + [(width - len(f"{name}  {length}")) / length for name, length in rows])
     scale = max(scale, min(1.0, _SHORTEST_FULL_BAR / most))
     return as_lines(f"{name} {'#' * max(1, int(length * scale + 1e-9))} {length}" for name, length in rows)
+
+
+def _render_costs(result: CostResult, output_format: str, width: int) -> str:
+    census, by, bars = result
+    if output_format == "json":
+        return as_json({"total": len(census.models), "ops": [bar._asdict() for bar in bars]})
+    if output_format != "text":
+        return table(output_format, CostBar._fields, bars)
+    lengths = [bar.length(by) or 0 for bar in bars]
+    rows = [
+        (f"'{bar.op}'", length, bar.figure(by) + (f" ({share(length, sum(lengths))})" if length else ""))
+        for bar, length in zip(bars, lengths, strict=True)
+    ]
+    room = min((width - len(f"{name}  {figure}") for name, length, figure in rows if length), default=0)
+    scale = max(_SHORTEST_FULL_BAR, room) / max([1, *lengths])
+    return as_lines(
+        f"{name} {'#' * max(1, int(length * scale))} {figure}" if length else f"{name} {figure}"
+        for name, length, figure in rows
+    )

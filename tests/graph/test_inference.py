@@ -38,14 +38,14 @@ def test_many_subgraphs_go_to_onnx_a_few_at_a_time_and_get_their_types(handed_ov
     uses = count_uses(branches(1000))
     assert len(handed_over) > 5
     assert max(handed_over) <= 6 * inference.SLICE_NODES
-    unary = {(use.op, use.dtype, use.ranks, n) for use, n, _ in uses if use.op in ("Neg", "Abs", "Tanh")}
+    unary = {(use.op, use.dtype, use.ranks, n) for use, n, *_ in uses if use.op in ("Neg", "Abs", "Tanh")}
     assert unary == {("Neg", "float", (1,), 1000), ("Abs", "float", (1,), 1000), ("Tanh", "float", (1,), 1)}
 
 
 @pytest.mark.parametrize("make", [lambda: branches(9), lambda: onnx.load(LIGHT / "light_shufflenet.onnx")])
 def test_slices_give_the_uses_of_the_whole(make, monkeypatch, handed_over):
     whole = count_uses(make())
-    for name, value in {"_SMALL_MODEL_BYTES": 0, "MOST_COPIES": -1, "SLICE_NODES": 3}.items():
+    for name, value in {"MOST_COPIES": -1, "SLICE_NODES": 3}.items():
         monkeypatch.setattr(inference, name, value)
     assert count_uses(make()) == whole
     assert len(handed_over) > 3
