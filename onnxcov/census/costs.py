@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from math import prod
 from typing import Any, NamedTuple, TypeVar
 
-from onnx import NodeProto, TypeProto, ValueInfoProto, helper, shape_inference
+from onnx import AttributeProto, NodeProto, TypeProto, ValueInfoProto, helper, shape_inference
 
 from onnxcov.census.records import Use
 from onnxcov.graph.dimensions import InputSizes, size_of
@@ -66,6 +66,8 @@ def node_costs(
             costs.append(_NOT_RUN if is_idle else NodeCost(0 if op in NO_ARITHMETIC else None, None, None))
         elif op == "Constant":  # it is looked up when it is read
             costs.append(_CONSTANT)
+            if use.output_sizes == (None,):
+                tensors.take_constant(outputs[0], graph.attributes[position])
         else:
             given = tuple([tensors[name] for name in inputs])
             attributes = _fill(graph.nodes[position]) if op == "ConstantOfShape" else use.attributes
@@ -117,6 +119,11 @@ class _Known(dict[str, Tensor | None]):
             if self._types.neighbours.stored(name) is None:
                 is_switch = self._types[name].name == "bool" and shape in ((), (1,))
                 self[name] = _tensor(shape, (False,) if is_switch else None)
+
+    def take_constant(self, name: str, attributes: list[AttributeProto]) -> None:
+        """Where onnx's inference has failed, nothing else gives its shape."""
+        if attributes and attributes[0].name == "value":
+            self[name] = _tensor(tuple(attributes[0].t.dims), self._types.neighbours.stored(name))
 
     def __missing__(self, name: str) -> Tensor | None:
         if name in self.from_branches:

@@ -38,6 +38,7 @@ _ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "And": np.logical_and,
     "Or": np.logical_or,
     "Xor": np.logical_xor,
+    "Sign": np.sign,
     "Max": lambda *arrays: np.max(np.broadcast_arrays(*arrays), 0),
     "Min": lambda *arrays: np.min(np.broadcast_arrays(*arrays), 0),
 }

@@ -86,7 +86,8 @@ def test_a_call_counts_as_its_body_with_the_callers_attributes_and_types():
     assert found == [
         ("LeakyRelu", "double", (("alpha", 0.5),), 1),
         ("LeakyRelu", "double", (("alpha", 0.25),), 1),
-        ("Neg", "double", (), 2),
+        ("Neg", "double", (), 1),  # before the second call
+        ("Neg", "double", (), 1),
     ]
 
 

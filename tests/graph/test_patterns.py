@@ -2,7 +2,6 @@
 
 from collections import Counter
 from io import BytesIO
-from pathlib import Path
 
 import pytest
 
@@ -11,9 +10,8 @@ from onnxcov.graph.patterns import Wiring
 from onnxcov.graph.reader import read_structure
 from tests.models import parse
 
-MODERN = Path(__file__).resolve().parents[3] / "shared" / "modern"
-NUMBERS = """<float root = {1.4142135}, float one = {1}, float two = {2}, float half = {0.5}, float eps = {1e-5},
-    float[4] w = {1,2,3,4}, int8 zero = {0}, int64[1] last = {-1}>"""
+NUMBERS = """<float root = {1.4142135}, float one = {1}, float two = {2}, float half = {0.5},
+    float eps = {1e-5}, float[4] w = {1,2,3,4}, int8 zero = {0}, int64[1] last = {-1}>"""
 ERF = "d = Div(x, root)  e = Erf(d)  a = Add(e, one)"
 ROOT = "p = Pow({}, two)  v = ReduceMean(p, last)  a = Add(v, eps)  s = Sqrt(a)"
 
@@ -35,7 +33,8 @@ def uses_in(nodes):
         ("RMSNormalization", f"{ROOT.format('x')} r = Reciprocal(s)  m = Mul(x, r)  y = Mul(w, m)"),
         (
             "LayerNormalization",
-            f"u = ReduceMean(x, last) z = Sub(x, u) {ROOT.format('z')} d = Div(z, s) m = Mul(d, w) y = Add(m, w)",
+            f"u = ReduceMean(x, last) z = Sub(x, u) {ROOT.format('z')}"
+            " d = Div(z, s) m = Mul(d, w) y = Add(m, w)",
         ),
         ("Swish", "s = Sigmoid(x)  y = Mul(s, x)"),
         ("", f"{ERF} m = Mul(x, a)  y = Mul(m, two)"),
@@ -68,11 +67,10 @@ def test_a_qdq_group_needs_both_sides():
     assert (uses["Tanh"].quantized, uses["DequantizeLinear"].pattern) == ((), "")
 
 
-@pytest.mark.skipif(not MODERN.is_dir(), reason="needs ../shared/modern")
-def test_every_real_qdq_model_has_its_products_in_groups():
-    paths = sorted(MODERN.glob("qdq/*.onnx"))
+def test_every_real_qdq_model_has_its_products_in_groups(shared):
+    paths = sorted(shared.glob("modern/qdq/*.onnx"))
     assert paths
-    for content in map(Path.read_bytes, paths):
+    for content in (path.read_bytes() for path in paths):
         found = count_uses(read_structure(BytesIO(content), len(content)))
         heavy = [each.use for each in found if each.use.op in ("Conv", "MatMul", "Gemm")]
         assert {use.in_quantized_types.dtype for use in heavy if use.quantized} in ({"int8"}, {"uint8"})
