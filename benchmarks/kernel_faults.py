@@ -19,7 +19,8 @@ from onnxcov.executor.registry import Function
 from onnxcov.graph.loading import load_model
 from onnxcov.graph.prepare import opsets_of, prepare
 from onnxcov.operators.names import split_operator
-from onnxcov.verification.records import Checkpoint, Settings
+from onnxcov.verification.checkpoint import Checkpoint
+from onnxcov.verification.records import Settings
 from onnxcov.verification.single_model import verify_file
 from tests.places import LIGHT
 

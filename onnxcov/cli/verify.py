@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from onnxcov.base.optional import is_installed
 from onnxcov.base.privacy import without_secrets
 from onnxcov.base.wording import counted, did_you_mean, some_of
-from onnxcov.cli.options import verb, with_same
+from onnxcov.cli.options import FORMATS, verb, with_same
 from onnxcov.cli.output import CONSOLE, Destination, note, suggest
 from onnxcov.commands.plan import BackendPlanOptions
 from onnxcov.commands.verify import VerifyRequest, VerifyResult, verify
@@ -16,19 +16,21 @@ from onnxcov.verification.records import COMPLETED, Outcome
 MOST_NAMED = 3
 
 
-@verb("verify", VerifyRequest)
+@verb("verify", VerifyRequest, (*FORMATS, "junit"))
 def command(request: VerifyRequest, out: Destination) -> int:
     """Run the models that a plan covers, with only its kernels.
 
     Their outputs are compared with their test data, or else with ONNX Runtime's.
     With no plan options, it runs every model. It exits 1 unless all of them ran, and
     on any mismatch. With --fold or --lower, the rewritten model must give the original's outputs.
-    With --on, that runtime runs each model as it is.
+    With --on, that runtime runs each model as it is, and each failure is cut down to the smallest
+    subgraph that still fails. With --backend too, it says where the profile and the runtime disagree.
 
     \b
     Example:
       onnxcov verify --target 90%
       onnxcov verify --on openvino
+      onnxcov verify --on onnxruntime:provider=cuda:optimize=all
       onnxcov verify --select 'bert*' --dim batch_size=1 --dim sequence_length=128
     """
     result = verify(request, CONSOLE)

@@ -1,5 +1,6 @@
 """`verify`: running the models that a plan covers."""
 
+import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
@@ -14,30 +15,54 @@ from onnxcov.base.workers import Pool
 from onnxcov.census import store
 from onnxcov.census.freshness import has_changed
 from onnxcov.census.records import Census, Model
-from onnxcov.commands.options import Device, Dims, Inputs, Jobs, ShowOutput, memory_for, timeout_for
+from onnxcov.commands.options import Device, Dims, Inputs, Jobs, ShowOutput, folder, memory_for, timeout_for
 from onnxcov.commands.plan import BackendPlanOptions
 from onnxcov.commands.request import Console, Option
-from onnxcov.runtimes.targets import files_named, one_target
+from onnxcov.coverage.checking import check_census
+from onnxcov.runtimes.targets import PRECISIONS, Target, files_named, one_target
+from onnxcov.testcases.folders import check_writable
+from onnxcov.verification.agreement import Agreement, agreement_of
+from onnxcov.verification.causes import Cause, causes_of, keep_causes
 from onnxcov.verification.records import DEFAULT_SECONDS, STATUSES, Outcome, Settings, Status, failed_gate
 from onnxcov.verification.verification import verify_models
+
+
+def _precision(text: str) -> str:
+    if text not in PRECISIONS:
+        raise ValueError(f"{text!r} is not one of {', '.join(PRECISIONS)}")
+    return text
 
 
 class VerifyRequest(BackendPlanOptions):
     on: Annotated[
         str | None,
-        Option("Run the models as they are on this runtime, named as for conform.", "RUNTIME", once=True),
+        Option(
+            "Run the models as they are on a built-in runtime, a Python file or a program.",
+            "RUNTIME",
+            once=True,
+        ),
     ] = None
     device: Device = "CPU"
     show_output: ShowOutput = False
+    precision: Annotated[
+        str | None,
+        Option("The type that the runtime computes in, if less than the model's.", "TYPE", _precision),
+    ] = None
+    failures: Annotated[
+        Path,
+        Option(
+            "Keep the smallest subgraphs on which the runtime fails here.", "DIR", folder, writes="folder"
+        ),
+    ] = Path("verify-failures")
     dims: Dims = field(default_factory=dict)
     inputs: Inputs = None
     each_node: Annotated[
-        bool,
+        bool | None,
         Option(
-            "Compare every node, as by default, or only where the outputs differ or say little.",
+            "Compare every node, as by default without --on, or only where the outputs differ or say little.",
             flags="--each-node/--outputs-only",
         ),
-    ] = True
+    ] = None
     fail_under: Annotated[
         Fraction,
         Option(
@@ -69,6 +94,8 @@ class VerifyResult:
     """Why the gate failed, if it did."""
     runtime: str = ""
     """The name of the one that `--on` gave."""
+    causes: Sequence[Cause] = ()
+    agreement: Agreement | None = None
 
     @property
     def statuses(self) -> dict[Status, int]:
@@ -94,26 +121,57 @@ class VerifyResult:
 
 
 def verify(request: VerifyRequest, console: Console) -> VerifyResult:
-    target = None if request.on is None else one_target(request.on, request.device, request.show_output)
-    if target and request.rewriting:
-        raise UsageError("--on runs each model as it is, so it takes no --fold or --lower")
-    if not target and (request.device != "CPU" or request.show_output):
-        raise UsageError("--device and --show-output are for a runtime; add --on RUNTIME")
+    target = _target(request)
     backend, census = request.profile(console), request.load(console, versions=request.needs_versions)
-    work = request.plan(census, backend, console) if request.chooses_a_plan else None
+    # On a runtime, a backend alone leaves out no model, so that its verdicts can be compared.
+    chooses = (replace(request, backend=None) if target else request).chooses_a_plan
+    work = request.plan(census, backend, console) if chooses else None
     models = work.covered_models if work else census.models
     settings = Settings(
-        None, request.dims, request.inputs, request.each_node, rewriting=request.rewriting, on=target
+        dims=request.dims,
+        inputs=request.inputs,
+        each_node=not target if request.each_node is None else request.each_node,
+        each_operator=request.each_node is None,
+        rewriting=request.rewriting,
+        on=target,
+        precision=request.precision or "",
     )
     if work:
         supports = work.kernels if request.rewriting else None
         settings = replace(settings, allowed=work.allowed_ops, supports=supports)
     pool = Pool(request.jobs, request.timeout, request.memory, console.progress)
-    with closing(verify_models(models, settings, pool)) as results:
-        outcomes = _kept(results, None if target else census.path, console)
+    with tempfile.TemporaryDirectory(prefix="onnxcov-") as scratch:
+        with closing(verify_models(models, replace(settings, evidence=Path(scratch)), pool)) as results:
+            outcomes = _kept(results, None if target else census.path, console)
+        limit = f" --timeout {request.timeout:g}" * (request.timeout != DEFAULT_SECONDS)
+        causes = keep_causes(request.failures, causes_of(outcomes), target, limit) if target else []
+    agreement = None
+    if target and backend:
+        agreement = agreement_of(check_census(census, backend, request.strict), outcomes)
     stale = [model.name for model in census.models if model.name not in outcomes and has_changed(model)]
-    failure = failed_gate(outcomes, len(stale) + len(census.failed), request.fail_under)
-    return VerifyResult(census, models, outcomes, stale, failure, target.name if target else "")
+    failure = failed_gate(_gated(outcomes, agreement), len(stale) + len(census.failed), request.fail_under)
+    name = target.name if target else ""
+    return VerifyResult(census, models, outcomes, stale, failure, name, causes, agreement)
+
+
+def _target(request: VerifyRequest) -> Target | None:
+    if request.on is None:
+        if request.device != "CPU" or request.show_output or request.precision:
+            raise UsageError("--device, --precision and --show-output are for a runtime; add --on RUNTIME")
+        return None
+    target = one_target(request.on, request.device, request.show_output)
+    if request.rewriting:
+        raise UsageError("--on runs each model as it is, so it takes no --fold or --lower")
+    check_writable(request.failures / target.name, "--failures")
+    return target
+
+
+def _gated(outcomes: Mapping[str, Outcome], agreement: Agreement | None) -> Mapping[str, Outcome]:
+    """A model that the profile blocks may fail, but not give wrong values."""
+    kinds = agreement.kinds if agreement else {}
+    return {
+        n: o for n, o in outcomes.items() if kinds.get(n) != "blocked_and_fails" or o.status == "mismatch"
+    }
 
 
 def _kept(results: Iterator[tuple[str, Outcome]], path: Path | None, console: Console) -> dict[str, Outcome]:

@@ -29,6 +29,13 @@ class Suite(NamedTuple):
     cases: Sequence[Case]
 
 
+def verification_case(name: str, status: str, reason: str) -> Case:
+    """For a model that `verify` ran. One that it could not judge is an error."""
+    if status in ("verified", "ran"):
+        return Case(name, message=reason)
+    return Case(name, "error" if status in ("no-inputs", "unavailable") else "failed", f"{status}: {reason}")
+
+
 def junit_xml(suites: Iterable[Suite], name: str = "onnxcov") -> str:
     """Characters that XML cannot hold are spelt out. It holds no date or host, so equal results are equal."""
     suites = list(suites)

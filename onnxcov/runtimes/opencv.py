@@ -94,9 +94,9 @@ def _as_declared(value: Array | None, info: ValueInfoProto) -> Value:
     tensor = info.type.tensor_type
     dtype = helper.tensor_dtype_to_np_dtype(tensor.elem_type) if tensor.elem_type else None
     if value is None:
-        shape = [dim.dim_value for dim in tensor.shape.dim]
-        if 0 not in shape:
-            raise RunFailed(f"it gave nothing for output {info.name!r}")
+        shape = [dim.dim_value if dim.HasField("dim_value") else -1 for dim in tensor.shape.dim]
+        if min(shape, default=-1) != 0:
+            raise NotSupported(f"output {info.name!r} is empty, and its Python binding then gives no shape")
         return np.zeros(shape, dtype)
     array = np.array(value)
     return array.astype(dtype) if dtype == np.float16 and array.dtype == np.float32 else array

@@ -18,6 +18,7 @@ from onnxcov.executor.interpreter import Executor
 from onnxcov.executor.kernels import all_kernels
 from onnxcov.executor.values import Value
 from onnxcov.runtimes.interface import Feeds, ModelSource, NotSupported, Run, RunError, Runtime
+from onnxcov.runtimes.targets import PRECISIONS
 
 
 class ExecutorRuntime(Runtime):
@@ -66,6 +67,9 @@ class BackendModule(Runtime):
             raise OnnxcovError(f"it does not support the device {device}; name another with --device")
         package = sys.modules.get(module.__name__.partition(".")[0])
         self.version = str(getattr(module, "__version__", getattr(package, "__version__", "")))[:40]
+        self.precision = str(getattr(backend, "PRECISION", ""))
+        if self.precision not in ("", *PRECISIONS):
+            raise OnnxcovError(f"its PRECISION must be one of {', '.join(PRECISIONS)}")
 
     def prepare(self, model: ModelSource) -> Run:
         backend, device, proto, graph = (

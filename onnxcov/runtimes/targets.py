@@ -14,7 +14,7 @@ from pathlib import Path
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.optional import is_installed
 from onnxcov.base.privacy import public_path
-from onnxcov.base.wording import did_you_mean
+from onnxcov.base.wording import counted, did_you_mean, some_of
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,14 @@ class Placement:
     partitions: int
     fallback: tuple[tuple[str, str], ...]
     """The name and operator of each node that fell back to the CPU."""
+
+    @property
+    def words(self) -> str:
+        if not self.fallback:
+            return "no node fell back to the CPU"
+        nodes = f"{len(self.fallback):,} of {counted(self.offloaded + len(self.fallback), 'node')}"
+        ops = some_of(sorted({op for _, op in self.fallback}))
+        return f"{nodes} fell back to the CPU ({ops}), leaving {counted(self.partitions, 'partition')}"
 
 
 PRECISIONS = ("float32", "float16", "bfloat16")
@@ -111,6 +119,11 @@ class Target:
             return f"{label}{public_path(file)}{member}" if file.is_relative_to(Path.cwd()) else ""
         is_private = self.secrets or any(Path(value).is_absolute() for _, value in self.options)
         return "" if is_private else self.given
+
+    def rerun(self, folder: str) -> str:
+        """The command that runs the test case in a folder."""
+        words = ["onnxcov", "conform", "--on", self.shown or "RUNTIME", "--cases", folder]
+        return shlex.join(words + ["--device", self.device] * (self.device != "CPU"))
 
 
 def _is_public(word: str) -> bool:

@@ -11,7 +11,8 @@ from onnxcov.executor.values import Value
 from onnxcov.runtimes.interface import RunError, RunFailed, Session
 from onnxcov.runtimes.onnxruntime import exact_session
 from onnxcov.testdata.files import DataSet
-from onnxcov.verification.records import Checkpoint, Outcome
+from onnxcov.verification.checkpoint import Checkpoint
+from onnxcov.verification.records import Outcome
 
 
 class ReferenceRuntime:

@@ -1,21 +1,20 @@
 """What a verification is asked, and what it finds. Imports nothing heavy."""
 
 import math
-import pickle
-import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from onnxcov.base.files import write_file
 from onnxcov.base.wording import counted
 from onnxcov.census.records import Model, Verification
 from onnxcov.profiles.profile import Profile
 from onnxcov.rewriting.records import NO_REWRITING, Changes, Rewriting, Supports
-from onnxcov.runtimes.targets import Target
+from onnxcov.runtimes.targets import Placement, Target
+
+if TYPE_CHECKING:
+    from onnxcov.testdata.comparison import Tolerance
 
 Status = Literal[
     "verified",
@@ -35,8 +34,7 @@ FAILURES = ("mismatch", "error", "crashed")
 COMPLETED = ("verified", "ran", "mismatch")
 
 DEFAULT_SECONDS = 300.0
-Place = Literal["executor", "reference", "runtime"]
-"""`runtime` is the one that `--on` names."""
+_MOST_OPS_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -48,6 +46,8 @@ class Settings:
     """A test data folder or an `.npz`, in place of each model's own inputs."""
     each_node: bool = True
     """Compare node by node even where the outputs agree and are no weak evidence."""
+    each_operator: bool = False
+    """On the user's runtime: do so at least in the smallest model that uses each operator."""
     use_runtime: bool = True
     overrides: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     """Other kernels for some operators. Workers must be able to import them."""
@@ -59,6 +59,53 @@ class Settings:
     """A file that was rewritten already, for the executor to run in the model's place."""
     on: Target | None = None
     """The runtime that runs the model as it is, in place of the executor."""
+    precision: str = ""
+    """The narrowest float type that this runtime computes in, whatever the model says."""
+    evidence: Path | None = None
+    """A scratch folder for the subgraphs on which it fails."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How a runtime did on a model, or on a piece of one."""
+
+    status: Status
+    reason: str = ""
+    details: str = ""
+    """The traceback."""
+    tolerances: tuple["Tolerance", ...] = ()
+
+    @property
+    def failed(self) -> bool:
+        return self.status not in PASSES
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One fault of a runtime in one model."""
+
+    status: Status
+    reason: str
+    gist: str
+    """What tells it from other faults of the same operators."""
+    details: str
+    """The traceback."""
+    node: str = ""
+    """The nodes of the smallest subgraph that fails, in words; empty if only the whole model does."""
+    ops: tuple[str, ...] = ()
+    fused: bool = False
+    folder: Path | None = None
+    """In scratch space: that subgraph, in ONNX's test layout."""
+
+    @property
+    def cause(self) -> tuple[str, tuple[str, ...], str]:
+        """The same for findings that one fix is likely to remove."""
+        return self.status, self.ops, self.gist
+
+    @property
+    def title(self) -> str:
+        ops = " + ".join(self.ops) if len(self.ops) <= _MOST_OPS_NAMED else counted(len(self.ops), "node")
+        return f"{ops or 'the whole model'}{', fused' * self.fused}"
 
 
 @dataclass(frozen=True)
@@ -80,6 +127,9 @@ class Outcome:
     """Whether the nodes were compared with ONNX Runtime's, and not only the outputs."""
     accumulated_rounding: bool = False
     """Whether the outputs differ, and the match rests on each node's being within its rounding."""
+    findings: tuple[Finding, ...] = ()
+    """On the user's runtime: the fault that `node` names, then any that it would hide."""
+    placement: Placement | None = None
 
     @property
     def failed(self) -> bool:
@@ -132,48 +182,3 @@ def failed_gate(outcomes: Mapping[str, Outcome], unseen: int, least: Fraction) -
     if ran < (needed := max(1, math.ceil(least * total))):
         return f"{ran:,} of {counted(total, 'model')} ran as scanned, and {needed:,} must"
     return ""
-
-
-@dataclass
-class Checkpoint:
-    """A worker's note of where it is, from which the parent learns whose fault its death was."""
-
-    path: Path
-    """In a scratch folder that only this run can write to."""
-    place: Place = "executor"
-    reference_seconds: float = 0.0
-    provisional: Outcome | None = None
-    """What the outputs showed, which holds whatever becomes of the comparison node by node."""
-    more_to_run: bool = False
-    """Whether other data sets follow the one under way."""
-
-    @classmethod
-    def read(cls, path: Path) -> "Checkpoint":
-        return pickle.loads(path.read_bytes()) if path.exists() else cls(path)
-
-    @property
-    def outcome(self) -> Outcome | None:
-        """The model's, if the outputs have settled it."""
-        return (
-            self.provisional
-            if self.provisional and (self.provisional.failed or not self.more_to_run)
-            else None
-        )
-
-    def save_provisional(self, outcome: Outcome | None) -> None:
-        self.provisional = outcome
-        self._save()
-
-    @contextmanager
-    def inside(self, place: Place) -> Iterator[None]:
-        self.place, start = place, time.monotonic()
-        self._save()
-        try:
-            yield
-        finally:
-            self.place = "executor"
-            self.reference_seconds += (time.monotonic() - start) * (place == "reference")
-            self._save()
-
-    def _save(self) -> None:
-        write_file(self.path, pickle.dumps(self))

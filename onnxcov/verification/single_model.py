@@ -20,7 +20,7 @@ from onnxcov.graph.formats import text_format
 from onnxcov.graph.loading import load_model, refuse_endless_loops
 from onnxcov.graph.prepare import prepare
 from onnxcov.graph.values import type_name
-from onnxcov.runtimes.interface import NotSupported, RunCrashed, RunError, Runtime
+from onnxcov.runtimes.interface import RunError, Runtime
 from onnxcov.testdata.comparison import outputs_difference, type_and_shape, weakness
 from onnxcov.testdata.files import (
     DataError,
@@ -37,17 +37,16 @@ from onnxcov.testdata.files import (
 from onnxcov.testdata.inputs import Attempt, NoInputsError, attempts
 from onnxcov.testdata.sizes import dimension_names
 from onnxcov.testdata.tolerances import ToleranceTracker
+from onnxcov.verification.checkpoint import Checkpoint
 from onnxcov.verification.expected import Case, ReferenceRuntime, Setup
 from onnxcov.verification.on_executor import RUNTIME, compare_on_executor
-from onnxcov.verification.on_runtime import compare_on_runtime
-from onnxcov.verification.records import Checkpoint, Outcome, Settings, Status
+from onnxcov.verification.on_runtime import OnRuntime
+from onnxcov.verification.records import Outcome, Settings, Status
 from onnxcov.verification.tested_model import BrokenPlanError, TestedModels
 
 MAX_WEAK_ATTEMPTS = 2
 
 _STATUSES: tuple[tuple[type[ModelError], Status], ...] = (
-    (NotSupported, "unsupported"),
-    (RunCrashed, "crashed"),
     (NoKernelError, "no-kernel"),
     (TooLargeError, "error"),
     (UnsupportedError, "no-kernel"),
@@ -83,9 +82,9 @@ def verify_file(
         )
         if runtime:
             check_weights(model, path.parent)
-            with checkpoint.inside("runtime"):
-                session = runtime.load(saved, path.parent)
-            setup = Setup(model, reference, checkpoint, partial(compare_on_runtime, session, path.parent))
+            setup = Setup(
+                model, reference, checkpoint, OnRuntime(runtime, saved, path.parent, settings).compare
+            )
         else:
             tested_models = TestedModels(model, path, settings)
             settings = replace(settings, dims={**settings.dims, **tested_models.fixed_dims()})

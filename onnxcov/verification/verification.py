@@ -17,12 +17,14 @@ from onnxcov.base.privacy import public_text, without_folders, without_secrets
 from onnxcov.base.workers import Lost, Pool
 from onnxcov.census.freshness import has_changed
 from onnxcov.census.records import Model
-from onnxcov.runtimes.opening import open_runtime, pool_for, version_of
+from onnxcov.runtimes.opening import forks, open_runtime, pool_for, version_of
 from onnxcov.runtimes.targets import Target
 from onnxcov.sources.unpacking import ArchiveCleaner, model_file
-from onnxcov.verification.records import DEFAULT_SECONDS, Checkpoint, Outcome, Settings
+from onnxcov.verification.checkpoint import LEAST_SEARCH_SECONDS, MOST_RESTARTS, Checkpoint
+from onnxcov.verification.records import DEFAULT_SECONDS, Outcome, Settings
 
 DEFAULT_POOL = Pool(seconds=DEFAULT_SECONDS)
+_LIMITS_IN_A_JOB = 6  # on the user's runtime: both runs, then the search for faults
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class _Job:
     settings: Settings
     scratch: Path
     no_runtime: str
+    seconds: float | None
+    """For each call to a runtime, where the worker keeps the time itself."""
 
     @property
     def checkpoint_path(self) -> Path:
@@ -46,36 +50,64 @@ def verify_models(
     no_runtime = "" if is_installed("onnxruntime") else "ONNX Runtime is not installed"
     no_runtime = no_runtime if settings.use_runtime else "ONNX Runtime was not asked"
     with tempfile.TemporaryDirectory(prefix="onnxcov-") as scratch:
+        limit, representatives = pool.seconds, set()
         if settings.on:
+            _prepare(None, Path(scratch))  # so that a worker which replaces a crashed one starts at once
             version_of(settings.on, Path(scratch))
-            pool = pool_for(settings.on, pool)
+            longest = limit and _LIMITS_IN_A_JOB * max(limit, LEAST_SEARCH_SECONDS)
+            pool = replace(pool_for(settings.on, pool), seconds=longest)
+            representatives = _representatives(models) if settings.each_operator else set()
         jobs, by_name = [], {model.name: model for model in models}
         for number, model in enumerate(models):
             if model.path and model.path.is_file():
                 folder = Path(scratch, str(number))
-                jobs.append(_Job(model.name, model.path, model.member, settings, folder, no_runtime))
+                own = replace(settings, each_node=True) if model.name in representatives else settings
+                seconds = limit if settings.on else None
+                jobs.append(_Job(model.name, model.path, model.member, own, folder, no_runtime, seconds))
             else:
                 yield model.name, Outcome("unavailable", _whereabouts(model), changed=bool(model.path))
         cleaner, retry = (
             ArchiveCleaner(job.path for job in jobs),
-            partial(_retry, seconds=pool.seconds or math.inf),
+            partial(_retry, seconds=limit or math.inf),
         )
         prepare = partial(_prepare, settings.on, Path(scratch))
-        with closing(pool.run(_work, jobs, "model", prepare=prepare, retry=retry)) as results:
+        fork = bool(settings.on and forks(settings.on))
+        with closing(pool.run(_work, jobs, "model", prepare=prepare, fork=fork, retry=retry)) as results:
             for job, result in results:
                 outcome = _after_loss(job, result) if isinstance(result, Lost) else result
                 shutil.rmtree(job.scratch, ignore_errors=True)
                 cleaner.done(job.path, Path(scratch))
-                files = (job.path, job.scratch, settings.inputs, settings.substitute)
-                reason = without_folders(outcome.reason, *(file.parent for file in files if file))
+                outcome = _public(outcome, job)
+                reason = outcome.reason
                 if outcome.status == "crashed" and pool.memory_bytes:  # BLAS exits when it cannot allocate
                     reason += "; --memory may be too low"
-                if settings.on:
-                    reason = public_text(reason, settings.on.secrets)
                 # Asked after the run, as the file may have changed during it.
                 if changed := has_changed(by_name[job.name]):
                     reason += "; it has changed since the scan"
-                yield job.name, replace(outcome, reason=without_secrets(reason), changed=changed)
+                yield job.name, replace(outcome, reason=reason, changed=changed)
+
+
+def _representatives(models: Sequence[Model]) -> set[str]:
+    """For each operator, the model with the fewest nodes that uses it."""
+    at_hand = (model for model in models if model.path)
+    largest_first = sorted(at_hand, key=lambda model: (sum(model.ops.values()), model.name), reverse=True)
+    return set({op: model.name for model in largest_first for op in model.ops}.values())
+
+
+def _public(outcome: Outcome, job: _Job) -> Outcome:
+    """Without this machine's folders, and without secrets."""
+    settings = job.settings
+    folders = [file.parent for file in (job.path, job.scratch, settings.inputs, settings.substitute) if file]
+
+    def public(text: str) -> str:
+        text = without_folders(text, *folders)
+        return without_secrets(public_text(text, settings.on.secrets) if settings.on else text)
+
+    findings = (
+        replace(each, reason=public(each.reason), gist=public(each.gist), details=public(each.details))
+        for each in outcome.findings
+    )
+    return replace(outcome, reason=public(outcome.reason), findings=tuple(findings))
 
 
 def _whereabouts(model: Model) -> str:
@@ -88,9 +120,13 @@ def _whereabouts(model: Model) -> str:
 
 
 def _retry(job: _Job, lost: Lost, seconds: float) -> _Job | None:
-    """The job without the comparison of nodes, or without ONNX Runtime, where that was at fault."""
+    """The job again: past the trial that ended it, or without the comparison of nodes or ONNX Runtime."""
     checkpoint = Checkpoint.read(job.checkpoint_path)
-    if checkpoint.outcome or checkpoint.place == "runtime":
+    lost = checkpoint.real_loss(lost)
+    if checkpoint.under_way and checkpoint.restarts < 2 * MOST_RESTARTS:
+        checkpoint.note_loss(lost)
+        return job
+    if checkpoint.outcome or checkpoint.under_way:
         return None
     if checkpoint.provisional and job.settings.each_node:
         again = replace(job, settings=replace(job.settings, each_node=False))
@@ -108,6 +144,7 @@ def _retry(job: _Job, lost: Lost, seconds: float) -> _Job | None:
 
 def _after_loss(job: _Job, lost: Lost) -> Outcome:
     checkpoint = Checkpoint.read(job.checkpoint_path)
+    lost = checkpoint.real_loss(lost)
     if outcome := checkpoint.outcome:
         return replace(outcome, reason=f"{outcome.reason}; not compared node by node: {lost.reason}")
     fix = "; raise --timeout" * (lost.kind == "timeout") + "; raise --memory" * lost.out_of_memory
@@ -131,4 +168,5 @@ def _work(job: _Job) -> Outcome:
     except ModelError as error:
         return Outcome("unavailable", cause_of(error))
     runtime = open_runtime(job.settings.on, job.scratch.parent) if job.settings.on else None
-    return verify_file(path, job.settings, Checkpoint(job.checkpoint_path), job.no_runtime, runtime)
+    checkpoint = Checkpoint.read(job.checkpoint_path, job.seconds)
+    return verify_file(path, job.settings, checkpoint, job.no_runtime, runtime)

@@ -1,7 +1,8 @@
 import pytest
 
 from onnxcov.base.optional import is_installed
-from onnxcov.verification.records import Checkpoint, Settings
+from onnxcov.verification.checkpoint import Checkpoint
+from onnxcov.verification.records import Settings
 from onnxcov.verification.single_model import verify_file
 from tests.models import parse, save
 

@@ -7,7 +7,8 @@ import pytest
 from onnxcov.base.workers import Lost, Pool
 from onnxcov.census.records import Model
 from onnxcov.verification import verification
-from onnxcov.verification.records import Checkpoint, Outcome, Settings
+from onnxcov.verification.checkpoint import Checkpoint
+from onnxcov.verification.records import Outcome, Settings
 from onnxcov.verification.verification import verify_models
 from tests.models import chain, parse, save
 from tests.verification import faulty_kernels

@@ -10,7 +10,8 @@ from onnxcov.executor.errors import NoKernelError
 from onnxcov.executor.interpreter import Executor
 from onnxcov.graph.loading import load_model
 from onnxcov.testdata.files import DataSet
-from onnxcov.verification.records import Checkpoint, Settings
+from onnxcov.verification.checkpoint import Checkpoint
+from onnxcov.verification.records import Settings
 from onnxcov.verification.single_model import verify_file
 from tests.models import chain, save
 from tests.verification.data_sets import write_data_set
