@@ -61,6 +61,11 @@ def light_models(tmp_path):
 
 
 @pytest.fixture(autouse=True)
+def own_cache(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
+@pytest.fixture(autouse=True)
 def no_hub(monkeypatch):
     """A test that wants a Hub starts one of its own. Here, on the discard port, none listens."""
     monkeypatch.setenv("HF_ENDPOINT", "http://127.0.0.1:9")

@@ -115,6 +115,8 @@ class Check:
         limited = {constraint.kind for variant in variants for constraint in variant.constraints}
         if self.profile.opsets or any(variant.versions or variant.opsets for variant in variants):
             limited.add(VERSION)
+        if self.profile.asks_runtime:
+            limited.add(Attributes.kind)
         return [kind for kind in (VERSION, TYPE, Attributes.kind) if kind not in limited]
 
     @property

@@ -12,6 +12,7 @@ from onnxcov.base.wording import some_of
 from onnxcov.census.records import QDQ, Use
 from onnxcov.operators.names import split_operator
 from onnxcov.profiles.constraints.graph import VARIABLE
+from onnxcov.profiles.constraints.values import Attributes
 from onnxcov.profiles.front_end import NO_FRONT_END
 from onnxcov.profiles.profile import UNSUPPORTED, UNTESTED, Profile
 from onnxcov.profiles.spans import merged, spans_text
@@ -19,6 +20,7 @@ from onnxcov.profiles.units import ANY, OPERATOR, OPSET, RESTRICTION, TYPE, VERS
 from onnxcov.profiles.variant import Variant
 
 UNWORDED = "restricted; the profile's source says how"
+NOT_TRIED = "not confirmed: the runtime crashed or hung in a trial"
 
 
 class Blocker(NamedTuple):
@@ -115,7 +117,7 @@ def is_assumed(profile: Profile, op: str) -> bool:
 
 def _variants_for(profile: Profile, use: Use) -> Sequence[Variant]:
     variants = profile.ops.get(use.op, UNSUPPORTED).variants
-    if profile.front_end.expands and not any(variant.through_body for variant in variants):
+    if profile.front_end.may_expand(use.op) and not any(variant.through_body for variant in variants):
         from onnxcov.profiles.bodies import has_body
 
         return (*variants, Variant(through_body=True)) if has_body(use.op, use.opset) else variants
@@ -148,6 +150,8 @@ def _judge(profile: Profile, variants: Sequence[Variant], use: Use, strict: bool
         verdict = Verdict()
     elif variants:
         verdict = _judge_variants(profile, variants, use)
+        if profile.asks_runtime and not verdict.blockers:
+            verdict = _as_tried(verdict, use)
     else:
         detail = "listed as unsupported" if use.op in profile.ops else "not listed"
         verdict = Verdict((Blocker(Unit(use.op), use, detail),))
@@ -163,6 +167,23 @@ def _judge(profile: Profile, variants: Sequence[Variant], use: Use, strict: bool
         blockers += tuple(Blocker(Unit(use.op, RESTRICTION), use, caveat.text) for caveat in caveats)
     blockers = tuple(blocker for blocker in blockers if blocker.unit not in profile.also)
     return Verdict(blockers, () if strict else caveats, unchecked)
+
+
+def _as_tried(verdict: Verdict, use: Use) -> Verdict:
+    from onnxcov.coverage.trials import ask, has_settings
+
+    outcome, reason, attribute = ask(use)
+    attributes = dict(use.attributes or ())
+    if outcome == "refused":
+        unit = Unit(use.op, RESTRICTION)
+        if attribute in attributes:
+            unit = Unit(use.op, Attributes.kind, attribute, attributes[attribute])
+        return verdict._replace(blockers=(Blocker(unit, use, f"the runtime refuses it: {reason}"),))
+    if outcome == "lost":
+        return verdict._replace(caveats=(*verdict.caveats, Caveat(use.op, NOT_TRIED)))
+    if outcome == "unknown" and use.op != "Constant" and has_settings(use):
+        return verdict._replace(unchecked=verdict.unchecked | {Attributes.kind})
+    return verdict
 
 
 def _of_operators(blockers: Iterable[Blocker]) -> list[Blocker]:

@@ -8,7 +8,7 @@ from functools import cache
 
 from onnxcov.base.errors import ModelError
 from onnxcov.census.records import Model, Use
-from onnxcov.coverage.support import judge
+from onnxcov.coverage.support import ways_to_run
 from onnxcov.graph.inlining import opsets_from
 from onnxcov.graph.loading import load_structure
 from onnxcov.operators.names import operator_name, split_operator
@@ -139,7 +139,7 @@ def _loaded_as(use: Use) -> frozenset[str]:
     types = (None,) if use.inputs is None or use.outputs is None else use.inputs + use.outputs
     may_be_cast = any(name is None or "float16" in name for name in types)
     ops = {use.op, "Cast"} if may_be_cast else {use.op}
-    verdict = judge(_kernels(), use)
+    verdict = ways_to_run(_kernels(), use, False)[0]
     if may_be_cast or verdict.blockers or verdict.unchecked:
         ops.update(_BODIES[use.op].split() if use.op in _BODIES else _body_ops(use, bool(verdict.blockers)))
     return frozenset(ops)

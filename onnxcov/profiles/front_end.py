@@ -32,14 +32,16 @@ class FrontEnd:
     never_folds: tuple[str, ...] = ()
     drops: tuple[str, ...] = ()
     """Operators whose nodes are removed where they change nothing."""
-    expands: bool = False
-    """Whether an operator that has no kernel runs through the specification's function body."""
+    expands: bool | tuple[str, ...] = False
+    """The operators that run through the specification's function body for want of a kernel; or all."""
     fuses: Mapping[str, tuple[Variant, ...]] = field(default_factory=dict)
     """By operator: the nodes that become part of a neighbour."""
     patterns: tuple[str, ...] = ()
     """Those whose nodes become one, of the operator that has the pattern's name."""
     casts: Mapping[str, str] = field(default_factory=dict)
     """For an element type: the one that a node is computed in for want of a kernel."""
+    name: str = field(default="", compare=False)
+    """Of a built-in one."""
 
     def removes(self, use: Use) -> bool:
         if folds(use.fold, self.folds) and use.op not in self.never_folds:
@@ -47,6 +49,9 @@ class FrontEnd:
         if use.op in self.drops and _changes_nothing(use):
             return True
         return any(variant.admits(use, surely=True) for variant in self.fuses.get(use.op, ()))
+
+    def may_expand(self, op: str) -> bool:
+        return self.expands if isinstance(self.expands, bool) else op in self.expands
 
     def may_fold(self, use: Use) -> bool:
         """Whether the census cannot tell, of an operator that reads only sizes and so usually does."""

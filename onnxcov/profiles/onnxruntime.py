@@ -15,7 +15,9 @@ from onnxcov.operators.schemas import all_schemas
 from onnxcov.operators.types import from_specification
 from onnxcov.profiles.bodies import body_opsets
 from onnxcov.profiles.constraints.values import OperandTypes
+from onnxcov.profiles.front_end import NO_FRONT_END
 from onnxcov.profiles.profile import FULL, Profile, Support
+from onnxcov.profiles.reader import builtin_front_end
 from onnxcov.profiles.spans import Span, merged
 from onnxcov.profiles.variant import Variant
 
@@ -23,6 +25,14 @@ CPU = "CPUExecutionProvider"
 _SUFFIX = "ExecutionProvider"
 _NO_END = 2**31 - 1
 _PROBED_DOMAINS = ("", "ai.onnx.ml")
+_BUILT_IN = {
+    **{name: name for name in ("coreml", "cuda", "migraphx", "nnapi", "openvino", "tensorrt", "webnn")},
+    "dml": "directml",
+    "directml": "directml",
+    "js": "webgpu",
+    "webgpu": "webgpu-native",
+}
+"""The profile for a provider."""
 
 Schemas = dict[str, dict[int, Any]]
 """The runtime's own schemas, by operator and version."""
@@ -33,6 +43,8 @@ def onnxruntime_profile(provider: str = "") -> Profile:
     """The provider may be written `CUDAExecutionProvider` or `cuda`; by default it is the CPU."""
     runtime = import_onnxruntime()
     kernels, schemas = _registry(runtime)
+    # A provider that compiles its part of a graph registers only the copies to and from its device.
+    kernels = [kernel for kernel in kernels if not kernel.op_name.startswith("Memcpy")]
     provider = _provider(provider or CPU, sorted({kernel.provider for kernel in kernels}))
     variants: defaultdict[str, list[Variant]] = defaultdict(list)
     for kernel in kernels:
@@ -53,6 +65,9 @@ def onnxruntime_profile(provider: str = "") -> Profile:
         source="the installed runtime's kernel registry",
         opsets={domain: Span(1, _newest_opset(runtime, domain, schemas)) for domain in _PROBED_DOMAINS},
         falls_back=provider != CPU,
+        # Folding runs the CPU's kernels, so it spares that provider none.
+        front_end=NO_FRONT_END if provider == CPU else builtin_front_end("onnxruntime"),
+        asks_runtime=provider == CPU,
     )
 
 
@@ -72,9 +87,12 @@ def _provider(wanted: str, providers: Sequence[str]) -> str:
     for provider in providers:
         if wanted.lower() in (provider.lower(), provider.removesuffix(_SUFFIX).lower()):
             return provider
+    short = wanted.lower().removesuffix(_SUFFIX.lower())
+    fix = f"measure it with `check --on onnxruntime:provider={short}`"
+    if short in _BUILT_IN:
+        fix = f"use --backend {_BUILT_IN[short]}, or {fix}"
     raise OnnxcovError(
-        f"onnxruntime#{wanted}: the installed runtime has kernels only for {', '.join(providers)}; "
-        "`onnxcov backends list` shows profiles of others"
+        f"onnxruntime#{wanted}: the installed runtime lists kernels only for {', '.join(providers)}; {fix}"
     )
 
 

@@ -65,6 +65,8 @@ class Profile:
     front_end: FrontEnd = field(default_factory=FrontEnd)
     also: frozenset[Unit] = frozenset()
     """Units that are done, whatever the limits say."""
+    asks_runtime: bool = False
+    """A use that keeps the limits is also tried on the installed ONNX Runtime. No file can say so."""
 
     @cached_property
     def reads_sizes(self) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from onnxcov.base.files import read_text
@@ -27,6 +28,7 @@ from onnxcov.profiles.variant import Variant
 
 FORMAT = 1
 MAX_PROFILE_BYTES = 4 << 20
+FRONT_ENDS = Path(__file__).parent.parent / "data" / "front_ends"
 
 _TEXT_KEYS = ("name", "title", "source", "date")
 _FLAG_KEYS = ("falls_back", "free_constants", "measured", "qdq")
@@ -126,7 +128,20 @@ def _unit(node: Node) -> Unit:
     return replace(unit, op=unit.op and read_operator(node, unit.op))
 
 
+@cache
+def builtin_front_end(name: str) -> FrontEnd:
+    path = FRONT_ENDS / f"{name}.yaml"
+    return replace(_front_end(parse_yaml(path, read_text(path)), None), name=name)
+
+
 def _front_end(node: Node, on_mistake: OnMistake) -> FrontEnd:
+    if not node.is_mapping:
+        names = sorted(path.stem for path in FRONT_ENDS.glob("*.yaml"))
+        if (name := node.text("front_end").lower()) not in names:
+            raise node.error(
+                f"no front end is called {name[:40]!r}; write {' or '.join(names)}, or keys like folds"
+            )
+        return builtin_front_end(name)
     fields = node.fields(("folds", "never_folds", "drops", "expands", "fuses", "casts"))
 
     def operators(key: str) -> tuple[str, ...]:
@@ -152,7 +167,8 @@ def _front_end(node: Node, on_mistake: OnMistake) -> FrontEnd:
         else:
             patterns += OnlyIn.read(item, "", None).names
     casts = {_element(key): _element(to) for key, to in fields["casts"].pairs()} if "casts" in fields else {}
-    expands = _flag(fields, "expands")
+    is_listed = "expands" in fields and fields["expands"].is_list
+    expands = (operators("expands") or False) if is_listed else _flag(fields, "expands")
     return FrontEnd(
         _FOLDS[word], operators("never_folds"), drops, expands, dict(fuses), tuple(patterns), casts
     )

@@ -9,7 +9,7 @@ from onnxcov.base.yaml_files import inline_yaml
 from onnxcov.operators.resolver import resolve
 from onnxcov.profiles.front_end import FrontEnd
 from onnxcov.profiles.profile import Profile, Support
-from onnxcov.profiles.reader import FORMAT, constants_free_by_default
+from onnxcov.profiles.reader import FORMAT, builtin_front_end, constants_free_by_default
 from onnxcov.profiles.spans import spans_data
 from onnxcov.profiles.variant import Variant
 
@@ -57,7 +57,9 @@ def variant_data(variant: Variant) -> dict[str, Any]:
     )
 
 
-def front_end_data(front_end: FrontEnd) -> dict[str, Any]:
+def front_end_data(front_end: FrontEnd) -> str | dict[str, Any]:
+    if front_end.name and front_end == builtin_front_end(front_end.name):
+        return front_end.name
     fuses = [
         {op: [variant_data(variant) for variant in variants]} for op, variants in front_end.fuses.items()
     ]
@@ -66,7 +68,7 @@ def front_end_data(front_end: FrontEnd) -> dict[str, Any]:
             "folds": front_end.folds == "constant" or front_end.folds,
             "never_folds": list(front_end.never_folds),
             "drops": list(front_end.drops),
-            "expands": front_end.expands,
+            "expands": front_end.expands is True or list(front_end.expands or ()),
             "fuses": [*front_end.patterns, *fuses],
             "casts": dict(front_end.casts),
         }

@@ -1,6 +1,7 @@
 """The built-in profile of ONNX Runtime, compared with what the runtime really loads."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -49,7 +50,7 @@ def test_relu_on_int64_is_blocked_for_its_type(cli):
 
 
 def test_a_provider_that_is_not_installed(cli):
-    assert cli("backends", "show", "onnxruntime#abacus").refused("has kernels only for", "CPU")
+    assert cli("backends", "show", "onnxruntime#abacus").refused("lists kernels only for", "CPU")
 
 
 def test_real_files(cli, shared):
@@ -71,3 +72,12 @@ def test_real_files(cli, shared):
     }
     case = cli("check", shared / "cases/relu_on_int64", "-b", "onnxruntime", "--format", "json").json
     assert [blocker["reason"] for blocker in case["models"][0]["blockers"]] == ["type"]
+
+
+def test_a_provider_without_a_registry_names_what_to_use(cli, monkeypatch):
+    state = import_onnxruntime().capi._pybind_state
+    copies = [SimpleNamespace(provider="TensorrtExecutionProvider", op_name="MemcpyToHost")]
+    kernels = state.get_all_opkernel_def() + copies
+    monkeypatch.setattr(state, "get_all_opkernel_def", lambda: kernels)
+    refusal = cli("check", "--census", "zoo", "-b", "onnxruntime#TensorRT")
+    assert refusal.refused("--backend tensorrt", "--on onnxruntime:provider=tensorrt")

@@ -4,6 +4,7 @@ title: 'ONNX Runtime 1.23-dev, CUDA'
 source: 'https://github.com/spacemit-com/onnxruntime/blob/c98a0e014b641e289ed25f42b792bca1893ccb03/docs/OperatorKernels.md'
 date: '2025-06-21'
 falls_back: true
+front_end: onnxruntime
 ops:
   - Abs:
       - {versions: 13, operand_types: {T: [bfloat16, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
@@ -135,8 +136,6 @@ ops:
       - {versions: 12, operand_types: {I: [int64], T: [double, float, float16, int8, uint8]}}
       - {versions: 8-11, operand_types: {I: [int64], T: [double, float, float16]}}
       - {versions: 1-7, operand_types: {T: [double, float, float16]}}
-  - MemcpyFromHost: {versions: 1, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8), uint16, uint32, uint64, uint8]}}
-  - MemcpyToHost: {versions: 1, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8), uint16, uint32, uint64, uint8]}}
   - Min:
       - {versions: 12-13, operand_types: {T: [bfloat16, double, float, float16, int32, int64, uint32, uint64]}}
       - {versions: 6-11, operand_types: {T: [bfloat16, double, float, float16]}}

@@ -4,6 +4,7 @@ title: 'ONNX Runtime 1.23-dev, DirectML'
 source: 'https://github.com/spacemit-com/onnxruntime/blob/c98a0e014b641e289ed25f42b792bca1893ccb03/docs/OperatorKernels.md'
 date: '2025-06-21'
 falls_back: true
+front_end: onnxruntime
 ops:
   - Abs: {versions: '6, 13', operand_types: {T: [float, float16, int16, int32, int64, int8]}}
   - Acos: {versions: 7, operand_types: {T: [float, float16]}}
@@ -75,7 +76,6 @@ ops:
       - {versions: 7, operand_types: {T: [float, float16], T1: [bool]}}
   - GreaterOrEqual: {versions: '12, 16', operand_types: {T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
   - GridSample: {versions: 16, operand_types: {T1: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T2: [float, float16]}}
-  - ai.onnx.GroupNorm: {versions: 21, operand_types: {M: [float, float16], T: [float, float16]}}
   - HardSigmoid: {versions: 6, operand_types: {T: [float, float16]}}
   - Hardmax: {versions: '1, 11, 13', operand_types: {T: [float, float16]}}
   - Identity:
@@ -115,8 +115,6 @@ ops:
   - MaxUnpool: {versions: '9, 11', operand_types: {T1: [float, float16], T2: [int64]}}
   - Mean: {versions: '6, 8, 13', operand_types: {T: [float, float16]}}
   - MeanVarianceNormalization: {versions: '1, 9, 13', operand_types: {T: [float, float16]}}
-  - MemcpyFromHost: {versions: 1, operand_types: {T: [bool, double, float, float16, int16, int32, int4, int64, int8, seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8), uint16, uint32, uint4, uint64, uint8]}}
-  - MemcpyToHost: {versions: 1, operand_types: {T: [bool, double, float, float16, int16, int32, int4, int64, int8, seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(uint16), seq(uint32), seq(uint64), seq(uint8), uint16, uint32, uint4, uint64, uint8]}}
   - Min:
       - {versions: 12-13, operand_types: {T: [float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
       - {versions: '6, 8', operand_types: {T: [float, float16]}}

@@ -3,6 +3,8 @@ name: nuphar
 title: ONNX Runtime's former Nuphar provider
 source: a header of the Nuphar provider in github.com/microsoft/onnxruntime at e18c9582a8
 date: 'undated, read 2026-12-25'
+falls_back: true
+front_end: onnxruntime
 ops:
   - Abs
   - Add

@@ -1,388 +1,953 @@
 format: 1
 name: ort-cpu
-title: 'ONNX Runtime 1.23-dev, CPU, as documented'
-source: 'https://github.com/spacemit-com/onnxruntime/blob/c98a0e014b641e289ed25f42b792bca1893ccb03/docs/OperatorKernels.md'
-date: '2025-06-21'
+title: 'ONNX Runtime 1.32, CPU'
+source: 'the kernel registry of pypi:onnxruntime==1.32.0 for Linux, and trials on it'
+date: read 2026-12-29
+opsets: {ai.onnx: 1-28, ai.onnx.ml: 1-5}
 ops:
-  - Abs: {versions: 6-13, operand_types: {T: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
-  - Acos: {versions: 7-22, operand_types: {T: [float]}}
-  - Acosh: {versions: 9-22, operand_types: {T: [float]}}
+  - Abs:
+      - {versions: 6-12, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 13, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Acos:
+      - {versions: 7-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
+  - Acosh:
+      - {versions: 9-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
   - Add:
-      - {versions: 14, operand_types: {T: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
-      - {versions: 7-13, operand_types: {T: [double, float, int32, int64, uint32, uint64]}}
-  - Affine: {versions: 1, operand_types: {T: [float]}}
-  - AffineGrid: {versions: 20, operand_types: {T1: [double, float], T2: [int64]}}
+      - {versions: 7-12, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 13, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 14, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Affine: {opsets: 1-9, operand_types: {input 0: [float, float16]}}
+  - AffineGrid:
+      - {versions: 20, operand_types: {T1: [double, float, float16], T2: [int64]}}
+      - {versions: 20, opsets: 20, through_body: true}
   - And: {versions: 7, operand_types: {T: [bool], T1: [bool]}}
-  - ArgMax: {versions: 1-13, operand_types: {T: [double, float, int32, int64, int8, uint8]}}
-  - ArgMin: {versions: 1-13, operand_types: {T: [double, float, int32, int64, int8, uint8]}}
-  - Asin: {versions: 7-22, operand_types: {T: [float]}}
-  - Asinh: {versions: 9-22, operand_types: {T: [float]}}
-  - Atan: {versions: 7-22, operand_types: {T: [float]}}
-  - Atanh: {versions: 9-22, operand_types: {T: [float]}}
-  - AveragePool: {versions: 7-22, operand_types: {T: [float]}}
+  - ArgMax:
+      - {versions: 1-10, operand_types: {T: [double, float, float16, int32, int64, int8, uint8]}}
+      - {versions: 11-12, operand_types: {T: [double, float, float16, int32, int64, int8, uint8]}}
+      - {versions: 13, operand_types: {T: [double, float, float16, int32, int64, int8, uint8]}}
+  - ArgMin:
+      - {versions: 1-10, operand_types: {T: [double, float, float16, int32, int64, int8, uint8]}}
+      - {versions: 11-12, operand_types: {T: [double, float, float16, int32, int64, int8, uint8]}}
+      - {versions: 13, operand_types: {T: [double, float, float16, int32, int64, int8, uint8]}}
+  - Asin:
+      - {versions: 7-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
+  - Asinh:
+      - {versions: 9-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
+  - Atan:
+      - {versions: 7-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
+  - Atanh:
+      - {versions: 9-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
+  - Attention:
+      - {versions: 23, operand_types: {T1: [float, float16], T2: [float, float16], U: [bool, float, float16]}}
+      - {versions: 23, operand_types: {T1: [float16], T2: [float16], U: [bool, float16]}}
+      - {versions: 24, operand_types: {T1: [float, float16], T2: [float, float16], U: [bool, float, float16]}}
+      - {versions: 24, operand_types: {T1: [float16], T2: [float16], U: [bool, float16]}}
+      - {versions: 23, through_body: true}
+      - {versions: 24, through_body: true}
+      - {versions: 25, through_body: true}
+  - AveragePool:
+      - {versions: 7-9, operand_types: {T: [float, float16]}}
+      - {versions: 10, operand_types: {T: [float, float16]}}
+      - {versions: 11-18, operand_types: {T: [float, float16]}}
+      - {versions: 19-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
   - BatchNormalization:
-      - {versions: 15, operand_types: {T: [double, float], T1: [double, float], T2: [double, float]}}
-      - {versions: 14, operand_types: {T: [double, float], U: [double, float]}}
-      - {versions: 7-13, operand_types: {T: [double, float]}}
-  - BitShift: {versions: 11, operand_types: {T: [uint32, uint64, uint8]}}
+      - {versions: 7-8, operand_types: {T: [double, float, float16]}}
+      - {versions: 9-13, operand_types: {T: [double, float, float16]}}
+      - {versions: 14, operand_types: {T: [double], U: [double]}}
+      - {versions: 14, operand_types: {T: [float, float16], U: [float, float16]}}
+      - {versions: 15, operand_types: {T: [double], T1: [double], T2: [double]}}
+      - {versions: 15, operand_types: {T: [float, float16], T1: [float, float16], T2: [float, float16]}}
+  - Bernoulli:
+      - {versions: 15, through_body: true}
+      - {versions: 22, through_body: true}
+  - BitCast: {versions: 26, operand_types: {T1: [bfloat16, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T2: [bfloat16, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - BitShift:
+      - {versions: 11-27, operand_types: {T: [uint16, uint32, uint64, uint8]}}
+      - {versions: 28, operand_types: {T: [int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
   - BitwiseAnd: {versions: 18, operand_types: {T: [int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
   - BitwiseNot: {versions: 18, operand_types: {T: [int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
   - BitwiseOr: {versions: 18, operand_types: {T: [int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
   - BitwiseXor: {versions: 18, operand_types: {T: [int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
-  - BlackmanWindow: {versions: 17, operand_types: {T1: [int32, int64], T2: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
-  - Cast: {versions: 6-23, operand_types: {T1: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T2: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
-  - Ceil: {versions: 6-13, operand_types: {T: [double, float]}}
-  - Celu: {versions: 12, operand_types: {T: [float]}}
+  - BlackmanWindow:
+      - {versions: 17, operand_types: {T1: [int32, int64], T2: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 17, opsets: 17-18, through_body: true}
+  - Cast:
+      - {versions: 6-12, operand_types: {T1: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int2, int32, int4, int64, int8, string, uint16, uint2, uint32, uint4, uint64, uint8], T2: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int2, int32, int4, int64, int8, string, uint16, uint2, uint32, uint4, uint64, uint8]}}
+      - {versions: 13-18, operand_types: {T1: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int2, int32, int4, int64, int8, string, uint16, uint2, uint32, uint4, uint64, uint8], T2: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int2, int32, int4, int64, int8, string, uint16, uint2, uint32, uint4, uint64, uint8]}}
+      - {versions: 19-20, operand_types: {T1: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int2, int32, int4, int64, int8, string, uint16, uint2, uint32, uint4, uint64, uint8], T2: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int2, int32, int4, int64, int8, string, uint16, uint2, uint32, uint4, uint64, uint8]}}
+      - {versions: 21-22, operand_types: {T1: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int2, int32, int4, int64, int8, string, uint16, uint2, uint32, uint4, uint64, uint8], T2: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int2, int32, int4, int64, int8, string, uint16, uint2, uint32, uint4, uint64, uint8]}}
+      - {versions: 23, operand_types: {T1: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int2, int32, int4, int64, int8, string, uint16, uint2, uint32, uint4, uint64, uint8], T2: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int2, int32, int4, int64, int8, string, uint16, uint2, uint32, uint4, uint64, uint8]}}
+      - {versions: 24, operand_types: {T1: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int2, int32, int4, int64, int8, string, uint16, uint2, uint32, uint4, uint64, uint8], T2: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int2, int32, int4, int64, int8, string, uint16, uint2, uint32, uint4, uint64, uint8]}}
+      - {versions: 25-27, operand_types: {T1: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int2, int32, int4, int64, int8, string, uint16, uint2, uint32, uint4, uint64, uint8], T2: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int2, int32, int4, int64, int8, string, uint16, uint2, uint32, uint4, uint64, uint8]}}
+      - {versions: 28, operand_types: {T1: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int2, int32, int4, int64, int8, string, uint16, uint2, uint32, uint4, uint64, uint8], T2: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int2, int32, int4, int64, int8, string, uint16, uint2, uint32, uint4, uint64, uint8]}}
+  - CastLike:
+      - {versions: 15, through_body: true}
+      - {versions: 19, through_body: true}
+      - {versions: 21, through_body: true}
+      - {versions: 23, through_body: true}
+      - {versions: 24, through_body: true}
+      - {versions: 25, through_body: true}
+  - CausalConvWithState: {versions: 27, through_body: true}
+  - Ceil:
+      - {versions: 6-12, operand_types: {T: [double, float, float16]}}
+      - {versions: 13, operand_types: {T: [double, float, float16]}}
+  - Celu:
+      - {versions: 12-27, operand_types: {T: [float, float16]}}
+      - {versions: 28, operand_types: {T: [bfloat16, double, float, float16]}}
+      - {versions: 12, through_body: true}
+      - {versions: 28, opsets: 28+, through_body: true}
+  - CenterCropPad: {versions: 18, through_body: true}
   - Clip:
-      - {versions: 12-13, operand_types: {T: [double, float, float16, int32, int64, int8, uint32, uint64, uint8]}}
-      - {versions: 6-11, operand_types: {T: [float]}}
-  - Col2Im: {versions: 18, operand_types: {T: [float]}}
-  - Compress: {versions: 9-11, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [bool]}}
-  - Concat: {versions: 4-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 6-10, operand_types: {T: [float, float16]}}
+      - {versions: 11, operand_types: {T: [float, float16]}}
+      - {versions: 12, operand_types: {T: [double, float, float16, int32, int64, int8, uint32, uint64, uint8]}}
+      - {versions: 13, operand_types: {T: [double, float, float16, int32, int64, int8, uint32, uint64, uint8]}}
+      - {versions: 13, through_body: true}
+  - Col2Im: {versions: 18, operand_types: {T: [float, float16]}}
+  - Compress:
+      - {versions: 9-10, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [bool]}}
+      - {versions: 11-27, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [bool]}}
+      - {versions: 28, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [bool]}}
+  - Concat:
+      - {versions: 4-10, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 11-12, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
   - ConcatFromSequence: {versions: 11, operand_types: {S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8)]}}
   - ConstantOfShape:
-      - {versions: 20-23, operand_types: {T1: [int64], T2: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
       - {versions: 9-19, operand_types: {T1: [int64], T2: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
-  - Conv: {versions: 1-22, operand_types: {T: [float]}}
-  - ConvInteger: {versions: 10, operand_types: {T1: [uint8], T2: [uint8], T3: [int32]}}
-  - ConvTranspose: {versions: 1-22, operand_types: {T: [float]}}
-  - Cos: {versions: 7-22, operand_types: {T: [float]}}
-  - Cosh: {versions: 9-22, operand_types: {T: [float]}}
-  - Crop: {versions: 1, operand_types: {T: [float]}}
-  - CumSum: {versions: 11-14, operand_types: {T: [double, float, int32, int64], T2: [int32, int64]}}
-  - DFT: {versions: 17-20, operand_types: {T1: [double, float], T2: [int32, int64]}}
+      - {versions: 20, operand_types: {T1: [int64], T2: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 21-22, operand_types: {T1: [int64], T2: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 23, operand_types: {T1: [int64], T2: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 24, operand_types: {T1: [int64], T2: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 25, operand_types: {T1: [int64], T2: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Conv:
+      - {versions: 1-10, operand_types: {T: [float, float16]}, attributes: {auto_pad: [VALID]}}
+      - {versions: 1-10, operand_types: {T: [float, float16]}, attributes: {dilations: []}}
+      - {versions: 11-21, operand_types: {T: [float, float16]}, attributes: {auto_pad: [VALID]}}
+      - {versions: 11-21, operand_types: {T: [float, float16]}, attributes: {dilations: []}}
+      - {versions: 22, operand_types: {T: [float, float16]}, attributes: {auto_pad: [VALID]}}
+      - {versions: 22, operand_types: {T: [float, float16]}, attributes: {dilations: []}}
+  - ConvInteger: {versions: 10, operand_types: {T1: [int8, uint8], T2: [int8, uint8], T3: [int32]}}
+  - ConvTranspose:
+      - {versions: 1-10, operand_types: {T: [float, float16]}}
+      - {versions: 11-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
+  - Cos:
+      - {versions: 7-21, operand_types: {T: [double, float, float16]}}
+      - {versions: 22, operand_types: {T: [double, float, float16]}}
+  - Cosh:
+      - {versions: 9-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
+  - Crop: {opsets: 1-9, operand_types: {input 0: [float, float16]}}
+  - CumProd: {versions: 26, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64], T2: [int32, int64]}}
+  - CumSum:
+      - {versions: 11-13, operand_types: {T: [double, float, float16, int32, int64], T2: [int32, int64]}}
+      - {versions: 14, operand_types: {T: [double, float, float16, int32, int64], T2: [int32, int64]}}
+  - DFT:
+      - {versions: 17-19, operand_types: {T1: [double, float, float16], T2: [int32, int64]}}
+      - {versions: 20, operand_types: {T1: [double, float, float16], T2: [int32, int64]}}
+  - DeformConv:
+      - {versions: 19-21, operand_types: {T: [double, float, float16]}}
+      - {versions: 22, operand_types: {T: [double, float, float16]}}
   - DepthToSpace:
-      - {versions: 11-13, operand_types: {T: [double, float, uint8]}}
-      - {versions: 1-10, operand_types: {T: [double, float]}}
+      - {versions: 1-10, operand_types: {T: [double, float, float16]}}
+      - {versions: 11-12, operand_types: {T: [double, float, float16, int8, uint8]}}
+      - {versions: 13-27, operand_types: {T: [double, float, float16, int8, uint8]}}
+      - {versions: 28, operand_types: {T: [double, float, float16, int8, uint8]}}
+      - {versions: 28, through_body: true}
   - DequantizeLinear:
-      - {versions: 21-23, operand_types: {T1: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int4, int8, uint16, uint4, uint8], T2: [float, float16]}}
+      - {versions: 10-12, operand_types: {T: [int32, int8, uint8]}}
+      - {versions: 13-18, operand_types: {T: [int32, int8, uint8]}}
       - {versions: 19-20, operand_types: {T1: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int32, int8, uint8], T2: [float, float16]}}
-      - {versions: 10-18, operand_types: {T: [int32, int8, uint8]}}
-  - Det: {versions: 11-22, operand_types: {T: [float]}}
+      - {versions: 21-22, operand_types: {T1: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int4, int8, uint16, uint4, uint8], T2: [float, float16]}}
+      - {versions: 23, operand_types: {T1: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int4, int8, uint16, uint4, uint8], T2: [float, float16], T3: [float, float16]}}
+      - {versions: 24, operand_types: {T1: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int4, int8, uint16, uint4, uint8], T2: [float, float16], T3: [float, float16]}}
+      - {versions: 25, operand_types: {T1: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int2, int32, int4, int8, uint16, uint2, uint4, uint8], T2: [float, float16], T3: [float, float16]}}
+  - Det:
+      - {versions: 11-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
   - Div:
-      - {versions: 14, operand_types: {T: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
-      - {versions: 7-13, operand_types: {T: [double, float, int32, int64, uint32, uint64]}}
+      - {versions: 7-12, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 13, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 14, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
   - Dropout:
-      - {versions: 12-22, operand_types: {T: [double, float], T1: [double, float], T2: [bool]}}
-      - {versions: 10-11, operand_types: {T: [double, float, float16], T1: [bool]}}
       - {versions: 7-9, operand_types: {T: [double, float, float16]}}
-  - DynamicQuantizeLinear: {versions: 11, operand_types: {T2: [uint8]}}
-  - DynamicSlice: {versions: 1, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
-  - Einsum: {versions: 12, operand_types: {T: [double, float, int32, int64]}}
-  - Elu: {versions: 6-22, operand_types: {T: [float]}}
+      - {versions: 10-11, operand_types: {T: [double, float, float16], T1: [bool]}}
+      - {versions: 12, operand_types: {T: [double], T1: [double, float, float16], T2: [bool]}}
+      - {versions: 12, operand_types: {T: [float, float16], T1: [double, float, float16], T2: [bool]}}
+      - {versions: 13-21, operand_types: {T: [double], T1: [double, float, float16], T2: [bool]}}
+      - {versions: 13-21, operand_types: {T: [float, float16], T1: [double, float, float16], T2: [bool]}}
+      - {versions: 22, operand_types: {T: [double], T1: [double, float, float16], T2: [bool]}}
+      - {versions: 22, operand_types: {T: [float, float16], T1: [double, float, float16], T2: [bool]}}
+  - DynamicQuantizeLinear:
+      - {versions: 11, operand_types: {T2: [uint8]}}
+      - {versions: 11, opsets: 11, through_body: true}
+  - DynamicSlice: {opsets: 1-9, operand_types: {input 0: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], input 1: [int32, int64]}}
+  - Einsum:
+      - {versions: 12-27, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 28, operand_types: {T: [bfloat16, double, float, float16, int32, int64]}}
+  - Elu:
+      - {versions: 6-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
+      - {versions: 6, opsets: 18, through_body: true}
+      - {versions: 22, opsets: '18, 29+', through_body: true}
   - Equal:
-      - {versions: 19, operand_types: {T: [bool, double, float, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [bool]}}
-      - {versions: 11-18, operand_types: {T: [bool, double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
-      - {versions: 7-10, operand_types: {T: [bool, double, float, int32, int64], T1: [bool]}}
-  - Erf: {versions: 9-13, operand_types: {T: [float]}}
-  - Exp: {versions: 6-13, operand_types: {T: [double, float]}}
-  - Expand: {versions: 8-13, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
-  - EyeLike: {versions: 9-22, operand_types: {T1: [double, float, int32, int64, uint64], T2: [double, float, int32, int64, uint64]}}
-  - Flatten: {versions: 1-23, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
-  - Floor: {versions: 6-13, operand_types: {T: [double, float]}}
-  - GRU: {versions: 7-22, operand_types: {T: [double, float], T1: [int32]}}
-  - Gather: {versions: 1-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
-  - GatherElements: {versions: 11-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
-  - GatherND: {versions: 11-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], indices: [int64]}}
-  - Gelu: {versions: 20, operand_types: {T: [float]}}
-  - Gemm: {versions: 7-13, operand_types: {T: [double, float]}}
-  - GlobalAveragePool: {versions: 1-22, operand_types: {T: [float]}}
-  - GlobalLpPool: {versions: 2, operand_types: {T: [float]}}
-  - GlobalMaxPool: {versions: 1-22, operand_types: {T: [float]}}
+      - {versions: 7-10, operand_types: {T: [bool, double, float, float16, int32, int64], T1: [bool]}}
+      - {versions: 11-12, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+      - {versions: 13-18, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+      - {versions: 19, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [bool]}}
+  - Erf:
+      - {versions: 9-12, operand_types: {T: [float, float16]}}
+      - {versions: 13, operand_types: {T: [float, float16]}}
+  - Exp:
+      - {versions: 6-12, operand_types: {T: [double, float, float16]}}
+      - {versions: 13, operand_types: {T: [double, float, float16]}}
+  - Expand:
+      - {versions: 8-12, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 13, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - EyeLike:
+      - {versions: 9-21, operand_types: {T1: [double, float, float16, int32, int64, uint64], T2: [double, float, float16, int32, int64, uint64]}}
+      - {versions: 22, operand_types: {T1: [double, float, float16, int32, int64, uint64], T2: [double, float, float16, int32, int64, uint64]}}
+  - Flatten:
+      - {versions: 1-8, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 9-10, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 11-12, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 13-20, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 21-22, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 23, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 24, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 25, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - Floor:
+      - {versions: 6-12, operand_types: {T: [double, float, float16]}}
+      - {versions: 13, operand_types: {T: [double, float, float16]}}
+  - GRU:
+      - {versions: 7-13, operand_types: {T: [double, float, float16], T1: [int32]}, attributes: {layout: []}}
+      - {versions: 14-21, operand_types: {T: [double, float, float16], T1: [int32]}, attributes: {layout: []}}
+      - {versions: 22, operand_types: {T: [double, float, float16], T1: [int32]}, attributes: {layout: []}}
+  - Gather:
+      - {versions: 1-10, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+      - {versions: 11-12, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+      - {versions: 13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+  - GatherElements:
+      - {versions: 11-12, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+      - {versions: 13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+  - GatherND:
+      - {versions: 11, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], indices: [int64]}}
+      - {versions: 12, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], indices: [int64]}}
+      - {versions: 13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], indices: [int64]}}
+  - Gelu:
+      - {versions: 20, operand_types: {T: [float, float16]}}
+      - {versions: 20, through_body: true}
+  - Gemm:
+      - {versions: 7-8, operand_types: {T: [double, float, float16]}}
+      - {versions: 9-10, operand_types: {T: [double, float, float16]}}
+      - {versions: 11-12, operand_types: {T: [double, float, float16]}}
+      - {versions: 13, operand_types: {T: [double, float, float16]}}
+  - GlobalAveragePool:
+      - {versions: 1-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
+  - GlobalLpPool: {versions: 2, operand_types: {T: [float, float16]}}
+  - GlobalMaxPool:
+      - {versions: 1-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
   - Greater:
-      - {versions: 9-13, operand_types: {T: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
-      - {versions: 7-8, operand_types: {T: [double, float], T1: [bool]}}
-  - GreaterOrEqual: {versions: 12-16, operand_types: {T: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+      - {versions: 7-8, operand_types: {T: [double, float, float16], T1: [bool]}}
+      - {versions: 9-12, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+      - {versions: 13, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+  - GreaterOrEqual:
+      - {versions: 12-15, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+      - {versions: 16, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+      - {versions: 12, opsets: 12, through_body: true}
+      - {versions: 16, opsets: 16-18, through_body: true}
   - GridSample:
-      - {versions: 20-22, operand_types: {T1: [double, float], T2: [double, float]}}
-      - {versions: 16-19, operand_types: {T1: [float], T2: [float]}}
-  - HammingWindow: {versions: 17, operand_types: {T1: [int32, int64], T2: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
-  - HannWindow: {versions: 17, operand_types: {T1: [int32, int64], T2: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
-  - HardSigmoid: {versions: 6-22, operand_types: {T: [float]}}
-  - Hardmax: {versions: 1-13, operand_types: {T: [float]}}
+      - {versions: 16-19, operand_types: {T1: [float, float16], T2: [float, float16]}}
+      - {versions: 20-21, operand_types: {T1: [double], T2: [double]}}
+      - {versions: 20-21, operand_types: {T1: [float, float16], T2: [float, float16]}}
+      - {versions: 22, operand_types: {T1: [double], T2: [double]}}
+      - {versions: 22, operand_types: {T1: [float, float16], T2: [float, float16]}}
+  - GroupNormalization:
+      - {versions: 18, through_body: true}
+      - {versions: 21, through_body: true}
+  - HammingWindow:
+      - {versions: 17, operand_types: {T1: [int32, int64], T2: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 17, opsets: 17-18, through_body: true}
+  - HannWindow:
+      - {versions: 17, operand_types: {T1: [int32, int64], T2: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 17, opsets: 17-18, through_body: true}
+  - HardSigmoid:
+      - {versions: 6-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
+      - {versions: 6, opsets: 18, through_body: true}
+      - {versions: 22, opsets: 18, through_body: true}
+  - HardSwish:
+      - {versions: 14, opsets: 14-21, through_body: true}
+      - {versions: 22, opsets: 22+, through_body: true}
+  - Hardmax:
+      - {versions: 1-10, operand_types: {T: [float, float16]}}
+      - {versions: 11-12, operand_types: {T: [float, float16]}}
+      - {versions: 13, operand_types: {T: [float, float16]}}
   - Identity:
-      - {versions: 19-23, operand_types: {V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
-      - {versions: 16-18, operand_types: {V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 1-12, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
       - {versions: 14-15, operand_types: {V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
-      - {versions: 1-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 16-18, operand_types: {V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 19-20, operand_types: {V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 21-22, operand_types: {V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 23, operand_types: {V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 24, operand_types: {V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 25, operand_types: {V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
   - If:
-      - {versions: 19-23, operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
-      - {versions: 16-18, operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 1-10, operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 11-12, operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
       - {versions: 13-15, operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
-      - {versions: 1-12, operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
-  - ImageScaler: {versions: 1, operand_types: {T: [float]}}
-  - InstanceNormalization: {versions: 6-22, operand_types: {T: [float]}}
+      - {versions: 16-18, operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 19-20, operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 21-22, operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 23, operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 24, operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 25, operand_types: {B: [bool], V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+  - ImageScaler: {opsets: 1-9, operand_types: {input 0: [float, float16]}}
+  - InstanceNormalization:
+      - {versions: 6-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
   - IsInf:
+      - {versions: 10-19, operand_types: {T1: [double, float, float16], T2: [bool]}}
       - {versions: 20, operand_types: {T1: [bfloat16, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz], T2: [bool]}}
-      - {versions: 10-19, operand_types: {T1: [double, float], T2: [bool]}}
   - IsNaN:
+      - {versions: 9-12, operand_types: {T1: [double, float, float16], T2: [bool]}}
+      - {versions: 13-19, operand_types: {T1: [double, float, float16], T2: [bool]}}
       - {versions: 20, operand_types: {T1: [bfloat16, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz], T2: [bool]}}
-      - {versions: 9-19, operand_types: {T1: [double, float, float16], T2: [bool]}}
-  - LRN: {versions: 1-13, operand_types: {T: [float]}}
-  - LSTM: {versions: 7-22, operand_types: {T: [double, float], T1: [int32]}}
+  - LRN:
+      - {versions: 1-12, operand_types: {T: [float, float16]}}
+      - {versions: 13, operand_types: {T: [float, float16]}}
+  - LSTM:
+      - {versions: 7-13, operand_types: {T: [double, float, float16], T1: [int32]}, attributes: {layout: []}}
+      - {versions: 14-21, operand_types: {T: [double, float, float16], T1: [int32]}, attributes: {layout: []}}
+      - {versions: 22, operand_types: {T: [double, float, float16], T1: [int32]}, attributes: {layout: []}}
   - LayerNormalization:
-      - {versions: 17, operand_types: {T: [double, float, float16], U: [float]}}
-      - {versions: 1-16, operand_types: {T: [double, float, float16], U: [double, float, float16], V: [double, float, float16]}}
-  - LeakyRelu: {versions: 6-16, operand_types: {T: [float]}}
+      - {opsets: 1-16, operand_types: {input 0: [bfloat16], output 1: [float, float16], input 1: [bfloat16]}}
+      - {opsets: 1-16, operand_types: {input 0: [double], output 1: [float, float16], input 1: [double]}}
+      - {opsets: 1-16, operand_types: {input 0: [float, float16], output 1: [float, float16], input 1: [float, float16]}}
+      - {opsets: 1-16, operand_types: {input 0: [float16], output 1: [float, float16], input 1: [float16]}}
+      - {versions: 17, operand_types: {T: [bfloat16, double, float, float16], U: [float, float16]}}
+      - {versions: 17, through_body: true}
+  - LeakyRelu:
+      - {versions: 6-15, operand_types: {T: [float, float16]}}
+      - {versions: 16, operand_types: {T: [float, float16]}}
+      - {versions: 16, opsets: 16-18, through_body: true}
   - Less:
-      - {versions: 9-13, operand_types: {T: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
-      - {versions: 7-8, operand_types: {T: [double, float], T1: [bool]}}
-  - LessOrEqual: {versions: 12-16, operand_types: {T: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
-  - Log: {versions: 6-13, operand_types: {T: [double, float]}}
-  - LogSoftmax: {versions: 1-13, operand_types: {T: [double, float]}}
+      - {versions: 7-8, operand_types: {T: [double, float, float16], T1: [bool]}}
+      - {versions: 9-12, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+      - {versions: 13, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+  - LessOrEqual:
+      - {versions: 12-15, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+      - {versions: 16, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], T1: [bool]}}
+      - {versions: 12, opsets: 12, through_body: true}
+      - {versions: 16, opsets: 16-18, through_body: true}
+  - LinearAttention: {versions: 27, through_body: true}
+  - Log:
+      - {versions: 6-12, operand_types: {T: [double, float, float16]}}
+      - {versions: 13, operand_types: {T: [double, float, float16]}}
+  - LogSoftmax:
+      - {versions: 1-10, operand_types: {T: [double, float, float16]}}
+      - {versions: 11-12, operand_types: {T: [double, float, float16]}}
+      - {versions: 13, operand_types: {T: [double, float, float16]}}
+      - {versions: 13, through_body: true}
   - Loop:
-      - {versions: 19-23, operand_types: {B: [bool], I: [int64], V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
-      - {versions: 16-18, operand_types: {B: [bool], I: [int64], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 1-10, operand_types: {B: [bool], I: [int64], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 11-12, operand_types: {B: [bool], I: [int64], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
       - {versions: 13-15, operand_types: {B: [bool], I: [int64], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
-      - {versions: 1-12, operand_types: {B: [bool], I: [int64], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
-  - LpNormalization: {versions: 1, operand_types: {T: [double, float]}}
-  - LpPool: {versions: 2-22, operand_types: {T: [float]}}
+      - {versions: 16-18, operand_types: {B: [bool], I: [int64], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 19-20, operand_types: {B: [bool], I: [int64], V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 21-22, operand_types: {B: [bool], I: [int64], V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 23, operand_types: {B: [bool], I: [int64], V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 24, operand_types: {B: [bool], I: [int64], V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 25, operand_types: {B: [bool], I: [int64], V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(float8e4m3fn), seq(float8e4m3fnuz), seq(float8e5m2), seq(float8e5m2fnuz), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+  - LpNormalization:
+      - {versions: 1-21, operand_types: {T: [double, float, float16]}}
+      - {versions: 22, operand_types: {T: [double, float, float16]}}
+  - LpPool:
+      - {versions: 2-10, operand_types: {T: [float, float16]}}
+      - {versions: 11-17, operand_types: {T: [float, float16]}}
+      - {versions: 18-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
   - MatMul:
-      - {versions: 9-13, operand_types: {T: [double, float, int32, int64, uint32, uint64]}}
-      - {versions: 1-8, operand_types: {T: [double, float]}}
+      - {versions: 1-8, operand_types: {T: [double, float, float16]}}
+      - {versions: 9-12, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 13, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
   - MatMulInteger: {versions: 10, operand_types: {T1: [int8, uint8], T2: [int8, uint8], T3: [int32]}}
   - Max:
-      - {versions: 12-13, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
-      - {versions: 8-11, operand_types: {T: [double, float]}}
-      - {versions: 6-7, operand_types: {T: [float]}}
+      - {versions: 6-7, operand_types: {T: [float, float16]}}
+      - {versions: 8-11, operand_types: {T: [double, float, float16]}}
+      - {versions: 12, operand_types: {T: [double, float, float16, int32, int64, int8, uint32, uint64, uint8]}}
+      - {versions: 13, operand_types: {T: [double, float, float16, int32, int64, int8, uint32, uint64, uint8]}}
   - MaxPool:
-      - {versions: 12-22, operand_types: {I: [int64], T: [double, float, int8, uint8]}}
-      - {versions: 8-11, operand_types: {I: [int64], T: [double, float]}}
-      - {versions: 1-7, operand_types: {T: [float]}}
-  - MaxRoiPool: {versions: 1, operand_types: {T: [float]}}
-  - MaxUnpool: {versions: 9-22, operand_types: {T1: [float], T2: [int64]}}
-  - Mean: {versions: 6-13, operand_types: {T: [float]}}
-  - MeanVarianceNormalization: {versions: 1-13, operand_types: {T: [float]}}
-  - MelWeightMatrix: {versions: 17, operand_types: {T1: [int32, int64], T2: [float], T3: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 1-7, operand_types: {T: [float, float16]}}
+      - {versions: 8-11, operand_types: {I: [int64], T: [double, float, float16]}}
+      - {versions: 12-21, operand_types: {I: [int64], T: [double, float, float16, int8, uint8]}}
+      - {versions: 22, operand_types: {I: [int64], T: [double, float, float16, int8, uint8]}}
+  - MaxRoiPool: {versions: 1, operand_types: {T: [float, float16]}}
+  - MaxUnpool:
+      - {versions: 9-10, operand_types: {T1: [float, float16], T2: [int64]}}
+      - {versions: 11-21, operand_types: {T1: [float, float16], T2: [int64]}}
+      - {versions: 22, operand_types: {T1: [float, float16], T2: [int64]}}
+  - Mean:
+      - {versions: 6-7, operand_types: {T: [float, float16]}}
+      - {versions: 8-12, operand_types: {T: [float, float16]}}
+      - {versions: 13, operand_types: {T: [float, float16]}}
+  - MeanVarianceNormalization:
+      - {opsets: 1-8, operand_types: {input 0: [float, float16]}}
+      - {versions: 9-12, operand_types: {T: [float, float16]}}
+      - {versions: 13, operand_types: {T: [float, float16]}}
+      - {versions: 9, opsets: 9-10, through_body: true}
+      - {versions: 13, opsets: '13, 18', through_body: true}
+  - MelWeightMatrix: {versions: 17, operand_types: {T1: [int32, int64], T2: [float, float16], T3: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
   - Min:
-      - {versions: 12-13, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
-      - {versions: 8-11, operand_types: {T: [double, float]}}
-      - {versions: 6-7, operand_types: {T: [float]}}
-  - Mod: {versions: 10-13, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 6-7, operand_types: {T: [float, float16]}}
+      - {versions: 8-11, operand_types: {T: [double, float, float16]}}
+      - {versions: 12, operand_types: {T: [double, float, float16, int32, int64, int8, uint32, uint64, uint8]}}
+      - {versions: 13, operand_types: {T: [double, float, float16, int32, int64, int8, uint32, uint64, uint8]}}
+  - Mish:
+      - {versions: 18, opsets: 18-21, through_body: true}
+      - {versions: 22, opsets: 22+, through_body: true}
+  - Mod:
+      - {versions: 10-12, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 13-27, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 28, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
   - Mul:
-      - {versions: 14, operand_types: {T: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
-      - {versions: 7-13, operand_types: {T: [double, float, int32, int64, uint32, uint64]}}
-  - Multinomial: {versions: 7, operand_types: {T1: [float], T2: [int32, int64]}}
-  - Neg: {versions: 6-13, operand_types: {T: [double, float, int16, int32, int64, int8]}}
-  - NonZero: {versions: 9-13, operand_types: {T: [bool, float, int32, int64, uint8]}}
+      - {versions: 7-12, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 13, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 14, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Multinomial: {versions: 7, operand_types: {T1: [float, float16], T2: [int32, int64]}}
+  - Neg:
+      - {versions: 6-12, operand_types: {T: [double, float, float16, int16, int32, int64, int8]}}
+      - {versions: 13, operand_types: {T: [double, float, float16, int16, int32, int64, int8]}}
+  - NegativeLogLikelihoodLoss:
+      - {versions: 12, through_body: true}
+      - {versions: 13, through_body: true}
+      - {versions: 22, through_body: true}
+  - NonMaxSuppression:
+      - {versions: 10}
+      - {versions: 11}
+  - NonZero:
+      - {versions: 9-12, operand_types: {T: [bool, float, float16, int32, int64, uint8]}}
+      - {versions: 13, operand_types: {T: [bool, float, float16, int32, int64, uint8]}}
   - Not: {versions: 1, operand_types: {T: [bool]}}
-  - OneHot: {versions: 9-11, operand_types: {T1: [float, int32, int64], T2: [float, int32, int64], T3: [float, int32, int64, string]}}
+  - OneHot:
+      - {versions: 9-10, operand_types: {T1: [float, float16, int32, int64], T2: [float, float16], T3: [float, float16]}}
+      - {versions: 9-10, operand_types: {T1: [float, float16], T2: [int64], T3: [int64, string]}}
+      - {versions: 9-10, operand_types: {T1: [int32, int64], T2: [int32], T3: [float, float16]}}
+      - {versions: 9-10, operand_types: {T1: [int64], T2: [float, float16], T3: [int32]}}
+      - {versions: 9-10, operand_types: {T1: [int64], T2: [int64], T3: [float, float16, int64, string]}}
+      - {versions: 11-27, operand_types: {T1: [float, float16, int32, int64], T2: [float, float16], T3: [float, float16]}}
+      - {versions: 11-27, operand_types: {T1: [float, float16], T2: [int64], T3: [int64, string]}}
+      - {versions: 11-27, operand_types: {T1: [int32, int64], T2: [int32], T3: [float, float16]}}
+      - {versions: 11-27, operand_types: {T1: [int64], T2: [float, float16], T3: [int32]}}
+      - {versions: 11-27, operand_types: {T1: [int64], T2: [int64], T3: [float, float16, int64, string]}}
+      - {versions: 28, operand_types: {T1: [float, float16, int32, int64], T2: [float, float16], T3: [float, float16]}}
+      - {versions: 28, operand_types: {T1: [float, float16], T2: [int64], T3: [int64, string]}}
+      - {versions: 28, operand_types: {T1: [int32], T2: [int32], T3: [bfloat16, float, float16]}}
+      - {versions: 28, operand_types: {T1: [int64], T2: [float, float16], T3: [int32]}}
+      - {versions: 28, operand_types: {T1: [int64], T2: [int32, int64], T3: [float, float16]}}
+      - {versions: 28, operand_types: {T1: [int64], T2: [int64], T3: [bfloat16, int64, string]}}
   - Optional: {versions: 15, operand_types: {O: [optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8)], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
   - OptionalGetElement:
-      - {versions: 18, operand_types: {O: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
       - {versions: 15-17, operand_types: {O: [optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8)], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
+      - {versions: 18, operand_types: {O: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
   - OptionalHasElement:
-      - {versions: 18, operand_types: {B: [bool], O: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
       - {versions: 15-17, operand_types: {B: [bool], O: [optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8)]}}
+      - {versions: 18, operand_types: {B: [bool], O: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, optional(bfloat16), optional(bool), optional(double), optional(float), optional(float16), optional(int16), optional(int32), optional(int64), optional(int8), optional(seq(bfloat16)), optional(seq(bool)), optional(seq(double)), optional(seq(float)), optional(seq(float16)), optional(seq(int16)), optional(seq(int32)), optional(seq(int64)), optional(seq(int8)), optional(seq(string)), optional(seq(uint16)), optional(seq(uint32)), optional(seq(uint64)), optional(seq(uint8)), optional(string), optional(uint16), optional(uint32), optional(uint64), optional(uint8), seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8), string, uint16, uint32, uint64, uint8]}}
   - Or: {versions: 7, operand_types: {T: [bool], T1: [bool]}}
-  - PRelu: {versions: 7-16, operand_types: {T: [float]}}
+  - PRelu:
+      - {versions: 7-8, operand_types: {T: [float, float16]}}
+      - {versions: 9-15, operand_types: {T: [float, float16]}}
+      - {versions: 16, operand_types: {T: [float, float16]}}
+      - {versions: 16, opsets: 16-18, through_body: true}
   - Pad:
-      - {versions: 13-23, operand_types: {T: [bool, double, float, int32, int64, int8, uint32, uint64, uint8]}}
-      - {versions: 11-12, operand_types: {T: [double, float, int32, int64, int8, uint32, uint64, uint8]}}
-      - {versions: 2-10, operand_types: {T: [double, float]}}
-  - ParametricSoftplus: {versions: 1, operand_types: {T: [float]}}
+      - {versions: 2-10, operand_types: {T: [double, float, float16]}}
+      - {versions: 11-12, operand_types: {T: [double, float, float16, int32, int64, int8, uint32, uint64, uint8]}}
+      - {versions: 13-17, operand_types: {T: [bool, double, float, float16, int32, int64, int8, uint32, uint64, uint8]}}
+      - {versions: 18, operand_types: {T: [bool, double, float, float16, int32, int64, int8, uint32, uint64, uint8]}}
+      - {versions: 19-20, operand_types: {T: [bool, double, float, float16, int32, int64, int8, uint32, uint64, uint8]}}
+      - {versions: 21-22, operand_types: {T: [bfloat16, bool, double, float, float16, int32, int64, int8, uint32, uint64, uint8]}}
+      - {versions: 23, operand_types: {T: [bfloat16, bool, double, float, float16, int32, int64, int8, uint32, uint64, uint8]}}
+      - {versions: 24, operand_types: {T: [bfloat16, bool, double, float, float16, int32, int64, int8, uint32, uint64, uint8]}}
+      - {versions: 25, operand_types: {T: [bfloat16, bool, double, float, float16, int32, int64, int8, uint32, uint64, uint8]}}
+  - ParametricSoftplus: {opsets: 1-9, operand_types: {input 0: [float, float16]}}
   - Pow:
-      - {versions: 12-15, operand_types: {T: [double, float, int32, int64], T1: [double, float, int32, int64]}}
-      - {versions: 7-11, operand_types: {T: [double, float]}}
-  - QLinearConv: {versions: 10, operand_types: {T1: [int8, uint8], T2: [int8, uint8], T3: [int8, uint8], T4: [int32]}}
+      - {versions: 7-11, operand_types: {T: [double, float, float16]}}
+      - {versions: 12, operand_types: {T: [double, float, float16, int32, int64], T1: [double, float, float16, int32, int64]}}
+      - {versions: 13-14, operand_types: {T: [double, float, float16, int32, int64], T1: [double, float, float16, int32, int64]}}
+      - {versions: 15, operand_types: {T: [double, float, float16, int32, int64], T1: [double, float, float16, int32, int64]}}
+  - QLinearConv:
+      - {versions: 10, operand_types: {T1: [int8], T2: [int8], T3: [int8], T4: [int32]}}
+      - {versions: 10, operand_types: {T1: [uint8], T2: [int8, uint8], T3: [uint8], T4: [int32]}}
   - QLinearMatMul:
-      - {versions: 21, operand_types: {T1: [int8, uint8], T2: [int8, uint8], T3: [int8, uint8], TS: [float]}}
-      - {versions: 10-20, operand_types: {T1: [int8, uint8], T2: [int8, uint8], T3: [int8, uint8]}}
+      - {versions: 10-20, operand_types: {T1: [int8], T2: [int8], T3: [int8]}}
+      - {versions: 10-20, operand_types: {T1: [uint8], T2: [int8, uint8], T3: [uint8]}}
+      - {versions: 21, operand_types: {T1: [int8], T2: [int8], T3: [int8], TS: [float, float16]}}
+      - {versions: 21, operand_types: {T1: [uint8], T2: [int8, uint8], T3: [uint8], TS: [float, float16]}}
   - QuantizeLinear:
-      - {versions: 21-23, operand_types: {T1: [float, float16], T2: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int4, int8, uint16, uint4, uint8]}}
+      - {versions: 10-12, operand_types: {T1: [float, float16], T2: [int8, uint8]}}
+      - {versions: 13-18, operand_types: {T1: [float, float16], T2: [int8, uint8]}}
       - {versions: 19-20, operand_types: {T1: [float, float16], T2: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int8, uint8]}}
-      - {versions: 10-18, operand_types: {T1: [float], T2: [int8, uint8]}}
-  - RMSNormalization: {versions: 23, operand_types: {T: [double, float, float16], V: [double, float, float16]}}
-  - RNN: {versions: 7-22, operand_types: {T: [float], T1: [int32]}}
-  - RandomNormal: {versions: 1, operand_types: {T: [double, float]}}
-  - RandomNormalLike: {versions: 1, operand_types: {T1: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T2: [double, float]}}
-  - RandomUniform: {versions: 1, operand_types: {T: [double, float]}}
-  - RandomUniformLike: {versions: 1, operand_types: {T1: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T2: [double, float]}}
-  - Range: {versions: 11, operand_types: {T: [double, float, int16, int32, int64]}}
-  - Reciprocal: {versions: 6-13, operand_types: {T: [double, float]}}
-  - ReduceL1: {versions: 1-18, operand_types: {T: [double, float, int32, int64]}}
-  - ReduceL2: {versions: 1-18, operand_types: {T: [double, float, int32, int64]}}
-  - ReduceLogSum: {versions: 1-18, operand_types: {T: [double, float, int32, int64]}}
-  - ReduceLogSumExp: {versions: 1-18, operand_types: {T: [double, float, int32, int64]}}
+      - {versions: 21-22, operand_types: {T1: [float, float16], T2: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int4, int8, uint16, uint4, uint8]}}
+      - {versions: 23, operand_types: {T1: [float, float16], T2: [float, float16], T3: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int4, int8, uint16, uint4, uint8]}}
+      - {versions: 24, operand_types: {T1: [float, float16], T2: [float, float16], T3: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int4, int8, uint16, uint4, uint8]}}
+      - {versions: 25, operand_types: {T1: [float, float16], T2: [float, float16], T3: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int2, int4, int8, uint16, uint2, uint4, uint8]}}
+  - RMSNormalization:
+      - {versions: 23, operand_types: {T: [double], V: [double]}}
+      - {versions: 23, operand_types: {T: [float, float16], V: [float, float16]}}
+      - {versions: 23, operand_types: {T: [float16], V: [float16]}}
+      - {versions: 23, through_body: true}
+  - RNN:
+      - {versions: 7-13, operand_types: {T: [float, float16], T1: [int32]}, attributes: {layout: []}}
+      - {versions: 14-21, operand_types: {T: [float, float16], T1: [int32]}, attributes: {layout: []}}
+      - {versions: 22, operand_types: {T: [float, float16], T1: [int32]}, attributes: {layout: []}}
+  - RandomNormal: {versions: 1, operand_types: {T: [double, float, float16]}}
+  - RandomNormalLike: {versions: 1, operand_types: {T1: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T2: [double, float, float16]}}
+  - RandomUniform: {versions: 1, operand_types: {T: [double, float, float16]}}
+  - RandomUniformLike: {versions: 1, operand_types: {T1: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T2: [double, float, float16]}}
+  - Range:
+      - {versions: 11-26, operand_types: {T: [double, float, float16, int16, int32, int64]}}
+      - {versions: 27, operand_types: {T: [double, float, float16, int16, int32, int64]}}
+      - {versions: 11, opsets: 11-12, through_body: true}
+      - {versions: 27, through_body: true}
+  - Reciprocal:
+      - {versions: 6-12, operand_types: {T: [double, float, float16]}}
+      - {versions: 13, operand_types: {T: [double, float, float16]}}
+  - ReduceL1:
+      - {versions: 1-10, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 11-12, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 13-17, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 18, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 18, opsets: 18+, through_body: true}
+  - ReduceL2:
+      - {versions: 1-10, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 11-12, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 13-17, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 18, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 18, opsets: 18, through_body: true}
+  - ReduceLogSum:
+      - {versions: 1-10, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 11-12, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 13-17, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 18, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 18, opsets: 18+, through_body: true}
+      - {versions: 28, opsets: 28+, through_body: true}
+  - ReduceLogSumExp:
+      - {versions: 1-10, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 11-12, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 13-17, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 18, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 18, opsets: 18, through_body: true}
+      - {versions: 28, opsets: 28+, through_body: true}
   - ReduceMax:
-      - {versions: 20, operand_types: {T: [bool, double, float, int32, int64, int8, uint8]}}
-      - {versions: 12-19, operand_types: {T: [double, float, int32, int64, int8, uint8]}}
-      - {versions: 1-11, operand_types: {T: [double, float, int32, int64]}}
-  - ReduceMean: {versions: 1-18, operand_types: {T: [double, float, int32, int64]}}
+      - {versions: 1-10, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 11, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 12, operand_types: {T: [double, float, float16, int32, int64, int8, uint8]}}
+      - {versions: 13-17, operand_types: {T: [double, float, float16, int32, int64, int8, uint8]}}
+      - {versions: 18-19, operand_types: {T: [double, float, float16, int32, int64, int8, uint8]}}
+      - {versions: 20, operand_types: {T: [bool, double, float, float16, int32, int64, int8, uint8]}}
+  - ReduceMean:
+      - {versions: 1-10, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 11-12, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 13-17, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 18, operand_types: {T: [double, float, float16, int32, int64]}}
   - ReduceMin:
-      - {versions: 20, operand_types: {T: [bool, double, float, int32, int64, int8, uint8]}}
-      - {versions: 12-19, operand_types: {T: [double, float, int32, int64, int8, uint8]}}
-      - {versions: 1-11, operand_types: {T: [double, float, int32, int64]}}
-  - ReduceProd: {versions: 1-18, operand_types: {T: [double, float, int32, int64]}}
-  - ReduceSum: {versions: 1-13, operand_types: {T: [double, float, int32, int64]}}
-  - ReduceSumSquare: {versions: 1-18, operand_types: {T: [double, float, int32, int64]}}
+      - {versions: 1-10, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 11, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 12, operand_types: {T: [double, float, float16, int32, int64, int8, uint8]}}
+      - {versions: 13-17, operand_types: {T: [double, float, float16, int32, int64, int8, uint8]}}
+      - {versions: 18-19, operand_types: {T: [double, float, float16, int32, int64, int8, uint8]}}
+      - {versions: 20, operand_types: {T: [bool, double, float, float16, int32, int64, int8, uint8]}}
+  - ReduceProd:
+      - {versions: 1-10, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 11-12, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 13-17, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 18, operand_types: {T: [double, float, float16, int32, int64]}}
+  - ReduceSum:
+      - {versions: 1-10, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 11-12, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 13, operand_types: {T: [double, float, float16, int32, int64]}}
+  - ReduceSumSquare:
+      - {versions: 1-10, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 11-12, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 13-17, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 18, operand_types: {T: [double, float, float16, int32, int64]}}
+      - {versions: 18, opsets: 18+, through_body: true}
   - RegexFullMatch: {versions: 20, operand_types: {T1: [string], T2: [bool]}}
   - Relu:
-      - {versions: 14, operand_types: {T: [double, float, int32, int8]}}
-      - {versions: 6-13, operand_types: {T: [double, float]}}
+      - {versions: 6-12, operand_types: {T: [double, float, float16]}}
+      - {versions: 13, operand_types: {T: [double, float, float16]}}
+      - {versions: 14, operand_types: {T: [double, float, float16, int32, int8]}}
+      - {versions: 14, opsets: 18, through_body: true}
   - Reshape:
-      - {versions: 21-23, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], shape: [int64]}}
-      - {versions: 5-20, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], shape: [int64]}}
       - {versions: 1-4, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 5-12, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], shape: [int64]}}
+      - {versions: 13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], shape: [int64]}}
+      - {versions: 14-18, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], shape: [int64]}}
+      - {versions: 19-20, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], shape: [int64]}}
+      - {versions: 21-22, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], shape: [int64]}}
+      - {versions: 23, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], shape: [int64]}}
+      - {versions: 24, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], shape: [int64]}}
+      - {versions: 25, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], shape: [int64]}}
   - Resize:
-      - {versions: 11-19, operand_types: {T1: [float, int32, int8, uint8]}}
-      - {versions: 10, operand_types: {T: [float, int32, int8, uint8]}}
-  - ReverseSequence: {versions: 10, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
-  - RoiAlign: {versions: 10-16, operand_types: {T1: [double, float], T2: [int64]}}
-  - Round: {versions: 11-22, operand_types: {T: [double, float, float16]}}
-  - STFT: {versions: 17, operand_types: {T1: [double, float], T2: [int32, int64]}}
-  - Scale: {versions: 1, operand_types: {T: [float]}}
-  - ScaledTanh: {versions: 1, operand_types: {T: [float]}}
+      - {versions: 10, operand_types: {T: [float, float16, int32, int8, uint8]}}
+      - {versions: 11-12, operand_types: {T1: [float, float16, int32, int8, uint8]}}
+      - {versions: 13-17, operand_types: {T1: [float, float16, int32, int8, uint8]}}
+      - {versions: 18, operand_types: {T1: [float, float16, int32, int8, uint8]}}
+      - {versions: 19, operand_types: {T1: [float, float16, int32, int8, uint8]}}
+  - ReverseSequence:
+      - {versions: 10-27, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 28, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - RoiAlign:
+      - {versions: 10-15, operand_types: {T1: [double, float, float16], T2: [int64]}}
+      - {versions: 16, operand_types: {T1: [double, float, float16], T2: [int64]}}
+  - RotaryEmbedding:
+      - {versions: 23, operand_types: {M: [int64], T: [float, float16]}}
+      - {versions: 23, through_body: true}
+  - Round:
+      - {versions: 11-21, operand_types: {T: [double, float, float16]}}
+      - {versions: 22, operand_types: {T: [double, float, float16]}}
+  - STFT: {versions: 17, operand_types: {T1: [double, float, float16], T2: [int32, int64]}}
+  - Scale: {opsets: 1-9, operand_types: {input 0: [float, float16]}}
+  - ScaledTanh: {opsets: 1-9, operand_types: {input 0: [float, float16]}}
   - Scan:
-      - {versions: 19-23, operand_types: {V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
-      - {versions: 9-18, operand_types: {V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
       - {versions: 8, operand_types: {I: [int64], V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 9-10, operand_types: {V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 11-15, operand_types: {V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 16-18, operand_types: {V: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 19-20, operand_types: {V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 21-22, operand_types: {V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 23, operand_types: {V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 24, operand_types: {V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 25, operand_types: {V: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
   - Scatter: {versions: 9-10, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
-  - ScatterElements: {versions: 11-18, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
-  - ScatterND: {versions: 11-18, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
-  - Selu: {versions: 6-22, operand_types: {T: [float]}}
+  - ScatterElements:
+      - {versions: 11-12, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+      - {versions: 13-15, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+      - {versions: 16-17, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+      - {versions: 18, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+  - ScatterND:
+      - {versions: 11-12, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 13-15, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 16-17, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 18, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - Selu:
+      - {versions: 6-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
+      - {versions: 6, opsets: 18, through_body: true}
+      - {versions: 22, opsets: '18, 29+', through_body: true}
   - SequenceAt: {versions: 11, operand_types: {I: [int32, int64], S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8)], T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
   - SequenceConstruct: {versions: 11, operand_types: {S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8)], T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
   - SequenceEmpty: {versions: 11, operand_types: {S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8)]}}
   - SequenceErase: {versions: 11, operand_types: {I: [int32, int64], S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8)]}}
   - SequenceInsert: {versions: 11, operand_types: {I: [int32, int64], S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8)]}}
   - SequenceLength: {versions: 11, operand_types: {I: [int64], S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8)]}}
+  - SequenceMap: {versions: 17, through_body: true}
   - Shape:
-      - {versions: 21-23, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
-      - {versions: 1-20, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
-  - Shrink: {versions: 9, operand_types: {T: [bfloat16, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
-  - Sigmoid: {versions: 6-13, operand_types: {T: [double, float]}}
-  - Sign: {versions: 9-13, operand_types: {T: [bfloat16, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
-  - SimplifiedLayerNormalization: {versions: 1, operand_types: {T: [double, float, float16], U: [double, float, float16], V: [double, float, float16]}}
-  - Sin: {versions: 7-22, operand_types: {T: [double, float]}}
-  - Sinh: {versions: 9-22, operand_types: {T: [float]}}
-  - Size: {versions: 1-23, operand_types: {T: [bool, double, float, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+      - {versions: 1-12, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+      - {versions: 13-14, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+      - {versions: 15-18, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+      - {versions: 19-20, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+      - {versions: 21-22, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+      - {versions: 23, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+      - {versions: 24, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+      - {versions: 25, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+  - Shrink:
+      - {versions: 9, operand_types: {T: [bfloat16, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 9, opsets: 18, through_body: true}
+  - Sigmoid:
+      - {versions: 6-12, operand_types: {T: [double, float, float16]}}
+      - {versions: 13, operand_types: {T: [double, float, float16]}}
+  - Sign:
+      - {versions: 9-12, operand_types: {T: [bfloat16, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+      - {versions: 13, operand_types: {T: [bfloat16, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - SimplifiedLayerNormalization:
+      - {opsets: 1+, operand_types: {input 0: [bfloat16], output 1: [float, float16], input 1: [bfloat16]}}
+      - {opsets: 1+, operand_types: {input 0: [double], output 1: [float, float16], input 1: [double]}}
+      - {opsets: 1+, operand_types: {input 0: [float, float16], output 1: [float, float16], input 1: [float, float16]}}
+      - {opsets: 1+, operand_types: {input 0: [float16], output 1: [float, float16], input 1: [float16]}}
+  - Sin:
+      - {versions: 7-21, operand_types: {T: [double, float, float16]}}
+      - {versions: 22, operand_types: {T: [double, float, float16]}}
+  - Sinh:
+      - {versions: 9-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
+  - Size:
+      - {versions: 1-12, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+      - {versions: 13-18, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+      - {versions: 19-20, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+      - {versions: 21-22, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+      - {versions: 23, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+      - {versions: 24, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+      - {versions: 25, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
   - Slice:
-      - {versions: 10-13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
       - {versions: 1-9, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
-  - Softmax: {versions: 1-13, operand_types: {T: [double, float]}}
-  - Softplus: {versions: 1-22, operand_types: {T: [float]}}
-  - Softsign: {versions: 1-22, operand_types: {T: [float]}}
-  - SpaceToDepth: {versions: 1-13, operand_types: {T: [double, float]}}
-  - Split: {versions: 2-18, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
-  - SplitToSequence: {versions: 11, operand_types: {I: [int32, int64], S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8)], T: [bool, double, float, float16, int32, int64, string]}}
-  - Sqrt: {versions: 6-13, operand_types: {T: [double, float]}}
-  - Squeeze: {versions: 1-23, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 10, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+      - {versions: 11-12, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+      - {versions: 13, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
+  - Softmax:
+      - {versions: 1-10, operand_types: {T: [double, float, float16]}}
+      - {versions: 11-12, operand_types: {T: [double, float, float16]}}
+      - {versions: 13, operand_types: {T: [double, float, float16]}}
+      - {versions: 13, through_body: true}
+  - SoftmaxCrossEntropyLoss:
+      - {versions: 12, through_body: true}
+      - {versions: 13, through_body: true}
+  - Softplus:
+      - {versions: 1-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
+      - {versions: 1, opsets: 18, through_body: true}
+      - {versions: 22, opsets: '18, 29+', through_body: true}
+  - Softsign:
+      - {versions: 1-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
+      - {versions: 1, opsets: 18, through_body: true}
+      - {versions: 22, opsets: 18, through_body: true}
+  - SpaceToDepth:
+      - {versions: 1-12, operand_types: {T: [double, float, float16, int8, uint8]}}
+      - {versions: 13-27, operand_types: {T: [double, float, float16, int8, uint8]}}
+      - {versions: 28, operand_types: {T: [double, float, float16, int8, uint8]}}
+      - {versions: 28, through_body: true}
+  - Split:
+      - {versions: 2-10, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 11-12, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 13-17, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 18, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - SplitToSequence:
+      - {versions: 11-23, operand_types: {I: [int32, int64], S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8)], T: [bool, double, float, float16, int32, int64, string]}}
+      - {versions: 24, operand_types: {I: [int32, int64], S: [seq(bfloat16), seq(bool), seq(double), seq(float), seq(float16), seq(int16), seq(int32), seq(int64), seq(int8), seq(string), seq(uint16), seq(uint32), seq(uint64), seq(uint8)], T: [bool, double, float, float16, int32, int64, string]}}
+  - Sqrt:
+      - {versions: 6-12, operand_types: {T: [double, float, float16]}}
+      - {versions: 13, operand_types: {T: [double, float, float16]}}
+  - Squeeze:
+      - {versions: 1-10, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 11-12, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 13-20, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 21-22, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 23, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 24, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 25, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
   - StringConcat: {versions: 20, operand_types: {T: [string]}}
   - StringNormalizer: {versions: 10, operand_types: {X: [string]}}
   - StringSplit: {versions: 20, operand_types: {T1: [string], T2: [string], T3: [int64]}}
   - Sub:
-      - {versions: 14, operand_types: {T: [double, float, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
-      - {versions: 7-13, operand_types: {T: [double, float, int32, int64, uint32, uint64]}}
-  - Sum: {versions: 6-13, operand_types: {T: [double, float]}}
-  - Tan: {versions: 7-22, operand_types: {T: [float]}}
-  - Tanh: {versions: 6-13, operand_types: {T: [double, float]}}
-  - TfIdfVectorizer: {versions: 9, operand_types: {T: [int32, int64, string], T1: [float]}}
-  - ThresholdedRelu: {versions: 1-22, operand_types: {T: [float]}}
-  - Tile: {versions: 6-13, operand_types: {T: [bool, double, float, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+      - {versions: 7-12, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 13, operand_types: {T: [double, float, float16, int32, int64, uint32, uint64]}}
+      - {versions: 14, operand_types: {T: [double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - Sum:
+      - {versions: 6-7, operand_types: {T: [double, float, float16]}}
+      - {versions: 8-12, operand_types: {T: [double, float, float16]}}
+      - {versions: 13, operand_types: {T: [double, float, float16]}}
+  - SwiGLU: {versions: 28, opsets: 28+, through_body: true}
+  - Swish: {versions: 24, opsets: 24, through_body: true}
+  - Tan:
+      - {versions: 7-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
+  - Tanh:
+      - {versions: 6-12, operand_types: {T: [double, float, float16]}}
+      - {versions: 13, operand_types: {T: [double, float, float16]}}
+  - TensorScatter: {versions: 24, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - TfIdfVectorizer: {versions: 9, operand_types: {T: [int32, int64, string], T1: [float, float16]}}
+  - ThresholdedRelu:
+      - {opsets: 1-9, operand_types: {input 0: [float, float16]}}
+      - {versions: 10-21, operand_types: {T: [float, float16]}}
+      - {versions: 22, operand_types: {T: [float, float16]}}
+      - {versions: 10, opsets: 18, through_body: true}
+      - {versions: 22, opsets: 18, through_body: true}
+  - Tile:
+      - {versions: 6-12, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
+      - {versions: 13, operand_types: {T: [bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], T1: [int64]}}
   - TopK:
-      - {versions: 11, operand_types: {I: [int64], T: [double, float, int32, int64]}}
-      - {versions: 1-10, operand_types: {I: [int64], T: [double, float]}}
+      - {versions: 1-9, operand_types: {I: [int64], T: [double, float, float16]}}
+      - {versions: 10, operand_types: {I: [int64], T: [double, float, float16]}}
+      - {versions: 11-23, operand_types: {I: [int64], T: [double, float, float16, int16, int32, int64, int8, uint8]}}
+      - {versions: 24, operand_types: {I: [int64], T: [double, float, float16, int16, int32, int64, int8, uint8]}}
   - Transpose:
-      - {versions: 21-23, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int4, int64, int8, string, uint16, uint32, uint4, uint64, uint8]}}
-      - {versions: 1-20, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
-  - Trilu: {versions: 14, operand_types: {T: [bool, double, float, int64]}}
-  - Unique: {versions: 11, operand_types: {T: [double, float, int64, int8, string]}}
-  - Unsqueeze: {versions: 1-23, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
-  - Upsample: {versions: 7-9, operand_types: {T: [float, int32, int8, uint8]}}
-  - Where: {versions: 9-16, operand_types: {T: [double, float, int32, int64, string, uint8]}}
+      - {versions: 1-12, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 13-20, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 21-22, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int4, int64, int8, string, uint16, uint32, uint4, uint64, uint8]}}
+      - {versions: 23, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int4, int64, int8, string, uint16, uint32, uint4, uint64, uint8]}}
+      - {versions: 24, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int32, int4, int64, int8, string, uint16, uint32, uint4, uint64, uint8]}}
+      - {versions: 25, operand_types: {T: [bfloat16, bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int2, int32, int4, int64, int8, string, uint16, uint2, uint32, uint4, uint64, uint8]}}
+  - Trilu: {versions: 14, operand_types: {T: [bool, double, float, float16, int32, int64]}}
+  - Unique:
+      - {versions: 11-27, operand_types: {T: [double, float, float16, int64, int8, string]}}
+      - {versions: 28, operand_types: {T: [bfloat16, double, float, float16, int64, int8, string]}}
+  - Unsqueeze:
+      - {versions: 1-10, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 11-12, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 13-20, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 21-22, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 23, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 24, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+      - {versions: 25, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - Upsample:
+      - {versions: 7-8, operand_types: {T: [float, float16, int32, int8, uint8]}}
+      - {versions: 9, operand_types: {T: [float, float16, int32, int8, uint8]}}
+  - Where:
+      - {versions: 9-15, operand_types: {T: [double, float, float16, int32, int64, int8, string, uint32, uint8]}}
+      - {versions: 16, operand_types: {T: [double, float, float16, int32, int64, int8, string, uint32, uint8]}}
   - Xor: {versions: 7, operand_types: {T: [bool], T1: [bool]}}
-  - ai.onnx.ml.ArrayFeatureExtractor: {versions: 1, operand_types: {T: [double, float, int32, int64, string]}}
-  - ai.onnx.ml.Binarizer: {versions: 1, operand_types: {T: [float]}}
-  - ai.onnx.ml.CastMap: {versions: 1, operand_types: {T1: ['map(int64,float)', 'map(int64,string)'], T2: [float, int64, string]}}
+  - ai.onnx.ml.ArrayFeatureExtractor: {versions: 1, operand_types: {T: [double, float, float16, int32, int64, string]}}
+  - ai.onnx.ml.Binarizer: {versions: 1, operand_types: {T: [float, float16]}}
+  - ai.onnx.ml.CastMap: {versions: 1, operand_types: {T1: ['map(int64,float)', 'map(int64,string)'], T2: [float, float16, int64, string]}}
   - ai.onnx.ml.CategoryMapper: {versions: 1, operand_types: {T1: [int64, string], T2: [int64, string]}}
-  - ai.onnx.ml.DictVectorizer: {versions: 1, operand_types: {T1: ['map(int64,double)', 'map(int64,float)', 'map(int64,string)', 'map(string,double)', 'map(string,float)', 'map(string,int64)'], T2: [double, float, int64, string]}}
-  - ai.onnx.ml.FeatureVectorizer: {versions: 1, operand_types: {T1: [double, float, int32, int64]}}
-  - ai.onnx.ml.Imputer: {versions: 1, operand_types: {T: [float, int64]}}
+  - ai.onnx.ml.DictVectorizer:
+      - {versions: 1, operand_types: {T1: ['map(int64,double)', 'map(string,double)'], T2: [double]}}
+      - {versions: 1, operand_types: {T1: ['map(int64,float)', 'map(string,float)'], T2: [float, float16]}}
+      - {versions: 1, operand_types: {T1: ['map(int64,string)'], T2: [string]}}
+      - {versions: 1, operand_types: {T1: ['map(string,int64)'], T2: [int64]}}
+  - ai.onnx.ml.FeatureVectorizer: {versions: 1, operand_types: {T1: [double, float, float16, int32, int64]}}
+  - ai.onnx.ml.Imputer: {versions: 1, operand_types: {T: [float, float16, int64]}}
   - ai.onnx.ml.LabelEncoder:
-      - {versions: 4, operand_types: {T1: [double, float, int64, string], T2: [double, float, int16, int64, string]}}
-      - {versions: 2-3, operand_types: {T1: [float, int64, string], T2: [float, int64, string]}}
       - {versions: 1, operand_types: {T1: [int64, string], T2: [int64, string]}}
-  - ai.onnx.ml.LinearClassifier: {versions: 1, operand_types: {T1: [double, float, int32, int64], T2: [int64, string]}}
-  - ai.onnx.ml.LinearRegressor: {versions: 1, operand_types: {T: [float]}}
-  - ai.onnx.ml.Normalizer: {versions: 1, operand_types: {T: [double, float, int32, int64]}}
-  - ai.onnx.ml.OneHotEncoder: {versions: 1, operand_types: {T: [double, float, int64, string]}}
-  - ai.onnx.ml.SVMClassifier: {versions: 1, operand_types: {T1: [double, float, int32, int64], T2: [int64, string]}}
-  - ai.onnx.ml.SVMRegressor: {versions: 1, operand_types: {T: [float]}}
-  - ai.onnx.ml.Scaler: {versions: 1, operand_types: {T: [double, float, int32, int64]}}
-  - ai.onnx.ml.TreeEnsemble: {versions: 5, operand_types: {T: [double, float]}}
-  - ai.onnx.ml.TreeEnsembleClassifier: {versions: 1-3, operand_types: {T1: [double, float, int32, int64], T2: [int64, string]}}
-  - ai.onnx.ml.TreeEnsembleRegressor: {versions: 1-3, operand_types: {T: [double, float]}}
+      - {versions: 2-3, operand_types: {T1: [float, float16], T2: [float, float16, int64, string]}}
+      - {versions: 2-3, operand_types: {T1: [int64], T2: [float, float16, int64, string]}}
+      - {versions: 2-3, operand_types: {T1: [string], T2: [float, float16, int64, string]}}
+      - {versions: 4, operand_types: {T1: [double], T2: [double, int64, string]}}
+      - {versions: 4, operand_types: {T1: [float, float16], T2: [float, float16, int64, string]}}
+      - {versions: 4, operand_types: {T1: [int64], T2: [double, float, float16, int64, string]}}
+      - {versions: 4, operand_types: {T1: [string], T2: [double, float, float16, int16, int64, string]}}
+  - ai.onnx.ml.LinearClassifier: {versions: 1, operand_types: {T1: [double, float, float16, int32, int64], T2: [int64, string]}}
+  - ai.onnx.ml.LinearRegressor: {versions: 1, operand_types: {T: [float, float16]}}
+  - ai.onnx.ml.Normalizer: {versions: 1, operand_types: {T: [double, float, float16, int32, int64]}}
+  - ai.onnx.ml.OneHotEncoder: {versions: 1, operand_types: {T: [double, float, float16, int64, string]}}
+  - ai.onnx.ml.SVMClassifier: {versions: 1, operand_types: {T1: [double, float, float16, int32, int64], T2: [int64, string]}}
+  - ai.onnx.ml.SVMRegressor: {versions: 1, operand_types: {T: [float, float16]}}
+  - ai.onnx.ml.Scaler: {versions: 1, operand_types: {T: [double, float, float16, int32, int64]}}
+  - ai.onnx.ml.TreeEnsemble: {versions: 5, operand_types: {T: [double, float, float16]}}
+  - ai.onnx.ml.TreeEnsembleClassifier:
+      - {versions: 1-2, operand_types: {T1: [double, float, float16, int32, int64], T2: [int64, string]}}
+      - {versions: 3, operand_types: {T1: [double, float, float16, int32, int64], T2: [int64, string]}}
+  - ai.onnx.ml.TreeEnsembleRegressor:
+      - {versions: 1-2, operand_types: {T: [double, float, float16]}}
+      - {versions: 3, operand_types: {T: [double, float, float16]}}
   - ai.onnx.ml.ZipMap: {versions: 1, operand_types: {T: ['seq(map(int64,float))', 'seq(map(string,float))']}}
-  - com.microsoft.Attention: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.AttnLSTM: {versions: 1, operand_types: {T: [double, float], T1: [int32]}}
-  - com.microsoft.BeamSearch: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.BiasGelu: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.BifurcationDetector: {versions: 1, operand_types: {T: [int64]}}
-  - com.microsoft.CDist: {versions: 1, operand_types: {T: [double, float]}}
-  - com.microsoft.ConvTransposeWithDynamicPads: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.CropAndResize: {versions: 1, operand_types: {T1: [float], T2: [int32]}}
-  - com.microsoft.DecoderMaskedMultiHeadAttention: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.DequantizeLinear: {versions: 1, operand_types: {T1: [int16, int32, int4, int8, uint16, uint4, uint8], T2: [float]}}
-  - com.microsoft.DynamicQuantizeLSTM: {versions: 1, operand_types: {T: [float], T1: [int32], T2: [int8, uint8]}}
-  - com.microsoft.DynamicQuantizeMatMul: {versions: 1, operand_types: {T1: [float], T2: [int8, uint8]}}
-  - com.microsoft.DynamicTimeWarping: {versions: 1, operand_types: {F: [float], I: [int32]}}
-  - com.microsoft.EmbedLayerNormalization: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.ExpandDims: {versions: 1, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], axis: [int32]}}
-  - com.microsoft.FastGelu: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.FusedConv: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.FusedGemm: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.FusedMatMul: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.GatherBlockQuantized: {versions: 1, operand_types: {T1: [int4, uint4, uint8], T2: [float, float16], Tind: [int32, int64]}}
-  - com.microsoft.GatherND: {versions: 1, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], Tind: [int32, int64]}}
-  - com.microsoft.Gelu: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.GreedySearch: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.GridSample: {versions: 1, operand_types: {T1: [float], T2: [float]}}
-  - com.microsoft.GroupQueryAttention: {versions: 1, operand_types: {M: [int32], T: [float, float16]}}
-  - com.microsoft.Inverse: {versions: 1, operand_types: {T: [double, float, float16]}}
-  - com.microsoft.MatMulBnb4: {versions: 1, operand_types: {T1: [float], T2: [uint8]}}
-  - com.microsoft.MatMulFpQ4: {versions: 1, operand_types: {T1: [float], T2: [uint8], T3: [int64]}}
-  - com.microsoft.MatMulInteger16: {versions: 1, operand_types: {T1: [int16], T2: [int16], T3: [int32]}}
-  - com.microsoft.MatMulIntegerToFloat: {versions: 1, operand_types: {T1: [int8, uint8], T2: [int8, uint8], T3: [float]}}
-  - com.microsoft.MatMulNBits: {versions: 1, operand_types: {T1: [float, float16], T2: [uint8], T3: [float, float16, uint8], T4: [int32]}}
-  - com.microsoft.MaxpoolWithMask: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.MultiHeadAttention: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.MurmurHash3: {versions: 1, operand_types: {T1: [double, float, int32, int64, string, uint32, uint64], T2: [int32, uint32]}}
-  - com.microsoft.NGramRepeatBlock: {versions: 1, operand_types: {T: [float], Tid: [int64]}}
-  - com.microsoft.NhwcMaxPool: {versions: 1, operand_types: {T: [int8, uint8]}}
-  - com.microsoft.Pad: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.QAttention: {versions: 1, operand_types: {T1: [uint8], T2: [int8, uint8], T3: [float], T4: [int32]}}
-  - com.microsoft.QEmbedLayerNormalization: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.QGemm: {versions: 1, operand_types: {T: [float], TA: [int8, uint8], TB: [int8, uint8], TC: [int32], TY: [float, int8, uint8], TYZ: [int8, uint8]}}
-  - com.microsoft.QLinearAdd: {versions: 1, operand_types: {T: [int8, uint8]}}
-  - com.microsoft.QLinearConv: {versions: 1, operand_types: {T1: [int8, uint8], T2: [int8, uint8], T3: [int8, uint8], T4: [int32]}}
-  - com.microsoft.QLinearLeakyRelu: {versions: 1, operand_types: {T: [int8, uint8]}}
-  - com.microsoft.QLinearMul: {versions: 1, operand_types: {T: [int8, uint8]}}
-  - com.microsoft.QLinearSigmoid: {versions: 1, operand_types: {T: [int8, uint8]}}
-  - com.microsoft.QLinearSoftmax: {versions: 1, operand_types: {T: [int8, uint8]}}
-  - com.microsoft.QLinearWhere: {versions: 1, operand_types: {T: [int8, uint8]}}
-  - com.microsoft.QuantizeLinear: {versions: 1, operand_types: {T1: [float], T2: [int16, int4, int8, uint16, uint4, uint8]}}
-  - com.microsoft.QuickGelu: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.Range: {versions: 1, operand_types: {T: [double, float, int16, int32, int64]}}
-  - com.microsoft.RotaryEmbedding: {versions: 1, operand_types: {M: [int64], T: [float, float16]}}
-  - com.microsoft.SampleOp: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.Sampling: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.SkipLayerNormalization: {versions: 1, operand_types: {T: [double, float, float16]}}
-  - com.microsoft.SkipSimplifiedLayerNormalization: {versions: 1, operand_types: {T: [double, float, float16]}}
-  - com.microsoft.SparseAttention: {versions: 1, operand_types: {M: [int32], T: [float, float16]}}
-  - com.microsoft.SparseToDenseMatMul: {versions: 1, operand_types: {T: [sparse_tensor(double), sparse_tensor(float), sparse_tensor(int32), sparse_tensor(int64), sparse_tensor(uint32), sparse_tensor(uint64)], T1: [double, float, int32, int64, uint32, uint64]}}
-  - com.microsoft.Tokenizer: {versions: 1, operand_types: {T: [string]}}
-  - com.microsoft.TransposeMatMul: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.Trilu: {versions: 1, operand_types: {T: [double, float, int64]}}
-  - com.microsoft.UnfoldTensor: {versions: 1, operand_types: {T: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
-  - com.microsoft.Unique: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.WhisperBeamSearch: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.WordConvEmbedding: {versions: 1, operand_types: {T: [int32], T1: [float]}}
-  - com.microsoft.nchwc.AveragePool: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.nchwc.Conv: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.nchwc.GlobalAveragePool: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.nchwc.GlobalMaxPool: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.nchwc.MaxPool: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.nchwc.ReorderInput: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.nchwc.ReorderOutput: {versions: 1, operand_types: {T: [float]}}
-  - com.microsoft.nchwc.Upsample: {versions: 1, operand_types: {T: [float]}}
+  - com.microsoft.Attention: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.AttnLSTM: {opsets: 1+, operand_types: {input 0: [double, float, float16], input 4: [int32]}}
+  - com.microsoft.BeamSearch: {opsets: 1+, operand_types: {input 5: [float, float16]}}
+  - com.microsoft.BiasGelu: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.BifurcationDetector: {opsets: 1+, operand_types: {input 0: [int64]}}
+  - com.microsoft.BranchwiseRMSNorm: {opsets: 1+, operand_types: {input 1: [bfloat16, float, float16], input 0: [bfloat16, float, float16]}}
+  - com.microsoft.CDist: {opsets: 1+, operand_types: {input 0: [double, float, float16]}}
+  - com.microsoft.CausalConvWithState: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.ConvTransposeWithDynamicPads: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.CropAndResize: {opsets: 1+, operand_types: {input 0: [float, float16], input 2: [int32]}}
+  - com.microsoft.DecoderMaskedMultiHeadAttention: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.DequantizeLinear: {opsets: 1+, operand_types: {input 0: [int16, int32, int4, int8, uint16, uint4, uint8], input 1: [float, float16]}}
+  - com.microsoft.DynamicQuantizeLSTM: {opsets: 1+, operand_types: {input 0: [float, float16], input 4: [int32], input 1: [int8, uint8]}}
+  - com.microsoft.DynamicQuantizeMatMul: {opsets: 1+, operand_types: {input 0: [float, float16], input 1: [int8, uint8]}}
+  - com.microsoft.DynamicTimeWarping: {opsets: 1+, operand_types: {input 0: [float, float16], output 0: [int32]}}
+  - com.microsoft.EmbedLayerNormalization: {opsets: 1+, operand_types: {input 2: [float, float16]}}
+  - com.microsoft.EngramGate: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.ExpandDims: {opsets: 1+, operand_types: {input 0: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], input 1: [int32]}}
+  - com.microsoft.FastGelu: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.FusedConv: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.FusedGemm: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.FusedMatMul: {opsets: 1+, operand_types: {input 0: [double, float, float16]}}
+  - com.microsoft.GatedAdd: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.GatedDeltaNet: {opsets: 1+, operand_types: {input 0: [bfloat16, float, float16], input 4: [bfloat16, float, float16], input 3: [int32], input 6: [float, float16]}}
+  - com.microsoft.GatedRMSNorm: {opsets: 1+, operand_types: {input 0: [bfloat16, float, float16]}}
+  - com.microsoft.GatherBlockQuantized:
+      - {opsets: 1+, operand_types: {input 0: [float4e2m1], input 2: [float, float16], input 1: [int32, int64]}}
+      - {opsets: 1+, operand_types: {input 0: [float8e4m3fn], input 2: [float, float16], input 1: [int32, int64]}}
+      - {opsets: 1+, operand_types: {input 0: [float8e4m3fnuz], input 2: [float, float16], input 1: [int32, int64]}}
+      - {opsets: 1+, operand_types: {input 0: [float8e5m2], input 2: [float, float16], input 1: [int32, int64]}}
+      - {opsets: 1+, operand_types: {input 0: [float8e5m2fnuz], input 2: [float, float16], input 1: [int32, int64]}}
+      - {opsets: 1+, operand_types: {input 0: [int4], input 2: [float, float16], input 1: [int32, int64]}}
+      - {opsets: 1+, operand_types: {input 0: [uint4], input 2: [float, float16], input 1: [int32, int64]}}
+      - {opsets: 1+, operand_types: {input 0: [uint8], input 2: [float, float16], input 1: [int32, int64]}}
+  - com.microsoft.GatherND: {opsets: 1+, operand_types: {input 0: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8], input 1: [int32, int64]}}
+  - com.microsoft.GatherPacked:
+      - {opsets: 1+, operand_types: {input 0: [uint8], output 0: [bfloat16], input 1: [int32, int64]}}
+      - {opsets: 1+, operand_types: {input 0: [uint8], output 0: [float, float16], input 1: [int32, int64]}}
+      - {opsets: 1+, operand_types: {input 0: [uint8], output 0: [float16], input 1: [int32, int64]}}
+  - com.microsoft.Gelu: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.GreedySearch: {opsets: 1+, operand_types: {input 3: [float, float16]}}
+  - com.microsoft.GridSample: {opsets: 1+, operand_types: {input 0: [float, float16], output 0: [float, float16]}}
+  - com.microsoft.GroupQueryAttention:
+      - {opsets: 1+, operand_types: {input 5: [int32], input 0: [float, float16], input 3: [float, float16, int8, uint8], input 12: [float, float16]}}
+      - {opsets: 1+, operand_types: {input 5: [int32], input 0: [float16], input 3: [float16, int8, uint8], input 12: [float, float16]}}
+  - com.microsoft.HyperConnectionPostMix: {opsets: 1+, operand_types: {input 2: [bfloat16, float, float16], input 0: [bfloat16, float, float16]}}
+  - com.microsoft.HyperConnectionPreMix: {opsets: 1+, operand_types: {input 1: [bfloat16, float, float16], input 0: [bfloat16, float, float16]}}
+  - com.microsoft.Inverse: {opsets: 1+, operand_types: {input 0: [double, float, float16]}}
+  - com.microsoft.LinearAttention: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.LinearAttentionGate: {opsets: 1+, operand_types: {input 0: [bfloat16, float, float16], input 1: [float, float16]}}
+  - com.microsoft.MRotaryEmbedding: {opsets: 1+, operand_types: {input 1: [int64], input 0: [float, float16]}}
+  - com.microsoft.MatMulBnb4: {opsets: 1+, operand_types: {input 0: [float, float16], input 1: [uint8]}}
+  - com.microsoft.MatMulFpQ4: {opsets: 1+, operand_types: {input 0: [float, float16], input 1: [uint8], input 2: [int64]}}
+  - com.microsoft.MatMulInteger16: {opsets: 1+, operand_types: {input 0: [int16], input 1: [int16], output 0: [int32]}}
+  - com.microsoft.MatMulIntegerToFloat:
+      - {opsets: 1+, operand_types: {input 0: [int8], input 1: [int8], input 2: [float, float16]}}
+      - {opsets: 1+, operand_types: {input 0: [uint8], input 1: [int8, uint8], input 2: [float, float16]}}
+  - com.microsoft.MatMulNBits:
+      - {opsets: 1+, operand_types: {input 0: [float, float16], input 1: [uint8], input 3: [float, float16, uint8], input 4: [int32]}}
+      - {opsets: 1+, operand_types: {input 0: [float16], input 1: [uint8], input 3: [float16, uint8], input 4: [int32]}}
+  - com.microsoft.MaxpoolWithMask: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.MoE: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.MoEGroupRouter: {opsets: 1+, operand_types: {input 0: [bfloat16, float, float16], input 1: [float, float16]}}
+  - com.microsoft.MultiHeadAttention: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.MurmurHash3: {opsets: 1+, operand_types: {input 0: [double, float, float16, int32, int64, string, uint32, uint64], output 0: [int32, uint32]}}
+  - com.microsoft.NGramHashMapping: {opsets: 1+, operand_types: {input 0: [int32, int64]}}
+  - com.microsoft.NGramRepeatBlock: {opsets: 1+, operand_types: {input 1: [float, float16], input 0: [int64]}}
+  - com.microsoft.NhwcMaxPool: {opsets: 1+, operand_types: {input 0: [int8, uint8]}}
+  - com.microsoft.Pad: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.QAttention: {opsets: 1+, operand_types: {input 0: [uint8], input 1: [int8, uint8], input 2: [float, float16], input 5: [int32]}}
+  - com.microsoft.QEmbedLayerNormalization: {opsets: 1+, operand_types: {input 8: [float, float16]}}
+  - com.microsoft.QGemm:
+      - {opsets: 1+, operand_types: {input 1: [float, float16], input 0: [int8], input 3: [int8], input 6: [int32], output 0: [float, float16, int8], input 8: [int8]}}
+      - {opsets: 1+, operand_types: {input 1: [float, float16], input 0: [uint8], input 3: [int8, uint8], input 6: [int32], output 0: [float, float16, uint8], input 8: [uint8]}}
+  - com.microsoft.QLinearAdd: {opsets: 1+, operand_types: {input 0: [int8, uint8]}}
+  - com.microsoft.QLinearAveragePool: {opsets: 1+}
+  - com.microsoft.QLinearConcat: {opsets: 1+}
+  - com.microsoft.QLinearConv:
+      - {opsets: 1+, operand_types: {input 0: [int8], input 3: [int8], input 7: [int8], input 8: [int32]}}
+      - {opsets: 1+, operand_types: {input 0: [uint8], input 3: [int8, uint8], input 7: [uint8], input 8: [int32]}}
+  - com.microsoft.QLinearGlobalAveragePool: {opsets: 1+}
+  - com.microsoft.QLinearLeakyRelu: {opsets: 1+, operand_types: {input 0: [int8, uint8]}}
+  - com.microsoft.QLinearMul: {opsets: 1+, operand_types: {input 0: [int8, uint8]}}
+  - com.microsoft.QLinearSigmoid: {opsets: 1+, operand_types: {input 0: [int8, uint8]}}
+  - com.microsoft.QLinearSoftmax: {opsets: 1+, operand_types: {input 0: [int8, uint8]}}
+  - com.microsoft.QLinearWhere: {opsets: 1+, operand_types: {input 1: [int8, uint8]}}
+  - com.microsoft.QMoE:
+      - {opsets: 1+, operand_types: {input 0: [bfloat16], input 2: [uint8], input 3: [bfloat16, float8e4m3fn, float8e8m0], input 15: [float, float16]}}
+      - {opsets: 1+, operand_types: {input 0: [float, float16], input 2: [uint8], input 3: [float, float16, float8e4m3fn, float8e8m0], input 15: [float, float16]}}
+      - {opsets: 1+, operand_types: {input 0: [float16], input 2: [uint8], input 3: [float16, float8e4m3fn, float8e8m0], input 15: [float, float16]}}
+  - com.microsoft.QuantizeLinear: {opsets: 1+, operand_types: {input 0: [float, float16], input 2: [int16, int4, int8, uint16, uint4, uint8]}}
+  - com.microsoft.QuickGelu: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.Range: {opsets: 1+, operand_types: {input 0: [double, float, float16, int16, int32, int64]}}
+  - com.microsoft.RotaryEmbedding: {opsets: 1+, operand_types: {input 1: [int64], input 0: [float, float16]}}
+  - com.microsoft.SampleOp: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.Sampling: {opsets: 1+, operand_types: {input 3: [float, float16]}}
+  - com.microsoft.ScaledSiLU: {opsets: 1+, operand_types: {input 1: [bfloat16, float, float16], input 0: [bfloat16, float, float16]}}
+  - com.microsoft.SkipLayerNormalization: {opsets: 1+, operand_types: {input 0: [bfloat16, double, float, float16]}}
+  - com.microsoft.SkipSimplifiedLayerNormalization: {opsets: 1+, operand_types: {input 0: [bfloat16, double, float, float16]}}
+  - com.microsoft.SparseAttention: {opsets: 1+, operand_types: {input 5: [int32], input 0: [float, float16]}}
+  - com.microsoft.SparseToDenseMatMul: {opsets: 1+, operand_types: {input 0: [sparse_tensor(double), sparse_tensor(float), sparse_tensor(int32), sparse_tensor(int64), sparse_tensor(uint32), sparse_tensor(uint64)], input 1: [double, float, float16, int32, int64, uint32, uint64]}}
+  - com.microsoft.Tokenizer: {opsets: 1+, operand_types: {input 0: [string]}}
+  - com.microsoft.TransposeMatMul: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.Trilu: {opsets: 1+, operand_types: {input 0: [double, float, float16, int64]}}
+  - com.microsoft.UnfoldTensor: {opsets: 1+, operand_types: {input 0: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - com.microsoft.Unique: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.VarlenCausalConvWithState: {opsets: 1+, operand_types: {input 2: [int32], input 0: [bfloat16, float, float16]}}
+  - com.microsoft.VarlenNGramHashMapping: {opsets: 1+, operand_types: {input 0: [int32, int64], input 3: [int32]}}
+  - com.microsoft.WhisperBeamSearch: {opsets: 1+, operand_types: {input 5: [float, float16]}}
+  - com.microsoft.WordConvEmbedding: {opsets: 1+, operand_types: {input 0: [int32], input 1: [float, float16]}}
+  - com.microsoft.nchwc.AveragePool: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.nchwc.Conv: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.nchwc.GlobalAveragePool: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.nchwc.GlobalMaxPool: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.nchwc.MaxPool: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.nchwc.ReorderInput: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.nchwc.ReorderOutput: {opsets: 1+, operand_types: {input 0: [float, float16]}}
+  - com.microsoft.nchwc.Upsample: {opsets: 1+, operand_types: {input 0: [float, float16]}}

@@ -2,8 +2,9 @@ format: 1
 name: webgpu
 title: 'ONNX Runtime Web 1.31, WebGPU'
 source: 'js/web/docs/webgpu-operators.md in github.com/microsoft/onnxruntime at npm:onnxruntime-web@1.31.1'
-date: 'undated, read 2026-12-25'
+date: read 2026-12-29
 falls_back: true
+front_end: onnxruntime
 ops:
   - Abs: {versions: 6-13}
   - Acos: {versions: 7}
@@ -15,14 +16,14 @@ ops:
   - Asinh: {versions: 9}
   - Atan: {versions: 7}
   - Atanh: {versions: 9}
-  - AveragePool: {versions: 7-19, restricted: true}
+  - AveragePool: {versions: 7-19}
   - BatchNormalization: {versions: 7-15}
   - Cast: {versions: 6-21}
   - Ceil: {versions: 6-13}
   - Clip: {versions: 6-13}
   - Concat: {versions: 1-13}
-  - Conv: {versions: 1-11, restricted: true}
-  - ConvTranspose: {versions: 1-11, restricted: true}
+  - Conv: {versions: 1-11, ranks: 3-4}
+  - ConvTranspose: {versions: 1-11}
   - Cos: {versions: 7}
   - Cosh: {versions: 9}
   - CumSum: {versions: 11-14}
@@ -58,9 +59,7 @@ ops:
   - LessOrEqual: {versions: 12-16}
   - Log: {versions: 6-13}
   - MatMul: {versions: 1-13}
-  - MaxPool: {versions: 1-12, restricted: true}
-  - MemcpyFromHost: {versions: 1}
-  - MemcpyToHost: {versions: 1}
+  - MaxPool: {versions: 1-12}
   - Mul: {versions: 7-14}
   - Neg: {versions: 6-13}
   - Not: {versions: 1}
@@ -79,10 +78,12 @@ ops:
   - ReduceSum: {versions: 1-13}
   - ReduceSumSquare: {versions: 1-18}
   - Relu: {versions: 6-14}
-  - Reshape: {versions: 5-21, restricted: true}
-  - Resize: {versions: 10-19, restricted: true}
+  - Reshape: {versions: 5-21}
+  - Resize:
+      - {versions: 10-19, attributes: {coordinate_transformation_mode: {not: [align_corners]}}}
+      - {versions: 10-19, restriction: align_corners only when it scales up}
   - ScatterND: {versions: 11-18}
-  - Shape: {versions: 1-21, restricted: true}
+  - Shape: {versions: 1-21}
   - Sigmoid: {versions: 6-13}
   - SimplifiedLayerNormalization: {versions: 1}
   - Sin: {versions: 7}
@@ -97,10 +98,10 @@ ops:
   - Tanh: {versions: 6-13}
   - ThresholdedRelu: {versions: 10}
   - Tile: {versions: 6-13}
-  - Transpose: {versions: 1-21, restricted: true}
+  - Transpose: {versions: 1-21}
   - Unsqueeze: {versions: 1-21}
   - Where: {versions: 9-16}
-  - com.microsoft.Attention: {versions: 1, restricted: true}
+  - com.microsoft.Attention: {versions: 1, absent: [input 3, input 4, output 1]}
   - com.microsoft.BiasAdd: {versions: 1}
   - com.microsoft.BiasSplitGelu: {versions: 1}
   - com.microsoft.FastGelu: {versions: 1}
@@ -109,19 +110,8 @@ ops:
   - com.microsoft.Gelu: {versions: 1}
   - com.microsoft.GroupQueryAttention: {versions: 1}
   - com.microsoft.MatMulNBits: {versions: 1}
-  - com.microsoft.MultiHeadAttention: {versions: 1, restricted: true}
+  - com.microsoft.MultiHeadAttention: {versions: 1, absent: [input 4, input 6, input 7, output 1, output 2]}
   - com.microsoft.QuickGelu: {versions: 1}
   - com.microsoft.RotaryEmbedding: {versions: 1}
   - com.microsoft.SkipLayerNormalization: {versions: 1}
   - com.microsoft.SkipSimplifiedLayerNormalization: {versions: 1}
-  - com.ms.internal.nhwc.AveragePool: {versions: 7-19, restricted: true}
-  - com.ms.internal.nhwc.BatchNormalization: {versions: 7-15}
-  - com.ms.internal.nhwc.Conv: {versions: 1-11, restricted: true}
-  - com.ms.internal.nhwc.ConvTranspose: {versions: 1-11, restricted: true}
-  - com.ms.internal.nhwc.DepthToSpace: {versions: 11-13}
-  - com.ms.internal.nhwc.GlobalAveragePool: {versions: 1}
-  - com.ms.internal.nhwc.GlobalMaxPool: {versions: 1}
-  - com.ms.internal.nhwc.GridSample: {versions: 16-19}
-  - com.ms.internal.nhwc.InstanceNormalization: {versions: 6}
-  - com.ms.internal.nhwc.MaxPool: {versions: 1-12, restricted: true}
-  - com.ms.internal.nhwc.Resize: {versions: 10-19, restricted: true}

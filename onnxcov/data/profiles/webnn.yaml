@@ -1,48 +1,52 @@
 format: 1
 name: webnn
 title: 'ONNX Runtime Web 1.31, WebNN'
-source: 'js/web/docs/webnn-operators.md in github.com/microsoft/onnxruntime at npm:onnxruntime-web@1.31.1'
-date: 'undated, read 2026-12-25'
+source: 'js/web/docs/webnn-operators.md at npm:onnxruntime-web@1.31.1, and pull request 17644 of github.com/microsoft/onnxruntime'
+date: read 2026-12-29
 falls_back: true
+static_shapes: true
+front_end: onnxruntime
 ops:
   - Abs: {opsets: 7+}
   - Add: {opsets: 7+}
   - And: {opsets: 7+}
   - ArgMax: {opsets: 7+}
   - ArgMin: {opsets: 7+}
-  - AveragePool: {opsets: 7+, restricted: true}
-  - BatchNormalization: {opsets: 7+, restricted: true}
+  - AveragePool: {opsets: 7+, ranks: 4}
+  - BatchNormalization: {opsets: 7+, attributes: {training_mode: []}, absent: [output 1]}
   - Cast: {opsets: 7+}
   - Ceil: {opsets: 7+}
   - Clip: {opsets: 7+}
   - Concat: {opsets: 7+}
-  - Conv: {opsets: 7+, restricted: true}
-  - ConvInteger: {opsets: 10+, restricted: true}
-  - ConvTranspose: {opsets: 7+, restricted: true}
+  - Conv: {opsets: 7+, ranks: 3-4}
+  - ConvInteger: {opsets: 10+, ranks: 3-4}
+  - ConvTranspose: {opsets: 7+, ranks: 3-4}
   - Cos: {opsets: 7+}
-  - CumSum: {opsets: 11+, restricted: true}
+  - CumSum: {opsets: 11+, constant_inputs: [input 1]}
   - DepthToSpace: {opsets: 7+}
   - DequantizeLinear: {opsets: 10+}
   - Div: {opsets: 7+}
-  - Dropout: {opsets: 7+, restricted: true}
+  - Dropout: {opsets: 7+, values: {input 2: 0}}
   - DynamicQuantizeLinear: {opsets: 11+}
   - Einsum: {opsets: 12+}
   - Elu: {opsets: 7+}
   - Equal: {opsets: 7+}
   - Erf: {opsets: 7+}
   - Exp: {opsets: 7+}
-  - Expand: {opsets: 8+, restricted: true}
+  - Expand: {opsets: 8+, constant_inputs: [input 1]}
   - Flatten: {opsets: 7+}
   - Floor: {opsets: 7+}
-  - GRU: {opsets: 7+, restricted: true}
+  - GRU:
+      - {opsets: 7+, attributes: {layout: [], clip: [], activations: []}, absent: [sequence_lens]}
+      - {opsets: 7+, attributes: {layout: [], clip: [], activations: [Relu, Tanh, Sigmoid]}, constant_inputs: [sequence_lens], restriction: every sequence has the full length and both directions have the same activations}
   - Gather: {opsets: 7+}
   - GatherElements: {opsets: 11+}
-  - GatherND: {opsets: 11+, restricted: true}
+  - GatherND: {opsets: 11+, attributes: {batch_dims: []}}
   - Gelu: {opsets: 20+}
   - Gemm: {opsets: 7+}
-  - GlobalAveragePool: {opsets: 7+, restricted: true}
-  - GlobalLpPool: {opsets: 7+, restricted: true}
-  - GlobalMaxPool: {opsets: 7+, restricted: true}
+  - GlobalAveragePool: {opsets: 7+, ranks: 4}
+  - GlobalLpPool: {opsets: 7+, ranks: 4, attributes: {p: []}}
+  - GlobalMaxPool: {opsets: 7+, ranks: 4}
   - Greater: {opsets: 7+}
   - GreaterOrEqual: {opsets: 12+}
   - GroupNormalization: {opsets: 18+}
@@ -53,71 +57,75 @@ ops:
   - IsInf: {opsets: 10+}
   - IsNaN: {opsets: 9+}
   - LRN: {opsets: 7+}
-  - LSTM: {opsets: 7+, restricted: true}
+  - LSTM:
+      - {opsets: 7+, attributes: {layout: [], clip: [], input_forget: [], activations: []}, absent: [sequence_lens]}
+      - {opsets: 7+, attributes: {layout: [], clip: [], input_forget: [], activations: [Relu, Tanh, Sigmoid]}, constant_inputs: [sequence_lens], restriction: every sequence has the full length and both directions have the same activations}
   - LayerNormalization: {opsets: 7+}
   - LeakyRelu: {opsets: 7+}
   - Less: {opsets: 7+}
   - LessOrEqual: {opsets: 12+}
   - Log: {opsets: 7+}
   - LpNormalization: {opsets: 7+}
-  - LpPool: {opsets: 7+, restricted: true}
+  - LpPool: {opsets: 7+, ranks: 4, attributes: {p: []}}
   - MatMul: {opsets: 7+}
   - MatMulInteger: {opsets: 10+}
   - Max: {opsets: 7+}
-  - MaxPool: {opsets: 7+, restricted: true}
+  - MaxPool: {opsets: 7+, ranks: 4, attributes: {storage_order: []}, absent: [output 1]}
   - Min: {opsets: 7+}
   - Mul: {opsets: 7+}
   - Neg: {opsets: 7+}
   - Not: {opsets: 7+}
   - Or: {opsets: 7+}
   - PRelu: {opsets: 7+}
-  - Pad: {opsets: 7+, restricted: true}
+  - Pad: {opsets: 7+, attributes: {mode: {not: [wrap]}}}
   - Pow: {opsets: 7+}
   - QuantizeLinear: {opsets: 10+}
   - Reciprocal: {opsets: 7+}
-  - ReduceL1: {opsets: 7+, restricted: true}
-  - ReduceL2: {opsets: 7+, restricted: true}
-  - ReduceLogSum: {opsets: 7+, restricted: true}
-  - ReduceLogSumExp: {opsets: 7+, restricted: true}
-  - ReduceMax: {opsets: 7+, restricted: true}
-  - ReduceMean: {opsets: 7+, restricted: true}
-  - ReduceMin: {opsets: 7+, restricted: true}
-  - ReduceProd: {opsets: 7+, restricted: true}
-  - ReduceSum: {opsets: 7+, restricted: true}
-  - ReduceSumSquare: {opsets: 7+, restricted: true}
+  - ReduceL1: {opsets: 7+, constant_inputs: [input 1]}
+  - ReduceL2: {opsets: 7+, constant_inputs: [input 1]}
+  - ReduceLogSum: {opsets: 7+, constant_inputs: [input 1]}
+  - ReduceLogSumExp: {opsets: 7+, constant_inputs: [input 1]}
+  - ReduceMax: {opsets: 7+, constant_inputs: [input 1]}
+  - ReduceMean: {opsets: 7+, constant_inputs: [input 1]}
+  - ReduceMin: {opsets: 7+, constant_inputs: [input 1]}
+  - ReduceProd: {opsets: 7+, constant_inputs: [input 1]}
+  - ReduceSum: {opsets: 7+, constant_inputs: [input 1]}
+  - ReduceSumSquare: {opsets: 7+, constant_inputs: [input 1]}
   - Relu: {opsets: 7+}
-  - Reshape: {opsets: 7+, restricted: true}
-  - Resize: {opsets: 11+, restricted: true}
+  - Reshape:
+      - {opsets: 7+, constant_inputs: [input 1], attributes: {allowzero: []}}
+      - {opsets: 7+, values: {input 1: {not: [0]}}}
+  - Resize: {opsets: 11+, ranks: 4, attributes: {antialias: [], exclude_outside: [], keep_aspect_ratio_policy: [], mode: [linear]}, constant_inputs: [input 2, input 3]}
   - RotaryEmbedding: {opsets: 23+}
   - Round: {opsets: 11+}
-  - ScatterElements: {opsets: 11+, restricted: true}
-  - ScatterND: {opsets: 11+, restricted: true}
+  - ScatterElements: {opsets: 11+, attributes: {reduction: []}}
+  - ScatterND: {opsets: 11+, attributes: {reduction: []}}
   - Shape: {opsets: 7+}
   - Sigmoid: {opsets: 7+}
   - Sign: {opsets: 9+}
   - SimplifiedLayerNormalization: {opsets: 1+}
   - Sin: {opsets: 7+}
-  - Slice: {opsets: 7+, restricted: true}
+  - Slice: {opsets: 7+, constant_inputs: [input 1, input 2, input 3, input 4]}
   - Softmax: {opsets: 7+}
   - Softplus: {opsets: 7+}
   - Softsign: {opsets: 7+}
-  - Split: {opsets: 7+, restricted: true}
+  - Split: {opsets: 7+, constant_inputs: [input 1]}
   - Sqrt: {opsets: 7+}
-  - Squeeze: {opsets: 7+, restricted: true}
+  - Squeeze: {opsets: 7+, constant_inputs: [input 1]}
   - Sub: {opsets: 7+}
   - Tan: {opsets: 7+}
   - Tanh: {opsets: 7+}
-  - Tile: {opsets: 7+, restricted: true}
+  - Tile: {opsets: 7+, constant_inputs: [input 1]}
   - Transpose: {opsets: 7+}
-  - Trilu: {opsets: 14+, restricted: true}
+  - Trilu: {opsets: 14+, constant_inputs: [input 1]}
   - Unsqueeze: {opsets: 7+}
   - Where: {opsets: 7+}
   - Xor: {opsets: 7+}
-  - com.microsoft.GatherBlockQuantized: {opsets: 1+, restricted: true}
+  - com.microsoft.GatherBlockQuantized: {opsets: 1+, restriction: 4-bit data packed in uint8 must be constant and quantised along its last axis}
   - com.microsoft.GroupNorm: {opsets: 1+}
-  - com.microsoft.GroupQueryAttention: {opsets: 1+, restricted: true}
-  - com.microsoft.MatMulNBits: {opsets: 1+, restricted: true}
-  - com.microsoft.MultiHeadAttention: {opsets: 1+, restricted: true}
+  - com.microsoft.GroupQueryAttention: {opsets: 1+, constant_inputs: [input 6], restriction: the past and the present cache have one length}
+  - com.microsoft.MatMulNBits: {opsets: 1+, attributes: {bits: [4, 8]}, constant_inputs: [input 1, input 3], absent: [input 4]}
+  - com.microsoft.MultiHeadAttention: {opsets: 1+, absent: [input 3, input 4, input 8, input 9, output 3]}
   - com.microsoft.RotaryEmbedding: {opsets: 1+}
   - com.microsoft.SkipGroupNorm: {opsets: 1+}
   - com.microsoft.SkipLayerNormalization: {opsets: 1+}

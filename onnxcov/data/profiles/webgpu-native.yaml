@@ -1,0 +1,163 @@
+format: 1
+name: webgpu-native
+title: 'ONNX Runtime 1.32, native WebGPU plugin 0.4'
+source: 'the nodes that pypi:onnxruntime-ep-webgpu==0.4.0 takes with its default options, tried by version and type'
+date: 'measured 2026-12-29'
+opsets: {ai.onnx: 1-28, ai.onnx.ml: 1-5}
+falls_back: true
+front_end: onnxruntime
+ops:
+  - Abs: {versions: 6-13, types: [float, float16]}
+  - Acos: {versions: 7, types: [float, float16]}
+  - Acosh: {versions: 9, types: [float, float16]}
+  - Add: {versions: 7-14, types: [float, float16, int32, uint32]}
+  - And: {versions: 7, types: [bool]}
+  - ArgMax: {versions: 1-13, types: [float, float16, int32, uint32]}
+  - ArgMin: {versions: 1-13, types: [float, float16, int32, uint32]}
+  - Asin: {versions: 7, types: [float, float16]}
+  - Asinh: {versions: 9, types: [float, float16]}
+  - Atan: {versions: 7, types: [float, float16]}
+  - Atanh: {versions: 9, types: [float, float16]}
+  - AveragePool: {versions: 7-22, types: [float, float16]}
+  - BatchNormalization: {versions: 7-15, types: [float, float16]}
+  - Cast: {versions: 6-25, types: [float, float16, int32, uint32, bool, uint8], operand_types: {output 0: [float, float16, int32, uint32, int64, bool, uint8]}}
+  - Ceil: {versions: 6-13, types: [float, float16]}
+  - Clip:
+      - {versions: 11, types: [float, float16]}
+      - {versions: 12-13, types: [float, float16, int32, uint32]}
+  - Concat: {versions: 4-13, types: [float, float16, int32, uint32]}
+  - Conv: {versions: 1-22, types: [float, float16]}
+  - ConvTranspose: {versions: 1-11, types: [float, float16]}
+  - Cos: {versions: 7, types: [float, float16]}
+  - Cosh: {versions: 9, types: [float, float16]}
+  - CumSum:
+      - {versions: 11, types: [float, int32, uint32]}
+      - {versions: 14, types: [float, float16, int32, uint32]}
+  - DFT: {versions: 17-20, types: [float, float16]}
+  - DepthToSpace: {versions: 11-13, types: [float, float16]}
+  - DequantizeLinear:
+      - {versions: 10-19, types: [int32, uint8, int8]}
+      - {versions: 21-23, types: [int32, uint8, int8, int4, uint4]}
+  - Div: {versions: 7-14, types: [float, float16, int32, uint32]}
+  - Einsum: {versions: 12, types: [float, float16]}
+  - Elu: {versions: 6, types: [float, float16]}
+  - Equal:
+      - {versions: 7, types: [int32]}
+      - {versions: 11-19, types: [float, float16, int32, uint32]}
+  - Erf: {versions: 9-13, types: [float, float16]}
+  - Exp: {versions: 6-13, types: [float, float16]}
+  - Expand: {versions: 8-13, types: [float, float16, int32, uint32, bool, uint8]}
+  - Flatten:
+      - {versions: 1, types: [float, float16]}
+      - {versions: 9-21, types: [float, float16, int32, uint32, bool]}
+  - Floor: {versions: 6-13, types: [float, float16]}
+  - GRU: {versions: 7-14, types: [float]}
+  - Gather: {versions: 1-13, types: [float, float16, int32, uint32, bool, uint8]}
+  - GatherElements: {versions: 11-13, types: [float, float16]}
+  - GatherND: {versions: 11-13, types: [float, float16, int32, uint32]}
+  - Gelu: {versions: 20, types: [float, float16]}
+  - Gemm:
+      - {versions: 7, types: [float, float16]}
+      - {versions: 9-13, types: [float, float16, int32, uint32]}
+  - GlobalAveragePool: {versions: 1, types: [float, float16]}
+  - GlobalMaxPool: {versions: 1, types: [float, float16]}
+  - Greater:
+      - {versions: 7, types: [float, float16]}
+      - {versions: 9-13, types: [float, float16, int32, uint32]}
+  - GreaterOrEqual: {versions: 12-16, types: [float, float16, int32, uint32]}
+  - GridSample: {versions: 16, types: [float, float16]}
+  - HardSigmoid: {versions: 6, types: [float, float16]}
+  - HardSwish: {versions: 14, types: [float, float16]}
+  - Identity: {versions: 1-25, types: [float, float16, int32, uint32]}
+  - If: {versions: 1-21}
+  - InstanceNormalization: {versions: 6-22, types: [float, float16]}
+  - LSTM: {versions: 7-14, types: [float]}
+  - LayerNormalization: {versions: 1-17, types: [float, float16]}
+  - LeakyRelu: {versions: 6-16, types: [float, float16]}
+  - Less:
+      - {versions: 7, types: [float, float16]}
+      - {versions: 9-13, types: [float, float16, int32, uint32]}
+  - LessOrEqual: {versions: 12-16, types: [float, float16, int32, uint32]}
+  - Log: {versions: 6-13, types: [float, float16]}
+  - LpNormalization: {versions: 1-22, types: [float, float16]}
+  - MatMul: {versions: 1-13, types: [float, float16]}
+  - Max:
+      - {versions: 8, types: [float, float16]}
+      - {versions: 12-13, types: [float, float16, int32, uint32]}
+  - MaxPool: {versions: 1-12, types: [float, float16]}
+  - Min:
+      - {versions: 8, types: [float, float16]}
+      - {versions: 12-13, types: [float, float16, int32, uint32]}
+  - Mul: {versions: 7-14, types: [float, float16, int32, uint32]}
+  - Neg: {versions: 6-13, types: [float, float16]}
+  - Not: {versions: 1, types: [bool]}
+  - PRelu: {versions: 7-16, types: [float, float16]}
+  - Pad:
+      - {versions: 2, types: [float, float16]}
+      - {versions: 11-23, types: [float, float16, int32, uint32]}
+  - Pow:
+      - {versions: 7, types: [float, float16], operand_types: {input 1: [float, float16, int32]}}
+      - {versions: 12-15, types: [float, float16, int32], operand_types: {input 1: [float, float16, int32]}}
+  - RMSNormalization: {versions: 23, types: [float, float16]}
+  - Range: {versions: 11, types: [float, int32]}
+  - Reciprocal: {versions: 6-13, types: [float, float16]}
+  - ReduceL1: {versions: 1-18, types: [float, float16, int32, uint32]}
+  - ReduceL2: {versions: 1-18, types: [float, float16, int32, uint32]}
+  - ReduceLogSum: {versions: 1-18, types: [float, float16, int32, uint32]}
+  - ReduceLogSumExp: {versions: 1-18, types: [float, float16, int32, uint32]}
+  - ReduceMax: {versions: 1-20, types: [float, float16, int32, uint32]}
+  - ReduceMean: {versions: 1-18, types: [float, float16, int32, uint32]}
+  - ReduceMin: {versions: 1-20, types: [float, float16, int32, uint32]}
+  - ReduceProd: {versions: 1-18, types: [float, float16, int32, uint32]}
+  - ReduceSum: {versions: 1-13, types: [float, float16, int32, uint32]}
+  - ReduceSumSquare: {versions: 1-18, types: [float, float16, int32, uint32]}
+  - Relu: {versions: 6-14, types: [float, float16]}
+  - Reshape: {versions: 5-25, types: [float, float16, int32, uint32, bool, uint8]}
+  - Resize: {versions: 10-19, types: [float, float16, int32, uint32]}
+  - RotaryEmbedding: {versions: 23, types: [float, float16]}
+  - ScatterElements: {versions: 11-18, types: [float, float16, int32, uint32]}
+  - ScatterND: {versions: 11-18, types: [float, float16, int32, uint32]}
+  - Shape: {versions: 1-24, types: [float, float16, int32, uint32]}
+  - Sigmoid: {versions: 6-13, types: [float, float16]}
+  - SimplifiedLayerNormalization: {versions: 1, types: [float, float16]}
+  - Sin: {versions: 7, types: [float, float16]}
+  - Sinh: {versions: 9, types: [float, float16]}
+  - Slice: {versions: 1-13, types: [float, float16]}
+  - Softmax: {versions: 1-13, types: [float, float16]}
+  - Softplus: {versions: 1-22, types: [float, float16]}
+  - Split: {versions: 2-18, types: [float, float16, int32, uint32]}
+  - Sqrt: {versions: 6-13, types: [float, float16]}
+  - Squeeze: {versions: 1-24, types: [float, float16, int32, uint32]}
+  - Sub: {versions: 7-14, types: [float, float16, int32, uint32]}
+  - Tan: {versions: 7, types: [float, float16]}
+  - Tanh: {versions: 6-13, types: [float, float16]}
+  - ThresholdedRelu: {versions: 10, types: [float, float16]}
+  - Tile: {versions: 6-13, types: [float, float16, int32, uint32]}
+  - TopK: {versions: 1-24, types: [float, float16]}
+  - Transpose: {versions: 1-24, types: [float, float16, int32, uint32]}
+  - Trilu: {versions: 14, types: [float, float16, int32, uint32]}
+  - Unsqueeze: {versions: 1-25, types: [float, float16, int32, uint32, bool]}
+  - Where: {versions: 9-16, types: [float, float16, int32, uint32, bool]}
+  - com.microsoft.Attention: {versions: 1, types: [float, float16]}
+  - com.microsoft.BiasAdd: {versions: 1, types: [float, float16]}
+  - com.microsoft.BiasGelu: {versions: 1, types: [float, float16]}
+  - com.microsoft.BiasSplitGelu: {versions: 1, types: [float, float16]}
+  - com.microsoft.CausalConvWithState: {versions: 1, types: [float, float16]}
+  - com.microsoft.EngramGate: {versions: 1, types: [float, float16]}
+  - com.microsoft.FastGelu: {versions: 1, types: [float, float16]}
+  - com.microsoft.FusedConv: {versions: 1, types: [float, float16]}
+  - com.microsoft.GatedAdd: {versions: 1, types: [float, float16]}
+  - com.microsoft.GatedRMSNorm: {versions: 1, types: [float, float16]}
+  - com.microsoft.GatherBlockQuantized: {versions: 1, types: [uint8, int4, uint4]}
+  - com.microsoft.Gelu: {versions: 1, types: [float, float16]}
+  - com.microsoft.GroupQueryAttention: {versions: 1, types: [float, float16]}
+  - com.microsoft.LinearAttention: {versions: 1, types: [float, float16]}
+  - com.microsoft.LinearAttentionGate: {versions: 1, types: [float, float16]}
+  - com.microsoft.MatMulNBits: {versions: 1, types: [float, float16]}
+  - com.microsoft.MultiHeadAttention: {versions: 1, types: [float, float16]}
+  - com.microsoft.PagedAttention: {versions: 1, types: [float16]}
+  - com.microsoft.QMoE: {versions: 1, types: [float, float16]}
+  - com.microsoft.QuickGelu: {versions: 1, types: [float, float16]}
+  - com.microsoft.RotaryEmbedding: {versions: 1, types: [float, float16]}
+  - com.microsoft.SkipLayerNormalization: {versions: 1, types: [float, float16]}
+  - com.microsoft.SkipSimplifiedLayerNormalization: {versions: 1, types: [float, float16]}
