@@ -34,11 +34,11 @@ def test_on_the_zoo_ticks_backends_and_exports_match(open_report, cli):
 
     panel.start_from("nuphar")
     result = checked(cli, "nuphar", *zoo)
-    assert panel.covered == result["covered"] == 799
+    assert panel.covered == result["covered"] == 982
     assert panel.gains == {it["label"]: it["alone"] for it in result["backends"][0]["ranking"] if it["alone"]}
-    panel.page.check("#units input[value=ConstantOfShape]")
-    assert panel.covered == covered_with(cli, ["ConstantOfShape"], *zoo, "--backend", "nuphar") > 799
-    assert number_in(panel.text("gained")) == number_in(panel.text("last-gained")) == panel.covered - 799
+    panel.page.check("#units input[value=BatchNormalization]")
+    assert panel.covered == covered_with(cli, ["BatchNormalization"], *zoo, "--backend", "nuphar") > 982
+    assert number_in(panel.text("gained")) == number_in(panel.text("last-gained")) == panel.covered - 982
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ name: ort-mobile
 title: the former ONNX Runtime Mobile package
 source: 'https://github.com/chxfly/onnxruntime-v1.31.1/blob/d762aa2a4cdd1e2c08de9c0766879776c250e7a9/tools/ci_build/github/android/mobile_package.required_operators.config'
 date: '2022-12-23'
+front_end: onnxruntime  # applied when a model is converted to the .ort format
 ops:
   - Abs: {versions: '6, 13', types: [float, int8, uint8]}
   - Add: {versions: '7, 13-14', types: [float, int32, int64, int8, uint8]}
