@@ -155,7 +155,7 @@ def serve() -> None:
     faulthandler.dump_traceback_later(START_SECONDS, exit=True)
     runtime = OnnxRuntime(ONNX_RUNTIME)
     faulthandler.cancel_dump_traceback_later()
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         use = pickle.load(sys.stdin.buffer)
         faulthandler.dump_traceback_later(TRIAL_SECONDS, exit=True)
         try:

@@ -28,7 +28,7 @@ ops:
   - MaxPool: {ranks: 4}
   - Mul
   - PRelu: {constant_inputs: [input 1], broadcasting: vector}
-  - Pad: {versions: 11+, types: [float], attributes: {mode: []}, values: {pads: 0+}, constant_inputs: [input 2, input 3], ranks: 2-5, restriction: it pads only the last two axes and needs constant_value given}
+  - Pad: {versions: 11+, types: [float], attributes: {mode: []}, values: {pads: 0+}, constant_inputs: [input 2, input 3], ranks: 2-5, restricted: true}  # it pads only the last two axes and needs constant_value given
   - Pow: {operand_types: {input 0: [float], input 1: [float]}}
   - Reciprocal
   - ReduceSum

@@ -48,7 +48,7 @@ ops:
   - PRelu
   - Pad:
       - {versions: 11+, types: [float, float16], attributes: {mode: []}, values: {pads: 0+}, constant_inputs: [input 2, input 3]}
-      - {versions: 11+, types: [float, float16], attributes: {mode: [reflect]}, values: {pads: 0+}, constant_inputs: [input 2, input 3], restriction: it reflects only along the last two axes and by less than their size}
+      - {versions: 11+, types: [float, float16], attributes: {mode: [reflect]}, values: {pads: 0+}, constant_inputs: [input 2, input 3], restricted: true}  # it reflects only along the last two axes and by less than their size
   - Pow: {operand_types: {input 0: [float], input 1: [float]}}
   - Reciprocal
   - ReduceMax
@@ -56,7 +56,7 @@ ops:
   - ReduceSum
   - Relu
   - Reshape
-  - Resize: {restriction: only some combinations of mode and scale}
+  - Resize: {restricted: true}  # only some combinations of mode and scale
   - Round
   - Shape
   - Sigmoid

@@ -56,7 +56,7 @@ ops:
   - Sin
   - Slice
   - Softmax: {types: [float, uint8]}
-  - Split: {constant_inputs: [input 1], restriction: the parts have one size}
+  - Split: {constant_inputs: [input 1], restricted: true}  # the parts have one size
   - Sqrt
   - Squeeze: {constant_inputs: [input 1]}
   - Sub

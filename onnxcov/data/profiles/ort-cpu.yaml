@@ -1,7 +1,7 @@
 format: 1
 name: ort-cpu
 title: 'ONNX Runtime 1.32, CPU'
-source: 'the kernel registry of pypi:onnxruntime==1.32.0 for Linux, and trials on it'
+source: the kernel registry of github.com/microsoft/onnxruntime at pypi:onnxruntime==1.32.0 for Linux, and trials on it
 date: read 2026-12-29
 opsets: {ai.onnx: 1-28, ai.onnx.ml: 1-5}
 ops:

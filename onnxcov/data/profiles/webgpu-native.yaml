@@ -1,7 +1,7 @@
 format: 1
 name: webgpu-native
 title: 'ONNX Runtime 1.32, native WebGPU plugin 0.4'
-source: 'the nodes that pypi:onnxruntime-ep-webgpu==0.4.0 takes with its default options, tried by version and type'
+source: the nodes that github.com/microsoft/onnxruntime at pypi:onnxruntime-ep-webgpu==0.4.0 takes with its default options, tried by version and type
 date: 'measured 2026-12-29'
 opsets: {ai.onnx: 1-28, ai.onnx.ml: 1-5}
 falls_back: true

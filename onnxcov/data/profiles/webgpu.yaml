@@ -81,7 +81,7 @@ ops:
   - Reshape: {versions: 5-21}
   - Resize:
       - {versions: 10-19, attributes: {coordinate_transformation_mode: {not: [align_corners]}}}
-      - {versions: 10-19, restriction: align_corners only when it scales up}
+      - {versions: 10-19, restricted: true}  # align_corners only when it scales up
   - ScatterND: {versions: 11-18}
   - Shape: {versions: 1-21}
   - Sigmoid: {versions: 6-13}

@@ -38,7 +38,7 @@ ops:
   - Floor: {opsets: 7+}
   - GRU:
       - {opsets: 7+, attributes: {layout: [], clip: [], activations: []}, absent: [sequence_lens]}
-      - {opsets: 7+, attributes: {layout: [], clip: [], activations: [Relu, Tanh, Sigmoid]}, constant_inputs: [sequence_lens], restriction: every sequence has the full length and both directions have the same activations}
+      - {opsets: 7+, attributes: {layout: [], clip: [], activations: [Relu, Tanh, Sigmoid]}, constant_inputs: [sequence_lens], restricted: true}  # every sequence has the full length and both directions have the same activations
   - Gather: {opsets: 7+}
   - GatherElements: {opsets: 11+}
   - GatherND: {opsets: 11+, attributes: {batch_dims: []}}
@@ -59,7 +59,7 @@ ops:
   - LRN: {opsets: 7+}
   - LSTM:
       - {opsets: 7+, attributes: {layout: [], clip: [], input_forget: [], activations: []}, absent: [sequence_lens]}
-      - {opsets: 7+, attributes: {layout: [], clip: [], input_forget: [], activations: [Relu, Tanh, Sigmoid]}, constant_inputs: [sequence_lens], restriction: every sequence has the full length and both directions have the same activations}
+      - {opsets: 7+, attributes: {layout: [], clip: [], input_forget: [], activations: [Relu, Tanh, Sigmoid]}, constant_inputs: [sequence_lens], restricted: true}  # every sequence has the full length and both directions have the same activations
   - LayerNormalization: {opsets: 7+}
   - LeakyRelu: {opsets: 7+}
   - Less: {opsets: 7+}
@@ -121,9 +121,9 @@ ops:
   - Unsqueeze: {opsets: 7+}
   - Where: {opsets: 7+}
   - Xor: {opsets: 7+}
-  - com.microsoft.GatherBlockQuantized: {opsets: 1+, restriction: 4-bit data packed in uint8 must be constant and quantised along its last axis}
+  - com.microsoft.GatherBlockQuantized: {opsets: 1+, restricted: true}  # 4-bit data packed in uint8 must be constant and quantised along its last axis
   - com.microsoft.GroupNorm: {opsets: 1+}
-  - com.microsoft.GroupQueryAttention: {opsets: 1+, constant_inputs: [input 6], restriction: the past and the present cache have one length}
+  - com.microsoft.GroupQueryAttention: {opsets: 1+, constant_inputs: [input 6], restricted: true}  # the past and the present cache have one length
   - com.microsoft.MatMulNBits: {opsets: 1+, attributes: {bits: [4, 8]}, constant_inputs: [input 1, input 3], absent: [input 4]}
   - com.microsoft.MultiHeadAttention: {opsets: 1+, absent: [input 3, input 4, input 8, input 9, output 3]}
   - com.microsoft.RotaryEmbedding: {opsets: 1+}
