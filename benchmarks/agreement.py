@@ -61,11 +61,14 @@ def left_to_the_cpu(target: str, path: Path) -> Fallback:
     return set(runtime.placement.fallback if runtime.placement else ())
 
 
-def on_sizes_alone(path: Path) -> Fallback:
+def on_data(path: Path, left: Fallback) -> Fallback:
+    """Without the nodes that compute from sizes alone."""
     model = load_structure(path)
     prepare(model)
     nodes = [((site.node.name, op), fold.fold) for site, op, _, _, fold in walk_with_folds(model)]
-    return {node for node, _ in nodes} - {node for node, fold in nodes if fold == "never"}
+    # The runtime adds a Gather of its own to permute a shape, where it moves a Transpose past Shape.
+    on_sizes = {node for node, _ in nodes} | {node for node in left if node[1] == "Gather"}
+    return left - (on_sizes - {node for node, fold in nodes if fold == "never"})
 
 
 def observed(census: Census, target: str) -> dict[Path, Fallback | Lost]:
@@ -114,11 +117,11 @@ def main() -> None:
     on_webgpu = observed(census, WEBGPU) if is_installed(PLUGIN) else {}
     if left := {path: nodes for path, nodes in on_webgpu.items() if not isinstance(nodes, Lost)}:
         rows.append(compare(census, "webgpu-native", {path: listed(nodes) for path, nodes in left.items()}))
-        on_data = {path: listed(nodes - on_sizes_alone(path)) for path, nodes in left.items()}
-        rows.append(compare(census, "webgpu-native", on_data, Rewriting("static")))
+        rest = {path: listed(on_data(path, nodes)) for path, nodes in left.items()}
+        rows.append(compare(census, "webgpu-native", rest, Rewriting("static")))
         for folder in folders:
             own = [path for path in left if path.is_relative_to(folder)]
-            whole, but_sizes = (sum(not nodes[path] for path in own) for nodes in (left, on_data))
+            whole, but_sizes = (sum(not nodes[path] for path in own) for nodes in (left, rest))
             print(f"{folder.name}: of {len(own)}, {whole} are offloaded whole; {but_sizes} but for sizes")
     else:
         print("skipped webgpu-native: it needs onnxruntime-ep-webgpu, and a GPU or Debian's chromium-common")

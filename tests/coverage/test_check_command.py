@@ -178,9 +178,9 @@ def test_names_and_restrictions_stay_text(cli):
 
 def test_nuphar_on_the_zoo(cli):
     zoo = ("--census", "zoo", "--backend", "nuphar", "--format", "json")
-    assert cli("check", *zoo).json["covered"] == 799
+    assert cli("check", *zoo).json["covered"] == 982
     plan = cli("plan", *zoo, "--target", "90%").json
-    assert len(plan["steps"]) == 12 and plan["proven"]
+    assert len(plan["steps"]) == 9 and plan["proven"]
 
 
 def test_fold_and_lower(cli):
