@@ -9,8 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from onnxcov.census import store
-from onnxcov.census.loading import ZOO_PATH, load_census
+from onnxcov.census.loading import load_census
 from onnxcov.census.records import Census
+from onnxcov.census.shipped import ZOO_PATH
 
 CAVEAT = (
     "Operator counts published by github.com/onnx/models (Apache-2.0, made with TurnkeyML, commit b1eeaa1): "

@@ -1,8 +1,7 @@
-"""Opening a census by the name that `--census` takes: a file that `scan` wrote, or a CSV of counts."""
+"""Opening a census by the name that `--census` takes: a shipped one, what `scan` wrote, or a CSV."""
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -12,12 +11,12 @@ from onnxcov.base.sheets import CENSUS_COLUMNS, SHEET_SUFFIXES, Row, read_sheet
 from onnxcov.census import store
 from onnxcov.census.freshness import without_outdated_results
 from onnxcov.census.records import Census, Model, Occurrence, Use
+from onnxcov.census.shipped import SHIPPED, shipped_census
+from onnxcov.census.shipped import ZOO as ZOO
 from onnxcov.operators.names import split_operator
 from onnxcov.operators.resolver import resolve
 
 DEFAULT_CENSUS = "onnxcov.db"
-ZOO = "zoo"
-ZOO_PATH = Path(__file__).parent.parent / "data" / "zoo.db"
 
 MAX_SHEET_BYTES = 512 << 20
 _OPTIONAL = {
@@ -33,12 +32,12 @@ _OPERATOR = re.compile(
 
 
 def load_census(source: str | Path = DEFAULT_CENSUS, *, versions: bool = True) -> Census:
-    """The census in a file that `scan` wrote, in a CSV of counts, or (for `"zoo"`) the Model Zoo's.
+    """The census in a file that `scan` wrote, in a CSV of counts, or one of `SHIPPED` by its name.
 
     A CSV's schema versions are looked up in onnx, which is slow to import, unless `versions` is false.
     """
-    if source == ZOO:
-        return replace(store.read(ZOO_PATH), path=None)
+    if source in SHIPPED:
+        return shipped_census(str(source))
     path = Path(source)
     if not path.is_file():
         cause = "a folder, not a census" if path.is_dir() else "no such census"

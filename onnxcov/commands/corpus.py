@@ -1,16 +1,19 @@
 """`--census`, `--select` and `--skip`: which models a verb works on."""
 
+import os
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Self
 
-from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.errors import OnnxcovError, UsageError
 from onnxcov.base.parsing import matches
 from onnxcov.base.wording import counted
-from onnxcov.census.loading import DEFAULT_CENSUS, ZOO, load_census
+from onnxcov.census.joining import join
+from onnxcov.census.loading import DEFAULT_CENSUS, load_census
 from onnxcov.census.records import Census, Named
+from onnxcov.census.shipped import SHIPPED, ZOO
 from onnxcov.commands.options import named
 from onnxcov.commands.request import Console, Option, Request
 
@@ -25,29 +28,42 @@ class Selection(Request):
 
 class Corpus(Selection):
     census: Annotated[
-        str | Census | None,
+        tuple[str | Census, ...] | str | None,
         Option(
-            f"What scan wrote, a CSV of counts, or {ZOO}.",
+            f"What scan wrote, a CSV of counts, or one that ships: {', '.join(SHIPPED)}. Several are joined.",
             "PATH",
             named,
             shown_default=DEFAULT_CENSUS,
-            once=True,
         ),
-    ] = None
+    ] = ()
+
+    @classmethod
+    def from_python(cls, **options: Any) -> Self:
+        if isinstance(census := options.get("census"), Census):
+            options["census"] = [census]
+        return super().from_python(**options)
+
+    @property
+    def _given(self) -> tuple[str | Census, ...]:
+        return (self.census,) if isinstance(self.census, str) else self.census or ()
+
+    @property
+    def census_names(self) -> list[str]:
+        return [source for source in self._given if isinstance(source, str)]
 
     @property
     def names_models(self) -> bool:
         return bool(self.census or self.select or self.skip)
 
     def files_read(self) -> Iterator[Path]:
-        yield Path(self.census if isinstance(self.census, str) else DEFAULT_CENSUS)
+        yield from map(Path, self.census_names or [DEFAULT_CENSUS])
         yield from super().files_read()
 
     def command(self, verb: str) -> str:
         """A command line for a hint, on the same models, or on the zoo's where there are none."""
-        census = self.census or ("" if Path(DEFAULT_CENSUS).exists() else ZOO)
+        has_models = self.census or Path(DEFAULT_CENSUS).exists()
         given = {
-            "--census": [census] if census and isinstance(census, str) else [],
+            "--census": self.census_names if has_models else [ZOO],
             "--select": self.select,
             "--skip": self.skip,
         }
@@ -56,20 +72,37 @@ class Corpus(Selection):
 
     def load(self, console: Console, *, zoo_fallback: bool = False, versions: bool = True) -> Census:
         """The chosen models, at least one. Without `versions`, reading a CSV does not import onnx."""
-        source = self.census or DEFAULT_CENSUS
+        sources = self._given or (DEFAULT_CENSUS,)
         if not self.census and not Path(DEFAULT_CENSUS).exists():
             if not zoo_fallback:
-                raise OnnxcovError(f"no {source} here; run `onnxcov scan DIR` first, or pass --census")
+                raise OnnxcovError(
+                    f"no {DEFAULT_CENSUS} here; run `onnxcov scan DIR` first, or pass --census"
+                )
             console.note(
-                f"No {source} here, so this is the ONNX Model Zoo. For your own models: onnxcov scan DIR"
+                f"No {DEFAULT_CENSUS} here, so this is the ONNX Model Zoo. "
+                "For your own models: onnxcov scan DIR"
             )
-            source = ZOO
-        whole = source if isinstance(source, Census) else load_census(source, versions=versions)
+            sources = (ZOO,)
+        self._refuse_repeats()
+        whole = join(
+            [
+                ("census", each)
+                if isinstance(each, Census)
+                else (Path(each).stem, load_census(each, versions=versions))
+                for each in sources
+            ]
+        )
         census = self._narrowed(whole, console)
         if census.failed:
             left_out, listing = counted(len(census.failed), "file"), self.command("hist --failed")
             console.note(f"Left out: {left_out} that the scan could not read ({listing} lists them).")
         return census
+
+    def _refuse_repeats(self) -> None:
+        places = [name if name in SHIPPED else os.path.realpath(name) for name in self.census_names]
+        for number, name in enumerate(self.census_names):
+            if places[number] in places[:number]:
+                raise UsageError(f"--census {name} is given twice, so its models would count double")
 
     def _narrowed(self, census: Census, console: Console) -> Census:
         if not census.models:

@@ -15,13 +15,15 @@ from onnxcov.commands.corpus import Corpus
 from onnxcov.commands.options import BACKEND, Fold, Lower, Strict, file, operator_names
 from onnxcov.commands.request import Console, Option
 from onnxcov.coverage.needs import By
-from onnxcov.planning.amounts import read_costs, read_weights
+from onnxcov.planning.amounts import read_costs, read_weights, weights_by_downloads
 from onnxcov.planning.plans import WorkPlan, make_plan
 from onnxcov.planning.settings import PlanSettings, WeightBy
 from onnxcov.planning.solver.records import DEFAULT_TIME_LIMIT, Strategy
 from onnxcov.planning.typed_units import UnitReader
 from onnxcov.profiles.profile import Profile
 from onnxcov.rewriting.records import Rewriting
+
+DOWNLOADS = "downloads"
 
 
 def _amount(text: str) -> Fraction:
@@ -77,7 +79,13 @@ class PlanOptions(Corpus):
         str | None, Option("Effort per operator: op,cost rows, or estimates.", "FILE|families", reads=True)
     ] = None
     weights: Annotated[
-        Path | None, Option("Worth per model: model,weight rows, by name or glob.", "FILE", file, reads=True)
+        Path | str | None,
+        Option(
+            "Worth per model: model,weight rows, by name or glob; or the hub's downloads.",
+            f"FILE|{DOWNLOADS}",
+            lambda text: text if text == DOWNLOADS else file(text),
+            reads=True,
+        ),
     ] = None
     weight_by: Annotated[WeightBy | None, Option("Count each of these equally.")] = None
     by: Annotated[By | None, Option("The unit of work.", shown_default="op")] = None
@@ -122,7 +130,7 @@ class PlanOptions(Corpus):
             never=never,
             require=self.require,
             costs=costs,
-            weights=read_weights(self.weights, census, console.warn) if self.weights else {},
+            weights=self._weights(census, console),
             weight_by=self.weight_by,
             rewriting=self.rewriting,
         )
@@ -130,6 +138,14 @@ class PlanOptions(Corpus):
         if self.rewriting and (sentence := unknown_folds_note(census, self.lower)):
             console.note(sentence)
         return make_plan(census, settings, compare=compare, frontier=frontier)
+
+    def _weights(self, census: Census, console: Console) -> dict[str, Fraction]:
+        if self.weights != DOWNLOADS:
+            return read_weights(Path(self.weights), census, console.warn) if self.weights else {}
+        weights = weights_by_downloads(census)
+        if len(weights) < len(census.models) and self.weight_by != "corpus":
+            console.warn("--weights downloads: other models weigh as one download; add --weight-by corpus")
+        return weights
 
     def _costs(self, reader: UnitReader) -> dict[str, Fraction] | Literal["families"] | None:
         if self.costs is None:

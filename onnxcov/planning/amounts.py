@@ -11,7 +11,9 @@ from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.parsing import matches
 from onnxcov.base.sheets import Columns, Row, read_pairs
 from onnxcov.base.wording import some_of
+from onnxcov.census.joining import Joined, origin_of
 from onnxcov.census.records import Census, Model
+from onnxcov.census.shipped import hub_downloads
 from onnxcov.operators.families import OTHER, family_of
 from onnxcov.planning.settings import PlanSettings, WeightBy
 from onnxcov.planning.solver.records import Number, Problem, exact
@@ -126,6 +128,15 @@ def read_weights(path: Path, census: Census, note: Warn) -> dict[str, Fraction]:
     return {name: rows[row] for name, row in taken.items()}
 
 
+def weights_by_downloads(census: Census) -> dict[str, Fraction]:
+    """For the models of `hub`. Other models keep their weights."""
+    known = hub_downloads()
+    names = ((model.name, origin_of(census, model.name).name) for model in census.models)
+    if not (weights := {name: known[own] for name, own in names if own in known}):
+        raise OnnxcovError("--weights downloads: only the models of --census hub have them")
+    return weights
+
+
 def _plain_patterns(name: str) -> Iterator[str]:
     """The patterns without wildcards that match a name, so that a long file is looked up, not searched."""
     *folders, file_name = name.split("/")
@@ -142,6 +153,8 @@ def weigh(census: Census, settings: PlanSettings) -> Sequence[Number]:
         raise OnnxcovError("every model has weight 0; give some a weight above 0 with --weights")
     if not (by := settings.weight_by):
         return weights
+    if by == "corpus":
+        return _equal_corpora(census, weights)
     if not any(getattr(model, by) for model in census.models):
         raise OnnxcovError(
             f"--weight-by {by}: no model has a {by}; it comes from the folder that a model is scanned in, "
@@ -150,6 +163,17 @@ def weigh(census: Census, settings: PlanSettings) -> Sequence[Number]:
     kin = [_peer_group(model, by) for model in census.models]
     sizes = Counter(kin)
     return [exact(weight) / sizes[key] for weight, key in zip(weights, kin, strict=True)]
+
+
+def _equal_corpora(census: Census, weights: Sequence[Number]) -> list[Fraction]:
+    """Each corpus weighs 1, which its models share in proportion to their weights."""
+    if not isinstance(census, Joined):
+        raise OnnxcovError("--weight-by corpus: there is only one; give --census once for each")
+    corpora = [census.origins[model.name].corpus for model in census.models]
+    totals = dict.fromkeys(corpora, Fraction(0))
+    for corpus, weight in zip(corpora, weights, strict=True):
+        totals[corpus] += exact(weight)
+    return [exact(weight) / (totals[corpus] or 1) for corpus, weight in zip(corpora, weights, strict=True)]
 
 
 def _peer_group(model: Model, by: WeightBy) -> tuple[str, str]:

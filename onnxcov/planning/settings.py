@@ -8,7 +8,7 @@ from typing import Literal
 from onnxcov.coverage.needs import Start
 from onnxcov.planning.solver.records import DEFAULT_TIME_LIMIT, Budget, Goal, Number, Strategy, Target
 
-WeightBy = Literal["family", "group"]
+WeightBy = Literal["family", "group", "corpus"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,1 @@
+"""Exporting the `modern` corpus. See docs/corpora.md."""
