@@ -34,7 +34,7 @@ def test_import_says_what_it_inferred_and_gives_what_the_table_gives(cli):
     ):
         assert inferred in result.err
     assert Path("ours.yaml").read_text().startswith("format: 1\nname: ours\n")
-    expected = {"Conv": "partial", "Erf": "no", "Relu": "full"}
+    expected = {"Conv": "full", "Erf": "no", "Relu": "full"}
     assert statuses(cli, "ours.yaml") == statuses(cli, "ops.md#NPU") == expected
 
 

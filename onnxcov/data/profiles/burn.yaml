@@ -1,8 +1,11 @@
+# From its table, which has a row for each rank of a convolution or pool. The importer removes Identity.
 format: 1
 name: burn
 title: Burn's ONNX import
 source: 'https://github.com/tracel-ai/burn-onnx/blob/7db1e206c9f3c8842dd5430010c172fa53457164/SUPPORTED-ONNX-OPS.md'
 date: '2026-02-21'
+front_end:
+  drops: [Identity]
 ops:
   - Abs
   - Acos
@@ -17,7 +20,7 @@ ops:
   - Atan
   - Atanh
   - Attention
-  - AveragePool
+  - AveragePool: {ranks: 3-4}
   - BatchNormalization
   - Bernoulli
   - BitShift
@@ -38,9 +41,9 @@ ops:
   - ConcatFromSequence: no
   - Constant
   - ConstantOfShape
-  - Conv
+  - Conv: {ranks: 3-5}
   - ConvInteger: no
-  - ConvTranspose
+  - ConvTranspose: {ranks: 3-5}
   - Cos
   - Cosh
   - CumSum
@@ -99,7 +102,7 @@ ops:
   - MatMul
   - MatMulInteger
   - Max
-  - MaxPool
+  - MaxPool: {ranks: 3-4}
   - MaxRoiPool: no
   - MaxUnpool: no
   - Mean

@@ -1,3 +1,4 @@
+# From its table. It runs each node as it stands. The source of MaxPool writes no Indices and steps over dilations.
 format: 1
 name: libonnx
 title: libonnx
@@ -94,7 +95,7 @@ ops:
   - MatMul: {versions: '1, 9, 13'}
   - MatMulInteger: no
   - Max: {versions: '1, 6, 8, 12-13'}
-  - MaxPool: {versions: '1, 8, 10-12'}
+  - MaxPool: {versions: '1, 8, 10-12', attributes: {dilations: [1]}, absent: [Indices]}
   - MaxRoiPool: no
   - MaxUnpool: no
   - Mean: {versions: '1, 6, 8, 13'}

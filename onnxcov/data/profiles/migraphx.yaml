@@ -1,23 +1,34 @@
+# From its table. By default it compiles for fixed sizes, and then computes what is constant; an operator that it cannot
+# parse never gets that far.
 format: 1
 name: migraphx
 title: AMD MIGraphX
 source: 'https://github.com/ROCm/AMDMIGraphX/blob/f729a52fafa209a094eb8c6df3433e94423577fe/docs/dev/onnx_operators.rst'
 date: '2026-05-29'
 opsets: 1-19
+front_end:
+  folds: static
+  never_folds: [Bernoulli, BitShift, BitwiseAnd, BitwiseNot, BitwiseOr, BitwiseXor, BlackmanWindow, CenterCropPad,
+    Col2Im, Compress, ConcatFromSequence, DFT, DeformConv, Det, HammingWindow, HannWindow, MaxRoiPool,
+    MaxUnpool, MelWeightMatrix, Mish, NegativeLogLikelihoodLoss, Optional, OptionalGetElement,
+    OptionalHasElement, STFT, SequenceAt, SequenceConstruct, SequenceEmpty, SequenceErase,
+    SequenceInsert, SequenceLength, SequenceMap, SoftmaxCrossEntropyLoss, SplitToSequence,
+    StringNormalizer, TfIdfVectorizer]
+  drops: [Identity, Dropout]
 ops:
-  - Abs: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - Acos: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Acosh: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Add: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Abs: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Acos: {types: [double, float, float16, float8e4m3fnuz]}
+  - Acosh: {types: [double, float, float16, float8e4m3fnuz]}
+  - Add: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
   - And: {types: [bool]}
-  - ArgMax: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - ArgMin: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - Asin: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Asinh: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Atan: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Atanh: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - AveragePool: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - BatchNormalization: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - ArgMax: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - ArgMin: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Asin: {types: [double, float, float16, float8e4m3fnuz]}
+  - Asinh: {types: [double, float, float16, float8e4m3fnuz]}
+  - Atan: {types: [double, float, float16, float8e4m3fnuz]}
+  - Atanh: {types: [double, float, float16, float8e4m3fnuz]}
+  - AveragePool: {types: [double, float, float16, float8e4m3fnuz]}
+  - BatchNormalization: {types: [double, float, float16, float8e4m3fnuz]}
   - Bernoulli: no
   - BitShift: no
   - BitwiseAnd: no
@@ -25,134 +36,140 @@ ops:
   - BitwiseOr: no
   - BitwiseXor: no
   - BlackmanWindow: no
-  - Cast: {types: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
-  - CastLike: {types: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
-  - Ceil: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Cast: {types: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], attributes: {saturate: []}}
+  - CastLike: {types: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], attributes: {saturate: []}}
+  - Ceil: {types: [double, float, float16, float8e4m3fnuz]}
   - Celu: {types: [float]}
   - CenterCropPad: no
-  - Clip: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Clip: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
   - Col2Im: no
   - Compress: no
-  - Concat: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Concat: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
   - ConcatFromSequence: no
-  - Constant: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - ConstantOfShape: {types: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
-  - Conv: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Constant: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - ConstantOfShape: {types: [bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8], static_shapes: true}
+  - Conv: {types: [double, float, float16, float8e4m3fnuz]}
   - ConvInteger: {types: [int8]}
-  - ConvTranspose: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0], restricted: true}
-  - Cos: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Cosh: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - CumSum: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int32, int64, uint32, uint64], restricted: true}
+  - ConvTranspose:
+      - {types: [double, float, float16, float8e4m3fnuz], attributes: {auto_pad: [], output_padding: [0]}}
+      - {types: [double, float, float16, float8e4m3fnuz], attributes: {auto_pad: []}, restriction: output_padding is not computed as the standard says}
+  - Cos: {types: [double, float, float16, float8e4m3fnuz]}
+  - Cosh: {types: [double, float, float16, float8e4m3fnuz]}
+  - CumSum: {types: [double, float, float16, float8e4m3fnuz, int32, int64, uint32, uint64], constant_inputs: [axis]}
   - DFT: no
   - DeformConv: no
-  - DepthToSpace: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - DequantizeLinear: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - DepthToSpace: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - DequantizeLinear: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
   - Det: no
-  - Div: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - Dropout: partial
-  - DynamicQuantizeLinear: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0], restricted: true}
-  - Einsum: partial
-  - Elu: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Equal: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - Erf: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - Exp: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Expand: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
-  - EyeLike: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - Flatten: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - Floor: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - GRU: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0], restricted: true}
-  - Gather: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - GatherElements: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - GatherND: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - Gelu: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Gemm: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int32, int64, uint32, uint64]}
-  - GlobalAveragePool: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - GlobalLpPool: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - GlobalMaxPool: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Greater: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - GreaterOrEqual: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - GridSample: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
-  - GroupNormalization: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0], restricted: true}
+  - Div: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Dropout: {values: {training_mode: [0]}}
+  - DynamicQuantizeLinear: {types: [double, float, float16, float8e4m3fnuz], static_shapes: true}
+  - Einsum: {restriction: 'one diagonal for each input at most, after any batch axes'}
+  - Elu: {types: [double, float, float16, float8e4m3fnuz]}
+  - Equal: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Erf: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Exp: {types: [double, float, float16, float8e4m3fnuz]}
+  - Expand: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], static_shapes: true}
+  - EyeLike: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Flatten: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Floor: {types: [double, float, float16, float8e4m3fnuz]}
+  - GRU: {types: [double, float, float16, float8e4m3fnuz], attributes: {activations: {not: [Affine, ThresholdedRelu, ScaledTanh, HardSigmoid, Softsign, Softplus]}}}
+  - Gather: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - GatherElements: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - GatherND: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Gelu: {types: [double, float, float16, float8e4m3fnuz]}
+  - Gemm: {types: [double, float, float16, float8e4m3fnuz, int32, int64, uint32, uint64]}
+  - GlobalAveragePool: {types: [double, float, float16, float8e4m3fnuz]}
+  - GlobalLpPool: {types: [double, float, float16, float8e4m3fnuz]}
+  - GlobalMaxPool: {types: [double, float, float16, float8e4m3fnuz]}
+  - Greater: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - GreaterOrEqual: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - GridSample: {types: [double, float, float16, int32, int64, uint32, uint64], ranks: 4}
+  - GroupNormalization: {types: [double, float, float16, float8e4m3fnuz], attributes: {stash_type: []}}
   - HammingWindow: no
   - HannWindow: no
-  - HardSigmoid: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - HardSwish: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Hardmax: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Identity: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
-  - If: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - HardSigmoid: {types: [double, float, float16, float8e4m3fnuz]}
+  - HardSwish: {types: [double, float, float16, float8e4m3fnuz]}
+  - Hardmax: {types: [double, float, float16, float8e4m3fnuz]}
+  - Identity: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], operand_types: {input: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}}
+  - If: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restriction: no sequences or optionals}
   - InstanceNormalization: {types: [double, float, float16]}
-  - IsInf: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - IsNaN: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - LRN: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - LSTM: {types: [float, float16], restricted: true}
-  - LayerNormalization: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0], restricted: true}
-  - LeakyRelu: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Less: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - LessOrEqual: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - Log: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - LogSoftmax: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Loop: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
-  - LpNormalization: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - LpPool: {types: [float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int8], restricted: true}
-  - MatMul: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int32, int64, uint32, uint64]}
-  - MatMulInteger: {types: [int8, uint8], restricted: true}
-  - Max: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - MaxPool: {types: [float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int8], restricted: true}
+  - IsInf: {types: [double, float, float16, float8e4m3fnuz]}
+  - IsNaN: {types: [double, float, float16, float8e4m3fnuz]}
+  - LRN: {types: [double, float, float16, float8e4m3fnuz]}
+  - LSTM: {types: [float, float16], attributes: {activations: {not: [Affine, ThresholdedRelu, ScaledTanh, HardSigmoid, Softsign, Softplus]}}}
+  - LayerNormalization: {types: [double, float, float16, float8e4m3fnuz], attributes: {stash_type: []}}
+  - LeakyRelu: {types: [double, float, float16, float8e4m3fnuz]}
+  - Less: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - LessOrEqual: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Log: {types: [double, float, float16, float8e4m3fnuz]}
+  - LogSoftmax: {types: [double, float, float16, float8e4m3fnuz]}
+  - Loop: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restriction: 'no sequences or optionals, and a bounded number of iterations'}
+  - LpNormalization: {types: [double, float, float16, float8e4m3fnuz]}
+  - LpPool: {types: [float, float16, float8e4m3fnuz, int8], restriction: not on the GPU}
+  - MatMul: {types: [double, float, float16, float8e4m3fnuz, int32, int64, uint32, uint64]}
+  - MatMulInteger: {types: [int8, uint8], static_shapes: true}
+  - Max: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - MaxPool:
+      - {types: [float, float16, float8e4m3fnuz, int8], attributes: {storage_order: [], dilations: [1]}, absent: [Indices]}
+      - {types: [float, float16, float8e4m3fnuz, int8], attributes: {storage_order: []}, absent: [Indices], restriction: some dilations do not run on the GPU}
   - MaxRoiPool: no
   - MaxUnpool: no
-  - Mean: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - MeanVarianceNormalization: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Mean: {types: [double, float, float16, float8e4m3fnuz]}
+  - MeanVarianceNormalization: {types: [double, float, float16, float8e4m3fnuz]}
   - MelWeightMatrix: no
-  - Min: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Min: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
   - Mish: no
-  - Mod: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int64, uint16, uint32, uint64, uint8], restricted: true}
-  - Mul: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int64, uint16, uint32, uint64, uint8]}
-  - Multinomial: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Neg: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int32, int64, int8]}
+  - Mod: {types: [double, float, float16, float8e4m3fnuz, int16, int64, uint16, uint32, uint64, uint8]}
+  - Mul: {types: [double, float, float16, float8e4m3fnuz, int16, int64, uint16, uint32, uint64, uint8]}
+  - Multinomial: {types: [double, float, float16, float8e4m3fnuz]}
+  - Neg: {types: [double, float, float16, float8e4m3fnuz, int32, int64, int8]}
   - NegativeLogLikelihoodLoss: no
-  - NonMaxSuppression: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0], restricted: true}
-  - NonZero: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0], restricted: true}
+  - NonMaxSuppression: {types: [double, float, float16, float8e4m3fnuz], restriction: the output is padded to a fixed size by default}
+  - NonZero: {types: [double, float, float16, float8e4m3fnuz], restriction: the output is padded to a fixed size by default}
   - Not: {types: [bool]}
-  - OneHot: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int64, uint16, uint32, uint64, uint8], restricted: true}
+  - OneHot: {types: [double, float, float16, float8e4m3fnuz, int16, int64, uint16, uint32, uint64, uint8], static_shapes: true}
   - Optional: no
   - OptionalGetElement: no
   - OptionalHasElement: no
   - Or: {types: [bool]}
-  - PRelu: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int32, int64, uint32, uint64]}
-  - Pad: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
-  - Pow: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - PRelu: {types: [double, float, float16, float8e4m3fnuz, int32, int64, uint32, uint64]}
+  - Pad: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], attributes: {mode: [constant, reflect]}, constant_inputs: [pads]}
+  - Pow: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
   - QLinearConv: {types: [int8, uint8]}
-  - QLinearMatMul: {types: [int8, uint8], restricted: true}
-  - QuantizeLinear: {types: [float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int32], restricted: true}
-  - RNN: {types: [float, float16], restricted: true}
+  - QLinearMatMul: {types: [int8, uint8], sizes: {a_scale: 1, b_scale: 1, y_scale: 1}}
+  - QuantizeLinear: {types: [float, float16, float8e4m3fnuz, int32], attributes: {saturate: []}}
+  - RNN: {types: [float, float16], attributes: {activations: {not: [Affine, ThresholdedRelu, ScaledTanh, HardSigmoid, Softsign, Softplus]}}}
   - RandomNormal: {types: [double, float, float16]}
   - RandomNormalLike: {types: [double, float, float16]}
   - RandomUniform: {types: [double, float, float16]}
   - RandomUniformLike: {types: [double, float, float16]}
-  - Range: {types: [double, float, float16, int16, int32, int64], restricted: true}
-  - Reciprocal: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - ReduceL1: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
-  - ReduceL2: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
-  - ReduceLogSum: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
-  - ReduceLogSumExp: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
-  - ReduceMax: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
-  - ReduceMean: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
-  - ReduceMin: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
-  - ReduceProd: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
-  - ReduceSum: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
-  - ReduceSumSquare: {types: [double, float, float16, int32, int64, uint32, uint64], restricted: true}
+  - Range: {types: [double, float, float16, int16, int32, int64], static_shapes: true}
+  - Reciprocal: {types: [double, float, float16, float8e4m3fnuz]}
+  - ReduceL1: {types: [double, float, float16, int32, int64, uint32, uint64], constant_inputs: [axes]}
+  - ReduceL2: {types: [double, float, float16, int32, int64, uint32, uint64], constant_inputs: [axes]}
+  - ReduceLogSum: {types: [double, float, float16, int32, int64, uint32, uint64], constant_inputs: [axes]}
+  - ReduceLogSumExp: {types: [double, float, float16, int32, int64, uint32, uint64], constant_inputs: [axes]}
+  - ReduceMax: {types: [double, float, float16, int32, int64, uint32, uint64], constant_inputs: [axes]}
+  - ReduceMean: {types: [double, float, float16, int32, int64, uint32, uint64], constant_inputs: [axes]}
+  - ReduceMin: {types: [double, float, float16, int32, int64, uint32, uint64], constant_inputs: [axes]}
+  - ReduceProd: {types: [double, float, float16, int32, int64, uint32, uint64], constant_inputs: [axes]}
+  - ReduceSum: {types: [double, float, float16, int32, int64, uint32, uint64], constant_inputs: [axes]}
+  - ReduceSumSquare: {types: [double, float, float16, int32, int64, uint32, uint64], constant_inputs: [axes]}
   - Relu: {types: [double, float, float16, int16, int32, int64, int8]}
-  - Reshape: {types: [bool, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int32, int64, int8], restricted: true}
-  - Resize: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
-  - ReverseSequence: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
-  - RoiAlign: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Round: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Reshape: {types: [bool, float, float16, float8e4m3fnuz, int32, int64, int8], attributes: {allowzero: []}, static_shapes: true}
+  - Resize:
+      - {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], attributes: {mode: [nearest], coordinate_transformation_mode: {not: [half_pixel_symmetric, tf_crop_and_resize]}, exclude_outside: [], antialias: [], extrapolation_value: [], keep_aspect_ratio_policy: []}}
+      - {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], attributes: {mode: [nearest, linear], coordinate_transformation_mode: {not: [half_pixel_symmetric, tf_crop_and_resize]}, exclude_outside: [], antialias: [], extrapolation_value: [], keep_aspect_ratio_policy: []}, static_shapes: true}
+  - ReverseSequence: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], constant_inputs: [sequence_lens]}
+  - RoiAlign: {types: [double, float, float16, float8e4m3fnuz]}
+  - Round: {types: [double, float, float16, float8e4m3fnuz]}
   - STFT: no
-  - Scan: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
-  - Scatter: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - ScatterElements: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - ScatterND: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - Selu: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Scan: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], versions: 9+, restriction: a bounded number of iterations}
+  - Scatter: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - ScatterElements: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - ScatterND: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Selu: {types: [double, float, float16, float8e4m3fnuz]}
   - SequenceAt: no
   - SequenceConstruct: no
   - SequenceEmpty: no
@@ -160,41 +177,45 @@ ops:
   - SequenceInsert: no
   - SequenceLength: no
   - SequenceMap: no
-  - Shape: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - Shrink: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - Sigmoid: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Sign: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - Sin: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Sinh: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Size: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - Slice: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
-  - Softmax: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Shape: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Shrink: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Sigmoid: {types: [double, float, float16, float8e4m3fnuz]}
+  - Sign: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Sin: {types: [double, float, float16, float8e4m3fnuz]}
+  - Sinh: {types: [double, float, float16, float8e4m3fnuz]}
+  - Size: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Slice:
+      - {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], constant_inputs: [starts, ends, axes, steps]}
+      - {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], static_shapes: true}
+  - Softmax: {types: [double, float, float16, float8e4m3fnuz]}
   - SoftmaxCrossEntropyLoss: no
-  - Softplus: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Softsign: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - SpaceToDepth: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - Split: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - Softplus: {types: [double, float, float16, float8e4m3fnuz]}
+  - Softsign: {types: [double, float, float16, float8e4m3fnuz]}
+  - SpaceToDepth: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Split: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], static_shapes: true}
   - SplitToSequence: no
-  - Sqrt: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Squeeze: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - Sqrt: {types: [double, float, float16, float8e4m3fnuz]}
+  - Squeeze: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], constant_inputs: [axes]}
   - StringNormalizer: no
-  - Sub: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - Sum: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Tan: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Tanh: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - Sub: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Sum: {types: [double, float, float16, float8e4m3fnuz]}
+  - Tan: {types: [double, float, float16, float8e4m3fnuz]}
+  - Tanh: {types: [double, float, float16, float8e4m3fnuz]}
   - TfIdfVectorizer: no
-  - ThresholdedRelu: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - Tile: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
-  - TopK: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
-  - Transpose: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - Trilu: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
-  - Unique: partial
-  - Unsqueeze: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
-  - Upsample: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
-  - Where: {types: [bool, double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restricted: true}
+  - ThresholdedRelu: {types: [double, float, float16, float8e4m3fnuz]}
+  - Tile: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], static_shapes: true}
+  - TopK: {types: [double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], constant_inputs: [K]}
+  - Transpose: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Trilu: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], constant_inputs: [k]}
+  - Unique: {axis: [0]}
+  - Unsqueeze: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], constant_inputs: [axes]}
+  - Upsample: {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
+  - Where:
+      - {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], static_shapes: true}
+      - {types: [bool, double, float, float16, float8e4m3fnuz, int16, int32, int64, int8, uint16, uint32, uint64, uint8], restriction: either all inputs have free sizes or none}
   - Xor: {types: [bool]}
-  - com.microsoft.BiasGelu: {types: [double, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
-  - com.microsoft.FastGelu: {types: [float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0]}
+  - com.microsoft.BiasGelu: {types: [double, float, float16, float8e4m3fnuz]}
+  - com.microsoft.FastGelu: {types: [float, float16, float8e4m3fnuz]}
   - com.microsoft.QLinearAdd: {types: [int8, uint8]}
   - com.microsoft.QLinearAveragePool: {types: [int8, uint8]}
   - com.microsoft.QLinearConcat: {types: [int8, uint8]}

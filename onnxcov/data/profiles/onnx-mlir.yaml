@@ -1,3 +1,5 @@
+# From its table. The source refuses keepdims=0 only where the axes are not constant. Some kernels have float16 only on
+# ppc64le and macOS, which is not stated here.
 format: 1
 name: onnx-mlir
 title: 'ONNX-MLIR, CPU'
@@ -8,7 +10,7 @@ ops:
   - Abs: {opsets: 6+}
   - Acos: {opsets: 7+}
   - Acosh: {opsets: 9+}
-  - Add: {opsets: 6+, restricted: true}
+  - Add: {opsets: 6+, types: [bfloat16, double, float, float16, int32, int64, uint32, uint64]}
   - And: {opsets: 7+}
   - ArgMax: {opsets: 6+}
   - ArgMin: {opsets: 13+}
@@ -17,7 +19,7 @@ ops:
   - Atan: {opsets: 7+}
   - Atanh: {opsets: 9+}
   - AveragePool: {opsets: 6+}
-  - BatchNormalization: {opsets: 6+, restricted: true}
+  - BatchNormalization: {opsets: 6+, attributes: {training_mode: []}}
   - Bernoulli: no
   - BitShift: {opsets: 11+}
   - BitwiseAnd: {opsets: 18+}
@@ -25,42 +27,46 @@ ops:
   - BitwiseOr: {opsets: 18+}
   - BitwiseXor: {opsets: 18+}
   - BlackmanWindow: {opsets: 17+}
-  - Cast: {opsets: 6+, restricted: true}
-  - CastLike: {opsets: 19+, restricted: true}
+  - Cast: {opsets: 6+, restriction: only casts between float and double are vouched for, types: [bfloat16, bool, double, float, float16, float4e2m1, float6e2m3, float6e3m2, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int2, int32, int64, int8, string, uint16, uint2, uint32, uint64, uint8]}
+  - CastLike: {opsets: 19+, restriction: only casts between float and double are vouched for, types: [bfloat16, bool, double, float, float16, float4e2m1, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int2, int32, int64, int8, string, uint16, uint2, uint32, uint64, uint8]}
   - Ceil: {opsets: 6+}
   - Celu: {opsets: 12+}
   - CenterCropPad: no
-  - Clip: {opsets: 6+, restricted: true}
+  - Clip: {opsets: 6+, types: [bfloat16, double, float, float16, int32, int64, uint32, uint64]}
   - Col2Im: no
   - Compress: {opsets: 9+}
   - Concat: {opsets: 6+}
   - ConcatFromSequence: no
-  - Constant: {opsets: 6+, restricted: true}
-  - ConstantOfShape: {opsets: 9+, restricted: true}
+  - Constant: {opsets: 6+, types: [bfloat16, bool, complex128, complex64, double, float, float16, float4e2m1, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int2, int32, int64, int8, string, uint16, uint2, uint32, uint64, uint8]}
+  - ConstantOfShape: {opsets: 9+}
   - Conv: {opsets: 6+}
   - ConvInteger: no
-  - ConvTranspose: {opsets: 6+, restricted: true}
+  - ConvTranspose:
+      - {opsets: 6+, constant_inputs: [W], attributes: {output_shape: []}}
+      - {opsets: 6+, constant_inputs: [W], static_shapes: true}
   - Cos: {opsets: 7+}
   - Cosh: {opsets: 9+}
   - CumSum: {opsets: 11+}
   - DFT: {opsets: 17+}
   - DeformConv: no
   - DepthToSpace: {opsets: 13+}
-  - DequantizeLinear: {opsets: 10+, restricted: true}
+  - DequantizeLinear: {opsets: 10+, sizes: {x_scale: 1}, types: [float4e2m1, float6e2m3, float6e3m2, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, int16, int2, int32, int8, uint16, uint2, uint8]}
   - Det: no
-  - Div: {opsets: 6+, restricted: true}
-  - Dropout: {opsets: 6+, restricted: true}
+  - Div: {opsets: 6+, types: [bfloat16, double, float, float16, int32, int64, uint32, uint64]}
+  - Dropout: {opsets: 6+, absent: [mask], values: {training_mode: [0]}}
   - DynamicQuantizeLinear: {opsets: 11+}
-  - Einsum: {opsets: 12+, restricted: true}
+  - Einsum: {opsets: 12+, static_shapes: true, types: [bfloat16, double, float, float16, int32, int64, uint32, uint64]}
   - Elu: {opsets: 6+}
   - Equal: {opsets: 7+}
   - Erf: {opsets: 9+}
   - Exp: {opsets: 6+}
-  - Expand: {opsets: 8+, restricted: true}
+  - Expand:
+      - {opsets: 8+, constant_inputs: [shape]}
+      - {opsets: 8+, restriction: the length of shape is static}
   - EyeLike: no
-  - Flatten: {opsets: 6+, restricted: true}
+  - Flatten: {opsets: 6+, types: [bfloat16, bool, complex128, complex64, double, float, float16, float4e2m1, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int2, int32, int64, int8, string, uint16, uint2, uint32, uint64, uint8]}
   - Floor: {opsets: 6+}
-  - GRU: {opsets: 7+, restricted: true}
+  - GRU: {opsets: 7+, constant_inputs: [W, R, B]}
   - Gather: {opsets: 6+}
   - GatherElements: {opsets: 11+}
   - GatherND: {opsets: 11+}
@@ -71,42 +77,46 @@ ops:
   - GlobalMaxPool: {opsets: 6+}
   - Greater: {opsets: 7+}
   - GreaterOrEqual: {opsets: 12+}
-  - GridSample: {opsets: 16+, restricted: true}
+  - GridSample: {opsets: 16+, ranks: 4-5, attributes: {padding_mode: [zeros, border]}}
   - GroupNormalization: {opsets: 18+}
   - HammingWindow: {opsets: 17+}
   - HannWindow: {opsets: 17+}
   - HardSigmoid: {opsets: 6+}
   - HardSwish: no
   - Hardmax: {opsets: 6+}
-  - Identity: {opsets: 16+, restricted: true}
-  - If: {opsets: 16+, restricted: true}
+  - Identity: {opsets: 16+, operand_types: {input: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, string, uint16, uint32, uint64, uint8]}}
+  - If: {opsets: 16+, restriction: no sequences or optionals among the outputs}
   - InstanceNormalization: {opsets: 6+}
-  - IsInf: {opsets: 20+, restricted: true}
+  - IsInf: {opsets: 20+, types: [double, float]}
   - IsNaN: {opsets: 20+}
   - LRN: {opsets: 6+}
-  - LSTM: {opsets: 7+, restricted: true}
+  - LSTM: {opsets: 7+, constant_inputs: [W, R, B]}
   - LayerNormalization: {opsets: 17+}
   - LeakyRelu: {opsets: 6+}
   - Less: {opsets: 7+}
   - LessOrEqual: {opsets: 12+}
   - Log: {opsets: 6+}
-  - LogSoftmax: {opsets: 13+, restricted: true}
-  - Loop: {opsets: 6+, restricted: true}
+  - LogSoftmax:
+      - {opsets: 13+, axis: {not: [0, 1, -1]}}
+      - {opsets: 13+, restriction: its tests along the usual axes are turned off}
+  - Loop:
+      - {opsets: 6+, static_shapes: true}
+      - {opsets: 6+, restriction: the inputs have static shapes}
   - LpNormalization: {opsets: 6+}
   - LpPool: no
   - MatMul: {opsets: 6+}
   - MatMulInteger: {opsets: 10+}
-  - Max: {opsets: 6+, restricted: true}
-  - MaxPool: {opsets: 6+, restricted: true}
+  - Max: {opsets: 6+, types: [bfloat16, double, float, float16, int16, int32, int64, int8]}
+  - MaxPool: {opsets: 6+, absent: [Indices], types: [bfloat16, double, float, float16]}
   - MaxRoiPool: no
   - MaxUnpool: no
   - Mean: {opsets: 6+}
   - MeanVarianceNormalization: {opsets: 13+}
   - MelWeightMatrix: no
-  - Min: {opsets: 6+, restricted: true}
+  - Min: {opsets: 6+, types: [bfloat16, double, float, float16, int16, int32, int64, int8]}
   - Mish: {opsets: 18+}
-  - Mod: {opsets: 10+, restricted: true}
-  - Mul: {opsets: 6+, restricted: true}
+  - Mod: {opsets: 10+, types: [double, float]}
+  - Mul: {opsets: 6+, types: [bfloat16, double, float, float16, int32, int64, uint32, uint64]}
   - Multinomial: no
   - Neg: {opsets: 6+}
   - NegativeLogLikelihoodLoss: no
@@ -119,78 +129,98 @@ ops:
   - OptionalHasElement: no
   - Or: {opsets: 7+}
   - PRelu: {opsets: 6+}
-  - Pad: {opsets: 6+, restricted: true}
-  - Pow: {opsets: 7+, restricted: true}
+  - Pad: {opsets: 6+, absent: [axes], types: [bfloat16, bool, complex128, complex64, double, float, float16, float4e2m1, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int2, int32, int64, int8, string, uint16, uint2, uint32, uint64, uint8]}
+  - Pow: {opsets: 7+, types: [bfloat16, double, float, float16]}
   - QLinearConv: no
-  - QLinearMatMul: {opsets: 10+, restricted: true}
-  - QuantizeLinear: {opsets: 10+, restricted: true}
-  - RNN: {opsets: 7+, restricted: true}
+  - QLinearMatMul: {opsets: 10+, operand_types: {a: [int8, uint8], b: [int8, uint8], a_scale: [float]}}
+  - QuantizeLinear: {opsets: 10+, operand_types: {output 0: [uint8]}, sizes: {y_scale: 1}}
+  - RNN: {opsets: 7+, constant_inputs: [W, R, B]}
   - RandomNormal: no
   - RandomNormalLike: no
   - RandomUniform: no
   - RandomUniformLike: no
   - Range: {opsets: 11+}
   - Reciprocal: {opsets: 6+}
-  - ReduceL1: {opsets: 13+, restricted: true}
-  - ReduceL2: {opsets: 13+, restricted: true}
-  - ReduceLogSum: {opsets: 13+, restricted: true}
-  - ReduceLogSumExp: {opsets: 13+, restricted: true}
-  - ReduceMax: {opsets: 6+, restricted: true}
-  - ReduceMean: {opsets: 6+, restricted: true}
-  - ReduceMin: {opsets: 6+, restricted: true}
-  - ReduceProd: {opsets: 13+, restricted: true}
-  - ReduceSum: {opsets: 6+, restricted: true}
-  - ReduceSumSquare: {opsets: 13+, restricted: true}
+  - ReduceL1:
+      - {opsets: 13+, constant_inputs: [axes]}
+      - {opsets: 13+, attributes: {keepdims: []}}
+  - ReduceL2:
+      - {opsets: 13+, constant_inputs: [axes]}
+      - {opsets: 13+, attributes: {keepdims: []}}
+  - ReduceLogSum:
+      - {opsets: 13+, constant_inputs: [axes]}
+      - {opsets: 13+, attributes: {keepdims: []}}
+  - ReduceLogSumExp:
+      - {opsets: 13+, constant_inputs: [axes]}
+      - {opsets: 13+, attributes: {keepdims: []}}
+  - ReduceMax:
+      - {opsets: 6+, constant_inputs: [axes]}
+      - {opsets: 6+, attributes: {keepdims: []}}
+  - ReduceMean:
+      - {opsets: 6+, constant_inputs: [axes]}
+      - {opsets: 6+, attributes: {keepdims: []}}
+  - ReduceMin:
+      - {opsets: 6+, constant_inputs: [axes]}
+      - {opsets: 6+, attributes: {keepdims: []}}
+  - ReduceProd:
+      - {opsets: 13+, constant_inputs: [axes]}
+      - {opsets: 13+, attributes: {keepdims: []}}
+  - ReduceSum:
+      - {opsets: 6+, constant_inputs: [axes]}
+      - {opsets: 6+, attributes: {keepdims: []}}
+  - ReduceSumSquare:
+      - {opsets: 13+, constant_inputs: [axes]}
+      - {opsets: 13+, attributes: {keepdims: []}}
   - Relu: {opsets: 6+}
-  - Reshape: {opsets: 6+, restricted: true}
-  - Resize: {opsets: 10+, restricted: true}
+  - Reshape: {opsets: 6+, attributes: {allowzero: []}, types: [bfloat16, bool, complex128, complex64, double, float, float16, float4e2m1, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int2, int32, int64, int8, string, uint16, uint2, uint32, uint64, uint8]}
+  - Resize: {opsets: 10+, attributes: {coordinate_transformation_mode: {not: [pytorch_half_pixel, tf_crop_and_resize]}, antialias: [], axes: [], keep_aspect_ratio_policy: []}, restriction: the table lists linear and cubic and floor as missing though the source has some of them}
   - ReverseSequence: {opsets: 10+}
   - RoiAlign: no
   - Round: {opsets: 11+}
   - STFT: no
-  - Scan: {opsets: 8+, restricted: true}
+  - Scan: {opsets: 8+, static_shapes: true}
   - Scatter: no
-  - ScatterElements: {opsets: 11+, restricted: true}
-  - ScatterND: {opsets: 11+, restricted: true}
+  - ScatterElements: {opsets: 11+, restriction: no index occurs twice}
+  - ScatterND: {opsets: 11+, attributes: {reduction: {not: [add, mul]}}}
   - Selu: {opsets: 6+}
   - SequenceAt: no
   - SequenceConstruct: no
   - SequenceEmpty: no
   - SequenceErase: no
-  - SequenceInsert: {opsets: 11+, restricted: true}
+  - SequenceInsert: {opsets: 11+, restriction: the elements' rank is known}
   - SequenceLength: no
   - SequenceMap: no
-  - Shape: {opsets: 15+, restricted: true}
+  - Shape: {opsets: 15+, attributes: {start: [], end: []}, types: [bfloat16, bool, complex128, complex64, double, float, float16, float4e2m1, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int2, int32, int64, int8, string, uint16, uint2, uint32, uint64, uint8]}
   - Shrink: {opsets: 9+}
   - Sigmoid: {opsets: 6+}
   - Sign: {opsets: 9+}
   - Sin: {opsets: 7+}
   - Sinh: {opsets: 9+}
-  - Size: {opsets: 13+, restricted: true}
-  - Slice: {opsets: 13+, restricted: true}
+  - Size: {opsets: 13+, types: [bfloat16, bool, complex128, complex64, double, float, float16, float4e2m1, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int2, int32, int64, int8, string, uint16, uint2, uint32, uint64, uint8]}
+  - Slice: {opsets: 13+, constant_inputs: [axes]}
   - Softmax: {opsets: 6+}
   - SoftmaxCrossEntropyLoss: no
   - Softplus: {opsets: 6+}
   - Softsign: {opsets: 6+}
   - SpaceToDepth: {opsets: 13+}
-  - Split: {opsets: 6+, restricted: true}
+  - Split: {opsets: 6+, constant_inputs: [split], attributes: {split: [1+]}}
   - SplitToSequence: no
   - Sqrt: {opsets: 6+}
-  - Squeeze: {opsets: 6+, restricted: true}
+  - Squeeze: {opsets: 6+, types: [bfloat16, bool, complex128, complex64, double, float, float16, float4e2m1, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int2, int32, int64, int8, string, uint16, uint2, uint32, uint64, uint8], constant_inputs: [axes]}
   - StringNormalizer: no
-  - Sub: {opsets: 6+, restricted: true}
+  - Sub: {opsets: 6+, types: [bfloat16, double, float, float16, int32, int64, uint32, uint64]}
   - Sum: {opsets: 6+}
   - Tan: {opsets: 7+}
   - Tanh: {opsets: 6+}
   - TfIdfVectorizer: no
   - ThresholdedRelu: {opsets: 10+}
   - Tile: {opsets: 6+}
-  - TopK: {opsets: 10+, restricted: true}
-  - Transpose: {opsets: 6+, restricted: true}
+  - TopK: {opsets: 10+}
+  - Transpose: {opsets: 6+, types: [bfloat16, bool, complex128, complex64, double, float, float16, float4e2m1, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int2, int32, int64, int8, string, uint16, uint2, uint32, uint64, uint8]}
   - Trilu: {opsets: 14+}
   - Unique: {opsets: 11+}
-  - Unsqueeze: {opsets: 6+, restricted: true}
-  - Upsample: {opsets: 7+, restricted: true}
+  - Unsqueeze: {opsets: 6+, types: [bfloat16, bool, complex128, complex64, double, float, float16, float4e2m1, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int2, int32, int64, int8, string, uint16, uint2, uint32, uint64, uint8], constant_inputs: [axes]}
+  - Upsample: {opsets: 7+, static_shapes: true}
   - Where: {opsets: 9+}
   - Xor: {opsets: 7+}
   - ai.onnx.ml.ArrayFeatureExtractor: no

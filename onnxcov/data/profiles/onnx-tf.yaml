@@ -1,3 +1,4 @@
+# From its table and the notes below it.
 format: 1
 name: onnx-tf
 title: ONNX-TensorFlow
@@ -17,22 +18,26 @@ ops:
   - Atan: {opsets: 7-16}
   - Atanh: {opsets: 9-16}
   - AveragePool: {opsets: 1-16}
-  - BatchNormalization: {opsets: 1-16, restricted: true}
-  - Bernoulli: {opsets: 15-16, restricted: true}
+  - BatchNormalization: {opsets: 1-16, attributes: {training_mode: []}}
+  - Bernoulli: {opsets: 15-16, note: the seed is made a whole number}
   - BitShift: {opsets: 11-16}
-  - Cast: {opsets: 1-16, restricted: true}
-  - CastLike: {opsets: 15-16, restricted: true}
+  - Cast:
+      - {opsets: 1-16, types: [bfloat16, bool, double, float, float16, float4e2m1, float6e2m3, float6e3m2, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int2, int32, int4, int64, int8, uint16, uint2, uint32, uint4, uint64, uint8]}
+      - {opsets: 1-16, attributes: {to: [float, double, int32, int64]}}
+  - CastLike:
+      - {opsets: 15-16, types: [bfloat16, bool, double, float, float16, float4e2m1, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int16, int2, int32, int4, int64, int8, uint16, uint2, uint32, uint4, uint64, uint8]}
+      - {opsets: 15-16, operand_types: {target_type: [double, float, int32, int64]}}
   - Ceil: {opsets: 1-16}
   - Celu: {opsets: 12-16}
   - Clip: {opsets: 1-16}
   - Compress: {opsets: 9-16}
   - Concat: {opsets: 1-16}
-  - ConcatFromSequence: {opsets: 11-16, restricted: true}
+  - ConcatFromSequence: {opsets: 11-16, attributes: {new_axis: []}}
   - Constant: {opsets: 1-16}
   - ConstantOfShape: {opsets: 9-16}
   - Conv: {opsets: 1-16}
   - ConvInteger: {opsets: 10-16}
-  - ConvTranspose: {opsets: 1-16, restricted: true}
+  - ConvTranspose: {opsets: 1-16, ranks: 3-5, attributes: {dilations: [1]}}
   - Cos: {opsets: 7-16}
   - Cosh: {opsets: 9-16}
   - CumSum: {opsets: 11-16}
@@ -51,7 +56,9 @@ ops:
   - EyeLike: {opsets: 9-16}
   - Flatten: {opsets: 1-16}
   - Floor: {opsets: 1-16}
-  - GRU: {opsets: 1-16, restricted: true}
+  - GRU:
+      - {opsets: 1-16, attributes: {clip: [], linear_before_reset: [], activations: []}}
+      - {opsets: 1-16, attributes: {clip: [], linear_before_reset: []}, restriction: 'the gates use Sigmoid, and other activations their default parameters'}
   - Gather: {opsets: 1-16}
   - GatherElements: {opsets: 11-16}
   - GatherND: {opsets: 11-16}
@@ -71,7 +78,9 @@ ops:
   - IsInf: {opsets: 10-16}
   - IsNaN: {opsets: 9-16}
   - LRN: {opsets: 1-16}
-  - LSTM: {opsets: 1-16, restricted: true}
+  - LSTM:
+      - {opsets: 1-16, attributes: {activations: []}}
+      - {opsets: 1-16, restriction: 'the first activation is Sigmoid, and the other two are alike'}
   - LeakyRelu: {opsets: 1-16}
   - Less: {opsets: 1-16}
   - LessOrEqual: {opsets: 12-16}
@@ -83,7 +92,9 @@ ops:
   - MatMul: {opsets: 1-16}
   - MatMulInteger: {opsets: 10-16}
   - Max: {opsets: 1-16}
-  - MaxPool: {opsets: 1-16, restricted: true}
+  - MaxPool:
+      - {opsets: 1-16, absent: [Indices]}
+      - {opsets: 1-16, ranks: 3-4, attributes: {storage_order: []}, restriction: Indices need padding that TensorFlow has}
   - MaxRoiPool: no
   - MaxUnpool: {opsets: 9-16}
   - Mean: {opsets: 1-16}
@@ -108,7 +119,7 @@ ops:
   - QLinearConv: {opsets: 10-16}
   - QLinearMatMul: {opsets: 10-16}
   - QuantizeLinear: {opsets: 10-16}
-  - RNN: {opsets: 1-16, restricted: true}
+  - RNN: {opsets: 1-16, attributes: {clip: []}}
   - RandomNormal: {opsets: 1-16}
   - RandomNormalLike: {opsets: 1-16}
   - RandomUniform: {opsets: 1-16}
@@ -127,9 +138,16 @@ ops:
   - ReduceSumSquare: {opsets: 1-16}
   - Relu: {opsets: 1-16}
   - Reshape: {opsets: 1-16}
-  - Resize: {opsets: 10-16, restricted: true}
+  - Resize:
+      - {opsets: 10, ranks: 4}
+      - {opsets: 11-16, ranks: 4, attributes: {mode: {only: [nearest]}, coordinate_transformation_mode: {only: [align_corners, tf_crop_and_resize]}, nearest_mode: {only: [round_prefer_ceil]}}}
+      - {opsets: 11-16, ranks: 4, attributes: {mode: {only: [nearest]}, coordinate_transformation_mode: {only: [asymmetric, tf_half_pixel_for_nn]}, nearest_mode: {only: [floor]}}}
+      - {opsets: 11-16, ranks: 4, attributes: {mode: {only: [linear]}, coordinate_transformation_mode: {only: [align_corners, asymmetric, half_pixel, tf_crop_and_resize]}}}
+      - {opsets: 11-16, ranks: 4, attributes: {mode: {only: [cubic]}, coordinate_transformation_mode: {only: [align_corners, asymmetric, half_pixel]}, cubic_coeff_a: {only: [-0.5]}, exclude_outside: {only: [1]}}}
   - ReverseSequence: {opsets: 10-16}
-  - RoiAlign: {opsets: 10-15, restricted: true}
+  - RoiAlign:
+      - {opsets: 10-15, attributes: {sampling_ratio: {only: [1+]}}}
+      - {opsets: 10-15, restriction: adaptive sampling is incomplete}
   - Round: {opsets: 11-16}
   - Scan: {opsets: 8-16}
   - Scatter: {opsets: 9-10}
@@ -156,7 +174,7 @@ ops:
   - Softsign: {opsets: 1-16}
   - SpaceToDepth: {opsets: 1-16}
   - Split: {opsets: 1-16}
-  - SplitToSequence: {opsets: 11-16, restricted: true}
+  - SplitToSequence: {opsets: 11-16, ranks: {split: 1}}
   - Sqrt: {opsets: 1-16}
   - Squeeze: {opsets: 1-16}
   - StringNormalizer: no
@@ -172,6 +190,6 @@ ops:
   - Trilu: {opsets: 14-16}
   - Unique: no
   - Unsqueeze: {opsets: 1-16}
-  - Upsample: {opsets: 7-9, restricted: true}
+  - Upsample: {opsets: 7-9, ranks: 4}
   - Where: {opsets: 9-15}
   - Xor: {opsets: 1-16}

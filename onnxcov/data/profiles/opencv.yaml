@@ -1,166 +1,178 @@
+# From running onnx's node tests on cv2.dnn: an operator is listed if one passes. Limits are stated where a whole kind
+# of test fails. The operators of other domains that are marked partial are known to its importer, and were not run.
 format: 1
 name: opencv
-title: 'OpenCV, by the ONNX Backend Scoreboard'
-source: 'https://github.com/onnx/backend-scoreboard/blob/28c521c77c56c0d83be0eb73226243cd6c8a3d17/results/opencv/stable/nodes.csv'
-date: '2026-07-02'
+title: 'OpenCV 5.1, dnn'
+source: 'onnx 1.24''s node tests, run on opencv-python-headless 5.1.0'
+date: '2026-12-29'
 ops:
   - Abs
   - Acos
   - Acosh
   - Add
-  - AffineGrid: no
-  - And: no
-  - ArgMax: no
-  - ArgMin: no
+  - AffineGrid
+  - And
+  - ArgMax
+  - ArgMin
   - Asin
   - Asinh
   - Atan
   - Atanh
-  - Attention: no
+  - Attention: {absent: [nonpad_kv_seqlen]}
   - AveragePool
-  - BatchNormalization: no
+  - BatchNormalization: {attributes: {training_mode: []}}
   - Bernoulli: no
-  - BitCast: no
-  - BitShift: no
-  - BitwiseAnd: no
-  - BitwiseNot: no
-  - BitwiseOr: no
-  - BitwiseXor: no
-  - BlackmanWindow: no
+  - BitCast
+  - BitShift
+  - BitwiseAnd
+  - BitwiseNot
+  - BitwiseOr
+  - BitwiseXor
+  - BlackmanWindow
   - Cast
-  - CastLike: no
-  - CausalConvWithState: no
+  - CastLike
+  - CausalConvWithState: {attributes: {dilation: []}}
   - Ceil
   - Celu
-  - CenterCropPad: no
+  - CenterCropPad
   - Clip
   - Col2Im: no
-  - Compress: no
+  - Compress
   - Concat
   - ConcatFromSequence: no
   - Constant
-  - ConstantOfShape: no
+  - ConstantOfShape
   - Conv
-  - ConvInteger: no
-  - ConvTranspose: no
+  - ConvInteger
+  - ConvTranspose
   - Cos
   - Cosh
-  - CumProd: no
-  - CumSum: no
-  - DFT: no
+  - CumProd
+  - CumSum
+  - DFT
   - DeformConv: no
   - DepthToSpace
   - DequantizeLinear
-  - Det: no
+  - DequantizePacked: no
+  - Det
   - Div
-  - Dropout
-  - DynamicQuantizeLinear: no
-  - Einsum: no
+  - Dropout: {values: {training_mode: [0]}}
+  - DynamicQuantizeLinear
+  - Einsum
   - Elu
-  - Equal
+  - Equal: {types: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
   - Erf
   - Exp
-  - Expand: no
-  - EyeLike: no
+  - Expand
+  - Expm1: no
+  - EyeLike
   - Flatten
   - Floor
-  - GRU: no
+  - GRU
   - Gather
   - GatherElements
-  - GatherND: no
+  - GatherND
+  - GeGLU: no
   - Gelu
-  - Gemm
+  - Gemm:
+      - {ranks: 2}
+      - {constant_inputs: [B, C]}
   - GlobalAveragePool
   - GlobalLpPool: no
   - GlobalMaxPool
-  - Greater: no
-  - GreaterOrEqual: no
-  - GridSample: no
+  - Greater
+  - GreaterOrEqual
+  - GridSample
   - GroupNormalization
-  - HammingWindow: no
-  - HannWindow: no
+  - GroupedMatMul: no
+  - HammingWindow: {restriction: some of its tests give wrong values}
+  - HannWindow
   - HardSigmoid
   - HardSwish
-  - Hardmax: no
+  - Hardmax
   - Identity
-  - If: no
-  - ImageDecoder: no
+  - If: {restriction: no sequences or optionals}
+  - ImageDecoder
+  - ImageScaler
   - InstanceNormalization
-  - IsInf: no
-  - IsNaN: no
+  - IsInf
+  - IsNaN
   - LRN
-  - LSTM: no
-  - LayerNormalization: no
+  - LSTM
+  - LayerNormalization
   - LeakyRelu
   - Less
-  - LessOrEqual: no
-  - LinearAttention: no
+  - LessOrEqual
+  - LinearAttention: {absent: [states]}
   - Log
-  - LogSoftmax
-  - Loop: no
-  - LpNormalization: no
-  - LpPool: no
+  - Log1p: no
+  - LogCumSumExp: no
+  - LogSoftmax: {types: [bfloat16, float, float16]}
+  - Loop: {restriction: no sequences or optionals}
+  - LpNormalization
+  - LpPool
   - MatMul
-  - MatMulInteger: no
+  - MatMulInteger
   - Max
   - MaxPool
   - MaxRoiPool: no
-  - MaxUnpool
-  - Mean: no
+  - MaxUnpool: {ranks: 4, absent: [output_shape]}
+  - Mean
   - MeanVarianceNormalization: no
   - MelWeightMatrix: no
   - Min
-  - Mish: no
-  - Mod: no
+  - Mish
+  - Mod
   - Mul
   - Multinomial: no
   - Neg
-  - NegativeLogLikelihoodLoss: no
-  - NonMaxSuppression: no
-  - NonZero: no
-  - Not: no
-  - OneHot: no
+  - NegativeLogLikelihoodLoss
+  - NonMaxSuppression
+  - NonZero
+  - Not
+  - OneHot
   - Optional: no
   - OptionalGetElement: no
   - OptionalHasElement: no
-  - Or: no
-  - PRelu: no
+  - Or
+  - PRelu
+  - Pack: no
   - Pad
   - Pow
-  - QLinearConv: no
-  - QLinearMatMul: no
-  - QuantizeLinear: no
-  - RMSNormalization: no
-  - RNN: no
+  - QLinearConv
+  - QLinearMatMul
+  - QuantizeLinear
+  - RMSNormalization
+  - RNN
   - RandomNormal: no
-  - RandomNormalLike: no
+  - RandomNormalLike
   - RandomUniform: no
   - RandomUniformLike: no
-  - Range: no
+  - Range
   - Reciprocal
-  - ReduceL1: no
-  - ReduceL2: no
-  - ReduceLogSum: no
-  - ReduceLogSumExp: no
+  - ReduceL1
+  - ReduceL2
+  - ReduceLogSum
+  - ReduceLogSumExp
   - ReduceMax
   - ReduceMean
   - ReduceMin
   - ReduceProd
   - ReduceSum
-  - ReduceSumSquare: no
+  - ReduceSumSquare
   - RegexFullMatch: no
   - Relu
   - Reshape
-  - Resize: no
+  - Resize
   - ReverseSequence: no
-  - RoiAlign: no
-  - RotaryEmbedding: no
-  - Round: no
+  - RoiAlign
+  - RotaryEmbedding
+  - Round
   - STFT: no
-  - Scan: no
+  - Scan: {versions: 9+}
   - Scatter
-  - ScatterElements
-  - ScatterND
+  - ScatterElements: {attributes: {reduction: {not: [mean]}}}
+  - ScatterND: {attributes: {reduction: {not: [mean]}}}
   - Selu
   - SequenceAt: no
   - SequenceConstruct: no
@@ -169,16 +181,17 @@ ops:
   - SequenceInsert: no
   - SequenceLength: no
   - SequenceMap: no
-  - Shape: no
-  - Shrink: no
+  - Shape
+  - Shrink
   - Sigmoid
-  - Sign: no
+  - Sign
+  - SimplifiedLayerNormalization: {restriction: known to its importer and not run}
   - Sin
   - Sinh
-  - Size: no
+  - Size
   - Slice
   - Softmax
-  - SoftmaxCrossEntropyLoss: no
+  - SoftmaxCrossEntropyLoss
   - Softplus
   - Softsign
   - SpaceToDepth
@@ -190,19 +203,50 @@ ops:
   - StringNormalizer: no
   - StringSplit: no
   - Sub
-  - Sum: no
-  - Swish: no
+  - Sum
+  - SwiGLU: no
+  - Swish
   - Tan
   - Tanh
   - TensorScatter: no
   - TfIdfVectorizer: no
   - ThresholdedRelu
   - Tile
-  - TopK: no
+  - TopK
   - Transpose
-  - Trilu: no
-  - Unique: no
+  - Trilu
+  - Unique
+  - Unpack: no
   - Unsqueeze
-  - Upsample: no
+  - Upsample
   - Where
-  - Xor: no
+  - Xor
+  - ai.onnx.ml.ArrayFeatureExtractor: no
+  - ai.onnx.ml.Binarizer: no
+  - ai.onnx.ml.LabelEncoder: no
+  - ai.onnx.ml.TreeEnsemble: no
+  - ai.onnx.preview.FlexAttention
+  - ai.onnx.preview.training.Adagrad: no
+  - ai.onnx.preview.training.Adam: no
+  - ai.onnx.preview.training.Momentum: no
+  - com.microsoft.Attention: {restriction: known to its importer and not run}
+  - com.microsoft.DequantizeLinear: {restriction: known to its importer and not run}
+  - com.microsoft.GatherND: {restriction: known to its importer and not run}
+  - com.microsoft.Gelu
+  - com.microsoft.GridSample: {restriction: known to its importer and not run}
+  - com.microsoft.GroupQueryAttention: {restriction: known to its importer and not run}
+  - com.microsoft.MatMulNBits: {restriction: known to its importer and not run}
+  - com.microsoft.MultiHeadAttention: {restriction: known to its importer and not run}
+  - com.microsoft.QGemm: {restriction: known to its importer and not run}
+  - com.microsoft.QLinearAdd: {restriction: known to its importer and not run}
+  - com.microsoft.QLinearAveragePool: {restriction: known to its importer and not run}
+  - com.microsoft.QLinearConcat: {restriction: known to its importer and not run}
+  - com.microsoft.QLinearGlobalAveragePool: {restriction: known to its importer and not run}
+  - com.microsoft.QLinearLeakyRelu: {restriction: known to its importer and not run}
+  - com.microsoft.QLinearMul: {restriction: known to its importer and not run}
+  - com.microsoft.QLinearSigmoid: {restriction: known to its importer and not run}
+  - com.microsoft.QLinearSoftmax: {restriction: known to its importer and not run}
+  - com.microsoft.QuantizeLinear: {restriction: known to its importer and not run}
+  - com.microsoft.RotaryEmbedding: {restriction: known to its importer and not run}
+  - com.microsoft.SkipSimplifiedLayerNormalization: {restriction: known to its importer and not run}
+  - com.microsoft.Trilu

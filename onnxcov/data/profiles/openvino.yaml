@@ -1,8 +1,10 @@
+# From its table, corrected by compiling onnx's node tests for the CPU with OpenVINO 2026.5. ATen, ConstantFill and
+# IsFinite, which it has and the standard lacks, are left out.
 format: 1
 name: openvino
 title: OpenVINO's ONNX frontend
 source: 'https://github.com/openvinotoolkit/openvino/blob/03398be76f161e7c8d50c8f9dd1aacb91d71cd09/src/frontends/onnx/docs/supported_ops.md'
-date: 'undated, read 2026-12-25'
+date: '2026-12-29'
 ops:
   - Abs: {opsets: 1+}
   - Acos: {opsets: 7+}
@@ -30,13 +32,13 @@ ops:
   - Cast: {opsets: 1+}
   - CastLike: {opsets: 15+}
   - Ceil: {opsets: 1+}
-  - Celu: {opsets: 12+}
+  - Celu: {opsets: 12+, types: [float]}
   - CenterCropPad: {opsets: 18+}
   - Clip: {opsets: 1+}
-  - Col2Im: no
+  - Col2Im: {ranks: {output 0: 4}}
   - Compress: {opsets: 9+}
   - Concat: {opsets: 1+}
-  - ConcatFromSequence: {opsets: 11+, restricted: true}
+  - ConcatFromSequence: {opsets: 11+, restriction: only where the loader can do away with the sequence}
   - Constant: {opsets: 1+}
   - ConstantOfShape: {opsets: 9+}
   - Conv: {opsets: 1+}
@@ -47,16 +49,16 @@ ops:
   - Crop: {opsets: 1+}
   - CumSum: {opsets: 11+}
   - DFT: {opsets: 17+}
-  - DeformConv: no
+  - DeformConv
   - DepthToSpace: {opsets: 1+}
   - DequantizeLinear: {opsets: 10+}
   - Det: no
   - Div: {opsets: 1+}
-  - Dropout: {opsets: 1+}
+  - Dropout: {opsets: 1+, values: {training_mode: [0]}}
   - DynamicQuantizeLinear: {opsets: 11+}
   - Einsum: {opsets: 12+}
   - Elu: {opsets: 1+}
-  - Equal: {opsets: 1+}
+  - Equal: {opsets: 1+, types: [bfloat16, bool, double, float, float16, int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
   - Erf: {opsets: 9+}
   - Exp: {opsets: 1+}
   - Expand: {opsets: 8+}
@@ -74,7 +76,7 @@ ops:
   - GlobalMaxPool: {opsets: 1+}
   - Greater: {opsets: 1+}
   - GreaterOrEqual: {opsets: 12+}
-  - GridSample: {opsets: 16+}
+  - GridSample: {opsets: 16+, ranks: 4}
   - GroupNormalization: {opsets: 18+}
   - HammingWindow: {opsets: 17+}
   - HannWindow: {opsets: 17+}
@@ -98,19 +100,21 @@ ops:
   - LogSoftmax: {opsets: 1+}
   - Loop: {opsets: 1+}
   - LpNormalization: {opsets: 1+}
-  - LpPool: no
+  - LpPool
   - MatMul: {opsets: 1+}
   - MatMulInteger: {opsets: 10+}
   - Max: {opsets: 1+}
   - MaxPool: {opsets: 1+}
   - MaxRoiPool: {opsets: 1+}
-  - MaxUnpool: no
+  - MaxUnpool
   - Mean: {opsets: 1+}
   - MeanVarianceNormalization: {opsets: 1+}
   - MelWeightMatrix: no
   - Min: {opsets: 1+}
   - Mish: {opsets: 18+}
-  - Mod: {opsets: 10+}
+  - Mod:
+      - {opsets: 10+, attributes: {fmod: {only: [1]}}}
+      - {opsets: 10+, types: [int16, int32, int64, int8, uint16, uint32, uint64, uint8]}
   - Mul: {opsets: 1+}
   - Multinomial: {opsets: 7+}
   - Neg: {opsets: 1+}
@@ -124,11 +128,12 @@ ops:
   - OptionalHasElement: no
   - Or: {opsets: 1+}
   - PRelu: {opsets: 1+}
-  - Pad: {opsets: 1+}
+  - Pad: {opsets: 1+, attributes: {mode: {not: [wrap]}}}
   - Pow: {opsets: 1+}
   - QLinearConv: {opsets: 10+}
   - QLinearMatMul: {opsets: 10+}
   - QuantizeLinear: {opsets: 10+}
+  - RMSNormalization
   - RNN: {opsets: 1+}
   - RandomNormal: {opsets: 1+}
   - RandomNormalLike: {opsets: 1+}
@@ -149,21 +154,22 @@ ops:
   - RegexFullMatch: no
   - Relu: {opsets: 1+}
   - Reshape: {opsets: 1+}
-  - Resize: {opsets: 10+}
+  - Resize: {opsets: 10+, attributes: {coordinate_transformation_mode: {not: [tf_crop_and_resize]}}}
   - ReverseSequence: {opsets: 10+}
   - RoiAlign: {opsets: 10+}
+  - RotaryEmbedding
   - Round: {opsets: 11+}
   - STFT: {opsets: 17+}
   - Scan: {opsets: 8+}
   - Scatter: {opsets: 9+}
-  - ScatterElements: {opsets: 11+}
-  - ScatterND: {opsets: 11+}
+  - ScatterElements: {opsets: 11+, attributes: {reduction: {not: [mean]}}}
+  - ScatterND: {opsets: 11+, attributes: {reduction: {not: [mean]}}}
   - Selu: {opsets: 1+}
-  - SequenceAt: {opsets: 11+, restricted: true}
-  - SequenceConstruct: {opsets: 11+, restricted: true}
-  - SequenceEmpty: {opsets: 11+, restricted: true}
+  - SequenceAt: {opsets: 11+, restriction: only where the loader can do away with the sequence}
+  - SequenceConstruct: {opsets: 11+, restriction: only where the loader can do away with the sequence}
+  - SequenceEmpty: {opsets: 11+, restriction: only where the loader can do away with the sequence}
   - SequenceErase: no
-  - SequenceInsert: {opsets: 11+, restricted: true}
+  - SequenceInsert: {opsets: 11+, restriction: only where the loader can do away with the sequence}
   - SequenceLength: no
   - SequenceMap: no
   - Shape: {opsets: 1+}
@@ -181,7 +187,7 @@ ops:
   - Softsign: {opsets: 1+}
   - SpaceToDepth: {opsets: 1+}
   - Split: {opsets: 1+}
-  - SplitToSequence: {opsets: 11+}
+  - SplitToSequence: {opsets: 11+, restriction: only where the loader can do away with the sequence}
   - Sqrt: {opsets: 1+}
   - Squeeze: {opsets: 1+}
   - StringConcat: no
@@ -189,8 +195,10 @@ ops:
   - StringSplit: no
   - Sub: {opsets: 1+}
   - Sum: {opsets: 1+}
+  - Swish
   - Tan: {opsets: 7+}
   - Tanh: {opsets: 1+}
+  - TensorScatter
   - TfIdfVectorizer: no
   - ThresholdedRelu: {opsets: 10+}
   - Tile: {opsets: 1+}

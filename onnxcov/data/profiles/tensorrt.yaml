@@ -1,9 +1,12 @@
+# From the parser's table. Its source also takes 1-D pooling, by adding an axis. Doubles are computed as floats.
 format: 1
 name: tensorrt
 title: NVIDIA TensorRT 10.0
 source: 'https://github.com/onnx/onnx-tensorrt/blob/96e781103cfc4adf4a6bb557e94bac8e693f6f4c/docs/operators.md'
 date: '2024-06-17'
 opsets: 9-20
+front_end:
+  casts: {double: float}
 ops:
   - Abs: {types: [bfloat16, float, float16, int32, int64]}
   - Acos: {types: [bfloat16, float, float16]}
@@ -17,7 +20,7 @@ ops:
   - Asinh: {types: [bfloat16, float, float16]}
   - Atan: {types: [bfloat16, float, float16]}
   - Atanh: {types: [bfloat16, float, float16]}
-  - AveragePool: {types: [bfloat16, float, float16], restricted: true}
+  - AveragePool: {types: [bfloat16, float, float16], ranks: 3-5, attributes: {dilations: [1]}}
   - BatchNormalization: {types: [bfloat16, float, float16]}
   - Bernoulli: no
   - BitShift: no
@@ -36,21 +39,21 @@ ops:
   - Compress: no
   - Concat: {types: [bfloat16, bool, float, float16, int32, int64]}
   - ConcatFromSequence: no
-  - Constant: {types: [bfloat16, bool, float, float16, int32, int64], restricted: true}
+  - Constant: {types: [bfloat16, bool, float, float16, int32, int64], attributes: {sparse_value: [], value_string: [], value_strings: []}}
   - ConstantOfShape: {types: [bfloat16, bool, float, float16, int32, int64]}
   - Conv: {types: [bfloat16, float, float16]}
   - ConvInteger: no
   - ConvTranspose: {types: [bfloat16, float, float16]}
   - Cos: {types: [bfloat16, float, float16]}
   - Cosh: {types: [bfloat16, float, float16]}
-  - CumSum: {types: [bfloat16, float, float16], restricted: true}
+  - CumSum: {types: [bfloat16, float, float16], constant_inputs: [axis]}
   - DFT: no
-  - DeformConv: {types: [float, float16], restricted: true}
+  - DeformConv: {types: [float, float16], ranks: 3-4, restriction: each axis is padded equally at both ends}
   - DepthToSpace: {types: [bfloat16, float, float16, int32, int64]}
-  - DequantizeLinear: {types: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int4, int8], restricted: true}
+  - DequantizeLinear: {types: [float8e4m3fn, int4, int8], values: {x_zero_point: [0]}}
   - Det: no
   - Div: {types: [bfloat16, float, float16, int32, int64]}
-  - Dropout: {types: [bfloat16, float, float16], restricted: true}
+  - Dropout: {types: [bfloat16, float, float16], values: {training_mode: [0]}}
   - DynamicQuantizeLinear: no
   - Einsum: {types: [bfloat16, float, float16]}
   - Elu: {types: [bfloat16, float, float16]}
@@ -58,10 +61,13 @@ ops:
   - Erf: {types: [bfloat16, float, float16]}
   - Exp: {types: [bfloat16, float, float16]}
   - Expand: {types: [bfloat16, bool, float, float16, int32, int64]}
-  - EyeLike: {types: [bfloat16, bool, float, float16, int32, int64], restricted: true}
+  - EyeLike: {types: [bfloat16, bool, float, float16, int32, int64], static_shapes: true}
   - Flatten: {types: [bfloat16, bool, float, float16, int32, int64]}
   - Floor: {types: [bfloat16, float, float16]}
-  - GRU: {types: [bfloat16, float, float16], restricted: true}
+  - GRU:
+      - {types: [bfloat16, float, float16], attributes: {direction: [forward, reverse]}}
+      - {types: [bfloat16, float, float16], attributes: {activations: []}}
+      - {types: [bfloat16, float, float16], restriction: both directions use one set of activations}
   - Gather: {types: [bfloat16, bool, float, float16, int32, int64]}
   - GatherElements: {types: [bfloat16, bool, float, float16, int32, int64]}
   - GatherND: {types: [bfloat16, bool, float, float16, int32, int64]}
@@ -72,38 +78,43 @@ ops:
   - GlobalMaxPool: {types: [bfloat16, float, float16]}
   - Greater: {types: [bfloat16, float, float16, int32, int64]}
   - GreaterOrEqual: {types: [bfloat16, float, float16, int32, int64]}
-  - GridSample: {types: [float, float16], restricted: true}
+  - GridSample: {types: [float, float16], ranks: 4}
   - GroupNormalization: {types: [bfloat16, float, float16]}
   - HammingWindow: no
   - HannWindow: no
   - HardSigmoid: {types: [bfloat16, float, float16]}
   - HardSwish: {types: [bfloat16, float, float16]}
-  - Hardmax: {types: [bfloat16, float, float16], restricted: true}
+  - Hardmax:
+      - {types: [bfloat16, float, float16], static_shapes: true}
+      - {types: [bfloat16, float, float16], restriction: the size along the axis is static}
   - Identity: {types: [bfloat16, bool, float, float16, int32, int64]}
-  - If: {types: [bfloat16, bool, float, float16, int32, int64], restricted: true}
+  - If: {types: [bfloat16, bool, float, float16, int32, int64], restriction: the branches' outputs agree in rank and differ in name}
   - ImageDecoder: no
   - ImageScaler: {types: [bfloat16, float, float16]}
   - InstanceNormalization: {types: [bfloat16, float, float16]}
   - IsInf: {types: [bfloat16, float, float16]}
   - IsNaN: {types: [bfloat16, float, float16, int32, int64]}
   - LRN: {types: [bfloat16, float, float16]}
-  - LSTM: {types: [bfloat16, float, float16], restricted: true}
-  - LayerNormalization: {types: [bfloat16, float, float16], restricted: true}
+  - LSTM:
+      - {types: [bfloat16, float, float16], attributes: {input_forget: [], layout: [], direction: [forward, reverse]}}
+      - {types: [bfloat16, float, float16], attributes: {input_forget: [], layout: [], activations: []}}
+      - {types: [bfloat16, float, float16], attributes: {input_forget: [], layout: []}, restriction: both directions use one set of activations}
+  - LayerNormalization: {types: [bfloat16, float, float16], absent: [Mean, InvStdDev]}
   - LeakyRelu: {types: [bfloat16, float, float16]}
   - Less: {types: [bfloat16, float, float16, int32, int64]}
   - LessOrEqual: {types: [bfloat16, float, float16, int32, int64]}
   - Log: {types: [bfloat16, float, float16]}
   - LogSoftmax: {types: [bfloat16, float, float16]}
-  - Loop: {types: [bfloat16, bool, float, float16, int32, int64], restricted: true}
+  - Loop: {types: [bfloat16, bool, float, float16, int32, int64], restriction: 'carried values keep their shape, and scan outputs have a static length'}
   - LpNormalization: {types: [bfloat16, float, float16]}
-  - LpPool: {types: [bfloat16, float, float16], restricted: true}
+  - LpPool: {types: [bfloat16, float, float16], attributes: {dilations: [1]}}
   - MatMul: {types: [bfloat16, float, float16]}
   - MatMulInteger: no
   - Max: {types: [bfloat16, float, float16, int32, int64]}
-  - MaxPool: {types: [bfloat16, float, float16], restricted: true}
+  - MaxPool: {types: [bfloat16, float, float16], ranks: 3-5, attributes: {dilations: [1]}, absent: [Indices]}
   - MaxRoiPool: no
   - MaxUnpool: no
-  - Mean: {types: [bfloat16, float, float16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, float8e8m0, int32, int64]}
+  - Mean: {types: [bfloat16, float, float16, float8e4m3fn, int32, int64]}
   - MeanVarianceNormalization: {types: [bfloat16, float, float16]}
   - MelWeightMatrix: no
   - Min: {types: [bfloat16, float, float16, int32, int64]}
@@ -116,39 +127,52 @@ ops:
   - NonMaxSuppression: {types: [float, float16]}
   - NonZero: {types: [float, float16]}
   - Not: {types: [bool]}
-  - OneHot: {types: [bfloat16, bool, float, float16, int32, int64], restricted: true}
+  - OneHot: {types: [bfloat16, bool, float, float16, int32, int64], constant_inputs: [depth]}
   - Optional: no
   - OptionalGetElement: no
   - OptionalHasElement: no
   - Or: {types: [bool]}
   - PRelu: {types: [bfloat16, float, float16]}
-  - Pad: {types: [bfloat16, float, float16, int32, int64], restricted: true}
+  - Pad: {types: [bfloat16, float, float16, int32, int64], constant_inputs: [axes]}
   - ParametricSoftplus: {types: [bfloat16, float, float16]}
   - Pow: {types: [bfloat16, float, float16]}
   - QLinearConv: no
   - QLinearMatMul: no
-  - QuantizeLinear: {types: [bfloat16, float, float16], restricted: true}
-  - RNN: {types: [bfloat16, float, float16], restricted: true}
-  - RandomNormal: {types: [bfloat16, float, float16], restricted: true}
-  - RandomNormalLike: {types: [bfloat16, float, float16], restricted: true}
-  - RandomUniform: {types: [bfloat16, float, float16], restricted: true}
-  - RandomUniformLike: {types: [bfloat16, float, float16], restricted: true}
+  - QuantizeLinear: {types: [bfloat16, float, float16], values: {y_zero_point: [0]}}
+  - RNN:
+      - {types: [bfloat16, float, float16], attributes: {direction: [forward, reverse]}}
+      - {types: [bfloat16, float, float16], attributes: {activations: []}}
+      - {types: [bfloat16, float, float16], restriction: both directions use one set of activations}
+  - RandomNormal:
+      - {types: [bfloat16, float, float16], attributes: {seed: []}}
+      - {types: [bfloat16, float, float16], restriction: the seed has no effect}
+  - RandomNormalLike:
+      - {types: [bfloat16, float, float16], attributes: {seed: []}}
+      - {types: [bfloat16, float, float16], restriction: the seed has no effect}
+  - RandomUniform:
+      - {types: [bfloat16, float, float16], attributes: {seed: []}}
+      - {types: [bfloat16, float, float16], restriction: the seed has no effect}
+  - RandomUniformLike:
+      - {types: [bfloat16, float, float16], attributes: {seed: []}}
+      - {types: [bfloat16, float, float16], restriction: the seed has no effect}
   - Range: {types: [bfloat16, float, float16, int32, int64]}
   - Reciprocal: {types: [bfloat16, float, float16]}
-  - ReduceL1: {types: [bfloat16, float, float16, int32, int64], restricted: true}
-  - ReduceL2: {types: [bfloat16, float, float16, int32, int64], restricted: true}
-  - ReduceLogSum: {types: [bfloat16, float, float16, int32, int64], restricted: true}
-  - ReduceLogSumExp: {types: [bfloat16, float, float16, int32, int64], restricted: true}
-  - ReduceMax: {types: [bfloat16, float, float16, int32, int64], restricted: true}
-  - ReduceMean: {types: [bfloat16, float, float16, int32, int64], restricted: true}
-  - ReduceMin: {types: [bfloat16, float, float16, int32, int64], restricted: true}
-  - ReduceProd: {types: [bfloat16, float, float16, int32, int64], restricted: true}
-  - ReduceSum: {types: [bfloat16, float, float16, int32, int64], restricted: true}
-  - ReduceSumSquare: {types: [bfloat16, float, float16, int32, int64], restricted: true}
+  - ReduceL1: {types: [bfloat16, float, float16, int32, int64], constant_inputs: [axes]}
+  - ReduceL2: {types: [bfloat16, float, float16, int32, int64], constant_inputs: [axes]}
+  - ReduceLogSum: {types: [bfloat16, float, float16, int32, int64], constant_inputs: [axes]}
+  - ReduceLogSumExp: {types: [bfloat16, float, float16, int32, int64], constant_inputs: [axes]}
+  - ReduceMax: {types: [bfloat16, float, float16, int32, int64], constant_inputs: [axes]}
+  - ReduceMean: {types: [bfloat16, float, float16, int32, int64], constant_inputs: [axes]}
+  - ReduceMin: {types: [bfloat16, float, float16, int32, int64], constant_inputs: [axes]}
+  - ReduceProd: {types: [bfloat16, float, float16, int32, int64], constant_inputs: [axes]}
+  - ReduceSum: {types: [bfloat16, float, float16, int32, int64], constant_inputs: [axes]}
+  - ReduceSumSquare: {types: [bfloat16, float, float16, int32, int64], constant_inputs: [axes]}
   - RegexFullMatch: no
   - Relu: {types: [bfloat16, float, float16, int32, int64]}
   - Reshape: {types: [bfloat16, bool, float, float16, int32, int64]}
-  - Resize: {types: [bfloat16, float, float16], restricted: true}
+  - Resize:
+      - {types: [bfloat16, float, float16], attributes: {mode: [nearest, linear], coordinate_transformation_mode: {not: [half_pixel_symmetric, tf_crop_and_resize]}, keep_aspect_ratio_policy: [], antialias: []}, constant_inputs: [scales]}
+      - {types: [bfloat16, float, float16], attributes: {mode: [nearest, linear], coordinate_transformation_mode: {not: [half_pixel_symmetric, tf_crop_and_resize]}, keep_aspect_ratio_policy: [], antialias: [], axes: []}}
   - ReverseSequence: {types: [bfloat16, bool, float, float16, int32, int64]}
   - RoiAlign: {types: [float, float16]}
   - Round: {types: [bfloat16, float, float16]}
@@ -157,7 +181,7 @@ ops:
   - Scan: {types: [bfloat16, float, float16]}
   - Scatter: {types: [bfloat16, float, float16, int32, int64]}
   - ScatterElements: {types: [bfloat16, float, float16, int32, int64]}
-  - ScatterND: {types: [bfloat16, float, float16, int32, int64], restricted: true}
+  - ScatterND: {types: [bfloat16, float, float16, int32, int64], attributes: {reduction: []}}
   - Selu: {types: [bfloat16, float, float16]}
   - SequenceAt: no
   - SequenceConstruct: no
@@ -173,7 +197,7 @@ ops:
   - Sin: {types: [bfloat16, float, float16]}
   - Sinh: {types: [bfloat16, float, float16]}
   - Size: {types: [bfloat16, bool, float, float16, int32, int64]}
-  - Slice: {types: [bfloat16, bool, float, float16, int32, int64], restricted: true}
+  - Slice: {types: [bfloat16, bool, float, float16, int32, int64], constant_inputs: [axes]}
   - Softmax: {types: [bfloat16, float, float16]}
   - SoftmaxCrossEntropyLoss: no
   - Softplus: {types: [bfloat16, float, float16]}
@@ -182,7 +206,7 @@ ops:
   - Split: {types: [bfloat16, bool, float, float16, int32, int64]}
   - SplitToSequence: no
   - Sqrt: {types: [bfloat16, float, float16]}
-  - Squeeze: {types: [bfloat16, bool, float, float16, int32, int64], restricted: true}
+  - Squeeze: {types: [bfloat16, bool, float, float16, int32, int64], constant_inputs: [axes]}
   - StringConcat: no
   - StringNormalizer: no
   - StringSplit: no
@@ -193,11 +217,11 @@ ops:
   - TfIdfVectorizer: no
   - ThresholdedRelu: {types: [bfloat16, float, float16]}
   - Tile: {types: [bfloat16, bool, float, float16, int32, int64]}
-  - TopK: {types: [bfloat16, float, float16, int32, int64], restricted: true}
+  - TopK: {types: [bfloat16, float, float16, int32, int64], attributes: {sorted: [], k: [1-3839]}}
   - Transpose: {types: [bfloat16, bool, float, float16, int32, int64]}
   - Trilu: {types: [bfloat16, bool, float, float16, int32, int64]}
   - Unique: no
-  - Unsqueeze: {types: [bfloat16, bool, float, float16, int32, int64], restricted: true}
+  - Unsqueeze: {types: [bfloat16, bool, float, float16, int32, int64], constant_inputs: [axes]}
   - Upsample: {types: [bfloat16, float, float16]}
   - Where: {types: [bfloat16, bool, float, float16, int32, int64]}
   - Xor: {types: [bool]}
