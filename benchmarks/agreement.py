@@ -19,10 +19,10 @@ from pathlib import Path
 from onnxcov.base.optional import is_installed
 from onnxcov.base.workers import Lost, Pool
 from onnxcov.census.records import Census
+from onnxcov.census.uses import node_uses
 from onnxcov.commands.corpus import Corpus
 from onnxcov.commands.request import Console
 from onnxcov.coverage.checking import check_census
-from onnxcov.graph.folding import walk_with_folds
 from onnxcov.graph.loading import load_structure
 from onnxcov.graph.prepare import prepare
 from onnxcov.profiles.loading import resolve_backend
@@ -65,7 +65,7 @@ def on_data(path: Path, left: Fallback) -> Fallback:
     """Without the nodes that compute from sizes alone."""
     model = load_structure(path)
     prepare(model)
-    nodes = [((site.node.name, op), fold.fold) for site, op, _, _, fold in walk_with_folds(model)]
+    nodes = [((site.node.name, use.op), use.fold) for site, use in node_uses(model)]
     # The runtime adds a Gather of its own to permute a shape, where it moves a Transpose past Shape.
     on_sizes = {node for node, _ in nodes} | {node for node in left if node[1] == "Gather"}
     return left - (on_sizes - {node for node, fold in nodes if fold == "never"})
@@ -90,7 +90,7 @@ def compare(
     )
     counts = Counter[tuple[bool, bool]]()
     for model, checked in zip(census.models, check.models, strict=True):
-        if model.path in why_not:
+        if model.path and model.path in why_not:
             cause = why_not[model.path]
             counts[checked.covered, not cause] += 1
             if checked.covered == bool(cause):
