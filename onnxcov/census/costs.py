@@ -69,7 +69,7 @@ def node_costs(
             if use.output_sizes == (None,):
                 tensors.take_constant(outputs[0], graph.attributes[position])
         else:
-            given = tuple([tensors[name] for name in inputs])
+            given = tuple(map(tensors.__getitem__, inputs))
             attributes = _fill(graph.nodes[position]) if op == "ConstantOfShape" else use.attributes
             taken, gives = use.inputs or (), use.outputs or ()
             if None in taken or None in gives:
@@ -81,11 +81,13 @@ def node_costs(
                     tensors.declared(n) if s is None else s for n, s in zip(outputs, shapes, strict=True)
                 ]
                 cost, made = _step(op, attributes, taken, gives, given, tuple(shapes))
-            if op != "If":
-                tensors.update(zip(outputs, made or (), strict=False))
-                tensors[""] = None
+            for at, name in enumerate(outputs):
+                if name and made and op != "If":
+                    tensors[name] = made[at]
             costs.append(cost)
-        for name, inner in graph.inner.get(position, ()) if graph.inner else ():
+        if position not in graph.inner:
+            continue
+        for name, inner in graph.inner[position]:
             runs = _runs(tensors, name, inputs) if op == "If" else None if tensors.runs else tensors.runs
             known[inner] = _Known(tables[inner], sizes, tensors, runs)
             if runs:
@@ -184,8 +186,8 @@ def _stored(
     sizes: tuple[int | None, ...] | None, values: tuple[float, ...] | None, _: str | None
 ) -> Tensor | None:
     """The element type is part of the key, as 1 equals 1.0."""
-    if sizes == (None,) and values == ():
-        return Tensor((0,), ())
+    if values is not None and len(values) != 1 and sizes in ((), (None,)):  # wrongly declared, or empty
+        return _tensor((len(values),), values)
     return None if sizes is None or None in sizes else _tensor(tuple(size or 0 for size in sizes), values)
 
 

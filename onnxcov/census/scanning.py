@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlencode
 
 import onnx
@@ -144,26 +145,24 @@ def read_files(
     remote = _run(
         [job for job in jobs if job.file.remote], options.jobs or DEFAULT_CONNECTIONS, REMOTE_FILE_LIMITS
     )
-    shared: dict[Use, Use] = {}  # one object for equal uses keeps a large census small
+    shared: dict[Any, Use] = {}  # one object for equal uses keeps a large census small
     with options.progress(len(jobs), "file") as advance:
         for file, found, cost in chain(local, remote):
             if cost.requests:
                 traffic.append(cost)
-            yield file, [_sharing_uses(entry, shared) for entry in found]
+            yield file, [_from_pipe(entry, rows, shared) for entry, rows in found]
             advance(1)
 
 
-def _run(
-    jobs: list[Job], workers: int, limits: Limits
-) -> Iterator[tuple[ModelFile, list[ScanEntry], Traffic]]:
+def _run(jobs: list[Job], workers: int, limits: Limits) -> Iterator[tuple[ModelFile, list[Any], Traffic]]:
     def retry(job: Job, lost: Lost) -> Job | None:  # onnx's shape inference can crash on odd models
         return job._replace(infer=False) if lost.kind == "crashed" and job.infer else None
 
     for job, found in Pool(workers, limits.seconds, limits.memory_bytes or 0).run(
-        read_file, jobs, fork=True, retry=retry
+        _read_for_pipe, jobs, fork=True, retry=retry
     ):
         yield (
-            (job.file, [ScanEntry(problem=found.reason)], Traffic())
+            (job.file, [(ScanEntry(problem=found.reason), [])], Traffic())
             if isinstance(found, Lost)
             else (job.file, *found)
         )
@@ -176,9 +175,22 @@ def _announce_archives(files: Sequence[ModelFile], access: Access) -> None:
         access.note(f"Compressed, so to be read whole: {archives}. To leave them out: --skip '*.tar.gz'")
 
 
-def _sharing_uses(entry: ScanEntry, shared: dict[Use, Use]) -> ScanEntry:
-    uses = tuple(Occurrence(shared.setdefault(o.use, o.use), *o[1:]) for o in entry.occurrences)
-    return entry._replace(occurrences=uses)
+def _read_for_pipe(job: Job) -> tuple[list[Any], Traffic]:
+    """Plain tuples cross a pipe several times as fast as named ones."""
+    entries, traffic = read_file(job)
+    return [
+        (e._replace(occurrences=()), [(o.use[:], o[1:]) for o in e.occurrences]) for e in entries
+    ], traffic
+
+
+def _from_pipe(entry: ScanEntry, rows: list[Any], shared: dict[Any, Use]) -> ScanEntry:
+    found = []
+    for fields, rest in rows:
+        if (use := shared.get(fields)) is None:
+            use = Use._make(fields)
+            shared[use] = use  # a named tuple equals the plain one
+        found.append(tuple.__new__(Occurrence, (use, *rest)))
+    return entry._replace(occurrences=tuple(found))
 
 
 def _key(file: ModelFile, options: ScanOptions) -> Key:

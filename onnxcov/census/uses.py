@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import repeat, zip_longest
 
 from onnx import AttributeProto, ModelProto, TensorProto
 
@@ -85,12 +85,12 @@ def _uses(visits: Sequence[Visit], tables: Tables, opsets: Mapping[str, int]) ->
     patterns = wiring.patterns(lambda index, name: types_at[index].neighbours.scalar(name))
     groups = wiring.groups(lambda index, name: types_at[index][name].name in _FLOATS)
     patterns.update(dict.fromkeys(wiring.inside(groups), QDQ))
-    uses, default_opset = [], opsets.get("")
+    uses, default_opset, unknown = [], opsets.get(""), repeat(UNKNOWN)
     for index, (graph, position, op, input_names, output_names, fold) in enumerate(visits):
         types, attributes = types_at[index], graph.attributes[position]
         opset = opset_of(graph.nodes[position], opsets)
-        inputs = tuple([types[name] for name in input_names])
-        outputs = tuple([types.get(name, UNKNOWN) for name in output_names])
+        inputs = tuple(map(types.__getitem__, input_names))
+        outputs = tuple(map(types.get, output_names, unknown))
         is_plain = len(outputs) < 2 and graph.op_types[position] not in WITH_CONTEXT
         values = None
         may_have_values = fold.fold != "constant" and "constant" in fold.constants
@@ -160,7 +160,7 @@ def _value(numbers: tuple[float, ...] | None, of: ValueType) -> AttributeValue |
     if numbers is None or len(numbers) > MOST_NUMBERS:
         return None
     listed = tuple(map(plain_scalar, numbers))
-    return listed[0] if of.sizes == () and listed else listed
+    return listed[0] if of.sizes == () and len(listed) == 1 else listed
 
 
 @lru_cache(maxsize=1 << 12)

@@ -170,7 +170,7 @@ def test_only_changed_files_are_read_again_and_lose_their_verification(cli):
 def test_a_crash_in_shape_inference_costs_only_the_inferred_types(cli, monkeypatch):
     if sys.platform != "linux":
         pytest.skip("the patched crash reaches only forked workers")
-    monkeypatch.setattr(uses, "with_inferred_types", lambda model: os._exit(1))
+    monkeypatch.setattr(uses, "with_inferred_types", lambda *_: os._exit(1))
     assert scanned(cli, save(chain("Relu"), "m.onnx")) == {"m.onnx": {"Relu": 1}}
 
 
