@@ -54,11 +54,11 @@ class Bar(NamedTuple):
 def histogram(census: Census, by: Measure = "models") -> list[Bar]:
     """The operators, most used first; ties go by name."""
     models: Counter[str] = Counter()
-    nodes: Counter[str] = Counter()
+    nodes: defaultdict[str, int] = defaultdict(int)
     for model in census.models:
-        ops = model.ops
-        models.update(ops.keys())
-        nodes.update(ops)
+        models.update({found.use.op for found in model.occurrences})
+        for found in model.occurrences:
+            nodes[found.use.op] += found.nodes
     return sorted(
         (Bar(op, models[op], nodes[op]) for op in models), key=lambda bar: (-bar.length(by), bar.op)
     )
