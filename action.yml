@@ -26,6 +26,10 @@ inputs:
     description: A file to add this run to, for the trend. Keep it between runs with a cache.
   conformance:
     description: A result of `onnxcov conform --format json`, to show in the report.
+  runtime:
+    description: Run the models on this, as `verify --on` takes it. Fail if one that the backend covers fails.
+  verify-options:
+    description: More options for verify, such as --timeout=60 or --fail-under=90%, one a line.
   options:
     description: More options for both check and report, such as --lower or --skip=GLOB, one a line.
   output:
@@ -47,6 +51,9 @@ outputs:
   passed:
     description: true, or false if a gate failed.
     value: ${{ steps.check.outputs.passed }}
+  verified:
+    description: With runtime, true, or false if the models' runs failed their gate.
+    value: ${{ steps.verify.outputs.passed }}
 
 # Inputs reach the shell only through env, so that no value is ever read as code.
 runs:
@@ -85,6 +92,17 @@ runs:
         OUTPUT: ${{ inputs.output }}
       run: bash "$GITHUB_ACTION_PATH/scripts/action.sh" check
 
+    - name: Run the models
+      id: verify
+      shell: bash
+      env:
+        CENSUS: ${{ inputs.census }}
+        BACKEND: ${{ inputs.backend }}
+        RUNTIME: ${{ inputs.runtime }}
+        VERIFY_OPTIONS: ${{ inputs.verify-options }}
+        OUTPUT: ${{ inputs.output }}
+      run: bash "$GITHUB_ACTION_PATH/scripts/action.sh" verify
+
     - name: Write the report
       shell: bash
       env:
@@ -116,4 +134,5 @@ runs:
       shell: bash
       env:
         PASSED: ${{ steps.check.outputs.passed }}
+        VERIFIED: ${{ steps.verify.outputs.passed }}
       run: bash "$GITHUB_ACTION_PATH/scripts/action.sh" gate

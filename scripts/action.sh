@@ -64,6 +64,20 @@ step_check() {
   "$bin/python" -I "$GITHUB_ACTION_PATH/scripts/action_verdict.py" "$status" "$scratch" >>"$GITHUB_OUTPUT"
 }
 
+step_verify() {
+  local status=0 passed=true
+  rm -f "$scratch/verify.md"
+  add_lines --on= "$RUNTIME"
+  ((${#arguments[@]})) || return 0
+  add_lines --backend= "$BACKEND"
+  add_lines "" "$VERIFY_OPTIONS"
+  "$bin/onnxcov" verify --census="$census" "${arguments[@]}" --failures="$OUTPUT/failures" --format=markdown \
+    --output="$scratch/verify.md" || status=$?
+  if ((status > 1)); then exit "$status"; fi
+  if ((status)); then passed=false; fi
+  echo "passed=$passed" >>"$GITHUB_OUTPUT"
+}
+
 step_report() {
   add_lines --backend= "$BACKEND"
   add_lines --backend= "$COMPARE"
@@ -76,9 +90,17 @@ step_report() {
 
 step_summary() {
   cat -- "$scratch/verdict.md" "$OUTPUT/summary.md" >>"$GITHUB_STEP_SUMMARY"
+  # GitHub drops a summary of more than 1 MiB.
+  if [[ -f $scratch/verify.md ]]; then
+    { printf '\n### The models on the runtime\n\n'; head -c 500000 -- "$scratch/verify.md"; } >>"$GITHUB_STEP_SUMMARY"
+  fi
 }
 
 step_gate() {
+  if [[ $VERIFIED == false ]]; then
+    echo "::error title=onnxcov::Models failed on the runtime. The job summary says where."
+    [[ $PASSED != true ]] || exit 1
+  fi
   [[ $PASSED != true ]] || return 0
   grep '^Failed: ' "$scratch/check.log" || true
   echo "::error title=onnxcov::Coverage fell short. The job summary says where."

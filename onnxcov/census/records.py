@@ -180,6 +180,8 @@ class Verification:
     reason: str = ""
     kernels: tuple[str, ...] = ()
     weak: bool = False
+    runtime: str = ""
+    """The name of the one that `verify --on` gave; empty for the executor."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,6 +202,12 @@ class Model:
     verification: Verification | None = None
     external: ExternalData = ()
     dims: Dims = ()
+    on_runtimes: tuple[Verification, ...] = ()
+    """The last result on each of the user's runtimes, in order of name."""
+
+    @property
+    def has_results(self) -> bool:
+        return bool(self.verification or self.on_runtimes)
 
     @property
     def cost(self) -> Cost:

@@ -283,12 +283,14 @@ def _appended(current: Census, fresh: Census, folders: Sequence[Path]) -> Census
 
 def _with_results(census: Census, earlier: Census) -> Census:
     """Each result stays with its file while that is unchanged, in the census or set aside."""
-    results = {(m.location, m.member): m for m in (*earlier.set_aside, *earlier.models) if m.verification}
+    results = {(m.location, m.member): m for m in (*earlier.set_aside, *earlier.models) if m.has_results}
     models = []
     for model in census.models:
         old = results.pop((model.location, model.member), None)
         is_same = old and (old.file_stamp, old.external) == (model.file_stamp, model.external)
-        models.append(replace(model, verification=old.verification) if old and is_same else model)
+        if old and is_same:
+            model = replace(model, verification=old.verification, on_runtimes=old.on_runtimes)
+        models.append(model)
     waiting = (model for model in results.values() if is_gone(model) or not has_changed(model))
     set_aside = tuple(replace(model, name="", occurrences=()) for model in waiting)
     return replace(census, models=tuple(models), set_aside=set_aside)

@@ -38,6 +38,9 @@ _TABLES = {
 # An older file may lack these.
 _LATER_TABLES = {
     "fields": "(record TEXT NOT NULL, name TEXT NOT NULL, choices TEXT NOT NULL, picks TEXT NOT NULL)",
+    "runtime_results": """(location TEXT NOT NULL, member TEXT NOT NULL, runtime TEXT NOT NULL,
+        status TEXT NOT NULL, reason TEXT NOT NULL, weak INTEGER NOT NULL,
+        UNIQUE (location, member, runtime))""",
     "dims": "(model INTEGER NOT NULL, name TEXT NOT NULL, size INTEGER NOT NULL)",
     "external_data": "(model INTEGER NOT NULL, path TEXT NOT NULL, stamp TEXT NOT NULL)",
     "set_aside": """(location TEXT NOT NULL, member TEXT NOT NULL, stamp TEXT NOT NULL,
@@ -69,16 +72,19 @@ def update(path: Path, change: Callable[[Census], Census]) -> Census:
 
 
 def save_verifications(path: Path, results: Mapping[str, Verification]) -> None:
-    """Keep each named model's result. It lasts until the file or its weights change."""
+    """Keep each named model's result on its runtime. It lasts until the file or its weights change."""
     with _transaction(path, "BEGIN") as db:
-        is_old = _version(db) == 1
+        is_old = not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'runtime_results'").fetchone()
     if is_old:
         update(path, lambda census: census)
     with _transaction(path, "BEGIN IMMEDIATE") as db:
         for name, result in results.items():
-            for (location,) in db.execute("SELECT location FROM models WHERE name = ?", (name,)).fetchall():
-                reason = _public_reason(result.reason, location)
-                _write_verifications(db, {name: replace(result, reason=reason)})
+            for place in db.execute("SELECT location, member FROM models WHERE name = ?", (name,)).fetchall():
+                public = replace(result, reason=_public_reason(result.reason, place[0]))
+                if result.runtime:
+                    _write_runtime_results(db, [(place, public)])
+                else:
+                    _write_verifications(db, {name: public})
 
 
 def _version(db: sqlite3.Connection) -> int:
@@ -172,7 +178,17 @@ def _read_tables(db: sqlite3.Connection, path: Path, tables: Collection[str]) ->
         models = tuple(map(_with_no_groups, models))
     failed = tuple(Failure(*row) for row in rows("failures", "name"))
     title, caveat = db.execute("SELECT * FROM about").fetchone()
-    return Census(models, failed, title, caveat, path, tuple(_set_aside(*row) for row in rows("set_aside")))
+    set_aside, on_runtimes = [_set_aside(*row) for row in rows("set_aside")], defaultdict(list)
+    for location, member, runtime, status, reason, weak in rows("runtime_results", "runtime"):
+        on_runtimes[location, member].append(Verification(status, reason, (), bool(weak), runtime))
+
+    def with_results(model: Model) -> Model:
+        found = on_runtimes.get((model.location, model.member))
+        return replace(model, on_runtimes=tuple(found)) if found else model
+
+    return Census(
+        tuple(map(with_results, models)), failed, title, caveat, path, tuple(map(with_results, set_aside))
+    )
 
 
 def _read_occurrences(
@@ -215,8 +231,9 @@ def _fields(facts: str, known: Collection[str]) -> dict[str, Any]:
 
 def _set_aside(location: str, member: str, stamp: str, files: str, *row: Any) -> Model:
     external = tuple((str(name), str(changed)) for name, changed in json.loads(files))
+    result = _result(*row) if row[0] else None
     return Model(
-        "", (), location=location, member=member, stamp=stamp, verification=_result(*row), external=external
+        "", (), location=location, member=member, stamp=stamp, verification=result, external=external
     )
 
 
@@ -249,11 +266,19 @@ def _write(db: sqlite3.Connection, census: Census) -> None:
     db.executemany(
         "INSERT INTO set_aside VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         (
-            (m.location, m.member, m.stamp, json.dumps(m.external), *_result_row(m.verification))
+            (
+                m.location,
+                m.member,
+                m.stamp,
+                json.dumps(m.external),
+                *_result_row(m.verification or Verification("")),
+            )
             for m in census.set_aside
-            if m.verification
+            if m.has_results
         ),
     )
+    everyone = (*census.set_aside, *census.models)
+    _write_runtime_results(db, (((m.location, m.member), each) for m in everyone for each in m.on_runtimes))
     _write_verifications(db, {m.name: m.verification for m in census.models if m.verification})
 
 
@@ -282,6 +307,16 @@ def _write_verifications(db: sqlite3.Connection, results: Mapping[str, Verificat
     db.executemany(
         "INSERT OR REPLACE INTO verifications VALUES (?, ?, ?, ?, ?)",
         ((name, *_result_row(result)) for name, result in results.items()),
+    )
+
+
+def _write_runtime_results(
+    db: sqlite3.Connection, results: Iterable[tuple[tuple[str, str], Verification]]
+) -> None:
+    """Each by its model's location and member, which also finds a model that is set aside."""
+    db.executemany(
+        "INSERT OR REPLACE INTO runtime_results VALUES (?, ?, ?, ?, ?, ?)",
+        ((*place, each.runtime, each.status, each.reason, each.weak) for place, each in results),
     )
 
 

@@ -142,7 +142,7 @@ def verify(request: VerifyRequest, console: Console) -> VerifyResult:
     pool = Pool(request.jobs, request.timeout, request.memory, console.progress)
     with tempfile.TemporaryDirectory(prefix="onnxcov-") as scratch:
         with closing(verify_models(models, replace(settings, evidence=Path(scratch)), pool)) as results:
-            outcomes = _kept(results, None if target else census.path, console)
+            outcomes = _kept(results, census.path, target.name if target else "", console)
         limit = f" --timeout {request.timeout:g}" * (request.timeout != DEFAULT_SECONDS)
         causes = keep_causes(request.failures, causes_of(outcomes), target, limit) if target else []
     agreement = None
@@ -174,14 +174,16 @@ def _gated(outcomes: Mapping[str, Outcome], agreement: Agreement | None) -> Mapp
     }
 
 
-def _kept(results: Iterator[tuple[str, Outcome]], path: Path | None, console: Console) -> dict[str, Outcome]:
+def _kept(
+    results: Iterator[tuple[str, Outcome]], path: Path | None, runtime: str, console: Console
+) -> dict[str, Outcome]:
     """All the outcomes. Each is in the census as soon as it is known, so that a kill loses no work."""
     outcomes = {}
     for name, outcome in results:
         outcomes[name] = outcome
         if path and outcome.status != "unavailable" and not outcome.changed:
             try:
-                store.save_verifications(path, {name: outcome.verification})
+                store.save_verifications(path, {name: replace(outcome.verification, runtime=runtime)})
             except OnnxcovError as error:
                 console.note(f"The results are not kept: {error}")
                 path = None

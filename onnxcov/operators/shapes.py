@@ -59,11 +59,9 @@ def operators(names: str) -> list[str]:
 TYPED_AS = {
     **dict.fromkeys(operators("ms.EmbedLayerNormalization ms.GatherBlockQuantized ms.QAttention"), 2),
     **dict.fromkeys(operators("ms.MatMulIntegerToFloat ms.QLinearConcat ms.QuantizeLinear"), 2),
-
-        "com.microsoft.DequantizeLinear": 1,
-        "com.microsoft.QEmbedLayerNormalization": 8,
-        "com.microsoft.QGemm": 8
-    ,
+    "com.microsoft.DequantizeLinear": 1,
+    "com.microsoft.QEmbedLayerNormalization": 8,
+    "com.microsoft.QGemm": 8,
 }
 """For an operator with a rule and no schema: the input whose type its outputs have, if not the first."""
 

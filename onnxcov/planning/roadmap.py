@@ -57,6 +57,8 @@ class Milestone:
     """Like `covered`, `verified` and `weight`, the total so far."""
     lowered: Mapping[Lowered, int]
     """What the models that it unlocks run through other kernels, with the number of those models."""
+    verified_on: Mapping[str, int]
+    """As `verified`, for each runtime that the census has results of."""
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,10 @@ def verification_status(model: Model) -> str | None:
     return model.verification.status if model.verification else None
 
 
+def statuses_on_runtimes(model: Model) -> dict[str, str]:
+    return {result.runtime: result.status for result in model.on_runtimes}
+
+
 def is_verified(model: Model) -> bool:
     return verification_status(model) == "verified"
 
@@ -153,11 +159,16 @@ def make_roadmap(work: WorkPlan) -> Roadmap:
         items = tuple(item(work.needs.units[step.unit], step) for step in run)
         stages.append((items, run[-1].covered, run[-1].weight, run[-1].spent))
     milestones, verified = [], 0
+    runtimes = sorted({result.runtime for model in work.census.models for result in model.on_runtimes})
+    on_runtime = Counter(dict.fromkeys(runtimes, 0))
     for number, (items, covered, weight, spent) in enumerate(stages):
         verified += sum(map(is_verified, models := unlocked[number]))
+        on_runtime.update(r.runtime for model in models for r in model.on_runtimes if r.status == "verified")
         lowered = Counter(way for model in models for way in work.running[model.name].lowered)
         totals = covered, verified, weight, spent
-        milestones.append(Milestone(number, items, models, *totals, dict(sorted(lowered.items()))))
+        milestones.append(
+            Milestone(number, items, models, *totals, dict(sorted(lowered.items())), dict(on_runtime))
+        )
     return Roadmap(work, milestones[0], tuple(milestones[1:]))
 
 

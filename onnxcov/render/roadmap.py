@@ -6,7 +6,7 @@ from typing import Any
 
 from onnxcov.base.wording import byte_size, counted, share, some_of
 from onnxcov.census.records import Census, Model
-from onnxcov.planning.roadmap import Item, Milestone, Roadmap, verification_status
+from onnxcov.planning.roadmap import Item, Milestone, Roadmap, statuses_on_runtimes, verification_status
 from onnxcov.planning.usage import Attribute, LeftOut, Usage
 from onnxcov.profiles.units import value_text
 from onnxcov.render.build_files import c_header, runtime_config
@@ -64,12 +64,15 @@ def _milestone(milestone: Milestone) -> dict[str, Any]:
         "number": milestone.number,
         "covered": milestone.covered,
         "verified": milestone.verified,
+        **({"verified_on": milestone.verified_on} if milestone.verified_on else {}),
         "weight": plain(milestone.weight),
         "spent": plain(milestone.spent),
         "kernels": [_kernel(item) for item in milestone.items],
         "lowered": lowered_data(milestone.lowered),
         "models": [
-            {"name": model.name, "verification": verification_status(model)} for model in milestone.unlocked
+            {"name": model.name, "verification": verification_status(model)}
+            | ({"runtimes": statuses_on_runtimes(model)} if milestone.verified_on else {})
+            for model in milestone.unlocked
         ],
     }
 
@@ -99,11 +102,11 @@ def _csv(roadmap: Roadmap) -> str:
         unused_versions unused_types unused_attributes unused_operands unknown specification example try_on
         milestone_covered milestone_verified"""
     rows = (
-        [stage.number, *_cells(item), stage.covered, stage.verified]
+        [stage.number, *_cells(item), stage.covered, stage.verified, *stage.verified_on.values()]
         for stage in roadmap.stages
         for item in stage.items
     )
-    return csv_table(header.split(), rows)
+    return csv_table([*header.split(), *(f"verified_on_{name}" for name in roadmap.start.verified_on)], rows)
 
 
 def _cells(item: Item) -> list[Cell]:
@@ -151,6 +154,7 @@ def overview(roadmap: Roadmap) -> Table:
         cells: dict[str, Cell] = {"milestone": stage.number or "now", "kernels": len(stage.items)}
         cells |= cost_cell(work, "cost so far", stage.spent)
         cells |= {"unlocks": len(stage.unlocked), "covered": stage.covered, "verified": stage.verified}
+        cells |= {f"on {runtime}": count for runtime, count in stage.verified_on.items()}
         return {
             **cells,
             "share covered": share(stage.covered, work.plan.total),
@@ -214,7 +218,8 @@ def _heading(roadmap: Roadmap, stage: Milestone) -> str:
     total = roadmap.work.plan.total
     name = f"Milestone {stage.number}" if stage.number else "Already there"
     covered = f"{stage.covered:,} of {counted(total, 'model')} covered ({share(stage.covered, total)})"
-    return f"{name}: {covered}, {stage.verified:,} verified"
+    others = "".join(f", {count:,} on {runtime}" for runtime, count in stage.verified_on.items())
+    return f"{name}: {covered}, {stage.verified:,} verified{others}"
 
 
 def _users(item: Item) -> str:

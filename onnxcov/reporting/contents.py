@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from onnxcov.base.privacy import public, public_names, public_text
 from onnxcov.census.counting import Bar, histogram
-from onnxcov.census.records import Census, Stale
+from onnxcov.census.records import Census, Stale, Verification
 from onnxcov.conformance.records import Matrix, Row
 from onnxcov.coverage.checking import Check
 from onnxcov.planning.plans import WorkPlan, steps_to_reach
@@ -131,6 +131,21 @@ class Report:
         """The other models, by result, most first."""
         counts = self.statuses + Counter({"not run": self.total - self.statuses.total()})
         return [(status, count) for status, count in counts.most_common() if status != "verified"]
+
+    @cached_property
+    def on_runtimes(self) -> dict[str, dict[str, Verification]]:
+        """The results of `verify --on`, by runtime and then by model."""
+        results: dict[str, dict[str, Verification]] = {}
+        for model in self.census.models:
+            for result in model.on_runtimes:
+                results.setdefault(result.runtime, {})[model.name] = result
+        return dict(sorted(results.items()))
+
+    @property
+    def runtime_statuses(self) -> dict[str, Counter[str]]:
+        return {
+            name: Counter(r.status for r in results.values()) for name, results in self.on_runtimes.items()
+        }
 
     @property
     def weakly_verified(self) -> int:

@@ -24,7 +24,7 @@ EXAMPLES = [
 
 def test_no_input_is_pasted_into_a_script():
     scripts = [step["run"] for step in ACTION["runs"]["steps"] if "run" in step]
-    assert len(scripts) == 6
+    assert len(scripts) == 7
     assert not [script for script in scripts if "${{" in script]
 
 
@@ -67,3 +67,24 @@ def test_the_actions_gate_counts_unreadable_files_and_keeps_its_baseline(cli):
     Path("models/a.onnx").write_text("not a model")
     assert check("site/check.json") == ["covered=1", "total=2", "passed=false"]
     assert Path("site/check.json").read_text() == before != Path("site/check-failed.json").read_text()
+
+
+def test_the_action_runs_the_models_and_fails_at_its_last_step(cli):
+    def step(name, **inputs):
+        runner = {"RUNNER_TEMP": ".", "GITHUB_OUTPUT": "outputs", "GITHUB_STEP_SUMMARY": "job.md"}
+        inputs |= {"CENSUS": "onnxcov.db", "BACKEND": "tensorrt", "OUTPUT": "site", "VERIFY_OPTIONS": "-j1"}
+        return subprocess.call(["bash", ROOT / "scripts/action.sh", name], env=os.environ | inputs | runner)
+
+    for folder in ("onnxcov", "site"):
+        Path(folder).mkdir()
+    Path("onnxcov/venv").symlink_to(sys.prefix)
+    Path("none.py").write_text("def prepare(model, device): raise NotImplementedError")
+    save(chain("Relu"), "models/a.onnx")
+    cli("scan", "models")
+    assert step("verify", RUNTIME="") == 0 and not Path("outputs").exists()
+    assert step("verify", RUNTIME="none.py") == 0 and Path("outputs").read_text() == "passed=false\n"
+    assert Path("site/failures/none/unsupported-Relu/model.onnx").is_file()
+    for file in ("onnxcov/verdict.md", "site/summary.md"):
+        Path(file).touch()
+    assert step("summary") == 0 and "covered yet fails" in Path("job.md").read_text()
+    assert [step("gate", PASSED="true", VERIFIED=each) for each in ("false", "true", "")] == [1, 0, 0]

@@ -25,13 +25,33 @@ def scan(cli, *ops):
     cli("scan", "models")
 
 
-def test_each_fault_gets_its_own_status_and_the_census_keeps_none(cli):
+def test_each_fault_gets_its_own_status_and_the_census_keeps_it_apart(cli):
     expected = {"Relu": "verified", "Sigmoid": "mismatch", "Tanh": "unsupported", "Cos": "error"}
     expected |= {"Neg": "crashed", "Abs": "timeout"}
     scan(cli, *expected)
-    result = cli("verify", "--on", str(FAULTY / "faulty_backend.py"), "--timeout", "4", "--format", "json")
+    result = cli("verify", "--on", str(FAULTY / "faulty_backend.py"), "--timeout", "2", "--format", "json")
     assert (result.code, result.json["runtime"], statuses(result)) == (1, "faulty_backend", expected)
-    assert not any(model.verification for model in load_census("onnxcov.db").models)
+    models = load_census("onnxcov.db").models
+    assert not any(model.verification for model in models)
+    assert {m.name.removesuffix(".onnx"): m.on_runtimes[0].status for m in models} == expected
+
+
+def test_results_are_kept_for_each_runtime_and_shown_until_the_model_changes(cli):
+    scan(cli, "Relu", "Tanh")
+    cli("verify", "--on", f"mine={FAULTY / 'faulty_backend.py'}")
+    cli("verify", "--on", "executor")
+    cli("scan", "models/Tanh.onnx")
+    cli("scan", "models")
+    last = cli("roadmap", "--format", "json").json["milestones"][-1]
+    assert (last["verified"], last["verified_on"]) == (0, {"executor": 2, "mine": 1})
+    assert "0 verified, 2 on executor, 1 on mine" in cli("roadmap").out
+    cli("report", "-o", "out")
+    assert "| mine | 1 of 2 | 1 unsupported |" in Path("out/summary.md").read_text()
+    assert "verified on mine" in Path("out/index.html").read_text()
+    assert '<testsuite name="verify on mine" tests="2" failures="1"' in Path("out/junit.xml").read_text()
+    save(chain("Relu", "Relu"), "models/Relu.onnx")
+    cli("scan", "models")
+    assert [len(model.on_runtimes) for model in load_census("onnxcov.db").models] == [0, 2]
 
 
 def test_a_program_is_given_seeded_inputs_as_files(cli):

@@ -8,7 +8,7 @@ from onnxcov.base.wording import percent, some_of
 from onnxcov.census.records import Verification
 from onnxcov.coverage.checking import Check, ModelCheck
 from onnxcov.render.check import profile_identity
-from onnxcov.render.junit import Case, Outcome, Suite
+from onnxcov.render.junit import Case, Outcome, Suite, verification_case
 from onnxcov.render.plan import plain, plan_data
 from onnxcov.render.report.summary import limits, title
 from onnxcov.render.scan import failures_data
@@ -29,6 +29,7 @@ def report_data(report: Report) -> dict[str, Any]:
         "total": report.total,
         "answer": {"steps": answer.steps, "covered": answer.covered, "weight": plain(answer.weight)},
         "verified": report.verified,
+        **({"runtimes": list(_runtimes(report))} if report.on_runtimes else {}),
         "limits": limits(report),
         "backends": [_backend(check) for check in report.checks],
         "milestones": [
@@ -48,13 +49,27 @@ def report_data(report: Report) -> dict[str, Any]:
     }
 
 
+def _runtimes(report: Report) -> Iterator[dict[str, Any]]:
+    for runtime, statuses in report.runtime_statuses.items():
+        results = report.on_runtimes[runtime].items()
+        models = [
+            {"name": name, "status": result.status, "reason": result.reason} for name, result in results
+        ]
+        yield {"name": runtime, "statuses": dict(sorted(statuses.items())), "models": models}
+
+
 def models_csv(report: Report) -> str:
     header = ["model", "family", "group", "size", "nodes", "ops", "step", "lacks", "verification"]
     rows: list[list[Cell]] = [
         [*m[:7], "; ".join(m.lacks), m.verification, *map("; ".join, m.lacks_on.values())]
         for m in report.models
     ]
-    return csv_table([*header, *(f"lacks on {check.profile.name}" for check in report.checks)], rows)
+    header += [f"lacks on {check.profile.name}" for check in report.checks]
+    for runtime, results in report.on_runtimes.items():
+        header.append(f"on {runtime}")
+        for row, model in zip(rows, report.models, strict=True):
+            row.append(results[model.name].status if model.name in results else None)
+    return csv_table(header, rows)
 
 
 def backends_csv(report: Report) -> str:
@@ -80,6 +95,10 @@ def report_suites(report: Report) -> Iterator[Suite]:
         yield Suite(f"check {check.profile.name}", [_checked(model) for model in check.models])
     if cases := [_verified(model.name, model.verification) for model in census.models if model.verification]:
         yield Suite("verify", cases)
+    for runtime, results in report.on_runtimes.items():
+        yield Suite(
+            f"verify on {runtime}", [verification_case(n, r.status, r.reason) for n, r in results.items()]
+        )
 
 
 def _checked(model: ModelCheck) -> Case:

@@ -89,7 +89,8 @@ def limits(report: Report) -> list[str]:
 
 def _verification_limits(report: Report) -> Iterator[str]:
     if not report.statuses:
-        yield "No model has been run; onnxcov verify does that."
+        where = " on onnxcov's own kernels" * bool(report.on_runtimes)
+        yield f"No model has been run{where}; onnxcov verify does that."
     elif others := report.not_verified:
         yield f"Not verified: {', '.join(f'{count:,} {status}' for status, count in others)}."
     if report.weakly_verified:
@@ -136,6 +137,8 @@ def _sections(report: Report) -> Iterator[str]:
         yield f"### Backends\n\n{_table(*check.backends_table(report.best_first))}"
     if report.roadmap.stages:
         yield f"### Roadmap\n\n{_milestones(report)}"
+    if report.on_runtimes:
+        yield f"### Whole models\n\n{_whole_models(report)}"
     if report.conformance:
         yield f"### Kernel tests\n\n{_runtimes(report.conformance)}"
     if rows := [[name, some_of(lacks)] for name, lacks in report.blocked]:
@@ -156,6 +159,17 @@ def _milestones(report: Report) -> str:
     header, rows = overview(report.roadmap)
     added = [some_of([i.unit.name for i in stage.items if i.step], 12) for stage in report.roadmap.stages]
     return _table([*header, "adds"], [[*row, names] for row, names in zip(rows, added, strict=True)])
+
+
+def _whole_models(report: Report) -> str:
+    rows: list[list[Cell]] = []
+    for runtime, statuses in report.runtime_statuses.items():
+        others = statuses + Counter({"not run": report.total - statuses.total()})
+        rest = ", ".join(
+            f"{count:,} {status}" for status, count in others.most_common() if status != "verified"
+        )
+        rows.append([runtime, f"{statuses['verified']:,} of {report.total:,}", rest])
+    return _table(["runtime", "verified", "the others"], rows)
 
 
 def _runtimes(matrix: Matrix) -> str:
