@@ -159,7 +159,10 @@ def _judge(profile: Profile, variants: Sequence[Variant], use: Use, strict: bool
     if blockers and ((untested := _is_untested(profile, use)) or profile.measured):
         blockers = tuple(_as_measured(blocker, untested) for blocker in blockers)
     domain = split_operator(use.op)[0]
-    if (cap := profile.opsets.get(domain)) and use.opset is None:
+    is_read = use.inputs is not None and use.fold is not None  # from a file, so its imports are known
+    if (cap := profile.opsets.get(domain)) and use.opset is None and is_read:
+        blockers += (Blocker(Unit("", OPSET, domain, 0), use, f"it imports none; the backend loads {cap}"),)
+    elif cap and use.opset is None:
         unchecked |= {VERSION}
     elif cap and use.opset is not None and not cap.holds(use.opset):
         blockers += (Blocker(Unit("", OPSET, domain, use.opset), use, f"the backend loads opsets {cap}"),)

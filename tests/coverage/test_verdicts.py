@@ -133,3 +133,13 @@ def test_a_lowered_use_has_the_caveats_of_its_steps(profile):
     assert rewritten(neg, Rewriting(lower=True)) == (judge(ours, Use("Mul")), {Lowered("Neg", ("Mul",))})
     assert rewritten(neg, Rewriting("static")) == (judge(ours, neg), set())
     assert rewritten(sin, Rewriting(lower=True)) == (judge(ours, sin), set())
+
+
+def test_a_model_that_imports_no_opset_is_outside_any_range_of_them(profile):
+    model = parse("g (float[2] x) => (float[2] y) { y = Relu(x) }")
+    del model.opset_import[:]
+    [found] = count_uses(model)
+    assert [
+        blocker.unit.name for blocker in judge(profile("opsets: 1-20\nops: [Relu]"), found.use).blockers
+    ] == ["opset 0"]
+    assert supports(profile("- Relu"), found.use)

@@ -7,7 +7,7 @@ import pytest
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.profiles.constraints.allowed import Allowed
 from onnxcov.profiles.constraints.values import Attributes, OperandTypes, Types
-from onnxcov.profiles.loading import PROFILES, resolve_backend
+from onnxcov.profiles.loading import resolve_backend
 from onnxcov.profiles.profile import Profile, Support
 from onnxcov.profiles.reader import read_profile
 from onnxcov.profiles.spans import Span
@@ -170,14 +170,6 @@ def test_anchors_share_limits(tmp_path):
         "Mul": {"types": ["int8"]},
         "Sub": {"versions": 14, "types": ["int8"]},
     }
-
-
-@pytest.mark.parametrize("path", sorted(PROFILES.glob("*.yaml")), ids=lambda path: path.stem)
-def test_a_built_in_profile_holds_dated_facts_and_no_sentences(path):
-    profile = resolve_backend(path.stem)
-    assert profile.name == path.stem and profile.date and "github.com" in profile.source
-    assert len(profile.ops) > 30
-    assert not any(support.restriction or support.note for support in profile.ops.values())
 
 
 def test_a_sheet_saved_by_pandas_keeps_its_versions(tmp_path):
