@@ -17,8 +17,7 @@ from benchmarks.corpus import LIGHT, with_random_weights
 from benchmarks.processes import ONNXCOV
 from onnxcov.base.optional import is_installed
 
-NETWORKS = ("squeezenet", "shufflenet", "inception_v1", "inception_v2", "resnet50", "densenet121")
-ROUNDS = 2
+NETWORKS = ("squeezenet", "shufflenet", "inception_v1", "inception_v2")
 # It survives no crash, and guesses inputs once.
 PLAIN = """
 import contextlib, os, sys
@@ -45,14 +44,11 @@ for path in sys.argv[1:]:
 
 
 def cost(command: list[str], folder: Path) -> tuple[float, float]:
-    """The least seconds on the clock and of CPU, in some rounds on one thread."""
-    rounds = []
-    for _ in range(ROUNDS):
-        start, before = time.perf_counter(), os.times()
-        environment = {**os.environ, "OMP_NUM_THREADS": "1"}
-        subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
-        rounds.append((time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4])))
-    return min(wall for wall, _ in rounds), min(cpu for _, cpu in rounds)
+    """The seconds on the clock and of CPU, on one thread."""
+    start, before = time.perf_counter(), sum(os.times()[2:4])
+    environment = {**os.environ, "OMP_NUM_THREADS": "1"}
+    subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
+    return time.perf_counter() - start, sum(os.times()[2:4]) - before
 
 
 def main() -> None:

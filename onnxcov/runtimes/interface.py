@@ -1,8 +1,10 @@
 """What every runtime looks like: `Runtime.load(model).run(feeds)`. Any may crash or hang, so use a worker."""
 
 import re
+import shutil
 import tempfile
 import unittest
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -64,6 +66,7 @@ class ModelSource:
         if isinstance(self.given, Path):
             return self.given
         path = Path(tempfile.mkdtemp(dir=self.scratch), "model.onnx")
+        weakref.finalize(self, shutil.rmtree, path.parent, ignore_errors=True)
         path.write_bytes(self.with_weights().SerializeToString())
         return path
 

@@ -6,13 +6,13 @@ import shlex
 import shutil
 import tempfile
 from collections.abc import Generator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from onnxcov.base.errors import ModelError, cause_of
-from onnxcov.base.optional import is_installed
+from onnxcov.base.errors import ModelError, OnnxcovError, cause_of
+from onnxcov.base.optional import import_onnxruntime, is_installed
 from onnxcov.base.privacy import public_text, without_folders, without_secrets
 from onnxcov.base.workers import Lost, Pool
 from onnxcov.census.freshness import has_changed
@@ -156,6 +156,8 @@ def _after_loss(job: _Job, lost: Lost) -> Outcome:
 def _prepare(target: Target | None, scratch: Path) -> None:
     if target:
         open_runtime(target, scratch)
+        with suppress(OnnxcovError):  # here, so that it does not count against a model's time
+            import_onnxruntime()
     importlib.import_module("onnxcov.verification.single_model")
     importlib.import_module("onnxcov.executor.kernels").all_kernels()
 
