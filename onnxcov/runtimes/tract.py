@@ -1,5 +1,6 @@
 """tract as a runtime."""
 
+import os
 import re
 from functools import cache
 from typing import Any
@@ -34,6 +35,7 @@ class Tract(Runtime):
     """Optimised, as its Python package always runs a model."""
 
     def open(self) -> None:
+        os.environ.setdefault("RUST_LIB_BACKTRACE", "0")  # with one, its first error takes seconds
         self._tract = import_runtime("tract")
         self.version = self._tract.version()
 

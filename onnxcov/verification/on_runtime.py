@@ -119,7 +119,7 @@ class OnRuntime:
             return replace(outcome, findings=(finding,))
         findings = [self._finding(trials, each) for fault in faults for each in innermost(trials, fault)]
         first = findings[0]
-        words = first.reason if outcome.status == "mismatch" else outcome.reason
+        words = first.reason if outcome.status in ("mismatch", "unsupported") else outcome.reason
         reason = f"{first.node}{', only when fused' * first.fused}: {words}"
         return replace(outcome, reason=reason, node=first.node, findings=tuple(findings))
 
