@@ -42,7 +42,7 @@ LINES = {
     "backends show": "backends show ours.txt",
     "backends import": "backends import ours.txt -o ours.yaml",
     "check": "check -b ours.txt",
-    "conform": "conform --on reference --save-profile measured.yaml",
+    "conform": "conform --on reference --no-probe --save-profile measured.yaml",
     "lower": "lower models/neg.onnx -b ours.txt -o lowered.onnx",
     "ops": "ops Relu -b ours.txt",
     "component": "component Relu -o cases",

@@ -32,6 +32,17 @@ PATTERNS = ("Gelu", "HardSwish", "LayerNormalization", "RMSNormalization", "Swis
 QDQ = "QDQ"
 """The `pattern` of a quantising or dequantising node that only marks a QDQ group."""
 
+FileForm = Literal[
+    "local_functions",
+    "unsorted_nodes",
+    "ai.onnx_domain",
+    "sparse_initializers",
+    "typed_fields",
+    "external_data",
+]
+"""The ways to write a model's file that some loaders refuse."""
+FILE_FORMS: tuple[FileForm, ...] = get_args(FileForm)
+
 OMITTED = ""
 """The type of an optional input or output that a node leaves out."""
 
@@ -86,6 +97,8 @@ class Use(NamedTuple):
     """In a QDQ group, the types of its inputs and outputs outside the group; otherwise empty."""
     is_step: bool | None = None
     """True for a step of a lowering, which is taken only where it is known to keep the limits."""
+    file_forms: tuple[FileForm, ...] | None = None
+    """Those of its model's file; None also where there are none."""
 
     @property
     def without_sizes(self) -> "Use":

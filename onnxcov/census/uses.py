@@ -10,7 +10,7 @@ from onnxcov.census.attributes import LONGEST_LIST, attribute_value, is_default,
 from onnxcov.census.costs import node_costs, summed
 from onnxcov.census.geometry import axes_of, broadcasting_of
 from onnxcov.census.implied import BY_WEIGHT
-from onnxcov.census.records import OMITTED, QDQ, AttributeValue, Occurrence, Use
+from onnxcov.census.records import OMITTED, QDQ, AttributeValue, FileForm, Occurrence, Use
 from onnxcov.graph.dimensions import InputSizes
 from onnxcov.graph.folding import Given, NodeFold, Visit, walk_with_folds
 from onnxcov.graph.inference import with_inferred_types
@@ -18,7 +18,7 @@ from onnxcov.graph.inlining import opset_of
 from onnxcov.graph.neighbours import MOST_NUMBERS, PLAIN, WITH_CONTEXT, NodeContext
 from onnxcov.graph.outline import outline_of
 from onnxcov.graph.patterns import Group, Wiring
-from onnxcov.graph.prepare import opsets_of, prepare
+from onnxcov.graph.prepare import Tidied, opsets_of, prepare
 from onnxcov.graph.tables import Tables, TypeTable, type_tables
 from onnxcov.graph.values import UNKNOWN, ValueType, element_name
 from onnxcov.graph.walker import Site
@@ -43,7 +43,7 @@ def count_uses(
     Without `infer`, onnx's shape inference is not run. Without `typed`, no types are recorded at all.
     With both, and the `sizes` of its inputs, each use gets its cost.
     """
-    outline = prepare(model)
+    outline = prepare(model, tidied := Tidied())
     with_types = with_inferred_types(model, outline) if infer and typed else model
     visits = walk_with_folds(model, outline)
     tables = type_tables(outline, with_types.graph)
@@ -51,12 +51,27 @@ def count_uses(
     if not typed:
         uses = [Use(use.op, use.opset, use.version, attributes=use.attributes) for use in uses]
     costs = node_costs(visits, uses, tables, sizes) if sizes and infer and typed else None
-    found = []
+    found, forms = [], _file_forms(model, tidied) if typed else ()
     for use, nodes in _nodes_by_use(uses).items():
         graph, position = visits[nodes[0]][:2]
         cost = summed([costs[node] for node in nodes]) if costs else ()
+        use = use._replace(file_forms=forms) if forms else use
         found.append(Occurrence(use, len(nodes), graph.site(position).place[-300:], *cost))
     return tuple(sorted(found, key=lambda occurrence: occurrence.use.op))
+
+
+def _file_forms(model: ModelProto, tidied: Tidied) -> tuple[FileForm, ...]:
+    """Typed fields show only in the tensors that are small enough to be read."""
+    stored = model.graph.initializer[:]
+    found: dict[FileForm, bool] = {
+        "local_functions": tidied.inlined,
+        "unsorted_nodes": tidied.sorted,
+        "ai.onnx_domain": tidied.respelt,
+        "sparse_initializers": bool(model.graph.sparse_initializer),
+        "typed_fields": any(tensor.float_data or tensor.int64_data or tensor.int32_data for tensor in stored),
+        "external_data": any(tensor.data_location for tensor in stored),
+    }
+    return tuple(form for form, is_used in found.items() if is_used)
 
 
 def _nodes_by_use(uses: Sequence[Use]) -> dict[Use, list[int]]:

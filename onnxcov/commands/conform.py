@@ -23,6 +23,7 @@ from onnxcov.commands.options import (
     PerUse,
     ShowOutput,
     existing,
+    file,
     folder,
     memory_for,
     new_file,
@@ -30,7 +31,9 @@ from onnxcov.commands.options import (
     timeout_for,
 )
 from onnxcov.commands.request import Console, Option
+from onnxcov.conformance.baseline import Regression, baseline_column, regressions
 from onnxcov.conformance.records import Matrix
+from onnxcov.conformance.results_file import read_matrix
 from onnxcov.operators.resolver import resolve
 from onnxcov.profiles.profile import Profile
 from onnxcov.runtimes.opening import version_of
@@ -91,6 +94,18 @@ class ConformRequest(Corpus):
     save_profile: Annotated[
         Path | None, Option("Write what passed as a profile, for check and plan.", "FILE", new_file)
     ] = None
+    probe: Annotated[
+        bool,
+        Option(
+            "For --save-profile, also try all standard operators, the loader, and variants of what fails.",
+            flags="--probe/--no-probe",
+            shown_default="probe",
+        ),
+    ] = True
+    baseline: Annotated[
+        Path | None,
+        Option("Exit 1 only for what got worse since these results.", "FILE", file, once=True),
+    ] = None
     fail_under: Annotated[
         Fraction | None,
         Option(
@@ -133,6 +148,8 @@ class ConformResult:
     cases: Sequence[Case]
     passed: bool
     """Whether the gate did."""
+    regressions: Sequence[Regression] | None = None
+    """None without a baseline."""
 
 
 def conform(request: ConformRequest, console: Console) -> ConformResult:
@@ -144,10 +161,15 @@ def conform(request: ConformRequest, console: Console) -> ConformResult:
         check_writable(request.failures / target.name, "--failures")
     if request.save_cases:
         check_writable(request.save_cases, "--save-cases")
+    baseline = read_matrix(request.baseline) if request.baseline else None
+    for target in request.targets:
+        if baseline:
+            baseline_column(baseline, target.name, len(request.targets))
     census = None if request.cases else request.load(console)
 
     from onnxcov.conformance.measured_profile import measured_profile
     from onnxcov.conformance.measuring import measure
+    from onnxcov.conformance.probing import follow_failures, make_probes, run_probes
     from onnxcov.conformance.reporting import keep_failures, make_column, make_matrix
     from onnxcov.profiles.writer import write_profile
 
@@ -162,6 +184,9 @@ def conform(request: ConformRequest, console: Console) -> ConformResult:
         if request.save_cases:
             copy_folders(request.save_cases, {case.name: case.folder for case in suite.cases})
             console.note(f"Wrote {request.save_cases}")
+        ops = frozenset(case.use.op for case in suite.cases) if request.ops else None
+        probing = request.save_profile and request.probe and not request.cases
+        probes = make_probes(ops, scratch, pool) if probing else []
         for target, version in zip(request.targets, versions, strict=True):
             measured = measure(target, version, suite.cases, scratch, pool)
             root = None if in_place else request.failures
@@ -169,9 +194,17 @@ def conform(request: ConformRequest, console: Console) -> ConformResult:
             unreadable = max(unreadable, sum(each.unreadable for each in measured.results))
             columns.append(make_column(suite.cases, measured, folders))
             if path := request.profile_path(target):
-                write_profile(measured_profile(suite, measured), path)
+                probed = run_probes(probes, measured, scratch, pool) if probes else []
+                probed += follow_failures(suite.cases, measured, scratch, pool) if probes else []
+                write_profile(measured_profile(suite, measured, probed), path)
                 console.note(f"Wrote {path}")
     matrix = make_matrix(suite, columns)
+    if baseline:
+        worse = regressions(baseline, matrix, {case.name for case in suite.cases}, ops or ())
+        enough = request.fail_under is None or _is_good(
+            matrix, suite, unreadable, request.fail_under, console
+        )
+        return ConformResult(matrix, suite.cases, enough and not worse, worse)
     return ConformResult(
         matrix, suite.cases, _is_good(matrix, suite, unreadable, request.fail_under, console)
     )
@@ -207,7 +240,15 @@ def _cut(census: Census, request: ConformRequest, scratch: Path, console: Consol
     # A model that has changed may now use them.
     models = [m for m in census.models if not wanted or wanted & m.ops.keys() or has_changed(m)]
     pool = replace(request.pool(console), seconds=max(request.timeout, DEFAULT_MODEL_SECONDS))
-    cutting = CutOptions(request.per_use, request.case_size, request.dims, wanted or None, request.vary)
+    cutting = CutOptions(
+        request.per_use,
+        request.case_size,
+        request.dims,
+        wanted or None,
+        request.vary,
+        fixed_sizes=True,
+        groups=True,
+    )
     suite = cut_suite(census.title, models, cutting, scratch, pool)
     if not suite.cases:
         name, why = next(iter(suite.left_out.items()), (models[0].name, "no such node ran, or none is valid"))

@@ -42,7 +42,7 @@ def roadmap(request: RoadmapRequest, console: Console) -> "Roadmap":
 
 def _write_kit(request: RoadmapRequest, root: Path, roadmap: "Roadmap", console: Console) -> None:
     from onnxcov.testcases.folders import check_writable
-    from onnxcov.testcases.kit import make_kit, planned_ops, save_kit
+    from onnxcov.testcases.kit import kit_options, make_kit, planned_ops, save_kit
     from onnxcov.testcases.suite import cut_suite
 
     note = console.note
@@ -51,7 +51,7 @@ def _write_kit(request: RoadmapRequest, root: Path, roadmap: "Roadmap", console:
         note("No kit is written, as the plan has no kernel to test.")
         return
     models = [model for model in roadmap.work.covered_models if ops & model.ops.keys()]
-    cutting = CutOptions(request.per_use, request.case_size, request.dims, ops)
+    cutting = kit_options(roadmap, CutOptions(request.per_use, request.case_size, request.dims))
     pool = Pool(request.jobs, request.timeout, request.memory, console.progress)
     with tempfile.TemporaryDirectory(prefix="onnxcov-") as scratch:
         suite = cut_suite(roadmap.work.census.title, models, cutting, Path(scratch), pool)

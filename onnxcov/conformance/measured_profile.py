@@ -2,143 +2,128 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from onnxcov.base.privacy import public_text
-from onnxcov.census.implied import implied_values
-from onnxcov.census.records import OMITTED, AttributeValue, Use
-from onnxcov.conformance.measuring import Measurement
-from onnxcov.conformance.records import Status
-from onnxcov.operators.schemas import find_schema
-from onnxcov.profiles.constraints.allowed import Allowed
-from onnxcov.profiles.constraints.values import Attributes, OperandTypes, Types
+from onnxcov.base.wording import counted, some_of
+from onnxcov.census.records import FILE_FORMS, Use
+from onnxcov.conformance.explaining import explain, tried_on
+from onnxcov.conformance.measuring import CaseResult, Measurement
+from onnxcov.conformance.probing import Probed
+from onnxcov.operators.schemas import all_schemas
+from onnxcov.profiles.constraints.graph import Refuses
+from onnxcov.profiles.front_end import FrontEnd
 from onnxcov.profiles.profile import UNTESTED, Profile, Support
 from onnxcov.profiles.reader import constants_free_by_default
-from onnxcov.profiles.spans import Span
-from onnxcov.profiles.variant import Variant
-from onnxcov.testcases.records import Suite
+from onnxcov.testcases.graph_probes import PLAIN
+from onnxcov.testcases.records import Case, Suite
 
-INNER_AXIS = "passed only where axis is the last dimension"
 NO_SCHEMA = "has no schema, so attributes that no case set may exist, and are untested"
 
 
-def measured_profile(suite: Suite, measured: Measurement) -> Profile:
-    statuses: defaultdict[str, defaultdict[Use, set[Status]]] = defaultdict(lambda: defaultdict(set))
-    doubts = defaultdict(list)
-    for case, result in zip(suite.cases, measured.results, strict=True):
-        if case.varied and result.status != "passed":
-            doubts[case.use.op].append(case.use)
-        elif (
-            not case.varied and not result.weak
-        ):  # which speaks neither for its use nor against others like it
-            statuses[case.use.op][case.use].add(result.status)
+@dataclass
+class _Evidence:
+    """On one operator. A weak or disputed case is on neither side."""
+
+    passed: list[Use] = field(default_factory=list)
+    failed: list[Use] = field(default_factory=list)
+
+
+def measured_profile(suite: Suite, measured: Measurement, probed: Sequence[Probed] = ()) -> Profile:
+    tried = [*zip(suite.cases, measured.results, strict=True)]
+    tried += [(probe.case, result) for probe, result in probed if probe.asks == "kernel"]
+    groups = [result.status for case, result in tried if case.use.quantized and result.status != "unjudged"]
+    evidence = _evidence(tried, qdq := "passed" in groups)
     ops = dict.fromkeys([*(count.op for count in suite.untested), *(c.use.op for c in suite.cases)], UNTESTED)
-    ops |= {op: _support(uses, doubts[op]) for op, uses in statuses.items()}
+    ops |= {op: _support(its) for op, its in evidence.items()}
+    for probe, result in probed:
+        if probe.asks == "fusion" and result.status not in ("passed", "unjudged"):
+            ops |= _with_bad_fusion(ops, probe.case)
+    refused = Refuses(_refused(probed))
+    ops = {
+        op: replace(its, variants=tuple(v.limited(refused) for v in its.variants)) for op, its in ops.items()
+    }
     name = measured.target.name
+    probes = f" and {counted(len(probed), 'probe')}" * bool(probed)
     return Profile(
         name,
         ops,
         title=f"{name} {measured.version}".strip() + ", as measured",
-        source=f"onnxcov conform, on {len(suite.cases):,} cases from {public_text(suite.title)}",
+        source=f"onnxcov conform, on {len(suite.cases):,} cases from {public_text(suite.title)}{probes}",
         free_constants=constants_free_by_default(ops),
         measured=True,
+        qdq=qdq,
+        front_end=_front_end(evidence, probed),
     )
 
 
-def _support(uses: Mapping[Use, set[Status]], doubts: Sequence[Use]) -> Support:
-    """`doubts` passed as the corpus has them, but not when they were varied."""
-    passed = [use for use, statuses in uses.items() if statuses - {"unjudged"} == {"passed"}]
-    failed = [use for use, statuses in uses.items() if statuses - {"unjudged", "passed"}]
-    barred = [use for use in uses if use not in passed]
-    variants = []
-    for kind in _by_kind(passed):
-        if _admits(wide := _variant(kind, barred), barred):
-            exact = (_variant([use], barred) for use in kind)
-            variants += [variant for variant in exact if not _admits(variant, barred)]
-            # These cannot be told from a use that failed, so they share its fate.
-            failed += [use for use in kind if failed and not any(_admits(v, [use]) for v in variants)]
-        else:
-            variants.append(wide)
-    if not variants and not failed:
+def _evidence(tried: Iterable[tuple[Case, CaseResult]], qdq: bool) -> dict[str, _Evidence]:
+    """A QDQ group that fails is one more failure of the plain node, which a backend may run in its place."""
+    evidence = defaultdict[str, _Evidence](_Evidence)
+    for case, result in tried:
+        use, its = case.use, evidence[case.use.op]
+        if result.status == "passed":
+            its.passed += [use, use.in_quantized_types] if use.quantized else [use]
+        elif result.status != "unjudged":
+            its.failed += [use, use.in_quantized_types] if use.quantized and qdq else [use]
+    return dict(evidence)
+
+
+def _support(evidence: _Evidence) -> Support:
+    passed, failed = (list(dict.fromkeys(side)) for side in (evidence.passed, evidence.failed))
+    if not passed and not failed:
         return UNTESTED
-    variants = [replace(v, restriction=INNER_AXIS) if _admits(v, doubts) else v for v in variants]
-    faults = [
-        replace(_variant(kind, ()), restriction=None).limited(Attributes({})) for kind in _by_kind(failed)
-    ]
-    return Support(_joined(variants), failed=_joined(faults))
+    variants = explain(passed, failed) if passed else []
+    if passed and passed[0].version is None:
+        variants = [replace(variant, restriction=NO_SCHEMA) for variant in variants]
+    by_version = defaultdict(list)
+    for use in failed:
+        by_version[use.version or use.opset or 0].append(use)
+    faults = tuple(tried_on(by_version[version]) for version in sorted(by_version))
+    return Support(tuple(variants), note=_what_was_tried(evidence) if variants else "", failed=faults)
 
 
-def _by_kind(uses: Iterable[Use]) -> list[list[Use]]:
-    """Those of one version and the same types, that leave out the same attributes of unknown value."""
-    kinds = defaultdict(list)
-    for use in uses:
-        unknown = tuple(name for name, value in implied_values(use).items() if value is None)
-        types = use.dtype or "", tuple(_other_types(use).items())
-        kinds[use.version or use.opset or 0, types, unknown].append(use)
-    return [kinds[key] for key in sorted(kinds)]
-
-
-def _variant(uses: Sequence[Use], barred: Sequence[Use]) -> Variant:
-    """Each attribute may have the values that were tried, and no other."""
-    first = uses[0]
-    schema = find_schema(first.op, first.opset)
-    tried: dict[str, dict[AttributeValue, None]] = {
-        name: {} for name in (schema.attributes if schema else ())
-    }
-    tried |= {name: {} for use in barred if use.version == first.version for name, _ in use.attributes or ()}
-    for use in uses:
-        implied = [(name, value) for name, value in implied_values(use).items() if name in tried]
-        for name, value in (*(use.attributes or ()), *implied):
-            if value is not None:
-                tried.setdefault(name, {})[value] = None
-    attributes = {
-        name: Allowed(tuple(sorted(values, key=repr)))
-        for name, values in sorted(tried.items())
-        if not (values and first.op == "Constant")  # whose attribute is its data
-    }
-    return Variant(
-        versions=(Span(first.version, first.version),) if first.version else (),
-        opsets=(Span(first.opset, first.opset),) if first.opset and not first.version else (),
-        constraints=(
-            Types((first.dtype,) if first.dtype else ()),
-            OperandTypes({operand: (name,) for operand, name in _other_types(first).items()}),
-            Attributes(attributes),
-        ),
-        restriction=None if schema else NO_SCHEMA,
+def _what_was_tried(evidence: _Evidence) -> str:
+    ranks = sorted({use.ranks[0] for use in evidence.passed if use.ranks and use.ranks[0] is not None})
+    names = sorted({name for use in evidence.passed for name, _ in use.attributes or ()})
+    words = f"measured: {len(evidence.passed)} passed" + f" at rank {some_of([*map(str, ranks)], 9)}" * bool(
+        ranks
     )
+    words += f", setting {some_of(names, 12)}" * bool(names) + f"; {len(evidence.failed)} failed" * bool(
+        evidence.failed
+    )
+    return f"{words}; the rest is generalised"
 
 
-def _other_types(use: Use) -> dict[str, str]:
-    """The types of the operands that have a choice which the working type does not settle."""
-    schema = find_schema(use.op, use.opset)
-    found: dict[str, str] = {}
-    for side, formals, names in (
-        ("input", schema and schema.inputs, use.inputs),
-        ("output", schema and schema.outputs, use.outputs),
-    ):
-        for index, name in enumerate(names or ()):
-            formal = formals[min(index, len(formals) - 1)] if formals else None
-            if name is None or name == OMITTED:
-                continue
-            if not formal:
-                found[f"{side} {index}"] = name
-            elif formal.is_homogeneous and len(formal.types) > 1:
-                found.setdefault(formal.type_str, name)
-    working = next((operand for operand, name in found.items() if name == use.dtype), None)
-    return {operand: name for operand, name in found.items() if operand != working}
+def _with_bad_fusion(ops: Mapping[str, Support], chain: Case) -> dict[str, Support]:
+    """A profile has no limit for a pair that fails where each passes alone, so it is said in words."""
+    uses = (*chain.inner, chain.use)
+    if not all(any(v.admits(use) for v in ops.get(use.op, UNTESTED).variants) for use in uses):
+        return {}
+    words, support = f"failed after {chain.inner[0].op}", ops[chain.use.op]
+    variants = (
+        replace(v, restriction="; ".join(filter(None, (v.restriction, words)))) for v in support.variants
+    )
+    return {chain.use.op: replace(support, variants=tuple(variants))}
 
 
-def _joined(variants: Iterable[Variant]) -> tuple[Variant, ...]:
-    """Those that differ only in their type become one."""
-    joined: dict[str, Variant] = {}
-    for variant in variants:
-        key = repr(variant.limited(Types(("any",) if variant.get(Types) else ())))
-        both = (each.get(Types) or Types() for each in (variant, joined.get(key, variant)))
-        joined[key] = variant.limited(
-            Types(tuple(sorted({name for types in both for name in types.allowed})))
-        )
-    return tuple(joined.values())
+def _passed(probed: Iterable[Probed], asks: str) -> list[str]:
+    return [probe.subject for probe, result in probed if probe.asks == asks and result.status == "passed"]
 
 
-def _admits(variant: Variant, uses: Iterable[Use]) -> bool:
-    return any(map(variant.admits, uses))
+def _refused(probed: Sequence[Probed]) -> tuple[str, ...]:
+    """Only where the plain file runs does a failure show that its form is the cause."""
+    taken = _passed(probed, "loader")
+    return tuple(form for form in FILE_FORMS if form not in taken) if PLAIN in taken else ()
+
+
+def _front_end(evidence: Mapping[str, _Evidence], probed: Sequence[Probed]) -> FrontEnd:
+    """An operator folds if it has run, and has never failed with all its inputs constant."""
+    drops = tuple(op for op in _passed(probed, "drop") if op in evidence and not evidence[op].passed)
+    if not (modes := _passed(probed, "folding")):
+        return FrontEnd(drops=drops)
+    folded = {
+        op for op, its in evidence.items() if its.passed and all(use.fold != "constant" for use in its.failed)
+    }
+    never = tuple(sorted({*all_schemas(), *evidence} - folded))
+    return FrontEnd("static" if "static" in modes else "constant", never, drops)

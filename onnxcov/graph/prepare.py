@@ -2,6 +2,7 @@
 
 import heapq
 from collections import defaultdict
+from dataclasses import dataclass
 
 from google.protobuf.message import DecodeError, EncodeError
 from onnx import GraphProto, ModelProto
@@ -9,20 +10,31 @@ from onnx import GraphProto, ModelProto
 from onnxcov.base.errors import ModelError
 from onnxcov.graph.inlining import inline_functions, opsets_from
 from onnxcov.graph.outline import Outline, outline_of
-from onnxcov.graph.walker import free_names, given_names
+from onnxcov.graph.walker import free_names, given_names, walk
 
 FIRST_IR_WITH_OPSETS = 3
 
 
-def prepare(model: ModelProto) -> Outline:
+@dataclass
+class Tidied:
+    """What `prepare` had to change."""
+
+    inlined: bool = False
+    sorted: bool = False
+    respelt: bool = False
+
+
+def prepare(model: ModelProto, tidied: Tidied | None = None) -> Outline:
     """In place: one import and one spelling of each domain, no local functions, nodes in running order."""
+    if tidied and (functions := {(function.domain, function.name) for function in model.functions}):
+        tidied.inlined = any((site.node.domain, site.node.op_type) in functions for site in walk(model.graph))
     _import_once(model)
     if not model.opset_import and model.ir_version < FIRST_IR_WITH_OPSETS:
         model.opset_import.add(domain="", version=1)
     try:
         inline_functions(model)
         outline = outline_of(model.graph)
-        return outline_of(model.graph) if _tidy(outline) else outline
+        return outline_of(model.graph) if _tidy(outline, tidied or Tidied()) else outline
     except (DecodeError, EncodeError):  # protobuf copies a node by writing and reading it
         raise ModelError("nested deeper than protobuf reads (about 30 subgraphs) once inlined") from None
     except UnicodeDecodeError:  # protobuf reads such a name as bytes, and will not write it
@@ -45,7 +57,7 @@ def _import_once(model: ModelProto) -> None:
             del model.opset_import[position]
 
 
-def _tidy(outline: Outline) -> bool:
+def _tidy(outline: Outline, tidied: Tidied) -> bool:
     """Whether it changed the graph, so that the outline no longer holds."""
     names = {*outline.op_types, *outline.domains}
     if not all(isinstance(name, str) for name in names) or not all(outline.op_types):
@@ -53,18 +65,20 @@ def _tidy(outline: Outline) -> bool:
             if not isinstance(op_type, str) or not isinstance(domain, str) or not op_type:
                 raise ModelError(f"damaged: node {position} has no readable operator name")
     if has_changed := "ai.onnx" in names:
+        tidied.respelt = True
         for node in outline.nodes:
             if node.domain == "ai.onnx":
                 node.domain = ""
     needs = outline.inputs.copy()
     for position, held in outline.inner.items():
         for _, inner in held:
-            has_changed |= _tidy(inner)
+            has_changed |= _tidy(inner, tidied)
         needs[position] = [*needs[position], *free_names(outline.nodes[position])]
     last_first = reversed(list(enumerate(outline.outputs)))
     maker = {name: position for position, made in last_first for name in made if name}
     if not any(maker.get(name, -1) >= position for position, read in enumerate(needs) for name in read):
         return has_changed
+    tidied.sorted = True
     given = given_names(graph := outline.scope.graph)
     _sort(graph, [{maker[name] for name in read if name in maker and name not in given} for read in needs])
     return True

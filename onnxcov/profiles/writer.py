@@ -1,12 +1,14 @@
 """Writing a profile's YAML, with one line for each operator or variant, so that changes read well."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from onnxcov.base.files import write_file
 from onnxcov.base.yaml_files import inline_yaml
 from onnxcov.operators.resolver import resolve
+from onnxcov.profiles.constraints.graph import Refuses
 from onnxcov.profiles.front_end import FrontEnd
 from onnxcov.profiles.profile import Profile, Support
 from onnxcov.profiles.reader import FORMAT, builtin_front_end, constants_free_by_default
@@ -20,8 +22,13 @@ def write_profile(profile: Profile, path: Path) -> None:
 
 def profile_text(profile: Profile) -> str:
     lines = [f"{key}: {inline_yaml(value)}" for key, value in _head(profile).items()]
+    refusals = {variant.get(Refuses) for support in profile.ops.values() for variant in support.variants}
+    if shared := len(refusals) == 1 and refusals.pop():  # it is the loader's, so it is written once
+        lines.append(f"{shared.key}: {inline_yaml(shared.data())}")
     lines.append("ops:")
     for op, support in sorted(profile.ops.items(), key=lambda item: ("." in item[0], item[0])):
+        if shared:
+            support = replace(support, variants=tuple(v.limited(Refuses(())) for v in support.variants))
         # It could be taken for one of the format's keys, or for an operator of another domain.
         is_unclear = "." not in op and (op.islower() or resolve(op) != op)
         lines += _entry_lines(inline_yaml(f"ai.onnx.{op}" if is_unclear else op), support)

@@ -27,7 +27,9 @@ _OUTCOMES: dict[str, junit.Outcome] = {"failed": "failed", "crashed": "error", "
 def render_conform(result: ConformResult, output_format: str) -> str:
     matrix, cases = result.matrix, result.cases
     if output_format == "json":
-        return as_json(matrix_data(matrix))
+        worse = result.regressions
+        compared = {} if worse is None else {"regressions": [each._asdict() for each in worse]}
+        return as_json(matrix_data(matrix) | compared)
     if output_format == "junit":
         suites = [_junit_suite(column, cases) for column in matrix.columns]
         if left_out := [junit.Case(name, "error", why) for name, why in matrix.left_out.items()]:

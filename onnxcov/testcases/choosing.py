@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from onnx import TypeProto, helper
 
-from onnxcov.census.attributes import attribute_value, default_attributes, is_default
+from onnxcov.census.attributes import attribute_value, default_attributes, is_default, plain_scalar
+from onnxcov.census.geometry import axes_of, broadcasting_of
 from onnxcov.census.implied import BY_WEIGHT
 from onnxcov.census.records import OMITTED, AttributeValue, Use
 from onnxcov.executor.values import Value
@@ -20,8 +21,10 @@ from onnxcov.graph.building import type_of
 from onnxcov.graph.inlining import opset_of
 from onnxcov.graph.values import element_name, type_name
 from onnxcov.operators.names import operator_name
+from onnxcov.operators.roles import FLOAT_PARAMETERS
 from onnxcov.operators.schemas import schema_version, working_type
-from onnxcov.testcases.records import Case
+from onnxcov.profiles.units import Unit
+from onnxcov.testcases.records import KERNEL_KEYS, Case
 from onnxcov.testcases.sampling import Sample
 from onnxcov.testdata.comparison import is_float, tensors_in, weakness
 
@@ -32,10 +35,13 @@ _GLANCE = 2048
 COSTLY_BYTES = 500_000_000
 """A model runs again as far as each chosen node, so one that lies deeper than this is a last resort."""
 
+Combination = tuple[Use, tuple[Unit, ...]]
+"""A version, types and attributes, with the limits that block it."""
+
 
 class Signature(NamedTuple):
     use: Use
-    """Its version, types and attributes, which make it a distinct combination, and its opset."""
+    """As the node ran, with all its types and sizes."""
     variety: tuple[tuple[int, bool], ...]
     """The rank of each input, and whether it is constant."""
     digest: str
@@ -43,10 +49,23 @@ class Signature(NamedTuple):
     size: int
     weak: bool
     forced: bool
+    units: tuple[Unit, ...] = ()
 
     @property
-    def combination(self) -> Use:
-        return self.use if self.use.version is None else self.use._replace(opset=None)
+    def combination(self) -> Combination:
+        use = Use(**{key: getattr(self.use, key) for key in KERNEL_KEYS}, quantized=self.use.quantized)
+        return use if use.version is None else use._replace(opset=None), self.units
+
+    def within(self, units: tuple[Unit, ...], quantized: tuple[str | None, ...]) -> "Signature":
+        """With the limits that block the node, and the types of its QDQ group."""
+        if not units and not quantized:
+            return self
+        digest = hashlib.blake2b(
+            repr((self.digest, [u.name for u in units], quantized)).encode(), digest_size=4
+        )
+        return self._replace(
+            use=self.use._replace(quantized=quantized), digest=digest.hexdigest(), units=units
+        )
 
 
 def signature_of(sample: Sample, opsets: Mapping[str, int], containers: Mapping[str, TypeProto]) -> Signature:
@@ -59,6 +78,7 @@ def signature_of(sample: Sample, opsets: Mapping[str, int], containers: Mapping[
     attributes = tuple(sorted(item for item in described.items() if not is_default(op, opset, *item)))
     dtype, version = working_type(op, opset, inputs, outputs), schema_version(op, opset)
     use = Use(op, opset, version, dtype, inputs, outputs, attributes, implied=_implied(op, given, described))
+    use = _with_operands(use, sample)
     variety = tuple(
         (getattr(value, "ndim", -1), name in sample.constants)
         for name, value in zip(node.input, given, strict=True)
@@ -70,6 +90,36 @@ def signature_of(sample: Sample, opsets: Mapping[str, int], containers: Mapping[
         if op != "Constant" and str(described[str(attribute.name)]).startswith("<"):
             digest.update(attribute.SerializeToString())
     return Signature(use, variety, digest.hexdigest(), bytes_in(everything), is_weak(sample), sample.forced)
+
+
+def _with_operands(use: Use, sample: Sample) -> Use:
+    given = [sample.values.get(name) for name in sample.node.input]
+    sizes, output_sizes = (tuple(getattr(v, "shape", None) for v in side) for side in (given, sample.outputs))
+    stored = [not name or name in sample.constants for name in sample.node.input]
+    values = (
+        _parameter(value, use.op) if place and stored[place] else None for place, value in enumerate(given)
+    )
+    use = use._replace(
+        ranks=tuple(None if shape is None else len(shape) for shape in sizes),
+        constants=tuple("constant" if is_stored else "never" for is_stored in stored),
+        fold="constant" if sample.constants >= sample.values.keys() else "never",
+        dynamic="no",
+        sizes=sizes,
+        output_sizes=output_sizes,
+        values=tuple(values),
+        quantized=(),
+    )
+    return use._replace(axes=axes_of(use), broadcasting=broadcasting_of(use))
+
+
+def _parameter(value: Value, op: str) -> AttributeValue | None:
+    """As the census holds it: a short list of settings, and no weights."""
+    if not isinstance(value, np.ndarray) or value.ndim > 1 or value.size > LONGEST_PARAMETER:
+        return None
+    if value.dtype.kind not in ("iubf" if op in FLOAT_PARAMETERS else "iub"):
+        return None
+    numbers = tuple(map(plain_scalar, (value.astype(int) if value.dtype == bool else value).ravel().tolist()))
+    return numbers if value.ndim else numbers[0]
 
 
 def _implied(
@@ -141,7 +191,7 @@ def groups_of(model: str, signatures: Mapping[int, Signature], total_nodes: int)
     return [Group(model, signatures[n], n, nodes, nodes / total_nodes, costs[n]) for n, nodes in best]
 
 
-def by_combination(groups: Iterable[Group]) -> dict[Use, list[Group]]:
+def by_combination(groups: Iterable[Group]) -> dict[Combination, list[Group]]:
     found = defaultdict(list)
     for group in groups:
         found[group.signature.combination].append(group)
@@ -156,8 +206,9 @@ def choose(groups: Sequence[Group], most: int) -> list[Group]:
     varieties: defaultdict[object, dict[str, Group]] = defaultdict(dict)
     weights: defaultdict[object, float] = defaultdict(float)
     for group in sorted(groups, key=_preference):
-        varieties[group.signature.variety].setdefault(group.signature.digest, group)
-        weights[group.signature.variety] += group.weight
+        variety: object = group.signature.variety, group.signature.use.broadcasting
+        varieties[variety].setdefault(group.signature.digest, group)
+        weights[variety] += group.weight
     queues = [varieties[variety].values() for variety in sorted(varieties, key=lambda v: -weights[v])]
     first, *later = [[group for group in turn if group] for turn in zip_longest(*queues)]
     more = [group for turn in later for group in turn if group.cost <= COSTLY_BYTES]

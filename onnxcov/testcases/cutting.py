@@ -16,14 +16,16 @@ from onnxcov.census.uses import node_uses
 from onnxcov.executor.errors import ExecutorError
 from onnxcov.graph.inference import with_inferred_types
 from onnxcov.graph.walker import subgraphs
+from onnxcov.profiles.constraints.shapes import StaticShapes
 from onnxcov.runtimes.interface import NotSupported, RunError
 from onnxcov.runtimes.onnxruntime import exact_session
 from onnxcov.sources.unpacking import model_file
 from onnxcov.testcases.building import BuiltCase, Context, as_seen, executed, shrunk, size_of, varied
-from onnxcov.testcases.choosing import Group, Signature, groups_of
+from onnxcov.testcases.choosing import Group, Signature, groups_of, signature_of
 from onnxcov.testcases.files import CaseFiles, standard_files
 from onnxcov.testcases.records import MAX_CASE_BYTES, Case, CutOptions, Source, as_tested
 from onnxcov.testcases.redrawing import weakness_of_case, with_informative_values
+from onnxcov.testcases.reshaping import GROUP_TYPES, Test, free_sizes, in_qdq_group, with_plain_names
 from onnxcov.testcases.running import Route, SourceModel
 from onnxcov.testcases.sampling import Sample
 from onnxcov.testdata.files import DataSet, write_files
@@ -64,13 +66,29 @@ class _Done(Exception):
 def survey(job: Job) -> Surveyed:
     source = _source(job)
     route, signatures, problem = source.survey(job.use_runtime)
-    ops = job.cutting.ops
-    signatures = {
-        number: signature
-        for number, signature in signatures.items()
-        if ops is None or signature.use.op in ops
-    }
-    return Surveyed(route, groups_of(job.name, signatures, len(source.layout.sites)), problem)
+    cutting, wanted = job.cutting, {}
+    has_groups = cutting.groups and any(
+        site.node.op_type == "DequantizeLinear" for site in source.layout.sites
+    )
+    for number, signature in signatures.items():
+        if cutting.ops is not None and signature.use.op not in cutting.ops:
+            continue
+        if cutting.units or cutting.removed or has_groups:
+            if (real := source.layout.uses[number]) in cutting.removed:
+                continue
+            quantized = _group_types(real, signature.use) if has_groups else ()
+            signature = signature.within(cutting.units.get(real, ()), quantized)
+        wanted[number] = signature
+    return Surveyed(route, groups_of(job.name, wanted, len(source.layout.sites)), problem)
+
+
+def _group_types(real: Use, ran: Use) -> tuple[str | None, ...]:
+    """Empty unless the node is in a QDQ group that the standard operators of its opset can mark."""
+    plain = (*(ran.inputs or ()), *(ran.outputs or ()))
+    types = tuple(new or old for new, old in zip(real.quantized or (), plain, strict=False))
+    changed = {new for new, old in zip(types, plain, strict=False) if new != old}
+    possible = GROUP_TYPES - (set() if (ran.opset or 0) >= 21 else {"int16", "uint16"})
+    return types if changed and changed <= possible and ran.dtype == "float" else ()
 
 
 def cut(job: Job) -> tuple[list[Cut], str]:
@@ -84,7 +102,10 @@ def cut(job: Job) -> tuple[list[Cut], str]:
         if sample.number in waiting and waiting[sample.number].forced == sample.forced:
             place = source.layout.sites[sample.number].place[-300:]
             try:
-                cuts.extend(_cuts(job, waiting.pop(sample.number), sample, context, place))
+                signature = waiting.pop(sample.number)
+                is_dynamic = any(unit.kind == StaticShapes.kind for unit in signature.units)
+                free = source.layout.uses[sample.number] if is_dynamic else None
+                cuts.extend(_cuts(job, signature, sample, context, place, free))
             except (ModelError, ValueError, TypeError) as error:
                 problems.append(f"node {place} cannot be a case: {cause_of(error)}")
         if not waiting:
@@ -122,10 +143,15 @@ def case_name(use: Use, digest: str) -> str:
 
 
 def _source(job: Job) -> SourceModel:
-    return SourceModel(model_file(job.path, job.member, job.folder), job.cutting.dims)
+    return SourceModel(
+        model_file(job.path, job.member, job.folder), job.cutting.dims, job.cutting.fixed_sizes
+    )
 
 
-def _cuts(job: Job, signature: Signature, sample: Sample, context: Context, place: str) -> Iterator[Cut]:
+def _cuts(
+    job: Job, signature: Signature, sample: Sample, context: Context, place: str, free: Use | None
+) -> Iterator[Cut]:
+    """`free` is the census's use, where the case is to have its free sizes."""
     sample = _without_undefined_outputs(sample, signature.use)
     smaller = shrunk(sample, context, job.cutting.case_bytes, signature.use.version is not None)
     if (size := size_of(smaller.sample if smaller else sample)) > MAX_CASE_BYTES:
@@ -141,27 +167,34 @@ def _cuts(job: Job, signature: Signature, sample: Sample, context: Context, plac
     variants = [built] if expected == "onnxruntime" else with_informative_values(built, context)
     name = case_name(signature.use, signature.digest)
     inner = node_uses(with_inferred_types(built.model)) if subgraphs(sample.node) else ()
+    test = in_qdq_group(variants[0], signature.use) if signature.use.quantized else _test(variants)
+    if free:
+        free_sizes(test.model, sample.node, free)
     case = Case(
         name,
         job.folder / name,
-        signature.use,
+        signature.use._replace(dynamic=free.dynamic) if free else signature.use,
         expected,
         note,
-        tuple((tolerance.precision, tolerance.step) for tolerance in built.tolerances),
+        tuple((tolerance.precision, tolerance.step) for tolerance in test.tolerances),
         origin=f"{job.name}, node {place}",
         shrunk=bool(smaller),
         weakness=weakness_of_case(variants),
         inner=tuple(dict.fromkeys(as_tested(use) for site, use in inner if site.scope.parent)),
+        units=tuple(unit.name for unit in signature.units),
     )
-    _write(case.folder, variants)
+    write_test(case.folder, test, random=built.random)
     yield Cut(signature, case, size)
     if (
         sample.number in job.to_vary
+        and not signature.use.quantized
         and size <= job.cutting.case_bytes
         and (other := varied(variants[0].sample, context))
     ):
         name += "_varied"
-        _write(job.folder / name, variants := with_informative_values(other, context))
+        variants = with_informative_values(other, context)
+        write_test(job.folder / name, _test(variants), random=other.random)
+        case = replace(case, use=signature_of(other.sample, context.opsets, context.containers).use)
         case = replace(case, name=name, folder=job.folder / name, varied=True, nodes=0, weight=0.0)
         yield Cut(signature, replace(case, weakness=weakness_of_case(variants)), size_of(other.sample))
 
@@ -175,9 +208,13 @@ def _without_undefined_outputs(sample: Sample, use: Use) -> Sample:
     return replace(sample, node=node, outputs=sample.outputs[:1])
 
 
-def _write(folder: Path, variants: Sequence[BuiltCase]) -> None:
-    first, data_sets = variants[0], [DataSet("", built.feeds, built.outputs) for built in variants]
-    write_files(folder, standard_files(first.model, data_sets, first.tolerances, random=first.random))
+def _test(variants: Sequence[BuiltCase]) -> Test:
+    data_sets = [DataSet("", built.feeds, built.outputs) for built in variants]
+    return Test(variants[0].model, data_sets, variants[0].tolerances)
+
+
+def write_test(folder: Path, test: Test, *, random: bool = False) -> None:
+    write_files(folder, standard_files(*with_plain_names(test), random=random))
 
 
 def _is_valid(case_files: CaseFiles) -> bool:

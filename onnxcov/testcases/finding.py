@@ -16,8 +16,9 @@ from onnxcov.census.records import Use
 from onnxcov.testcases.records import (
     COMPONENT_FILE,
     DATA_SET,
+    KERNEL_KEYS,
+    LIMIT_KEYS,
     MODEL_FILE,
-    USE_KEYS,
     Case,
     Source,
     Suite,
@@ -132,6 +133,7 @@ def write_case_file(case: Case) -> None:
         "nodes": case.nodes,
         "models": case.models,
         "inner": [_use_data(use) for use in case.inner],
+        "units": case.units,
     }
     lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in data.items())
     (case.folder / CASE_FILE).write_text(f"{{\n{lines}\n}}\n")
@@ -158,7 +160,7 @@ def read_case_file(name: str, folder: Path) -> Case | None:
 
 
 def _use_data(use: Use) -> dict[str, Any]:
-    plain = {key: getattr(use, key) for key in USE_KEYS}
+    plain = {key: getattr(use, key) for key in (*KERNEL_KEYS, *LIMIT_KEYS)}
     return plain | {"attributes": dict(use.attributes or ()), "implied": dict(use.implied or ())}
 
 
@@ -168,4 +170,5 @@ def _use(data: dict[str, Any]) -> list[Any]:
         tuple(sorted(each.items())) for each in (data["attributes"], data.get("implied", {}))
     )
     known: dict[str, Any] = data | {"attributes": attributes, "implied": implied or None}
-    return list(Use(**{key: known[key] for key in USE_KEYS}))
+    later: dict[str, Any] = {key: data.get(key) for key in LIMIT_KEYS}
+    return list(Use(**{key: known[key] for key in KERNEL_KEYS}, **later))

@@ -9,6 +9,7 @@ from typing import Annotated, Literal, NamedTuple
 from msgspec import Meta
 
 from onnxcov.census.records import Use
+from onnxcov.profiles.units import Unit
 
 Source = Literal["agreed", "executor", "onnxruntime", "disputed", "random", "stored"]
 """Where the expected values come from.
@@ -25,8 +26,13 @@ MODEL_FILE = "model.onnx"
 DATA_SET = "test_data_set_0"
 TOLERANCE_FILE = "data.json"
 COMPONENT_FILE = "component.json"
-USE_KEYS = ("op", "version", "opset", "dtype", "inputs", "outputs", "attributes", "implied")
-"""What a case keeps of its use."""
+KERNEL_KEYS = ("op", "version", "opset", "dtype", "inputs", "outputs", "attributes", "implied")
+"""What makes a use a distinct combination, which gets cases of its own."""
+LIMIT_KEYS = (
+    *("ranks", "constants", "fold", "dynamic", "sizes", "output_sizes"),
+    *("values", "axes", "broadcasting", "quantized"),
+)
+"""What else a case keeps of its use, as limits ask about it."""
 
 DEFAULT_PER_USE = 4
 DEFAULT_CASE_BYTES = 256_000
@@ -44,6 +50,14 @@ class CutOptions:
     """The operators to cut; None for all."""
     vary: bool = False
     """Whether to add the cases of `varying`."""
+    fixed_sizes: bool = False
+    """Whether what follows from the sizes of the model's inputs counts as constant."""
+    units: Mapping[Use, tuple[Unit, ...]] = field(default_factory=dict)
+    """For the census's uses, the limits that block them. Each set of these gets cases of its own."""
+    removed: frozenset[Use] = frozenset()
+    """The census's uses that get no case."""
+    groups: bool = False
+    """Whether a node in a QDQ group is cut with that group."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,11 +83,13 @@ class Case:
     """Why a wrong kernel would pass it too; empty if none would, and None if only its values can tell."""
     inner: tuple[Use, ...] = ()
     """What else the model holds: the nodes of its subgraphs, or the rest of a chain."""
+    units: tuple[str, ...] = ()
+    """In a kit, the limits that it tests the lifting of."""
 
 
 def as_tested(use: Use) -> Use:
-    """Without what it says of ranks and of the model around the node, which a case does not keep."""
-    return Use(**{key: getattr(use, key) for key in USE_KEYS})
+    """Without what it says of the nodes around it, which a case does not keep."""
+    return Use(**{key: getattr(use, key) for key in (*KERNEL_KEYS, *LIMIT_KEYS)})
 
 
 class Count(NamedTuple):

@@ -53,13 +53,13 @@ class Survey(NamedTuple):
 class SourceModel:
     """A model that cases are cut from."""
 
-    def __init__(self, path: Path, dims: Mapping[str, int]) -> None:
+    def __init__(self, path: Path, dims: Mapping[str, int], fixed_sizes: bool = False) -> None:
         self._path, self._dims = path, dims
         self.model = load_model(path)
         prepare(self.model)
         refuse_endless_loops(self.model.graph)
         self.opsets = opsets_of(self.model)
-        self.layout = ModelIndex(self.model, path.parent)
+        self.layout = ModelIndex(self.model, path.parent, fixed_sizes)
 
     def survey(self, use_runtime: bool) -> Survey:
         """The first run that gets to the end, else the one that gets furthest."""

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from onnx import ModelProto, NodeProto, TypeProto
 
+from onnxcov.census.records import Use
+from onnxcov.census.uses import node_uses
 from onnxcov.executor.errors import ExecutorError
 from onnxcov.executor.values import Array, Subgraph, Value
 from onnxcov.executor.weights import read_sparse, read_tensor
@@ -36,7 +38,7 @@ class Sample:
 class ModelIndex:
     """What a prepared model says of its nodes and values."""
 
-    def __init__(self, model: ModelProto, folder: Path) -> None:
+    def __init__(self, model: ModelProto, folder: Path, fixed_sizes: bool = False) -> None:
         self.model, self.folder = model, folder
         self.sites: list[Site] = list(walk(model.graph))
         self.numbers = {node_key(site.node): number for number, site in enumerate(self.sites)}
@@ -46,8 +48,9 @@ class ModelIndex:
         self._dense = {tensor.name: tensor for graph in graphs for tensor in graph.initializer}
         self._sparse = {s.values.name: s for graph in graphs for s in graph.sparse_initializer}
         self.stored = frozenset((*self._dense, *self._sparse))
+        known = ("constant", "static") if fixed_sizes else ("constant",)
         self._folded = [
-            {name for name, when in zip(site.node.input, fold.constants, strict=True) if when == "constant"}
+            {name for name, when in zip(site.node.input, fold.constants, strict=True) if when in known}
             for site, fold in zip(self.sites, node_folds(model), strict=True)
         ]
         self._literals = {
@@ -61,6 +64,11 @@ class ModelIndex:
 
     def is_constant(self, name: str, number: int) -> bool:
         return name in self.stored or name in self._literals or name in self._folded[number]
+
+    @cached_property
+    def uses(self) -> Sequence[Use]:
+        """Of each node, as the census has it."""
+        return [use for _, use in node_uses(with_inferred_types(self.model))]
 
     @cached_property
     def containers(self) -> Mapping[str, TypeProto]:

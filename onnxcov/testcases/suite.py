@@ -17,10 +17,18 @@ from onnxcov.base.optional import can_fork, import_onnxruntime, is_installed
 from onnxcov.base.privacy import public_text
 from onnxcov.base.workers import Lost, Pool
 from onnxcov.census.freshness import has_changed
-from onnxcov.census.records import Model, Use
+from onnxcov.census.records import Model
 from onnxcov.executor.kernels import all_kernels
 from onnxcov.sources.unpacking import ArchiveCleaner
-from onnxcov.testcases.choosing import Group, Signature, by_combination, choose, lacks_inner_axis, weighted
+from onnxcov.testcases.choosing import (
+    Combination,
+    Group,
+    Signature,
+    by_combination,
+    choose,
+    lacks_inner_axis,
+    weighted,
+)
 from onnxcov.testcases.cutting import Cut, Job, confirm, cut, survey
 from onnxcov.testcases.finding import write_case_file
 from onnxcov.testcases.records import MAX_CASE_BYTES, Case, Count, CutOptions, Suite
@@ -53,7 +61,7 @@ def cut_suite(title: str, models: Sequence[Model], cutting: CutOptions, folder: 
             jobs[job.name] = replace(job, to_vary=job.to_vary | {chosen[0].number})
     cuts = _sound_cuts([jobs[name] for name in sorted(jobs)], pool, left_out)
     cases = [each.case for each in cuts if each.case.varied]
-    kept: defaultdict[Use, list[tuple[Signature, Case]]] = defaultdict(list)
+    kept: defaultdict[Combination, list[tuple[Signature, Case]]] = defaultdict(list)
     for each in sorted(cuts, key=lambda each: (bool(each.case.weakness), each.size, each.case.name)):
         siblings = kept[each.signature.combination]
         # One that is weak or too large stays only for want of another.

@@ -15,7 +15,7 @@ from onnxcov.conformance.results_file import matrix_data, read_matrix
 from onnxcov.coverage.support import judge
 from onnxcov.runtimes.targets import parse_targets
 from onnxcov.testcases.records import Case, Count, Suite
-from tests.conformance.corpora import marks, scan, with_weights
+from tests.conformance.corpora import marks, scan
 from tests.conformance.test_runtimes import PROGRAM
 from tests.models import chain, parse, save
 
@@ -63,7 +63,7 @@ def test_other_json_is_refused(tmp_path, text, words):
 
 def test_the_profile_says_which_fix_unlocks_most(cli):
     scan(cli, a=chain("Relu"), b=chain("Sigmoid"), c=chain("Sigmoid", "Relu"), d=chain("Tanh"))
-    cli("conform", *ON, "--save-profile", "ours.yaml")
+    cli("conform", *ON, "--save-profile", "ours.yaml", "--no-probe")
     assert cli("check", "--backend", "ours.yaml", "--format", "json").json["covered"] == 1
     steps = cli("plan", "--backend", "ours.yaml", "--format", "json").json["steps"]
     assert [(step["op"], step["covered"]) for step in steps] == [("Sigmoid", 3), ("Tanh", 4)]
@@ -76,7 +76,7 @@ def test_the_profile_says_which_fix_unlocks_most(cli):
     assert [[blocker["untested"] for blocker in model["blockers"]] for model in checked] == [[True]] * 3
 
 
-def test_a_profile_supports_no_use_that_failed_or_was_not_tried():
+def test_a_profile_supports_no_use_that_failed_nor_a_type_that_was_not_tried():
     def use(op, version, *types, **attributes):
         return Use(op, 18, version, types[0], types[:-1], types[-1:], tuple(sorted(attributes.items())))
 
@@ -104,29 +104,12 @@ def test_a_profile_supports_no_use_that_failed_or_was_not_tried():
 
     assert [verdict(each) for each, _ in results] == [
         *("supported", "failed", "supported", "supported", "supported"),
-        *("failed", "failed", "failed", "untested"),
+        *("failed", "failed", "supported", "untested"),
     ]
-    untried = [
-        pool("double", kernel_shape=(5, 5)),
-        pool("double", dilations=(2, 2)),
-        pool("float16"),
-        use("Cast", 13, "float", "bool", to=9),
-        use("Pad", 18, "float", "int64", "float", mode="reflect"),
-        use("Sin", 7, "float", "float"),
-    ]
-    assert [verdict(each) for each in untried] == ["untested"] * 6
-
-
-def test_a_profile_holds_an_attribute_that_is_left_out_to_what_was_tried(cli):
-    def net(kernel, perm=""):
-        text = f"g (float[1, 2, 9] x) => (float[?, ?, ?] y) {{ c = Conv(x, w) y = Transpose{perm}(c) }}"
-        return with_weights(text, w=(3, 2, kernel))
-
-    scan(cli, a=net(3), b=net(2, "<perm = [0, 2, 1]>"))
-    cli("conform", "--on", "reference", "--save-profile", "p.yaml")
-    assert cli("check", "--backend", "p.yaml", "--format", "json").json["covered"] == 2
-    (model,) = cli("check", save(net(5), "c.onnx"), "--backend", "p.yaml", "--format", "json").json["models"]
-    assert [(blocker["op"], blocker["untested"]) for blocker in model["blockers"]] == [("Conv", True)]
+    assert [verdict(pool("float16")), verdict(use("Sin", 7, "float", "float"))] == ["untested"] * 2
+    assert verdict(pool(kernel_shape=(5, 5))) == "supported"
+    assert verdict(pool(kernel_shape=(5, 5), ceil_mode=1)) == "failed"
+    assert profile.ops["Pad"].note == "measured: 1 passed, setting mode; the rest is generalised"
 
 
 def test_any_folder_in_the_standard_layout_runs(cli):

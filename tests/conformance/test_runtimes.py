@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.conformance.corpora import marks, scan, scan_four_ops, with_weights
-from tests.models import chain, parse
+from tests.models import chain, parse, save
 
 HERE = Path(__file__).parent
 BACKEND = HERE / "faulty_backend.py"
@@ -79,7 +79,15 @@ def test_the_reference_s_old_softmax_and_batch_normalization_are_found(cli):
     weights = dict.fromkeys("sbmv", 3)
     scan(cli, a=parse(softmax, 11), b=parse(softmax, 13), c=with_weights(norm, 9, **weights))
     result = cli(
-        "conform", "--on", "reference", "onnxruntime", "--format", "json", "--save-profile", "p.yaml"
+        "conform",
+        "--on",
+        "reference",
+        "onnxruntime",
+        "--format",
+        "json",
+        "--save-profile",
+        "p.yaml",
+        "--no-probe",
     )
     reference, onnxruntime = result.json["runtimes"]
     assert [(p["op"], p["version"]) for p in reference["problems"]] == [
@@ -87,9 +95,10 @@ def test_the_reference_s_old_softmax_and_batch_normalization_are_found(cli):
         ("Softmax", 11),
     ]
     assert onnxruntime["rate"] == 1
-    # The corpus's own Softmax-11 runs right on it, so that one is a caveat.
+    # The corpus's own Softmax-11 runs right on it, and one with an inner axis would not.
     assert cli("check", "--backend", "p-reference.yaml", "--format", "json").json["covered"] == 2
-    assert cli("check", "--backend", "p-reference.yaml", "--strict", "--format", "json").json["covered"] == 1
+    inner = save(parse(softmax.replace("2, 5", "2, 5, 3, 3"), 11), "inner.onnx")
+    assert cli("check", inner, "--backend", "p-reference.yaml", "--format", "json").json["covered"] == 0
 
 
 def test_a_runtime_is_not_judged_by_its_own_values(cli):

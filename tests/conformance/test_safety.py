@@ -71,7 +71,14 @@ def test_nothing_written_holds_a_path_or_a_secret(cli, monkeypatch):
     out = here / "out"
     given = ("conform", "--on", on, "--failures", out / "failures")
     said = cli(
-        *given, "-o", out / "r.json", "--save-profile", out / "p.yaml", "--save-cases", out / "cases"
+        *given,
+        "-o",
+        out / "r.json",
+        "--save-profile",
+        out / "p.yaml",
+        "--no-probe",
+        "--save-cases",
+        out / "cases",
     ).err
     said += cli(*given, "-o", out / "r.xml", "--format", "junit", "--cases", out / "cases").err
     said += cli("conform", "--on", "./absent --key SECRET3").err

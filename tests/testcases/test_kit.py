@@ -2,6 +2,7 @@ import json
 import unittest
 from pathlib import Path
 
+import onnx
 import pytest
 
 from onnxcov.testcases.folders import LEDGER, clear_folders, copy_folders
@@ -97,3 +98,42 @@ def test_a_ledger_cannot_reach_outside_its_folder(tmp_path):
     (root / LEDGER).write_text((root / LEDGER).read_text().replace('"a"', '"../source"'))
     clear_folders(root)
     assert (source / "x").read_text() == "keep"
+
+
+def units_by_milestone(kit):
+    cases = ((path.parts[1], json.loads(path.read_text())) for path in Path(kit).glob("*/*/case.json"))
+    return {(milestone, case["op"], *case["units"]) for milestone, case in cases}
+
+
+def test_each_limit_that_blocks_has_a_case_and_what_the_loader_removes_has_none(cli):
+    def net(shape):
+        return parse(f"g (float[{shape}] x) => (float[{shape}] y) {{ a = Identity(x) y = Relu(a) }}")
+
+    tile = parse("g (float[2] x, int64[1] n) => (float[?] y) { a = Neg(x) y = Tile(a, n) }")
+    scan(cli, ok=net("2,3"), a=net("2,2,3"), b=net("2,3,3"), c=net("2,2,2,3"), d=net("N,3"), e=tile)
+    Path("p.yaml").write_text(
+        "front_end: {drops: [Identity]}\n"
+        "ops: [Neg, Relu: {ranks: 2, static_shapes: true}, Tile: {constant_inputs: [repeats]}]"
+    )
+    assert cli("roadmap", "--backend", "p.yaml", "--kit", "kit").code == 0
+    found = units_by_milestone("kit")
+    units = ["Relu dynamic shapes", "Relu rank 3", "Relu rank 4", "Tile variable repeats"]
+    assert sorted(unit for _, _, unit in found) == units
+    assert {unit for milestone, _, unit in found if milestone == "milestone_01"} == {"Relu rank 3"}
+    assert cli("conform", "--on", "onnxruntime", "--cases", "kit").code == 0
+
+
+def test_a_qdq_group_is_cut_whole(cli):
+    text = """g (int8[2,8] x) => (int8[2,8] y) <float s = {0.1}, int8 z = {0}> {
+        a = DequantizeLinear(x, s, z) b = Sigmoid(a) y = QuantizeLinear(b, s, z) }"""
+    scan(cli, net=parse(text))
+    Path("p.yaml").write_text("qdq: true\nops: [QuantizeLinear, DequantizeLinear, Sigmoid: {types: [uint8]}]")
+    cli("roadmap", "--backend", "p.yaml", "--kit", "kit")
+    assert units_by_milestone("kit") == {("milestone_01", "Sigmoid", "Sigmoid int8")}
+    (path,) = Path("kit").glob("*/*/model.onnx")
+    assert [node.op_type for node in onnx.load(path).graph.node] == [
+        "DequantizeLinear",
+        "Sigmoid",
+        "QuantizeLinear",
+    ]
+    assert cli("conform", "--on", "onnxruntime", "--cases", "kit").code == 0

@@ -75,7 +75,9 @@ def test_the_real_values_stay_as_a_last_data_set(cut):
 
 def test_where_no_values_can_tell_there_is_no_pass_no_support_and_no_kit(cli):
     scan(cli, idle=graph("{ y = Transpose<perm = [0, 1]>(x) }"), busy=chain("Neg"))
-    result = cli("conform", "--on", "onnxruntime", "--save-profile", "p.yaml", "--format", "json")
+    result = cli(
+        "conform", "--on", "onnxruntime", "--save-profile", "p.yaml", "--no-probe", "--format", "json"
+    )
     assert marks(result.json["runtimes"][0]) == {"Transpose": {"skipped"}, "Neg": {"passed"}}
     assert cli("conform", "--on", "onnxruntime", "--fail-under", "51%").code == 1
     models = cli("check", "--backend", "p.yaml", "--format", "json").json["models"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from onnxcov.base.wording import did_you_mean, some_of
-from onnxcov.census.records import OMITTED, PATTERNS, Use
+from onnxcov.census.records import FILE_FORMS, OMITTED, PATTERNS, Use
 from onnxcov.operators import resolver
 from onnxcov.profiles.constraints.base import Constraint, OnMistake, Violation
 from onnxcov.profiles.constraints.operands import of_operand, read_operands
@@ -67,6 +67,26 @@ class Absent(_Names):
 
     def explain(self, violation: Violation, use: Use, kernels: Sequence[Self]) -> str:
         return f"{violation.subject} must be left out"
+
+
+class Refuses(_Names):
+    """The forms of file that the loader does not read."""
+
+    key, kind, profile_wide = "refuses", Kind("loader", "loading {value}", "forms of file"), True
+
+    @classmethod
+    def read(cls, node: Node, op: str, on_mistake: OnMistake) -> Self:
+        for name in (names := words_in(node, "a form of file")):
+            if name not in FILE_FORMS:
+                fix = did_you_mean(name, FILE_FORMS) or f"; there are {', '.join(FILE_FORMS)}"
+                raise node.error(f"unknown form of file {name[:40]!r}{fix}")
+        return cls(tuple(names))
+
+    def violations(self, use: Use) -> Iterator[Violation]:
+        yield from (Violation("", form) for form in use.file_forms or () if form in self.names)
+
+    def explain(self, violation: Violation, use: Use, kernels: Sequence[Self]) -> str:
+        return "the loader refuses such a file"
 
 
 class _Neighbour(_Names):

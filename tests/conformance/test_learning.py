@@ -1,0 +1,114 @@
+import json
+from pathlib import Path
+
+import onnx
+import pytest
+
+from onnxcov.profiles.reader import read_profile
+from tests.conformance.corpora import scan, with_weights
+from tests.models import chain, parse, save
+
+RUNTIME = """
+from onnx.reference import ReferenceEvaluator
+
+class Session:
+    def __init__(self, model):
+        self.evaluator, self.names = ReferenceEvaluator(model), [v.name for v in model.graph.input]
+
+    def run(self, inputs):
+        return self.evaluator.run(None, dict(zip(self.names, inputs)))
+
+def prepare(model, device="CPU"):
+    graph = model.graph
+    ops = [node.op_type for node in graph.node]
+    ranks = [len(v.type.tensor_type.shape.dim) for v in graph.input]
+    if {}:
+        raise NotImplementedError("no")
+    return Session(model)
+"""
+FUNCTION = """<ir_version: 8, opset_import: ["": 18, "my": 1]>
+g (float[4] x) => (float[4] y) { y = my.F(x) }
+<domain: "my", opset_import: ["": 18]> F (a) => (b) { c = Relu(a) b = Relu(c) }"""
+
+
+def measure(cli, refusal, *options):
+    Path("ours.py").write_text(RUNTIME.format(refusal))
+    cli("conform", "--on", "ours.py", "--save-profile", "p.yaml", "-j", "1", *options)
+    return read_profile(Path("p.yaml"))
+
+
+def blockers(cli, *models):
+    paths = [save(model, f"other/{number}.onnx") for number, model in enumerate(models)]
+    found = cli("check", *paths, "--backend", "p.yaml", "--format", "json").json["models"]
+    return [[blocker["reason"] for blocker in model["blockers"]] for model in found]
+
+
+def relu(shape, dtype="float", opset=18):
+    return parse(f"g ({dtype}[{shape}] x) => ({dtype}[{shape}] y) {{ y = Relu(x) }}", opset)
+
+
+def test_one_failure_blocks_only_its_rank(cli):
+    scan(cli, a=relu("2,3"), b=relu("2,2,2,2,3"))
+    measure(cli, "5 in ranks", "--no-probe")
+    assert blockers(cli, relu("7,7"), relu("3,3,3"), relu("3,3,3,3,3")) == [[], [], ["rank"]]
+
+
+def test_a_follow_up_shows_that_an_input_must_be_constant(cli):
+    def product(inputs, **weights):
+        return with_weights(f"g (float[2,3] x{inputs}) => (float[2,4] y) {{ y = MatMul(x, w) }}", **weights)
+
+    scan(cli, a=product(", float[3,4] w"))
+    measure(cli, "'MatMul' in ops and len(ranks) > 1", "--op", "MatMul")
+    assert blockers(cli, product("", w=(3, 4)), product(", float[3,4] w")) == [[], ["constant"]]
+
+
+def test_probes_reach_other_types_and_versions_and_the_loader(cli):
+    scan(cli, a=relu("4"))
+    profile = measure(cli, "model.functions", "--op", "Relu")
+    assert profile.front_end.folds == "static"
+    others = relu("4", "double"), relu("4", opset=13), onnx.parser.parse_model(FUNCTION)
+    assert blockers(cli, *others) == [[], [], ["loader"]]
+    assert cli("plan", "--backend", "p.yaml").code == 0
+
+
+def test_a_pair_that_fails_together_is_a_restriction(cli):
+    scan(cli, a=parse("g (float[4] x, float[4] z) => (float[4] y) { a = Mul(x, z) y = Add(a, z) }"))
+    profile = measure(cli, "ops == ['Mul', 'Add']", "--op", "Mul,Add")
+    assert (profile.ops["Add"].restriction, profile.ops["Mul"].restriction) == ("failed after Mul", "")
+
+
+@pytest.mark.parametrize(
+    ("now", "options", "worse"),
+    [
+        ("'Neg' in ops and 1 / 0", (), []),
+        ("False", (), []),
+        ("ops != ['Abs'] and 1 / 0", (), ["test_relu"]),
+        ("'Relu' in ops", (), ["Relu-14"]),  # the fix of Neg hides nothing
+        ("'Relu' in ops", ("--op", "Abs"), []),
+    ],
+)
+def test_a_baseline_fails_only_on_what_got_worse(cli, now, options, worse):
+    scan(cli, a=chain("Relu"), b=chain("Neg"), c=chain("Abs"))
+    Path("ours.py").write_text(RUNTIME.format("'Neg' in ops and 1 / 0"))
+    assert cli("conform", "--on", "ours.py", "--save-cases", "cases", "-o", "old.json").code == 1
+    before = Path("old.json").read_text()
+    Path("new.py").write_text(RUNTIME.format(now))
+    result = cli(
+        "conform", "--on", "new.py", "--cases", "cases", "--baseline", "old.json", "-o", "old.json", *options
+    )
+    assert result.code == bool(worse)
+    assert (Path("old.json").read_text() == before) == bool(worse)
+    found = json.loads(result.out or Path("old.json").read_text())["regressions"]
+    assert [each["subject"][:9] for each in found] == worse
+
+
+def test_a_case_that_is_gone_is_unseen(cli):
+    scan(cli, a=chain("Relu"), b=chain("Neg"), c=chain("Abs"))
+    Path("ours.py").write_text(RUNTIME.format("'Neg' in ops and 1 / 0"))
+    cli("conform", "--on", "ours.py", "-o", "old.json")
+    result = cli("conform", "--on", "ours.py", "--select", "c*", "--baseline", "old.json", "--format", "json")
+    assert result.code == 1
+    assert ["unseen" in each["change"] for each in result.json["regressions"]] == [True, True]
+    assert cli("conform", "--on", "ours.py", "executor", "--baseline", "old.json").refused(
+        "no runtime executor"
+    )
