@@ -69,7 +69,7 @@ def _file_forms(model: ModelProto, tidied: Tidied) -> tuple[FileForm, ...]:
         "ai.onnx_domain": tidied.respelt,
         "sparse_initializers": bool(model.graph.sparse_initializer),
         "typed_fields": any(tensor.float_data or tensor.int64_data or tensor.int32_data for tensor in stored),
-        "external_data": any(tensor.data_location for tensor in stored),
+        "external_data": any(tensor.external_data for tensor in stored),
     }
     return tuple(form for form, is_used in found.items() if is_used)
 

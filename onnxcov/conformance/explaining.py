@@ -14,7 +14,7 @@ from onnxcov.census.records import BROADCASTING, OMITTED, Use
 from onnxcov.operators.schemas import find_schema
 from onnxcov.profiles.constraints.allowed import Allowed
 from onnxcov.profiles.constraints.base import Constraint
-from onnxcov.profiles.constraints.graph import Absent, ConstantInputs
+from onnxcov.profiles.constraints.graph import Absent, ConstantInputs, OutsideQdq
 from onnxcov.profiles.constraints.operands import axis_mistake
 from onnxcov.profiles.constraints.shapes import DATA, Axis, Broadcasts, Ranks, SizeLimit, Sizes
 from onnxcov.profiles.constraints.values import Attributes, OperandTypes, Types, Values
@@ -71,6 +71,7 @@ def _gain(variant: Variant, passed: Sequence[Use], failed: Sequence[Use]) -> flo
 
 def _options(variant: Variant, seed: Use, passed: Sequence[Use], failed: Sequence[Use]) -> Iterator[Variant]:
     """Where two are as good, the earlier is taken: those that real backends state most often come first."""
+    yield variant.limited(OutsideQdq())
     for field in ("dtype", "version"):
         bad = {getattr(use, field) for use in failed}
         for out in (
@@ -166,7 +167,7 @@ def _value_limits(seed: Use, passed: Sequence[Use], failed: Sequence[Use]) -> It
         yield from map(Axis, anything_but(bad, good, set(seed.axes or ())))
     for name in sorted({name for use in (*passed, *failed) for name, _ in use.attributes or ()}):
         own = values([seed], name)
-        limits = [*anything_but(values(failed, name), values(passed, name), own), Allowed()]
+        limits = [Allowed(), *anything_but(values(failed, name), values(passed, name), own)]
         yield from (Attributes({name: allowed}) for allowed in limits)
     yield Sizes((SizeLimit(spans=(Span(1, None),)),))
     for place, name in _operands((*passed, *failed), "input")[1:]:

@@ -58,12 +58,12 @@ def measured_profile(suite: Suite, measured: Measurement, probed: Sequence[Probe
 
 
 def _evidence(tried: Iterable[tuple[Case, CaseResult]], qdq: bool) -> dict[str, _Evidence]:
-    """A QDQ group that fails is one more failure of the plain node, which a backend may run in its place."""
+    """A QDQ group that fails does so in its quantised types, and as it stands, in floats."""
     evidence = defaultdict[str, _Evidence](_Evidence)
     for case, result in tried:
         use, its = case.use, evidence[case.use.op]
         if result.status == "passed":
-            its.passed += [use, use.in_quantized_types] if use.quantized else [use]
+            its.passed += [use._replace(quantized=()), use.in_quantized_types] if use.quantized else [use]
         elif result.status != "unjudged":
             its.failed += [use, use.in_quantized_types] if use.quantized and qdq else [use]
     return dict(evidence)

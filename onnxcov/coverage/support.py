@@ -11,7 +11,7 @@ from typing import NamedTuple
 from onnxcov.base.wording import some_of
 from onnxcov.census.records import QDQ, Use
 from onnxcov.operators.names import split_operator
-from onnxcov.profiles.constraints.graph import VARIABLE
+from onnxcov.profiles.constraints.graph import VARIABLE, Refuses
 from onnxcov.profiles.constraints.values import Attributes
 from onnxcov.profiles.front_end import NO_FRONT_END
 from onnxcov.profiles.profile import UNSUPPORTED, UNTESTED, Profile
@@ -201,6 +201,7 @@ def _is_untested(profile: Profile, use: Use) -> bool:
 
 
 def _as_measured(blocker: Blocker, untested: bool) -> Blocker:
+    untested = untested and blocker.unit.kind != Refuses.kind
     word = "untested" if untested else "failed"
     detail = word if blocker.unit.kind == OPERATOR else f"{word}; {blocker.detail}"
     return blocker._replace(detail=detail, untested=untested)

@@ -71,6 +71,23 @@ def test_probes_reach_other_types_and_versions_and_the_loader(cli):
     assert cli("plan", "--backend", "p.yaml").code == 0
 
 
+def test_a_group_that_fails_blocks_only_groups(cli):
+    text = """g (int8[2,8] x) => (int8[2,8] y) <float s = {0.1}, int8 z = {0}> {
+        a = DequantizeLinear(x, s, z) b = Sigmoid(a) y = QuantizeLinear(b, s, z) }"""
+    scan(cli, a=parse(text, 21), b=chain("Sigmoid", opset=21))
+    measure(cli, "len(ops) > 1", "--no-probe")
+    plain = parse("g (float[2,8] x) => (float[2,8] y) { y = Sigmoid(x) }")
+    assert blockers(cli, plain, parse(text, 21)) == [[], ["group"]]
+
+
+def test_release_1_s_results_are_a_baseline(cli):
+    old = Path(__file__).parents[1] / "fixtures" / "release-1"
+    names = [runtime["name"] for runtime in json.loads((old / "conform.json").read_text())["runtimes"]]
+    given = ("--cases", old / "kit", "--baseline", old / "conform.json", "--format", "json")
+    worse = cli("conform", "--on", f"{names[0]}=executor", *given).json["regressions"]
+    assert all("unseen" in each["change"] for each in worse)
+
+
 def test_a_pair_that_fails_together_is_a_restriction(cli):
     scan(cli, a=parse("g (float[4] x, float[4] z) => (float[4] y) { a = Mul(x, z) y = Add(a, z) }"))
     profile = measure(cli, "ops == ['Mul', 'Add']", "--op", "Mul,Add")

@@ -69,6 +69,28 @@ class Absent(_Names):
         return f"{violation.subject} must be left out"
 
 
+@dataclass(frozen=True)
+class OutsideQdq(Constraint):
+    """The kernel does not run a node of a QDQ group as it stands, in floats."""
+
+    required: bool = True
+    key, kind = "outside_qdq", Kind("group", "{op} in a QDQ group", "QDQ groups")
+
+    @classmethod
+    def read(cls, node: Node, op: str, on_mistake: OnMistake) -> Self:
+        return cls(node.flag(cls.key))
+
+    def data(self) -> bool:
+        return self.required
+
+    def violations(self, use: Use) -> Iterator[Violation]:
+        if self.required and use.quantized != ():
+            yield Violation("", None if use.quantized is None else "")
+
+    def explain(self, violation: Violation, use: Use, kernels: Sequence[Self]) -> str:
+        return "it runs only outside QDQ groups"
+
+
 class Refuses(_Names):
     """The forms of file that the loader does not read."""
 
