@@ -40,16 +40,16 @@ QDQ = """g (int8[1,1,4,4] x) => (int8[1,1,4,4] y)
 NOISE = """g (float[4] x) => (float[4] y) <int64[1] s = {4}> {
     c = ConstantOfShape(s)  i = Identity(x)  k = Cast<to = 1>(i)  y = Add(k, c) }"""
 
-UNSORTED = "g (float[4] x) => (float[4] y) { y = Relu(a)  a = Relu(x) }"
+UNSORTED = "g (float[4] x) => (float[4] y) { y = Relu(a)  a = Neg(x) }"
 
 CASES = [
-    ("- Relu: {refuses: [unsorted_nodes]}", UNSORTED, ["loading unsorted_nodes"]),
+    ("- Relu: {refuses: [unsorted_nodes]}\n- Neg", UNSORTED, ["loading unsorted_nodes"]),
     ("- Relu: {refuses: [unsorted_nodes]}", FREE, []),
     ("- Conv: {outside_qdq: true}", CONV, []),
     (
         "- Conv: {outside_qdq: true}\n- QuantizeLinear\n- DequantizeLinear",
         QDQ("", "c"),
-        ["Conv in a QDQ group"],
+        ["Conv in QDQ"],
     ),
     ("- Conv: {ranks: 4}", CONV, []),
     ("- Conv: {ranks: 4}", CONV_3D, ["Conv rank 5"]),

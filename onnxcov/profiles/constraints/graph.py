@@ -74,7 +74,7 @@ class OutsideQdq(Constraint):
     """The kernel does not run a node of a QDQ group as it stands, in floats."""
 
     required: bool = True
-    key, kind = "outside_qdq", Kind("group", "{op} in a QDQ group", "QDQ groups")
+    key, kind = "outside_qdq", Kind("group", "{op} in QDQ", "QDQ groups")
 
     @classmethod
     def read(cls, node: Node, op: str, on_mistake: OnMistake) -> Self:
