@@ -1,5 +1,6 @@
 """`onnxcov plan`."""
 
+import os
 from pathlib import Path
 
 from onnxcov.cli.options import plot_option, verb, with_same
@@ -13,7 +14,7 @@ from onnxcov.render.plan import render_plan
 def command(request: PlanRequest, out: Destination, plot: Path | None) -> None:
     """Find which operators to write, and in which order.
 
-    With neither --target nor --budget, it ranks all of them.
+    With no --target, --budget or --expect, it ranks all of them.
 
     \b
     Example:
@@ -21,6 +22,8 @@ def command(request: PlanRequest, out: Destination, plot: Path | None) -> None:
       onnxcov plan --budget 10 --have Conv,Relu --weight-by family
       onnxcov plan --backend ours.yaml --target 90% --plot curve.png
     """
+    # The planner's matrices are small, so more threads only wait for each other, at length on a busy machine.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     work = plan(request, CONSOLE)
     if plot:
         from onnxcov.render.charts import plan_chart, save

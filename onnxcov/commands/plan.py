@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -18,12 +19,14 @@ from onnxcov.coverage.needs import By
 from onnxcov.planning.amounts import read_costs, read_weights, weights_by_downloads
 from onnxcov.planning.plans import WorkPlan, make_plan
 from onnxcov.planning.settings import PlanSettings, WeightBy
-from onnxcov.planning.solver.records import DEFAULT_TIME_LIMIT, Strategy
+from onnxcov.planning.solver.records import DEFAULT_TIME_LIMIT, Proof, Strategy
 from onnxcov.planning.typed_units import UnitReader
 from onnxcov.profiles.profile import Profile
 from onnxcov.rewriting.records import Rewriting
 
 DOWNLOADS = "downloads"
+MANY_MODELS = 3000
+"""With so many, ordering a set takes long enough to name it first."""
 
 
 def _amount(text: str) -> Fraction:
@@ -44,7 +47,7 @@ class PlanOptions(Corpus):
             "SHARE",
             parse_share,
             once=True,
-            overrides=("budget",),
+            overrides=("budget", "expect"),
         ),
     ] = None
     budget: Annotated[
@@ -54,7 +57,17 @@ class PlanOptions(Corpus):
             "N",
             _amount,
             once=True,
-            overrides=("target",),
+            overrides=("target", "expect"),
+        ),
+    ] = None
+    expect: Annotated[
+        Fraction | None,
+        Option(
+            "Cover this share of similar models that were not scanned.",
+            "SHARE",
+            parse_share,
+            once=True,
+            overrides=("target", "budget"),
         ),
     ] = None
     strategy: Annotated[Strategy | None, Option("How to choose.", shown_default="optimal")] = None
@@ -94,8 +107,9 @@ class PlanOptions(Corpus):
     lower: Lower = False
 
     def __post_init__(self) -> None:
-        if self.target is not None and self.budget is not None:
-            raise UsageError("--target and --budget exclude each other; give one")
+        goals = [f"--{name}" for name in ("target", "budget", "expect") if getattr(self, name) is not None]
+        if len(goals) > 1:
+            raise UsageError(f"{goals[0]} and {goals[1]} exclude each other; give one")
 
     @property
     def rewriting(self) -> Rewriting:
@@ -121,6 +135,7 @@ class PlanOptions(Corpus):
         settings = PlanSettings(
             target=self.target,
             budget=self.budget,
+            expect=self.expect,
             strategy=self.strategy or "optimal",
             time_limit=DEFAULT_TIME_LIMIT if self.time_limit is None else float(self.time_limit),
             by=self.by or "op",
@@ -137,7 +152,9 @@ class PlanOptions(Corpus):
         _note_unknowns(census, settings.by, console)
         if self.rewriting and (sentence := unknown_folds_note(census, self.lower)):
             console.note(sentence)
-        return make_plan(census, settings, compare=compare, frontier=frontier)
+        is_large = len(census.models) >= MANY_MODELS and settings.strategy == "optimal"
+        on_set = partial(_note_set, console) if is_large else None
+        return make_plan(census, settings, compare=compare, frontier=frontier, on_set=on_set)
 
     def _weights(self, census: Census, console: Console) -> dict[str, Fraction]:
         if self.weights != DOWNLOADS:
@@ -183,6 +200,14 @@ def plan(request: PlanRequest, console: Console) -> WorkPlan:
     backend = request.profile(console)
     census = request.load(console, zoo_fallback=True, versions=request.needs_versions)
     return request.plan(census, backend, console, compare=True, frontier=request.frontier)
+
+
+def _note_set(console: Console, units: frozenset[str], proof: Proof) -> None:
+    if units:
+        verdict = "Proven best" if proof.proven else "Best found"
+        console.note(
+            f"{verdict}, and now being ordered: a set of {len(units):,} ({', '.join(sorted(units))})."
+        )
 
 
 def _note_unknowns(census: Census, by: By, console: Console) -> None:

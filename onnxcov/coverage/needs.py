@@ -3,17 +3,19 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 from onnxcov.census.records import Census, Use
 from onnxcov.coverage.rewritten import matched
 from onnxcov.coverage.support import Verdict, judge, load, ways_to_run
+from onnxcov.profiles.constraints.graph import OnlyAfter, OnlyBefore
 from onnxcov.profiles.profile import Profile
 from onnxcov.profiles.units import OPERATOR, TYPE, VERSION, Kind, Unit
 from onnxcov.rewriting.records import NO_REWRITING, Rewriting
 
 By = Literal["op", "version", "dtype"]
+_LAYER = ("sizes", "output_sizes", "broadcasting", "after", "before")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,15 +88,21 @@ class Needs:
 def find_needs(census: Census, start: Start) -> Needs:
     uses = Counter(occurrence.use for model in census.models for occurrence in model.occurrences)
     running = {use: count for use, count in uses.items() if not start.rewriting.drops(use)}
-    variants = _variants(_with_bodies(running, start), start.by)
+    variants = _variants(_with_bodies(running, start), start.by) if start.by != "op" else {}
     direct: dict[Use, DirectNeeds] = {}
+    # Most uses differ only in their layers, so each of the rest is worked out once.
+    reduced = cache(_without_layer) if _ignores_layers(start.judged) else lambda use: use
+
+    @cache
+    def work_out(use: Use) -> DirectNeeds:
+        kernel, body = _ways_to_run(use, start)
+        found = _direct(use, kernel, start, variants)
+        return found if body is None else _or_body(found, {inner: direct_of(inner) for inner in body})
 
     def direct_of(use: Use) -> DirectNeeds:
         if use not in direct:
-            kernel, body = _ways_to_run(use, start)
-            direct[use] = _direct(use, kernel, start, variants)
-            if body is not None:
-                direct[use] = _or_body(direct[use], {inner: direct_of(inner) for inner in body})
+            found = work_out(alike := reduced(use))
+            direct[use] = found if alike is use else _in_layer_of(use, alike, found)
         return direct[use]
 
     as_they_are = {use: direct_of(use).needs if use in running else () for use in uses}
@@ -105,7 +113,37 @@ def find_needs(census: Census, start: Start) -> Needs:
     alternatives = Alternatives(
         start.rewriting, lambda use: {frozenset(n.units) for n in direct_of(use).needs}
     )
-    return Needs({use: _as_needs(use, alternatives.clauses(use)) for use in uses}, direct)
+    lowered = cache(lambda use: _as_needs(use, alternatives.clauses(use)))
+    return Needs({use: lowered(reduced(use)) for use in uses}, direct)
+
+
+def _ignores_layers(profile: Profile | None) -> bool:
+    """Whether no verdict depends on a node's sizes or neighbours."""
+    if profile is None:
+        return True
+    limits = (
+        c for support in profile.ops.values() for variant in support.variants for c in variant.constraints
+    )
+    front_end = profile.front_end
+    return not (
+        profile.reads_sizes
+        or any((front_end.drops, front_end.fuses, front_end.patterns))
+        or any(isinstance(limit, OnlyAfter | OnlyBefore) for limit in limits)
+    )
+
+
+def _without_layer(use: Use) -> Use:
+    if use.inputs is None:
+        return use
+    return use.without_sizes._replace(pattern=use.pattern, quantized=use.quantized)
+
+
+def _in_layer_of(use: Use, alike: Use, found: DirectNeeds) -> DirectNeeds:
+    """What was found for a use without its layer, with that put back."""
+    if found.loaded is None or found.loaded == alike:
+        return found._replace(loaded=found.loaded and use)
+    layer = {field: getattr(use, field) for field in _LAYER}
+    return found._replace(loaded=found.loaded._replace(**layer))
 
 
 def _ways_to_run(use: Use, start: Start) -> tuple[Verdict | None, tuple[Use, ...] | None]:
@@ -169,7 +207,7 @@ def _units_of(use: Use) -> Iterable[Unit]:
 def _variants(uses: Mapping[Use, int], by: By) -> dict[str, list[Unit]]:
     """The versions or types in which each operator is known to be used, the commonest first."""
     counts: Counter[Unit] = Counter()
-    for use, count in uses.items() if by != "op" else ():
+    for use, count in uses.items():
         counts[_unit_of(use, by)] += count
     variants = defaultdict(list)
     for unit in sorted(counts, key=lambda unit: (-counts[unit], unit)):

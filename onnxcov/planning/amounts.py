@@ -160,7 +160,7 @@ def weigh(census: Census, settings: PlanSettings) -> Sequence[Number]:
             f"--weight-by {by}: no model has a {by}; it comes from the folder that a model is scanned in, "
             f"a manifest, or a CSV's {by} column"
         )
-    kin = [_peer_group(model, by) for model in census.models]
+    kin = [peer_group(model, by) for model in census.models]
     sizes = Counter(kin)
     return [exact(weight) / sizes[key] for weight, key in zip(weights, kin, strict=True)]
 
@@ -176,7 +176,7 @@ def _equal_corpora(census: Census, weights: Sequence[Number]) -> list[Fraction]:
     return [exact(weight) / (totals[corpus] or 1) for corpus, weight in zip(corpora, weights, strict=True)]
 
 
-def _peer_group(model: Model, by: WeightBy) -> tuple[str, str]:
+def peer_group(model: Model, by: WeightBy) -> tuple[str, str]:
     """Models without a group form one together; one without a family is its own."""
     if by == "group":
         return model.group, ""

@@ -1,17 +1,19 @@
 """A census and settings become a planning problem, and its answer a work plan."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, cached_property, partial
+from time import monotonic
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.parsing import matches
 from onnxcov.census.records import Census, Model, Use
 from onnxcov.coverage.needs import Need, Needs, find_needs
 from onnxcov.coverage.rewritten import Replacement, replace_all, replacer
-from onnxcov.planning.amounts import weigh, with_costs
+from onnxcov.planning.amounts import peer_group, weigh, with_costs
+from onnxcov.planning.expectation import Expectation, expectation, target_for
 from onnxcov.planning.settings import PlanSettings
 from onnxcov.planning.solver.records import (
     STRATEGIES,
@@ -20,10 +22,14 @@ from onnxcov.planning.solver.records import (
     ModelNeeds,
     Plan,
     Problem,
+    Proof,
     Strategy,
 )
 from onnxcov.profiles.units import Kind, Unit
 from onnxcov.rewriting.records import NO_REWRITING, Kernels, Lowered
+
+MARKS = (Fraction(50, 100), Fraction(90, 100), Fraction(99, 100))
+"""The shares at which whole rankings are compared."""
 
 
 @dataclass(frozen=True)
@@ -69,12 +75,23 @@ class WorkPlan:
         return sum(model.required for model in self.problem.models)
 
     def percent(self, weight: Fraction) -> float:
-        return float(100 * weight / self.plan.total_weight)
+        return float(100 * self.plan.share_of(weight))
 
     def curve(self, plan: Plan) -> list[tuple[float, float]]:
         """The cost spent and the percentage covered, at the start and after each step."""
         points = [(Fraction(0), plan.ready_weight), *((step.spent, step.weight) for step in plan.steps)]
         return [(float(spent), self.percent(weight)) for spent, weight in points]
+
+    def costs_at_marks(self, plan: Plan) -> dict[Fraction, Fraction | None]:
+        """What a whole ranking has spent at each of `MARKS` that the chosen one reaches."""
+        marks = [m for m in MARKS if self.settings.goal is None and steps_to_reach(self.plan, m) is not None]
+        spent = (Fraction(0), *(step.spent for step in plan.steps))
+        return {mark: None if (n := steps_to_reach(plan, mark)) is None else spent[n] for mark in marks}
+
+    @cached_property
+    def expected(self) -> Expectation:
+        """What the plan will cover of similar models that were not scanned."""
+        return expectation(self.problem, _families(self.census), self.plan.units)
 
     @cached_property
     def had_ops(self) -> frozenset[str]:
@@ -199,18 +216,29 @@ class WorkPlan:
 
 
 def make_plan(
-    census: Census, settings: PlanSettings, *, compare: bool = False, frontier: bool = False
+    census: Census,
+    settings: PlanSettings,
+    *,
+    compare: bool = False,
+    frontier: bool = False,
+    on_set: Callable[[frozenset[str], Proof], object] | None = None,
 ) -> WorkPlan:
     """With `compare`, it holds a plan by each strategy; with `frontier`, the best for every size.
 
-    The plan and the frontier each have the whole time limit.
+    The plan, the frontier and the search for `expect` each have the whole time limit. `on_set` is given the
+    chosen units and their proof before they are ordered.
     """
     from onnxcov.planning.solver import planner
 
+    start = monotonic()
     needs = find_needs(census, settings)
     problem = _problem(census, settings, needs)
+    spent = monotonic() - start
+    if (wanted := settings.expect) is not None:
+        target = target_for(wanted, problem, _families(census), settings.strategy, settings.time_limit)
+        settings = replace(settings, target=target)
     strategies = STRATEGIES if compare else (settings.strategy,)
-    plans = planner.compare(problem, settings.goal, strategies, settings.time_limit)
+    plans = planner.compare(problem, settings.goal, strategies, settings.time_limit, on_set, spent)
     points = None
     if frontier:
         from onnxcov.planning.solver.frontier import frontier as find_frontier
@@ -223,6 +251,10 @@ def steps_to_reach(plan: Plan, share: Fraction) -> int | None:
     """0 if the start has reached the share, and None if the plan never does."""
     weights = (plan.ready_weight, *(step.weight for step in plan.steps))
     return next((n for n, weight in enumerate(weights) if weight >= share * plan.total_weight), None)
+
+
+def _families(census: Census) -> list[tuple[str, str]]:
+    return [peer_group(model, "family") for model in census.models]
 
 
 def _problem(census: Census, settings: PlanSettings, needs: Needs) -> Problem:

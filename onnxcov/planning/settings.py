@@ -16,6 +16,8 @@ class PlanSettings(Start):
     target: Fraction | None = None
     """A share from 0 to 1. With neither a target nor a budget, the plan is the whole ranking."""
     budget: Fraction | None = None
+    expect: Fraction | None = None
+    """The share of similar models to cover. A plan's settings hold the target that was found for it."""
     strategy: Strategy = "optimal"
     time_limit: float = DEFAULT_TIME_LIMIT
     require: tuple[str, ...] = ()

@@ -6,9 +6,10 @@ from math import floor
 from typing import Any
 
 from onnxcov.base.wording import counted, percent, share, some_of
-from onnxcov.planning.plans import WorkPlan, steps_to_reach
+from onnxcov.planning.plans import WorkPlan
 from onnxcov.planning.solver.records import FrontierPoint, Plan, Proof
 from onnxcov.profiles.units import OPERATOR, TYPE, VERSION
+from onnxcov.render.plan_outlook import outlook, outlook_data
 from onnxcov.render.tables import (
     Cell,
     Table,
@@ -23,9 +24,6 @@ from onnxcov.render.tables import (
 from onnxcov.rewriting.records import Lowered
 
 FORMAT_VERSION = 1
-MARKS = (Fraction(50, 100), Fraction(90, 100), Fraction(99, 100))
-"""The shares at which whole rankings are compared."""
-
 MOST_OPERATORS = 30
 
 
@@ -35,7 +33,7 @@ def render_plan(work: WorkPlan, output_format: str) -> str:
         return as_json(plan_data(work))
     if output_format == "csv":
         return _csv(work)
-    words = bullets(summary(work), output_format)
+    words = bullets([*summary(work), *outlook(work)], output_format)
     strategies = table(output_format, *comparison(work)) if len(work.plans) > 1 and work.plan.steps else ""
     return "\n".join(filter(None, [_listing(work, output_format), words, strategies]))
 
@@ -50,6 +48,7 @@ def plan_data(work: WorkPlan) -> dict[str, Any]:
         "proven": plan.proven,
         "target_percent": None if settings.target is None else plain(100 * settings.target),
         "budget": None if settings.budget is None else plain(settings.budget),
+        "expect_percent": None if settings.expect is None else plain(100 * settings.expect),
         "by": settings.by,
         "backend": settings.backend.name if settings.backend else None,
         "have": sorted(unit.name for unit in settings.have),
@@ -62,6 +61,7 @@ def plan_data(work: WorkPlan) -> dict[str, Any]:
         "set_proof": _proof(plan.set_proof),
         "order_proof": _proof(plan.order_proof),
         "timed_out": plan.timed_out,
+        **outlook_data(work),
         "unchecked": by_name(work.unchecked),
         "with_caveats": work.with_caveats,
         "strategies": {name: {"ops": len(p.steps), **_figures(p)} for name, p in work.plans.items()},
@@ -199,7 +199,7 @@ def noun_for_steps(work: WorkPlan) -> str:
 
 
 def weight_share(plan: Plan, weight: Fraction) -> str:
-    return share(float(weight / plan.total_weight), 1)
+    return share(float(plan.share_of(weight)), 1)
 
 
 def headline(work: WorkPlan) -> str:
@@ -301,7 +301,7 @@ def _most_covered(work: WorkPlan, weight: Fraction) -> str:
     plan = work.plan
     if work.weighted:
         return f"{weight_share(plan, weight)} by weight"
-    return counted(int(weight * plan.total / plan.total_weight), "model")
+    return counted(plan.in_models(weight), "model")
 
 
 def _gap(proof: Proof) -> str:
@@ -321,14 +321,12 @@ def _limits(work: WorkPlan) -> Iterator[str]:
 
 def comparison(work: WorkPlan) -> Table:
     """The strategies side by side."""
-    marks = [m for m in MARKS if work.settings.goal is None and steps_to_reach(work.plan, m) is not None]
 
     def row(plan: Plan) -> dict[str, Cell]:
         cells: dict[str, Cell] = {"strategy": plan.strategy, f"{noun_for_steps(work)}s": len(plan.steps)}
         cells |= cost_cell(work, "cost", plan.cost) | _coverage(work, plan.covered, plan.weight)
-        for mark in marks:
-            steps = steps_to_reach(plan, mark)
-            cells[f"for {100 * mark}%"] = "-" if steps is None else figure(work.curve(plan)[steps][0])
+        for mark, cost in work.costs_at_marks(plan).items():
+            cells[f"for {100 * mark}%"] = "-" if cost is None else figure(cost)
         return cells | {"mean wait": float(plan.mean_wait)}
 
     return from_records([row(plan) for plan in work.plans.values()])

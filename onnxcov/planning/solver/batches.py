@@ -154,6 +154,18 @@ class DualBounds:
         carried: Figures = (taken * densities).sum(axis=1)
         return carried
 
+    def most_weights(self, density: Figures, budgets: Figures) -> Figures:
+        """The same for several budgets in each row."""
+        densities, costs = self._densest_first(density)
+        starts = costs.cumsum(axis=1) - costs
+        carried = (densities * costs).cumsum(axis=1) - densities * costs
+        rows = np.arange(len(starts))[:, None]
+        # The curve is concave, so the line through any piece bounds it, should rounding pick a neighbour.
+        apart = 2 * self.costs.sum() * rows
+        pieces = np.searchsorted((starts + apart).ravel(), np.maximum(budgets, 0) + apart, side="right") - 1
+        most: Figures = carried.take(pieces) + densities.take(pieces) * (budgets - starts.take(pieces))
+        return np.minimum(most, (densities * costs).sum(axis=1, keepdims=True))
+
     def least_wait(self, density: Figures) -> Figures:
         densities, costs = self._densest_first(density)
         wait: Figures = (densities * costs * costs.cumsum(axis=1)).sum(axis=1)

@@ -29,7 +29,8 @@ def completion(instance: Instance, group: Group) -> int:
     """Items that make the group run, taking the cheapest way at each choice."""
     items = group.needs
     for ways in group.choices:
-        items |= min((way & ~items for way in ways), key=instance.cost_of)
+        if all(way & ~items for way in ways):
+            items |= min((way & ~items for way in ways), key=instance.cost_of)
     return items
 
 

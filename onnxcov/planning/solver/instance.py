@@ -5,9 +5,9 @@ An item is a unit or a family's set-up. Whatever needs a unit needs its set-up t
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
 from itertools import accumulate, chain
 from operator import and_, or_
 from typing import NamedTuple
@@ -47,10 +47,19 @@ class Group(NamedTuple):
         needs = self.needs & ~written
         if not self.choices:
             return Group(needs, (), self.weight, self.required)
-        choices = {minimal(way & ~(written | needs) for way in ways) for ways in self.choices} - {(0,)}
+        choices = {_left_of(ways, _items_of(ways) & (written | needs)) for ways in self.choices} - {(0,)}
         unavoidable = union(reduce(and_, ways) for ways in choices)
         left = Group(needs | unavoidable, tuple(sorted(choices)), self.weight, self.required)
         return left.after(0) if unavoidable else left
+
+
+# Groups share most of their choices, and a move touches few of them.
+_items_of: Callable[[Ways], int] = lru_cache(maxsize=1 << 14)(union)
+
+
+@lru_cache(maxsize=1 << 14)
+def _left_of(ways: Ways, written: int) -> Ways:
+    return minimal(way & ~written for way in ways)
 
 
 def minimal(ways: Iterable[int]) -> Ways:

@@ -1,6 +1,6 @@
 """The order of least wait (weighted completion time), by a beam search in each block of the decomposition.
 
-Effort is counted in work, not on the clock, so that the same input gives the same order on any machine.
+Its limit is a count of work, not the clock, so that the same input gives the same order on any machine.
 """
 
 from fractions import Fraction
@@ -31,10 +31,13 @@ from onnxcov.planning.solver.instance import (
     fix_choices,
     postpone,
     postsolve,
+    prefixes,
     presolve,
     total_wait,
+    union,
 )
 from onnxcov.planning.solver.search import BestOrder, Deadline
+from onnxcov.planning.solver.wait_bound import least_wait
 
 _WORK_PER_SECOND = 600_000_000
 """About what a core does."""
@@ -44,26 +47,31 @@ _FIRST_WIDTH = 128
 _WIDENING = 8
 Rows = NDArray[np.intp]
 _WEIGHED_PER_KEPT = 8
+ACCEPTED_GAP = Fraction(25, 1000)
 
 
-class Effort(NamedTuple):
+class WorkLimit(NamedTuple):
+    """How much arithmetic each stage may do."""
+
     searching: float
     proving: float
     """For one more search of the blocks that are nearly proven."""
+    bounding: float
+    """For the frontier's bound, where the searches leave more than `ACCEPTED_GAP`."""
 
     @classmethod
-    def of(cls, searching_seconds: float, proving_seconds: float) -> "Effort":
-        return cls(*(min(_MOST_WORK, _WORK_PER_SECOND * s) for s in (searching_seconds, proving_seconds)))
+    def of_seconds(cls, *seconds: float) -> "WorkLimit":
+        return cls(*(min(_MOST_WORK, _WORK_PER_SECOND * each) for each in seconds))
 
-    def part(self, share: float) -> "Effort":
-        return Effort(share * self.searching, share * self.proving)
+    def part(self, share: float) -> "WorkLimit":
+        return WorkLimit(*(share * each for each in self))
 
 
-def best_order(instance: Instance, orders: list[Order], effort: Effort, deadline: Deadline) -> BestOrder:
+def best_order(instance: Instance, orders: list[Order], limit: WorkLimit, deadline: Deadline) -> BestOrder:
     """No worse than any of `orders`, each of which covers every group."""
     known = _best_of(instance, orders)
     if known.gap and not deadline.passed():
-        known = (_with_choices if instance.has_choices else _by_blocks)(instance, known, effort, deadline)
+        known = (_with_choices if instance.has_choices else _by_blocks)(instance, known, limit, deadline)
     order = postpone(instance, known.order)
     return BestOrder(order, total_wait(instance, order), known.bound)
 
@@ -79,20 +87,21 @@ def _best_of(instance: Instance, orders: list[Order]) -> BestOrder:
     return BestOrder(order, wait, bound)
 
 
-def _by_blocks(instance: Instance, known: BestOrder, effort: Effort, deadline: Deadline) -> BestOrder:
+def _by_blocks(instance: Instance, known: BestOrder, limit: WorkLimit, deadline: Deadline) -> BestOrder:
     blocks = decompose(instance, deadline)
     if blocks is None:
         return known
     results = [_first_order(block, known.order, deadline) for block in blocks]
-    results = _widen(blocks, results, effort, deadline)
+    results = _widen(blocks, results, limit, deadline)
     order = [instance.free_items, *(move for result in results for move in result.order)]
     wait = total_wait(instance, order)
+    results = _tighten(blocks, results, int(ACCEPTED_GAP * wait), limit.bounding, deadline)
     bound = max(known.bound, wait - sum(result.gap for result in results))
     return BestOrder(order, wait, bound) if wait < known.wait else known._replace(bound=bound)
 
 
 def _widen(
-    blocks: list[Instance], known: list[BestOrder], effort: Effort, deadline: Deadline
+    blocks: list[Instance], known: list[BestOrder], limit: WorkLimit, deadline: Deadline
 ) -> list[BestOrder]:
     """Searches ever wider. A narrow search settles small blocks, and gives the next a wait to beat."""
     results, width = list(known), 0
@@ -105,13 +114,33 @@ def _widen(
             results[place] = beam_search(blocks[place], results[place], width, deadline)
 
     while unproven := [place for place, result in enumerate(results) if result.gap]:
-        wider = min(max(_FIRST_WIDTH, _WIDENING * width), max(1, widest(unproven, effort.searching)))
+        wider = min(max(_FIRST_WIDTH, _WIDENING * width), max(1, widest(unproven, limit.searching)))
         if wider < 2 * width:
             break
         search(unproven, width := wider)
     nearly_proven = [place for place in unproven if 2 * results[place].gap < known[place].gap]
-    if (wider := widest(nearly_proven, effort.proving)) >= 2 * width:
+    if (wider := widest(nearly_proven, limit.proving)) >= 2 * width:
         search(nearly_proven, wider)
+    return results
+
+
+def _tighten(
+    blocks: list[Instance], known: list[BestOrder], accepted: int, work: float, deadline: Deadline
+) -> list[BestOrder]:
+    """Raises the blocks' bounds until their gaps add up to `accepted`, starting with the widest."""
+    results, total = list(known), sum(result.gap for result in known)
+    for place in sorted(range(len(blocks)), key=lambda place: -known[place].gap):
+        result, gaps = results[place], sum(result.gap for result in results)
+        if gaps <= accepted or not result.gap or not work:
+            break
+        block, members = presolve(blocks[place])
+        order = [
+            union(1 << item for item, items in enumerate(members) if not items & ~written)
+            for written in prefixes(result.order)
+        ]
+        enough = result.wait - accepted * result.gap // gaps
+        bound = least_wait(block, order, enough, work * (result.gap / total), deadline)
+        results[place] = result._replace(bound=max(result.bound, bound))
     return results
 
 
@@ -129,25 +158,22 @@ def _work_per_width(instance: Instance) -> int:
     return items * (items + 50) * len(instance.parts)
 
 
-def _with_choices(instance: Instance, known: BestOrder, effort: Effort, deadline: Deadline) -> BestOrder:
+def _with_choices(instance: Instance, known: BestOrder, limit: WorkLimit, deadline: Deadline) -> BestOrder:
     """Fixes the choices as a good order does, orders that, and then searches with the choices open."""
 
     def improved(start: Order, bound: int) -> BestOrder:
-        order = best_order(
-            fix_choices(instance, start), [start], effort.part(1 / 4), deadline.part(0.5)
-        ).order
+        searching = limit.part(1 / 4)._replace(bounding=0)  # its bound holds only for these choices
+        order = best_order(fix_choices(instance, start), [start], searching, deadline.part(0.5)).order
         return _best_of(instance, [known.order, order])._replace(bound=max(known.bound, bound))
 
-    least = best_order(
-        instance.without_choices(), [known.order], effort.part(1 / 4), deadline.part(0.3)
-    ).bound
+    least = best_order(instance.without_choices(), [known.order], limit.part(1 / 4), deadline.part(0.3)).bound
     known = improved(known.order, least)
     if known.gap:
         from onnxcov.planning.solver.integer_program import by_relaxation  # loads HiGHS
 
         relaxed = by_relaxation(instance, deadline.part(0.7))
         known = improved(relaxed.order, relaxed.bound)
-    return _widen([instance], [known], effort.part(1 / 2), deadline)[0]
+    return _widen([instance], [known], limit.part(1 / 2), deadline)[0]
 
 
 class _States(NamedTuple):

@@ -1,6 +1,6 @@
-"""The planner's entry points: `plan`, and `compare` for several strategies at once."""
+"""Entry points: `plan`, `compare` for several strategies at once, and `choose` for a set alone."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from math import ceil, floor
 
@@ -14,7 +14,7 @@ from onnxcov.planning.solver.encoding import (
 )
 from onnxcov.planning.solver.heuristics import frequency_moves, greedy_moves
 from onnxcov.planning.solver.instance import Order, prefixes, total_wait, union, weights_along
-from onnxcov.planning.solver.ordering import Effort, best_order
+from onnxcov.planning.solver.ordering import WorkLimit, best_order
 from onnxcov.planning.solver.records import (
     DEFAULT_TIME_LIMIT,
     STRATEGIES,
@@ -45,14 +45,17 @@ def compare(
     goal: Goal = None,
     strategies: Iterable[Strategy] = STRATEGIES,
     time_limit: float = DEFAULT_TIME_LIMIT,
+    on_set: Callable[[frozenset[str], Proof], object] | None = None,
+    spent: float = 0,
 ) -> dict[Strategy, Plan]:
-    """A plan by each strategy. The optimal one starts from the other two, so they come at no extra cost."""
-    deadline, strategies = Deadline.after(time_limit), list(strategies)
+    """A plan by each strategy. The optimal one starts from the other two, so they come at no extra cost.
+
+    `on_set` is given the optimal plan's units and their proof before they are ordered. The seconds `spent`
+    on stating the problem count against the time limit, up to half of it.
+    """
+    deadline, strategies = Deadline.after(max(time_limit - spent, time_limit / 2)), list(strategies)
     encoding = encode(problem)
-    check_required(encoding)
-    task = _Task(encoding, _set_goal(encoding, goal), for_required(encoding.instance, deadline.part(0.5)))
-    if task.goal and encoding.instance.cost_of(task.required) > task.goal.cost:
-        raise over_budget(encoding, task.required)
+    task = _task(encoding, goal, deadline)
     orders = {
         strategy: _baseline(task, strategy)
         for strategy in STRATEGIES[1:]
@@ -64,8 +67,19 @@ def compare(
         if strategy in strategies
     }
     if "optimal" in strategies:
-        plans["optimal"] = _optimal(task, list(orders.values()), _effort(goal, time_limit), deadline)
+        plans["optimal"] = _optimal(
+            task, list(orders.values()), _work_limit(goal, time_limit), deadline, on_set
+        )
     return {strategy: plans[strategy] for strategy in strategies}
+
+
+def choose(encoding: Encoding, target: Target, strategy: Strategy, deadline: Deadline) -> frozenset[str]:
+    """The units of the plan for a target, without the search for their order."""
+    task = _task(encoding, target, deadline)
+    if strategy != "optimal" or task.goal is None:
+        return frozenset(encoding.units_of(union(_baseline(task, strategy))))
+    baselines = [_baseline(task, other) for other in STRATEGIES[1:]]
+    return frozenset(encoding.units_of(_choose(task, task.goal, baselines, deadline)[0]))
 
 
 @dataclass(frozen=True)
@@ -76,12 +90,20 @@ class _Task:
     """The items for the required models. A baseline and a whole ranking start with them."""
 
 
-def _effort(goal: Goal, time_limit: float) -> Effort:
+def _task(encoding: Encoding, goal: Goal, deadline: Deadline) -> _Task:
+    check_required(encoding)
+    task = _Task(encoding, _set_goal(encoding, goal), for_required(encoding.instance, deadline.part(0.5)))
+    if task.goal and encoding.instance.cost_of(task.required) > task.goal.cost:
+        raise over_budget(encoding, task.required)
+    return task
+
+
+def _work_limit(goal: Goal, time_limit: float) -> WorkLimit:
     """A ranking is all order. A set's order gets a moment, and any time beyond the default limit."""
     if goal is None:
-        return Effort.of(0.07 * time_limit, 0.45 * time_limit)
+        return WorkLimit.of_seconds(0.07 * time_limit, 0.45 * time_limit, 0.15 * time_limit)
     spare = max(0.0, time_limit - DEFAULT_TIME_LIMIT)
-    return Effort.of(0.007 * time_limit + 0.07 * spare, 0.45 * spare)
+    return WorkLimit.of_seconds(0.007 * time_limit + 0.07 * spare, 0.45 * spare, 0.1 * time_limit)
 
 
 def _set_goal(encoding: Encoding, goal: Goal) -> SetGoal | None:
@@ -111,23 +133,34 @@ def _baseline(task: _Task, strategy: Strategy) -> Order:
     return order[: max(short_of_it, len(encoding.units_of(task.required)))]
 
 
-def _optimal(task: _Task, baselines: list[Order], effort: Effort, deadline: Deadline) -> Plan:
-    encoding, instance = task.encoding, task.encoding.instance
+def _optimal(
+    task: _Task,
+    baselines: list[Order],
+    limit: WorkLimit,
+    deadline: Deadline,
+    on_set: Callable[[frozenset[str], Proof], object] | None,
+) -> Plan:
+    encoding, instance, set_proof = task.encoding, task.encoding.instance, None
     if task.goal is None:
-        ordered, set_bound = _ranking(task, baselines, effort, deadline), 0
+        ordered = _ranking(task, baselines, limit, deadline)
     else:
-        items, set_bound = _choose(task, task.goal, baselines, deadline.part(0.85))
+        items, bound = _choose(task, task.goal, baselines, deadline.part(0.85))
+        set_proof = _set_proof(encoding, task.goal, items, bound)
+        if on_set:
+            on_set(frozenset(encoding.units_of(items)), set_proof)
         orders = [[*(move & items for move in order), items] for order in baselines]
-        ordered = best_order(instance.within(items), orders, effort, deadline)
+        ordered = best_order(instance.within(items), orders, limit, deadline)
     result = decode(encoding, ordered.order, "optimal")
     least_wait = encoding.as_cost(ordered.bound) / (result.weight * encoding.weight_scale or 1)
-    result = replace(result, order_proof=Proof(result.mean_wait, least_wait), timed_out=deadline.hit)
-    if task.goal is None:
-        return result
-    if task.goal.objective == "min_cost":
-        return replace(result, set_proof=Proof(result.cost, encoding.as_cost(set_bound)))
-    most_weight = encoding.as_weight(encoding.ready_weight + set_bound)
-    return replace(result, set_proof=Proof(result.weight, most_weight))
+    order_proof = Proof(result.mean_wait, least_wait)
+    return replace(result, set_proof=set_proof, order_proof=order_proof, timed_out=deadline.hit)
+
+
+def _set_proof(encoding: Encoding, goal: SetGoal, items: int, bound: int) -> Proof:
+    figures = goal.value_of(encoding.instance, items), bound
+    if goal.objective == "min_cost":
+        return Proof(*map(encoding.as_cost, figures))
+    return Proof(*(encoding.as_weight(encoding.ready_weight + figure) for figure in figures))
 
 
 def _choose(task: _Task, goal: SetGoal, baselines: list[Order], deadline: Deadline) -> tuple[int, int]:
@@ -143,14 +176,14 @@ def _choose(task: _Task, goal: SetGoal, baselines: list[Order], deadline: Deadli
     return items, bound
 
 
-def _ranking(task: _Task, baselines: list[Order], effort: Effort, deadline: Deadline) -> BestOrder:
+def _ranking(task: _Task, baselines: list[Order], limit: WorkLimit, deadline: Deadline) -> BestOrder:
     """The best order of the required models' items, then the best of the rest."""
     instance = task.encoding.instance
     if not task.required:
-        return best_order(instance, baselines, effort, deadline)
-    first = best_order(instance.within(task.required), baselines, effort.part(0.5), deadline.part(0.5))
+        return best_order(instance, baselines, limit, deadline)
+    first = best_order(instance.within(task.required), baselines, limit.part(0.5), deadline.part(0.5))
     later = [[move & ~task.required for move in order] for order in baselines]
-    rest = best_order(instance.after(task.required), later, effort.part(0.5), deadline)
+    rest = best_order(instance.after(task.required), later, limit.part(0.5), deadline)
     order = [*first.order, task.required, *rest.order]
     wait = total_wait(instance, order)
     return BestOrder(order, wait, wait - first.gap - rest.gap)

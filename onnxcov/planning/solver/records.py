@@ -144,6 +144,14 @@ class Plan:
         proof = self.set_proof or self.order_proof
         return proof is not None and proof.proven
 
+    def share_of(self, weight: Fraction) -> Fraction:
+        """From 0 to 1."""
+        return weight / self.total_weight
+
+    def in_models(self, weight: Fraction) -> int:
+        """Where all models weigh the same, how many make up the weight, rounded down."""
+        return int(self.share_of(weight) * self.total)
+
 
 @dataclass(frozen=True, slots=True)
 class FrontierPoint:
