@@ -48,6 +48,17 @@ def shipped_census(name: str) -> Census:
     return replace(store.read(ZOO_PATH), path=None) if name == ZOO else read_packed(packed_path(name))
 
 
+def operator_sets(name: str) -> list[list[str]]:
+    """The operators of each model of one of `SHIPPED`, in a fraction of the time that its census takes."""
+    if name == ZOO:
+        return [list({found.use.op: None for found in m.occurrences}) for m in shipped_census(ZOO).models]
+    tables = _tables(packed_path(name))
+    ([ops], _), (uses, _), ([lists], _) = tables["uses"], tables["occurrences"], tables["models"]
+    op_of = list(map(ops.__getitem__, uses))
+    sets = [list(dict.fromkeys(map(op_of.__getitem__, each))) for each in tables["lists"]]
+    return list(map(sets.__getitem__, lists))
+
+
 def hub_downloads() -> dict[str, Fraction]:
     """For each model of `hub`, an equal share of its repository's downloads in a month."""
     rows = _rows(_tables(packed_path(HUB)))

@@ -10,7 +10,9 @@ from onnxcov.base.errors import OnnxcovError, UsageError
 from onnxcov.base.parsing import ambiguity, parse_share
 from onnxcov.base.wording import some_of
 from onnxcov.census.counting import unknown_folds_note
+from onnxcov.census.loading import DEFAULT_CENSUS
 from onnxcov.census.records import Census
+from onnxcov.census.shipped import ZOO
 from onnxcov.commands.backends import load_backend
 from onnxcov.commands.corpus import Corpus
 from onnxcov.commands.options import BACKEND, Fold, Lower, Strict, file, operator_names
@@ -148,6 +150,7 @@ class PlanOptions(Corpus):
             weights=self._weights(census, console),
             weight_by=self.weight_by,
             rewriting=self.rewriting,
+            planned_on=self._whole_corpora,
         )
         _note_unknowns(census, settings.by, console)
         if self.rewriting and (sentence := unknown_folds_note(census, self.lower)):
@@ -155,6 +158,12 @@ class PlanOptions(Corpus):
         is_large = len(census.models) >= MANY_MODELS and settings.strategy == "optimal"
         on_set = partial(_note_set, console) if is_large else None
         return make_plan(census, settings, compare=compare, frontier=frontier, on_set=on_set)
+
+    @property
+    def _whole_corpora(self) -> tuple[str, ...]:
+        if self.select or self.skip:
+            return ()
+        return tuple(self.census_names) if self.census or Path(DEFAULT_CENSUS).exists() else (ZOO,)
 
     def _weights(self, census: Census, console: Console) -> dict[str, Fraction]:
         if self.weights != DOWNLOADS:

@@ -1,7 +1,7 @@
 """The units that each use waits for: its blockers, less what the user has, or else a way round them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Literal, NamedTuple
@@ -90,6 +90,21 @@ def find_needs(census: Census, start: Start) -> Needs:
     running = {use: count for use, count in uses.items() if not start.rewriting.drops(use)}
     variants = _variants(_with_bodies(running, start), start.by) if start.by != "op" else {}
     direct: dict[Use, DirectNeeds] = {}
+    direct_of, needs_of = _finders(start, variants, direct)
+    for use in running:
+        direct_of(use)
+    return Needs({use: needs_of(use) for use in uses}, direct)
+
+
+def needs_finder(start: Start) -> Callable[[Use], tuple[Need, ...]]:
+    """The needs of one use at a time, for a start that goes by operator."""
+    return _finders(start, {}, {})[1]
+
+
+def _finders(
+    start: Start, variants: Mapping[str, list[Unit]], direct: dict[Use, DirectNeeds]
+) -> tuple[Callable[[Use], DirectNeeds], Callable[[Use], tuple[Need, ...]]]:
+    """What a use waits for as it is, which is kept in `direct`; and what it waits for once rewritten."""
     # Most uses differ only in their layers, so each of the rest is worked out once.
     reduced = cache(_without_layer) if _ignores_layers(start.judged) else lambda use: use
 
@@ -105,16 +120,15 @@ def find_needs(census: Census, start: Start) -> Needs:
             direct[use] = found if alike is use else _in_layer_of(use, alike, found)
         return direct[use]
 
-    as_they_are = {use: direct_of(use).needs if use in running else () for use in uses}
     if not start.rewriting.lower:
-        return Needs(as_they_are, direct)
+        return direct_of, lambda use: () if start.rewriting.drops(use) else direct_of(use).needs
     from onnxcov.rewriting.lowering import Alternatives
 
     alternatives = Alternatives(
         start.rewriting, lambda use: {frozenset(n.units) for n in direct_of(use).needs}
     )
     lowered = cache(lambda use: _as_needs(use, alternatives.clauses(use)))
-    return Needs({use: lowered(reduced(use)) for use in uses}, direct)
+    return direct_of, lambda use: lowered(reduced(use))
 
 
 def _ignores_layers(profile: Profile | None) -> bool:

@@ -10,10 +10,12 @@ from time import monotonic
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.parsing import matches
 from onnxcov.census.records import Census, Model, Use
+from onnxcov.census.shipped import SHIPPED
 from onnxcov.coverage.needs import Need, Needs, find_needs
 from onnxcov.coverage.rewritten import Replacement, replace_all, replacer
 from onnxcov.planning.amounts import peer_group, weigh, with_costs
 from onnxcov.planning.expectation import Expectation, expectation, target_for
+from onnxcov.planning.other_corpora import CorpusCoverage, coverage_of
 from onnxcov.planning.settings import PlanSettings
 from onnxcov.planning.solver.records import (
     STRATEGIES,
@@ -92,6 +94,12 @@ class WorkPlan:
     def expected(self) -> Expectation:
         """What the plan will cover of similar models that were not scanned."""
         return expectation(self.problem, _families(self.census), self.plan.units)
+
+    @cached_property
+    def other_corpora(self) -> tuple[CorpusCoverage, ...]:
+        """What the plan covers of each shipped corpus that it was not made for."""
+        others = [name for name in SHIPPED if name not in self.settings.planned_on]
+        return coverage_of(others, self.settings, self.units)
 
     @cached_property
     def had_ops(self) -> frozenset[str]:

@@ -27,6 +27,8 @@ class PlanSettings(Start):
     weights: Mapping[str, Number] = field(default_factory=dict)
     """By model name."""
     weight_by: WeightBy | None = None
+    planned_on: tuple[str, ...] = ()
+    """The corpora that the census holds whole, as `--census` names them."""
 
     @property
     def goal(self) -> Goal:

@@ -164,7 +164,7 @@ class DualBounds:
         apart = 2 * self.costs.sum() * rows
         pieces = np.searchsorted((starts + apart).ravel(), np.maximum(budgets, 0) + apart, side="right") - 1
         most: Figures = carried.take(pieces) + densities.take(pieces) * (budgets - starts.take(pieces))
-        return np.minimum(most, (densities * costs).sum(axis=1, keepdims=True))
+        return most.clip(max=(densities * costs).sum(axis=1, keepdims=True))
 
     def least_wait(self, density: Figures) -> Figures:
         densities, costs = self._densest_first(density)
