@@ -1,20 +1,30 @@
 """The planner against the plain integer program, process against process, and on large corpora."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterable
+from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
+from random import Random
 from statistics import median
 
 from benchmarks import large_corpus
 from benchmarks.processes import ONNXCOV, measure
 from onnxcov.census.loading import load_census
+from onnxcov.census.records import Census
+from onnxcov.planning.plans import make_plan
+from onnxcov.planning.settings import PlanSettings
 
 PLAIN = (sys.executable, Path(__file__).with_name("plain_program.py"))
+REAL_MODELS = Path(__file__).resolve().parents[2] / "shared" / "models"
 TARGETS = (10, 25, 50, 75, 80, 90, 95, 99, 100)
+HUB_TARGETS = (50, 90, 99)
 ROUNDS = 3
 
 
@@ -62,6 +72,62 @@ def ranking(folder: Path, counts: Path) -> None:
     print(f"With --frontier: {both_seconds:.2f} s, {plain / both_seconds:.0f}x", flush=True)
 
 
+def cpu_until_it_speaks(*command: str | Path) -> tuple[float, str]:
+    """CPU seconds until the first line on standard error, and that line."""
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+        line = process.stderr.readline()
+        os.kill(process.pid, signal.SIGKILL)
+        usage = os.wait4(process.pid, 0)[2]
+    return usage.ru_utime + usage.ru_stime, line
+
+
+def hub(folder: Path) -> None:
+    counts = write_counts(folder / "hub.csv", (model.ops for model in load_census("hub").models))
+    print(f"The Hub, CPU seconds, median of {ROUNDS}\ntarget  operators   milp  the set         whole plan")
+    for target in HUB_TARGETS:
+        command, rounds = [*ONNXCOV, "plan", "--census", "hub", "--target", f"{target}%"], []
+        for _ in range(ROUNDS):
+            plain, fewest = cpu_until_it_speaks(*PLAIN, counts, "target", str(target))
+            named, line = cpu_until_it_speaks(*command)
+            whole = measure([*command, "-o", folder / "plan.json"]).cpu_seconds
+            plan = json.loads((folder / "plan.json").read_text())
+            assert (len(plan["steps"]), plan["proven"]) == (int(fewest), True)
+            assert all(step["op"] in line for step in plan["steps"])
+            rounds.append((plain, named, whole))
+        plain, named, whole = map(median, zip(*rounds, strict=True))
+        times = f"{plain:5.2f}s {named:7.2f}s {plain / named:4.1f}x {whole:6.2f}s {plain / whole:4.1f}x"
+        print(
+            f"{target:5}% {int(fewest):10} {times}  order's gap {plan['order_proof']['gap']:.1%}", flush=True
+        )
+
+
+def cross_validated(census: Census, settings: PlanSettings, folds: int) -> float:
+    """The share covered when each fold of families is planned for without it."""
+    families = sorted({model.family for model in census.models})
+    Random(0).shuffle(families)
+    fold_of = {family: place % folds for place, family in enumerate(families)}
+    covered = 0
+    for fold in set(fold_of.values()):
+        rest = tuple(model for model in census.models if fold_of[model.family] != fold)
+        ops = set(make_plan(replace(census, models=rest), settings).plan.units)
+        covered += sum(m.ops.keys() <= ops for m in census.models if fold_of[m.family] == fold)
+    return covered / len(census.models)
+
+
+def expected_shares(folder: Path) -> None:
+    corpora = {name: (load_census(name), 10) for name in ("zoo", "hub")}
+    if REAL_MODELS.is_dir():
+        measure([*ONNXCOV, "scan", REAL_MODELS, "--census", folder / "real.db"])
+        corpora["real files"] = (census := load_census(folder / "real.db")), len(census.models)
+    else:
+        print("Skipped the real files: ../shared/models is absent")
+    for name, (census, folds) in corpora.items():
+        for settings in (PlanSettings(target=Fraction(percent, 100)) for percent in (50, 90)):
+            expected, found = make_plan(census, settings).expected, cross_validated(census, settings, folds)
+            estimate = f"{expected.share:.3f} ({expected.low:.2f} to {expected.high:.2f})"
+            print(f"{name}, {100 * settings.target}%: expected {estimate}, replanned {found:.3f}", flush=True)
+
+
 def large_corpora(folder: Path) -> None:
     for corpus in (large_corpus.like_the_zoo, large_corpus.unrelated):
         census = write_counts(folder / "large.csv", corpus(), "model,op\n")
@@ -84,6 +150,8 @@ def main() -> None:
         counts = write_counts(folder / "zoo.csv", (model.ops for model in load_census("zoo").models))
         targets(folder, counts)
         ranking(folder, counts)
+        hub(folder)
+        expected_shares(folder)
         large_corpora(folder)
 
 

@@ -51,7 +51,7 @@ def shipped_census(name: str) -> Census:
 def operator_sets(name: str) -> list[list[str]]:
     """The operators of each model of one of `SHIPPED`, in a fraction of the time that its census takes."""
     if name == ZOO:
-        return [list({found.use.op: None for found in m.occurrences}) for m in shipped_census(ZOO).models]
+        return store.read_operators(ZOO_PATH)
     tables = _tables(packed_path(name))
     ([ops], _), (uses, _), ([lists], _) = tables["uses"], tables["occurrences"], tables["models"]
     op_of = list(map(ops.__getitem__, uses))

@@ -58,6 +58,14 @@ def read(path: Path) -> Census:
         return _read(db, path)
 
 
+def read_operators(path: Path) -> list[list[str]]:
+    """The operators of each model that has any, without the time that records take to build."""
+    with _transaction(path, "BEGIN") as db:
+        ops = {str(key): op for key, op in db.execute("SELECT id, op FROM uses")}
+        rows = db.execute("SELECT group_concat(use) FROM occurrences GROUP BY model")
+        return [list(map(ops.__getitem__, uses.split(","))) for (uses,) in rows]
+
+
 def update(path: Path, change: Callable[[Census], Census]) -> Census:
     """Replace the census by `change` of it, with no other writer in between. Makes the file if need be."""
     path.parent.mkdir(parents=True, exist_ok=True)

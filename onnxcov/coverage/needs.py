@@ -86,7 +86,7 @@ class Needs:
 
 
 def find_needs(census: Census, start: Start) -> Needs:
-    uses = Counter(occurrence.use for model in census.models for occurrence in model.occurrences)
+    uses = _count_uses(census)
     running = {use: count for use, count in uses.items() if not start.rewriting.drops(use)}
     variants = _variants(_with_bodies(running, start), start.by) if start.by != "op" else {}
     direct: dict[Use, DirectNeeds] = {}
@@ -94,6 +94,16 @@ def find_needs(census: Census, start: Start) -> Needs:
     for use in running:
         direct_of(use)
     return Needs({use: needs_of(use) for use in uses}, direct)
+
+
+def _count_uses(census: Census) -> Counter[Use]:
+    """Equal uses are mostly one object, and an address is far quicker to hash than a use."""
+    found = [occurrence.use for model in census.models for occurrence in model.occurrences]
+    addresses = list(map(id, found))
+    use_at, uses = dict(zip(addresses, found, strict=True)), Counter[Use]()
+    for address, count in Counter(addresses).items():
+        uses[use_at[address]] += count
+    return uses
 
 
 def needs_finder(start: Start) -> Callable[[Use], tuple[Need, ...]]:

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import chain
 from math import ceil, floor, sqrt
 from typing import NamedTuple
 
@@ -41,11 +42,8 @@ class _Needs(NamedTuple):
     units: frozenset[str]
     choices: frozenset[Choice]
 
-    def run_without(self, there: frozenset[str], lost: Collection[str] = ()) -> bool:
-        def ready(way: frozenset[str]) -> bool:
-            return way <= there and way.isdisjoint(lost)
-
-        return ready(self.units) and all(any(map(ready, choice.ways)) for choice in self.choices)
+    def met_by(self, there: frozenset[str]) -> bool:
+        return self.units <= there and all(any(map(there.issuperset, choice.ways)) for choice in self.choices)
 
 
 def expectation(problem: Problem, families: Sequence[Hashable], units: Collection[str]) -> Expectation:
@@ -57,13 +55,13 @@ def expectation(problem: Problem, families: Sequence[Hashable], units: Collectio
     there = problem.have.union(units)
     used = _units_used([needs for its in weights.values() for needs in its], there, problem.have)
     used_by = [frozenset[str]().union(*(used.get(needs, ()) for needs in its)) for its in weights.values()]
-    users = Counter(unit for its in used_by for unit in its)
+    users = Counter(chain.from_iterable(used_by))
     alone = frozenset(unit for unit, count in users.items() if count == 1)
     kept = sum(
         weight
         for its, its_units in zip(weights.values(), used_by, strict=True)
         for needs, weight in its.items()
-        if needs in used and (used[needs].isdisjoint(alone) or needs.run_without(there, its_units & alone))
+        if needs in used and (used[needs].isdisjoint(alone) or needs.met_by(there - (its_units & alone)))
     )
     totals = [total for its in weights.values() if (total := sum(its.values()))]
     if len(totals) < 2:
@@ -76,16 +74,15 @@ def _units_used(
     models: Collection[_Needs], there: frozenset[str], have: frozenset[str]
 ) -> dict[_Needs, frozenset[str]]:
     """The planned units that each covered model runs on. At a choice it takes the commonest that it can."""
-    covered = {needs: count for needs, count in Counter(models).items() if needs.run_without(there)}
-    users = Counter[str]()
-    for needs, count in covered.items():
-        users.update(dict.fromkeys(needs.units, count) if count > 1 else needs.units)
+    covered = {needs for needs in set(models) if needs.met_by(there)}
+    choices = frozenset[Choice]().union(*(needs.choices for needs in covered))
+    users = Counter(unit for needs in models if choices and needs in covered for unit in needs.units)
     way_of = {
         choice: max(
             (way - have for way in choice.ways if way <= there),
             key=lambda way: min((users[unit] for unit in way), default=len(models) + 1),
         )
-        for choice in frozenset[Choice]().union(*(needs.choices for needs in covered))
+        for choice in choices
     }
     return {needs: (needs.units - have).union(*map(way_of.__getitem__, needs.choices)) for needs in covered}
 

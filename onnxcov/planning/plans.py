@@ -272,7 +272,8 @@ def _problem(census: Census, settings: PlanSettings, needs: Needs) -> Problem:
     # Numbers are quicker to gather than uses, and many uses have the same needs.
     distinct = list(dict.fromkeys(needs.of.values()))
     places = {its_needs: place for place, its_needs in enumerate(distinct)}
-    place_of = {use: places[its_needs] for use, its_needs in needs.of.items()}
+    uses = {id(found.use): found.use for model in census.models for found in model.occurrences}
+    place_of = {address: places[needs.of[use]] for address, use in uses.items()}
 
     @cache
     def demands(gathered: frozenset[int]) -> tuple[frozenset[str], frozenset[Choice]]:
@@ -284,9 +285,9 @@ def _problem(census: Census, settings: PlanSettings, needs: Needs) -> Problem:
     models = tuple(
         ModelNeeds(
             model.name,
-            *demands(frozenset([place_of[occurrence.use] for occurrence in model.occurrences])),
+            *demands(frozenset([place_of[id(occurrence.use)] for occurrence in model.occurrences])),
             weight=weight,
-            required=matches(model.name, settings.require),
+            required=bool(settings.require) and matches(model.name, settings.require),
         )
         for model, weight in zip(census.models, weigh(census, settings), strict=True)
     )

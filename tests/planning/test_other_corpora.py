@@ -15,7 +15,7 @@ from onnxcov.profiles.variant import Variant
 
 @pytest.fixture(scope="module")
 def hub_plan():
-    return make_plan(shipped_census("hub"), PlanSettings(target=Fraction(1, 2), planned_on=("hub",)))
+    return make_plan(shipped_census("hub"), PlanSettings(target=Fraction(9, 10), planned_on=("hub",)))
 
 
 def test_the_hubs_set_is_proven_and_its_order_within_3_percent(hub_plan):

@@ -19,7 +19,7 @@ MOST_BUDGETS = 400
 _CELLS_AT_ONCE = 60_000
 _MOST_FIGURES = 4_000_000
 """In all open branches, for the sake of memory."""
-_SLACK_KEPT = 0.8
+_SLACK_KEPT = 0.7
 """Of the greatest excess over the best sets, the share that a round leaves for the next."""
 
 
@@ -70,7 +70,7 @@ class _Search:
         total = sum(instance.costs)
         step = total // MOST_BUDGETS + 1
         starts = range(0, total, step)
-        self.widths = [min(step, total - start) for start in starts]
+        self.widths = np.array([min(step, total - start) for start in starts], float)
         """Each budget stands for this many whole costs, of which it is the largest."""
         self.budgets = np.array([(min(start + step, total) - 1) / dual.cost_scale for start in starts])
         self.budgets += ROUNDING * dual.costs.sum()
@@ -93,9 +93,8 @@ class _Search:
     def wait(self, branches: _Branches) -> int:
         """The total wait of an order that met the bound at every budget."""
         most = np.maximum(self.best, branches.most_weight.max(axis=0, initial=0))
-        waiting = np.maximum(0, self.total * (1 - ROUNDING) - most).tolist()
-        waits = (width * Fraction(weight) for width, weight in zip(self.widths, waiting, strict=True))
-        return ceil(sum(waits) * self.dual.weight_scale)
+        waiting = np.maximum(0, self.total * (1 - ROUNDING) - most)
+        return ceil(Fraction(self.widths @ waiting) * self.dual.weight_scale)
 
     def split(self, branches: _Branches, slack: float) -> _Branches:
         """Bounds each branch anew up to the largest budget at which it is too high, and splits it."""

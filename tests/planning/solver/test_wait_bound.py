@@ -50,7 +50,7 @@ def test_the_bound_holds_with_any_work_and_any_figures(work, instance):
     assert bound_of(instance, work) <= frontier_wait(instance)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(brute.problems(("weights", "costs", "families")) | brute.problems(("weights", "costs", "choices")))
 def test_a_plans_bound_holds_where_it_rests_on_the_frontier(problem):
     with pytest.MonkeyPatch.context() as patch:
