@@ -19,6 +19,7 @@ from onnxcov.testcases.graph_probes import PLAIN
 from onnxcov.testcases.records import Case, Suite
 
 NO_SCHEMA = "has no schema, so attributes that no case set may exist, and are untested"
+_FOLD_ON_ANY_DATA = ("Shape", "Size")
 
 
 @dataclass
@@ -123,7 +124,9 @@ def _front_end(evidence: Mapping[str, _Evidence], probed: Sequence[Probed]) -> F
     if not (modes := _passed(probed, "folding")):
         return FrontEnd(drops=drops)
     folded = {
-        op for op, its in evidence.items() if its.passed and all(use.fold != "constant" for use in its.failed)
+        op
+        for op, its in evidence.items()
+        if its.passed and not any(use.fold == "constant" or op in _FOLD_ON_ANY_DATA for use in its.failed)
     }
     never = tuple(sorted({*all_schemas(), *evidence} - folded))
     return FrontEnd("static" if "static" in modes else "constant", never, drops)
