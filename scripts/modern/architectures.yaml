@@ -42,7 +42,7 @@ language:
     qwen3_moe: {also: [torchscript-int8, transformers-fused]}
     olmoe:
     granitemoe:
-    gpt_oss: {also: [dynamo, genai-int4]}
+    gpt_oss: {also: [dynamo]}
     glm4_moe: {config: {num_hidden_layers: 2, head_dim: 16}}
     deepseek_v3:
       config: {num_hidden_layers: 2, first_k_dense_replace: 1, n_group: 2, topk_group: 1, q_lora_rank: 32, kv_lora_rank: 32,

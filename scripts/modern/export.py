@@ -94,8 +94,9 @@ def main(folder: Path, globs: list[str]) -> None:
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
     gc.set_threshold(100_000)  # the exporters make many small objects
+    catalogue = architectures()
     for glob in globs or ["*"]:
-        for architecture in architectures():
+        for architecture in catalogue:
             for form in architecture.forms:
                 name, start = architecture.file(form), time.process_time()
                 is_done = any((folder / name).with_suffix(end).exists() for end in (".onnx", ".failed"))
