@@ -150,8 +150,8 @@ def ops(name: str | None = None, **options: Any) -> Result:
     return _json(render_ops, _run(ops, OpsRequest.from_python(name=name, **options)))
 
 
-def component(*names: str, output: StrPath, **options: Any) -> Result:
-    """Write a small test model for an operator, or for a chain of them."""
+def component(*names: StrPath, output: StrPath | None = None, **options: Any) -> Result:
+    """Write a small test model for an operator or a chain of them, or join parts and models."""
     from onnxcov.commands.component import ComponentRequest, component
     from onnxcov.render.component import render_components
 

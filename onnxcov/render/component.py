@@ -2,21 +2,31 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from onnxcov.base.privacy import public_path, public_text
 from onnxcov.base.wording import counted
-from onnxcov.commands.component import ComponentResult
+from onnxcov.commands.component import ComponentResult, PartList
 from onnxcov.render.tables import Cell, as_json, as_lines, table
 from onnxcov.testcases.components.making import describe
 from onnxcov.testcases.components.records import Result
 from onnxcov.testdata.comparison import type_and_shape
+
+if TYPE_CHECKING:
+    from onnxcov.parts.records import PartsResult
 
 _COLUMNS = ("ops", "status", "folder", "opset", "dtype", "expected_from", "onnxruntime", "reason")
 _MOST_SKIPPED = 10
 _SOURCES = {"executor": "the executor", "onnx": "onnx's own case", "reference": "onnx.reference"}
 
 
-def render_components(made: ComponentResult, output_format: str) -> str:
+def render_components(made: "ComponentResult | PartsResult | PartList", output_format: str) -> str:
+    if not isinstance(made, ComponentResult):
+        from onnxcov.render.parts import render_part_list, render_parts
+
+        if isinstance(made, PartList):
+            return render_part_list(made, output_format)
+        return render_parts(made, output_format)
     results, folder = made.results, made.folder
     if output_format == "json":
         return as_json({**made.statuses, "components": [_data(result, folder) for result in results]})

@@ -81,7 +81,7 @@ def free_dimensions(info: ValueInfoProto) -> Iterator[tuple[int, list[str]]]:
     """Each free axis, with the names that fix it: `INPUT:AXIS`, and its own if it has one."""
     for axis, dim in enumerate(tensor_type(info.type).shape.dim):
         if dim.dim_value <= 0:
-            yield axis, [f"{info.name}:{axis}", *filter(None, [_name(dim)])]
+            yield axis, [f"{info.name}:{axis}", *filter(None, [dimension_name(dim)])]
 
 
 def dimension_names(inputs: Sequence[ValueInfoProto]) -> set[str]:
@@ -123,7 +123,7 @@ def choose_shapes(
     return shapes, sizes
 
 
-def _name(dim: TensorShapeProto.Dimension) -> str:
+def dimension_name(dim: TensorShapeProto.Dimension) -> str:
     """Some exporters write one placeholder for all unknown sizes, which does not make them equal."""
     return "" if dim.dim_param in ("None", "?", "-1", "*") else dim.dim_param
 

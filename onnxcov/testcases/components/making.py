@@ -26,10 +26,10 @@ from onnxcov.testcases.components.building import build
 from onnxcov.testcases.components.options import is_for
 from onnxcov.testcases.components.records import Component, CrossCheck, Impossible, Request, Result
 from onnxcov.testcases.files import standard_files
-from onnxcov.testcases.folders import files_in, first_foreign_file
+from onnxcov.testcases.folders import Files, files_in, first_foreign_file
 from onnxcov.testcases.records import COMPONENT_FILE
-from onnxcov.testdata.comparison import outputs_difference, type_or_shape_difference
-from onnxcov.testdata.files import write_files
+from onnxcov.testdata.comparison import Tolerance, outputs_difference, type_or_shape_difference
+from onnxcov.testdata.files import DataSet, write_files
 
 FORMAT = 1
 _KEYS = ("format", "onnx", "nodes", "dtype", "expected_from", "onnxruntime", "random", "weak", "files")
@@ -76,19 +76,22 @@ def _built(request: Request) -> Result:
 def _cross_check(result: Result) -> CrossCheck:
     component = result.component
     assert component
+    return cross_check(component.model, component.data, component.tolerances, random=component.random)
+
+
+def cross_check(
+    model: Path | onnx.ModelProto, data: DataSet, tolerances: Mapping[str, Tolerance], *, random: bool
+) -> CrossCheck:
+    """Runs ONNX Runtime, so call it in a worker."""
     try:
-        outputs = exact_session(component.model).run(component.data.inputs)
+        outputs = exact_session(model).run(data.inputs)
     except RunError as refusal:
         return CrossCheck("cannot run", str(refusal))
-    if component.random:
-        words = type_or_shape_difference(list(outputs.values()), list(component.data.outputs.values()))
+    if random:
+        words = type_or_shape_difference(list(outputs.values()), list(data.outputs.values()))
     else:
-        words = outputs_difference(outputs, component.data.outputs, component.tolerances.__getitem__)
-    return (
-        CrossCheck("differs", words)
-        if words
-        else CrossCheck("agrees", "in type and shape" * component.random)
-    )
+        words = outputs_difference(outputs, data.outputs, tolerances.__getitem__)
+    return CrossCheck("differs", words) if words else CrossCheck("agrees", "in type and shape" * random)
 
 
 def _written(result: Result, folder: Path) -> Result:
@@ -128,20 +131,30 @@ def describe(component: Component, check: CrossCheck) -> dict[str, object]:
 
 
 def write_component(folder: Path, component: Component, check: CrossCheck) -> None:
-    """All of it or nothing. An older one is replaced only if it is still just as it was written."""
     files = standard_files(
         component.model, [component.data], [*component.tolerances.values()], random=component.random
     )
+    write_folder(folder, files, describe(component, check))
+
+
+def write_folder(folder: Path, files: Files, description: Mapping[str, object]) -> None:
+    """All of it or nothing. An older one is replaced only if it is still just as it was written.
+
+    A file that is given by its path is moved.
+    """
     digests = {name: _digest(content) for name, content in files.items()}
-    record = {"format": FORMAT, "onnx": onnx.__version__, **describe(component, check), "files": digests}
-    files[COMPONENT_FILE] = _sealed(record)
+    record = _sealed({"format": FORMAT, "onnx": onnx.__version__, **description, "files": digests})
+    files = {**files, COMPONENT_FILE: record}
     token = secrets.token_hex(6)
     new, old = (folder.with_name(f".onnxcov-{token}.{age}") for age in ("new", "old"))
     try:
-        if _holds(folder, files):
+        if _holds(folder, {**digests, COMPONENT_FILE: _digest(record)}):
             return
         _refuse_if_foreign(folder)
-        write_files(new, files)
+        write_files(new, {name: b"" if isinstance(each, Path) else each for name, each in files.items()})
+        for name, each in files.items():
+            if isinstance(each, Path):
+                shutil.move(each, new / name)
         if folder.exists():
             folder.rename(old)
         new.rename(folder)
@@ -154,13 +167,8 @@ def write_component(folder: Path, component: Component, check: CrossCheck) -> No
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _holds(folder: Path, files: Mapping[str, bytes]) -> bool:
-    return all(
-        (path := folder / name).is_file()
-        and path.stat().st_size == len(content)
-        and path.read_bytes() == content
-        for name, content in files.items()
-    )
+def _holds(folder: Path, digests: Mapping[str, str]) -> bool:
+    return all((folder / name).is_file() and _digest(folder / name) == each for name, each in digests.items())
 
 
 def _refuse_if_foreign(folder: Path) -> None:
@@ -171,7 +179,7 @@ def _refuse_if_foreign(folder: Path) -> None:
     if foreign := first_foreign_file(folder, ours):
         raise OnnxcovError(f"{foreign} was not written by onnxcov; {fix}")
     for name, path in files_in(folder).items():
-        if _digest(path.read_bytes()) != ours[name]:
+        if _digest(path) != ours[name]:
             raise OnnxcovError(f"{path} was changed since onnxcov wrote it; {fix}")
 
 
@@ -187,12 +195,15 @@ def _sealed(record: Mapping[str, object]) -> bytes:
 def _recorded_digests(folder: Path) -> dict[str, str]:
     try:
         record = json.loads(read_text(folder / COMPONENT_FILE)) if (folder / COMPONENT_FILE).is_file() else {}
-        known = {key: record[key] for key in _KEYS}
+        known = {key: record[key] for key in (record if "sha256" in record else _KEYS) if key != "sha256"}
         own = _digest(_sealed(known) if "sha256" in record else _text(known))
         return {**record["files"], COMPONENT_FILE: own} if record["format"] == FORMAT else {}
     except (OnnxcovError, ValueError, KeyError, TypeError, RecursionError):
         return {}
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+def _digest(content: bytes | Path) -> str:
+    if isinstance(content, bytes):
+        return hashlib.sha256(content).hexdigest()
+    with content.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

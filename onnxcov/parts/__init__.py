@@ -1,0 +1,1 @@
+"""Ready-made pre- and post-processing, and joining it onto models."""
