@@ -18,6 +18,7 @@ from onnxcov.commands.options import (
     Strict,
     memory_for,
     new_folder,
+    operator_names,
     timeout_for,
     whole_number,
 )
@@ -56,7 +57,9 @@ _FOR_PARTS = ("connections", "dims", "inputs", "backend", "strict")
 
 
 class ComponentRequest(Request):
-    names: Annotated[tuple[str, ...], Option(metavar="OP...|PART...", flags=ARGUMENT)] = ()
+    names: Annotated[
+        tuple[str, ...], Option(metavar="OP...|PART...", flags=ARGUMENT, reads=True, names=operator_names)
+    ] = ()
     all: Annotated[bool, Option("One model for every standard operator.")] = False
     list: Annotated[bool, Option("List the ready-made parts, or the options of those named.")] = False
     output: Annotated[Path | None, Option("The folder to write to.", "DIR", new_folder, "-o --output")] = None

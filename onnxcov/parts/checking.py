@@ -1,7 +1,7 @@
 """Runs a joined model, and its stages in turn, on the same inputs."""
 
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,10 +14,10 @@ from onnxcov.base.errors import ModelError, OnnxcovError
 from onnxcov.base.optional import is_installed
 from onnxcov.executor.errors import NoKernelError, UnsupportedError
 from onnxcov.executor.interpreter import Executor
-from onnxcov.executor.values import Value
+from onnxcov.executor.values import Array, Value
 from onnxcov.graph.loading import load_model
 from onnxcov.parts.joining import Joined
-from onnxcov.parts.ports import Misfit, Seam, fits
+from onnxcov.parts.ports import Dim, Misfit, Seam, fits
 from onnxcov.parts.records import Verdict
 from onnxcov.parts.stages import Stage
 from onnxcov.runtimes.onnxruntime import exact_session
@@ -98,9 +98,9 @@ def _expected(
 
     runs = [_for(stage, partial(as_given, stage)) for stage in stages]
     failures: list[OnnxcovError] = []
-    for feeds in _feeds(stages, joined, given):
+    for attempt in attempts(joined.model, given=given):
         try:
-            return DataSet("", feeds, _in_turn(stages, runs, joined, feeds))
+            return _in_turn(stages, runs, joined, attempt.feeds(), given)
         except (_StageFailed, Misfit) as failure:
             failures.append(failure)
     raise next((failure for failure in failures if isinstance(failure, Misfit)), failures[0])
@@ -113,26 +113,34 @@ def _for(stage: Stage, work: Callable[[], T]) -> T:
         raise _StageFailed(stage.label, error) from None
 
 
-def _feeds(stages: Sequence[Stage], joined: Joined, given: Values) -> Iterator[Values]:
-    for attempt in attempts(joined.model, given=given):
-        feeds = attempt.feeds()
-        for name, (index, own) in joined.inputs.items():
-            if name not in given and (sample := stages[index].samples.get(own)):
-                drawn = sample(np.random.default_rng(zlib.crc32(own.encode())), feeds[name].shape)
-                feeds[name] = np.asarray(drawn, feeds[name].dtype)
-        yield {name: feeds[name] for name in joined.inputs if name in feeds}
-
-
-def _in_turn(stages: Sequence[Stage], runs: Sequence[Run], joined: Joined, feeds: Values) -> Values:
+def _in_turn(
+    stages: Sequence[Stage], runs: Sequence[Run], joined: Joined, guessed: Values, given: Values
+) -> DataSet:
+    """A part's input that is not given is drawn as the part has it, in the sizes that reach the part."""
     results: list[Values] = []
+    feeds: dict[str, Value] = {}
     for index, (stage, run) in enumerate(zip(stages, runs, strict=True)):
-        own = {
-            joined.inputs[name][1]: value for name, value in feeds.items() if joined.inputs[name][0] == index
-        }
+        own, sizes = {}, dict[Dim, int]()
         for port in (port for port in stage.inputs if port.name in stage.fed):
             source = stage.fed[port.name]
             own[port.name] = value = results[-1][source.name]
-            if isinstance(value, np.ndarray) and not fits(real := replace(source, shape=value.shape), port):
-                raise Seam(stages[index - 1].label, stage.label, ()).misfit([real], [port])
+            if isinstance(value, np.ndarray):
+                if not fits(real := replace(source, shape=value.shape), port):
+                    raise Seam(stages[index - 1].label, stage.label, ()).misfit([real], [port])
+                sizes.update(zip(port.shape or (), value.shape, strict=False))
+        for name, (place, own_name) in joined.inputs.items():
+            if place == index and name in guessed:
+                is_drawn = own_name in stage.samples and name not in given
+                value = _drawn(stage, own_name, guessed[name], sizes) if is_drawn else guessed[name]
+                feeds[name] = own[own_name] = value
         results.append(_for(stage, partial(run, own)))
-    return {name: results[index][own] for name, (index, own) in joined.outputs.items()}
+    return DataSet("", feeds, {name: results[index][own] for name, (index, own) in joined.outputs.items()})
+
+
+def _drawn(stage: Stage, name: str, guess: Array, sizes: Mapping[Dim, int]) -> Array:
+    declared = next(port.shape or () for port in stage.inputs if port.name == name)
+    shape = tuple(
+        sizes.get(dim, size) if dim else size for dim, size in zip(declared, guess.shape, strict=True)
+    )
+    random = np.random.default_rng(zlib.crc32(name.encode()))
+    return np.asarray(stage.samples[name](random, shape), guess.dtype)

@@ -97,7 +97,8 @@ class Operand:
             return known
         found = dict(known)
         if ... in self.axes:
-            found.setdefault(LEADING, port.shape[: max(len(port.shape) - len(self.axes) + 1, 0)])
+            leading = port.shape[: max(len(port.shape) - len(self.axes) + 1, 0)]
+            found.setdefault(LEADING, tuple(size or f"axis_{axis}" for axis, size in enumerate(leading)))
         axes = list(self._axes(found))
         if len(axes) != len(port.shape):
             return None

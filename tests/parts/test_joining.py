@@ -115,6 +115,19 @@ def test_free_sizes_that_meet_are_one_and_others_stay_apart(cli):
     assert shapes(made["inputs"]) == {"x": ["B", 5], "x_1": ["N_1", "B"]}
 
 
+def test_a_parts_other_input_is_drawn_in_the_size_that_the_model_gives(cli):
+    saved("m.onnx", "(float[N,3] x) => (float[?,3] y) {y = Concat<axis=0>(x, x)}")
+    assert joined(cli, "mean-squared-error", "--after", "m.onnx")[0]["check"]["status"] == "verified"
+
+
+def test_given_inputs_make_a_weak_check_informative(cli):
+    saved("m.onnx", "(float[1,9,7] x) => (float[1,9,7] y) {y = Abs(x)}")
+    arguments = "yolo", "--after", "m.onnx", "--attr", "score_threshold=2"
+    assert joined(cli, *arguments)[0]["weak"]
+    np.savez("real.npz", x=drawn(1, 9, 7, high=9))
+    assert not joined(cli, *arguments, "--inputs", "real.npz")[0]["weak"]
+
+
 def test_an_unclear_connection_is_asked_for(cli):
     saved("a.onnx", "(float[2] x) => (float[2] p, float[2] q) {p = Abs(x) q = Neg(x)}")
     saved("b.onnx", "(float[2] x) => (float[2] y) {y = Relu(x)}")
