@@ -162,8 +162,8 @@ def _part(text: str) -> "Part":
         return part
     if op := lookup(text):
         raise OnnxcovError(f"{op} is an operator; write its model with `component {op}`, and join that file")
-    fix = did_you_mean(text, PARTS) or "; `onnxcov component --list` shows the parts"
-    raise OnnxcovError(f"{text!r} is neither a part nor a file{fix}")
+    hint = did_you_mean(text, PARTS)
+    raise OnnxcovError(f"{text!r} is no file, and no part that `component --list` shows{hint}")
 
 
 def _listed(typed: Sequence[str]) -> PartList:

@@ -21,10 +21,9 @@ from onnxcov.parts.definition import IMAGE_SIZES, Part
 from onnxcov.parts.ports import LEADING, Known, Misfit, Port, Sample, Seam, port_of
 from onnxcov.parts.records import PartsJob
 from onnxcov.rewriting.opsets import require_one_opset
+from onnxcov.testcases.components.options import USUAL_OPSET
 from onnxcov.testdata.files import check_weights, required_inputs
 from onnxcov.testdata.sizes import dimension_names, free_dimensions
-
-DEFAULT_OPSET = 17
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,7 @@ def _opset(job: PartsJob, stages: Sequence[Part | Stage]) -> int:
     ]
     least, who = max(needs)
     if job.opset is None:
-        return least if any(isinstance(each, Stage) for each in stages) else max(least, DEFAULT_OPSET)
+        return least if any(isinstance(each, Stage) for each in stages) else max(least, USUAL_OPSET)
     if job.opset < least:
         raise OnnxcovError(f"--opset {job.opset}: {who} needs opset {least} or later")
     if job.opset > newest_opset(""):

@@ -250,3 +250,26 @@ def test_a_real_detector_with_a_part_on_each_side(cli, shared):
     boxes, scores = [[corners(*row[:4]) for row in rows[0]]], rows[..., 4:5] * rows[..., 5:]
     assert assert_detects(model, [nchw(photo[None])], boxes, scores)
     assert not assert_detects(model, [np.zeros((1, 3, 352, 352))], [[]], [[]])
+
+
+def test_a_converted_model_keeps_its_external_data(cli):
+    text = "(float[1,32] x) => (float[1,1,32] y) {t = MatMul(x, w) y = Unsqueeze<axes=[0]>(t)}"
+    saved("m.onnx", text, 11, 6, weights={"w": drawn(32, 32)})
+    made, _ = joined(cli, "mean-squared-error", "--after", "m.onnx", "--opset", "18")
+    assert (made["opset"], made["check"]["status"]) == (18, "verified")
+
+
+def test_onnxruntime_checks_what_the_executor_lacks(cli):
+    pytest.importorskip("onnxruntime")
+    text = "(float[2,2] x) => (float[2,2] y) {y = com.microsoft.SampleOp(x)}"
+    made, _ = joined(cli, "matrix-inverse", "--after", saved("m.onnx", text, imports=', "com.microsoft": 1'))
+    assert (made["expected_from"], made["check"]["status"]) == ("onnxruntime", "verified")
+
+
+def test_a_lowered_detector_runs_when_it_finds_nothing(cli):
+    Path("ours.txt").write_text(
+        "Add Mul Slice Concat Transpose Gather GatherND NonMaxSuppression".replace(" ", "\n")
+    )
+    made, model = joined(cli, "yolov8", "--shape", "1,7,20", "--attr", "multi_label=true", "-b", "ours.txt")
+    assert made["lowered"]
+    assert not assert_detects(model, [np.zeros((1, 7, 20))], [[]], [[]])
