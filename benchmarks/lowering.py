@@ -54,7 +54,7 @@ def main() -> None:
     parser.add_argument("--verify", action="store_true")
     parser.add_argument("--not-run", default="", metavar="GLOB")
     options = parser.parse_args()
-    census = Corpus(census=options.census, select=tuple(options.globs)).load(Console())
+    census = Corpus.from_python(census=options.census, select=options.globs).load(Console())
     rows: list[list[Cell]] = []
     for rewriting in REWRITINGS:
         start = time.process_time()

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 StrPath = str | PathLike[str]
+Corpora = Census | StrPath | Iterable[Census | StrPath]
 
 
 class Result(dict[str, Any]):
@@ -44,7 +45,7 @@ _CONSOLE = Console(warn=warnings.warn)
 
 
 def load_census(source: StrPath = "onnxcov.db") -> Census:
-    """The census in a file that `onnxcov scan` wrote, in a CSV of counts, or (for `"zoo"`) the zoo's."""
+    """The census in a file that `onnxcov scan` wrote, in a CSV of counts, or a shipped one by its name."""
     from onnxcov.census import loading
 
     return loading.load_census(fspath(source))
@@ -68,7 +69,7 @@ def scan(*sources: StrPath, census: StrPath | None = None, **options: Any) -> Ce
     return _run(scan, request if census else replace(request, census=None)).census
 
 
-def hist(census: Census | StrPath, **options: Any) -> Result:
+def hist(census: Corpora, **options: Any) -> Result:
     """How many models and nodes use each operator."""
     from onnxcov.commands.hist import HistRequest, hist
     from onnxcov.render.hist import render_hist
@@ -76,7 +77,7 @@ def hist(census: Census | StrPath, **options: Any) -> Result:
     return _json(render_hist, _run(hist, HistRequest.from_python(census=census, **options)))
 
 
-def plan(census: Census | StrPath, **options: Any) -> Result:
+def plan(census: Corpora, **options: Any) -> Result:
     """Which operators to write, and in which order. A `target` is `"90%"` or `90`."""
     from onnxcov.commands.plan import PlanRequest, plan
     from onnxcov.render.plan import render_plan
@@ -84,7 +85,7 @@ def plan(census: Census | StrPath, **options: Any) -> Result:
     return _json(render_plan, _run(plan, PlanRequest.from_python(census=census, **options)))
 
 
-def roadmap(census: Census | StrPath, **options: Any) -> Result:
+def roadmap(census: Corpora, **options: Any) -> Result:
     """A plan as milestones, with what each kernel must handle."""
     from onnxcov.commands.roadmap import RoadmapRequest, roadmap
     from onnxcov.render.roadmap import render_roadmap
@@ -92,7 +93,7 @@ def roadmap(census: Census | StrPath, **options: Any) -> Result:
     return _json(render_roadmap, _run(roadmap, RoadmapRequest.from_python(census=census, **options)))
 
 
-def verify(census: Census | StrPath, **options: Any) -> Result:
+def verify(census: Corpora, **options: Any) -> Result:
     """Run the models that a plan covers."""
     from onnxcov.commands.verify import VerifyRequest, verify
     from onnxcov.render.verify import render_verify
@@ -115,7 +116,7 @@ def backend(backend: StrPath, **options: Any) -> Result:
     )
 
 
-def check(census: Census | StrPath, backend: StrPath | Iterable[StrPath] = (), **options: Any) -> Result:
+def check(census: Corpora, backend: StrPath | Iterable[StrPath] = (), **options: Any) -> Result:
     """Which models one backend covers, or each of several."""
     from onnxcov.commands.check import CheckRequest, check
     from onnxcov.render.check import render_check
@@ -125,7 +126,7 @@ def check(census: Census | StrPath, backend: StrPath | Iterable[StrPath] = (), *
     )
 
 
-def conform(census: Census | StrPath | None = None, *, on: str | Iterable[str], **options: Any) -> Result:
+def conform(census: Corpora | None = None, *, on: str | Iterable[str], **options: Any) -> Result:
     """Measure runtimes on cases that are cut from the census, or found in `cases`."""
     from onnxcov.commands.conform import ConformRequest, conform
     from onnxcov.render.conform import render_conform
@@ -159,9 +160,7 @@ def component(*names: StrPath, output: StrPath | None = None, **options: Any) ->
     return _json(render_components, _run(component, request))
 
 
-def report(
-    census: Census | StrPath, output: StrPath, *, formats: Iterable[str] = (), **options: Any
-) -> Result:
+def report(census: Corpora, output: StrPath, *, formats: Iterable[str] = (), **options: Any) -> Result:
     """Write the report's files to a folder."""
     from onnxcov.commands.report import ReportRequest, report
     from onnxcov.render.report.data import models_csv, report_data

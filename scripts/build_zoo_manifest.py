@@ -10,7 +10,8 @@ import json
 import sys
 from pathlib import Path
 
-from onnxcov.census.loading import ZOO, load_census
+from onnxcov.census.loading import load_census
+from onnxcov.census.shipped import ZOO
 
 MANIFEST = Path(__file__).parent.parent / "zoo_manifest.yaml"
 HEAD = """\

@@ -12,7 +12,6 @@ from onnxcov.census import store
 from onnxcov.census.freshness import without_outdated_results
 from onnxcov.census.records import Census, Model, Occurrence, Use
 from onnxcov.census.shipped import SHIPPED, shipped_census
-from onnxcov.census.shipped import ZOO as ZOO
 from onnxcov.operators.names import split_operator
 from onnxcov.operators.resolver import resolve
 

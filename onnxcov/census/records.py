@@ -134,6 +134,7 @@ class Occurrence(NamedTuple):
 
     use: Use
     nodes: int
+    """0 where the census knows only that there are some."""
     place: str = ""
     """Where the first such node stands, as in `If_3/then_branch/Erf_0`."""
     flops: int | None = None
@@ -280,6 +281,6 @@ class Census:
     caveat: str = ""
     """The limits of the corpus's figures, if it has any."""
     path: Path | None = None
-    """The census file that can take results; None for the zoo's and for a CSV."""
+    """The census file that can take results; None for a shipped one and for a CSV."""
     set_aside: tuple[Model, ...] = ()
     """Models that a narrower scan left out, with no name or uses: their results wait for a wider one."""

@@ -20,9 +20,9 @@ from onnxcov.base.workers import Limits, Lost, Pool, Progress, no_progress, usab
 from onnxcov.census import store
 from onnxcov.census.freshness import has_changed, is_gone, weights_changed
 from onnxcov.census.journal import Journal, Key
-from onnxcov.census.loading import ZOO
 from onnxcov.census.reading import Job, Traffic, read_file
 from onnxcov.census.records import Census, Dims, Failure, Model, Occurrence, ScanEntry, Use
+from onnxcov.census.shipped import SHIPPED
 from onnxcov.sources.archives import is_archive
 from onnxcov.sources.listing import with_distinct_names
 from onnxcov.sources.records import DEFAULT_CONNECTIONS, Access, Listing, ModelFile
@@ -73,7 +73,7 @@ def scan(listings: Sequence[Listing], options: ScanOptions) -> Scan:
 
 def scan_into(path: Path, listings: Sequence[Listing], options: ScanOptions, *, append: bool = False) -> Scan:
     """Count the files that have changed, and replace or extend the census at `path` in one step."""
-    if str(path) == ZOO or path.suffix.lower() in SHEET_SUFFIXES:
+    if str(path) in SHIPPED or path.suffix.lower() in SHEET_SUFFIXES:
         raise OnnxcovError(f"--census {path} can only be read; give a scan a name such as models.db")
     earlier = store.read(path) if path.exists() else Census(())
     listings = _without_secrets(listings)

@@ -52,5 +52,5 @@ def _plan_command(request: CheckRequest, backend: str, rewriting: Rewriting) -> 
     if not request.models:
         return request.command(plan)
     named = shlex.join(request.models) if len(request.models) <= MOST_MODELS_NAMED else "MODEL..."
-    apart = replace(request, census="checked.db")  # a scan replaces what is there
+    apart = replace(request, census=("checked.db",))  # a scan replaces what is there
     return f"{apart.command(f'scan {named}')} && {apart.command(plan)}"

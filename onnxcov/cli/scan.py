@@ -32,6 +32,6 @@ def command(request: ScanRequest, out: Destination) -> int:
         note(line)
     note(f"Wrote {census}")
     suggest(
-        Corpus(census=None if census == DEFAULT_CENSUS else census).command("hist"), "to see the operators"
+        Corpus(census=() if census == DEFAULT_CENSUS else (census,)).command("hist"), "to see the operators"
     )
     return 1 if request.strict and result.failed else 0

@@ -118,8 +118,8 @@ def _read_models(request: CheckRequest, console: Console) -> Census:
     from onnxcov.census.scanning import ScanOptions, scan
     from onnxcov.sources.local import find_local
 
-    if request.census:
-        console.note(f"--census {request.census} is not read, as models are named.")
+    for name in request.census_names:
+        console.note(f"--census {name} is not read, as models are named.")
     census = scan(
         find_local(request.models), ScanOptions(request.jobs, request.wants, console.progress)
     ).census

@@ -28,7 +28,7 @@ class Selection(Request):
 
 class Corpus(Selection):
     census: Annotated[
-        tuple[str | Census, ...] | str | None,
+        tuple[str | Census, ...],
         Option(
             f"What scan wrote, a CSV of counts, or one that ships: {', '.join(SHIPPED)}. Several are joined.",
             "PATH",
@@ -44,12 +44,8 @@ class Corpus(Selection):
         return super().from_python(**options)
 
     @property
-    def _given(self) -> tuple[str | Census, ...]:
-        return (self.census,) if isinstance(self.census, str) else self.census or ()
-
-    @property
     def census_names(self) -> list[str]:
-        return [source for source in self._given if isinstance(source, str)]
+        return [source for source in self.census if isinstance(source, str)]
 
     @property
     def names_models(self) -> bool:
@@ -72,7 +68,7 @@ class Corpus(Selection):
 
     def load(self, console: Console, *, zoo_fallback: bool = False, versions: bool = True) -> Census:
         """The chosen models, at least one. Without `versions`, reading a CSV does not import onnx."""
-        sources = self._given or (DEFAULT_CENSUS,)
+        sources = self.census or (DEFAULT_CENSUS,)
         if not self.census and not Path(DEFAULT_CENSUS).exists():
             if not zoo_fallback:
                 raise OnnxcovError(

@@ -44,6 +44,10 @@ def hist(request: HistRequest, console: Console) -> HistResult | CostResult:
     census = request.load(console, zoo_fallback=True, versions=False)
     if request.failed:
         return HistResult(census, "models", None)
+    if request.by == "nodes" and not all(found.nodes for m in census.models for found in m.occurrences):
+        raise OnnxcovError(
+            f"--by nodes: not every model of {census.title} has counts of nodes; use --by models"
+        )
     if request.fold and (sentence := unknown_folds_note(census)):
         console.note(sentence)
     if request.by == "models" or request.by == "nodes":

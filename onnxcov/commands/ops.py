@@ -75,7 +75,8 @@ class BackendSupport:
     @property
     def nodes(self) -> int | None:
         """Those of the census that it supports."""
-        return sum(n for use, n in self.uses.items() if not self._blockers[use]) if self.uses else None
+        supported = (n for use, n in self.uses.items() if not self._blockers[use])
+        return sum(supported) if any(self.uses.values()) else None
 
     @property
     def lacks(self) -> list[str]:

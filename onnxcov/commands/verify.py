@@ -14,6 +14,7 @@ from onnxcov.base.parsing import parse_share
 from onnxcov.base.workers import Pool
 from onnxcov.census import store
 from onnxcov.census.freshness import has_changed
+from onnxcov.census.joining import origin_of
 from onnxcov.census.records import Census, Model
 from onnxcov.commands.options import Device, Dims, Inputs, Jobs, ShowOutput, folder, memory_for, timeout_for
 from onnxcov.commands.plan import BackendPlanOptions
@@ -142,7 +143,7 @@ def verify(request: VerifyRequest, console: Console) -> VerifyResult:
     pool = Pool(request.jobs, request.timeout, request.memory, console.progress)
     with tempfile.TemporaryDirectory(prefix="onnxcov-") as scratch:
         with closing(verify_models(models, replace(settings, evidence=Path(scratch)), pool)) as results:
-            outcomes = _kept(results, census.path, target.name if target else "", console)
+            outcomes = _kept(results, census, target.name if target else "", console)
         limit = f" --timeout {request.timeout:g}" * (request.timeout != DEFAULT_SECONDS)
         causes = keep_causes(request.failures, causes_of(outcomes), target, limit) if target else []
     agreement = None
@@ -175,16 +176,19 @@ def _gated(outcomes: Mapping[str, Outcome], agreement: Agreement | None) -> Mapp
 
 
 def _kept(
-    results: Iterator[tuple[str, Outcome]], path: Path | None, runtime: str, console: Console
+    results: Iterator[tuple[str, Outcome]], census: Census, runtime: str, console: Console
 ) -> dict[str, Outcome]:
     """All the outcomes. Each is in the census as soon as it is known, so that a kill loses no work."""
-    outcomes = {}
+    outcomes, unwritable = {}, set()
     for name, outcome in results:
         outcomes[name] = outcome
-        if path and outcome.status != "unavailable" and not outcome.changed:
+        if outcome.status == "unavailable" or outcome.changed:
+            continue
+        _, own_name, path = origin_of(census, name)
+        if path and path not in unwritable:
             try:
-                store.save_verifications(path, {name: replace(outcome.verification, runtime=runtime)})
+                store.save_verifications(path, {own_name: replace(outcome.verification, runtime=runtime)})
             except OnnxcovError as error:
                 console.note(f"The results are not kept: {error}")
-                path = None
+                unwritable.add(path)
     return outcomes

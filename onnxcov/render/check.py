@@ -62,7 +62,8 @@ def _one_model(check: Check, result: CheckResult) -> Iterator[Block]:
     [model], partitions = check.models, result.partitions.get(check.profile.name)
     yield f"{model.name} on {_backend(check)}: {_verdict(model)}."
     nodes = f"Supported: {model.supported_nodes:,} of {counted(model.nodes, 'node')} ({_node_share(model)})"
-    yield nodes + ("." if partitions is None else f", in {counted(partitions, 'partition')}.")
+    if model.nodes:
+        yield nodes + ("." if partitions is None else f", in {counted(partitions, 'partition')}.")
     if model.blocked_nodes:
         yield Table(("blocker", "reason", "nodes", "where", "detail"), _blocker_rows(model))
     if model.caveats:
@@ -78,7 +79,7 @@ def _many_models(check: Check, result: CheckResult, most: int | None) -> Iterato
     if check.ranking:
         yield "Blockers, by the models that they alone hold back:"
         ranked = [
-            (b.unit.name, b.reason, alone, models, nodes, b.detail)
+            (b.unit.name, b.reason, alone, models, nodes or None, b.detail)
             for b, alone, models, nodes in check.ranking
         ]
         yield from _cut(Table(("blocker", "reason", "alone", "models", "nodes", "detail"), ranked), most)
@@ -128,7 +129,8 @@ def backends_table(checks: Sequence[Check]) -> Table:
 def _compared_on_one_model(result: CheckResult) -> Iterator[Block]:
     [verdicts] = result.by_model()
     first = result.checks[0].models[0]
-    yield f"{first.name} ({counted(first.nodes, 'node')}) on {len(verdicts)} backends:"
+    nodes = f" ({counted(first.nodes, 'node')})" if first.nodes else ""
+    yield f"{first.name}{nodes} on {len(verdicts)} backends:"
     summary = [
         (name, _verdict(m), _node_share(m), result.partitions.get(name)) for name, m in verdicts.items()
     ]
@@ -204,7 +206,7 @@ def _changes(result: CheckResult, most: int | None) -> Iterator[Block]:
 
 def _blocker_rows(model: ModelCheck) -> list[tuple[Cell, ...]]:
     return [
-        (b.unit.name, b.reason, nodes, _where(places) if b.unit.op else "the model", b.detail)
+        (b.unit.name, b.reason, nodes or None, _where(places) if b.unit.op else "the model", b.detail)
         for b, nodes, places in model.by_unit
     ]
 
@@ -229,7 +231,7 @@ def _in_brief(model: ModelCheck) -> str:
 
 
 def _node_share(model: ModelCheck) -> str:
-    return share(model.supported_nodes, model.nodes) if model.nodes else share(1, 1)
+    return share(model.supported_nodes, model.nodes) if model.nodes else ""
 
 
 def _cut(whole: Table, most: int | None) -> Iterator[Block]:
@@ -273,7 +275,9 @@ def check_csv(result: CheckResult) -> str:
                 caveats = "; ".join(f"{op}: {text}" for op, text in model.caveats)
                 rows.append((*start, "", "", "", None, "", caveats))
             for b, nodes, places in model.blocked_nodes:
-                rows.append((*start, b.unit.name, b.use.op, b.reason, nodes, "; ".join(places), b.detail))
+                rows.append(
+                    (*start, b.unit.name, b.use.op, b.reason, nodes or None, "; ".join(places), b.detail)
+                )
     return csv_table(header, rows)
 
 
@@ -295,7 +299,7 @@ def _backend_data(check: Check, result: CheckResult) -> dict[str, Any]:
         "lowered": [{"op": one.op, "into": list(one.into)} for one in check.lowered],
         "ranking": [
             {"label": b.unit.name, "op": b.unit.op or None, "reason": b.reason}
-            | {"alone": alone, "models": models, "nodes": nodes}
+            | {"alone": alone, "models": models, "nodes": nodes or None}
             for b, alone, models, nodes in check.ranking
         ],
     }
@@ -310,9 +314,9 @@ def _model_data(verdicts: Mapping[str, ModelCheck], partitions: Mapping[str, int
     return {
         "name": first.name,
         "covered": all(model.covered for model in verdicts.values()),
-        "nodes": first.nodes,
+        "nodes": first.nodes or None,
         "blockers": [
-            {**blocker_data(blocker), "nodes": nodes, "where": list(places), "backend": backend}
+            {**blocker_data(blocker), "nodes": nodes or None, "where": list(places), "backend": backend}
             for backend, model in verdicts.items()
             for blocker, nodes, places in model.blocked_nodes
         ],

@@ -16,9 +16,11 @@ def render_hist(result: HistResult | CostResult, output_format: str, width: int 
     if bars is None:
         return render_failures(result.census.failed, output_format)
     if output_format == "json":
-        return as_json({"total": total, "ops": [bar._asdict() for bar in bars]})
+        return as_json(
+            {"total": total, "ops": [bar._asdict() | {"nodes": bar.nodes or None} for bar in bars]}
+        )
     if output_format != "text":
-        return table(output_format, Bar._fields, bars)
+        return table(output_format, Bar._fields, [(bar.op, bar.models, bar.nodes or None) for bar in bars])
     rows = [(f"'{bar.op}'", bar.length(by)) for bar in bars]
     most = max((length for _, length in rows), default=1)
     # At most one mark for each model or node, and fewer where the fullest line would not fit.

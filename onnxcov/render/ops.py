@@ -85,7 +85,11 @@ def _csv(result: OpsResult) -> str:
 
 
 def _census_data(used: CensusUsage) -> dict[str, Any]:
-    counts = {"total": len(used.census.models), "models": used.models, "nodes": used.nodes}
+    counts = {
+        "total": len(used.census.models),
+        "models": used.models,
+        "nodes": used.nodes or (None if used.models else 0),
+    }
     facts = {"versions": used.usage.versions, "opsets": used.usage.opsets, "types": used.usage.types}
     return counts | facts | {"attributes": {name: a.values for name, a in used.usage.attributes.items()}}
 
@@ -153,7 +157,8 @@ def _of_version(version: Version, output_format: str) -> list[str]:
 def _use_lines(used: CensusUsage) -> Iterator[str]:
     total, usage = len(used.census.models), used.usage
     models = f"{used.models:,} of {counted(total, 'model')} ({share(used.models, total)})"
-    yield f"In the census: {models}, {counted(used.nodes, 'node')}"
+    nodes = f", {counted(used.nodes, 'node')}" if used.nodes or not used.models else ""
+    yield f"In the census: {models}{nodes}"
     facts = {
         "versions": " ".join(map(str, usage.versions)),
         "opsets": spans_text(merged(Span(opset, opset) for opset in usage.opsets)),
@@ -173,6 +178,6 @@ def _support_table(backends: Sequence[BackendSupport], output_format: str) -> st
         words = "; ".join(filter(None, (lacks, b.restriction)))
         remark = words if output_format != "text" or len(words) <= 70 else words[:67] + "..."
         cells = {"backend": b.profile.name, "status": b.status(), "versions": " ".join(map(str, b.versions))}
-        return {**cells, **({"nodes": b.nodes} if b.uses else {}), "remark": remark}
+        return {**cells, **({"nodes": b.nodes} if b.nodes is not None else {}), "remark": remark}
 
     return table(output_format, *from_records([row(backend) for backend in backends]))

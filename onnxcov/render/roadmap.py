@@ -88,13 +88,18 @@ def _kernel(item: Item) -> dict[str, Any]:
         "cost": plain(item.step.cost) if item.step else None,
         "covered": item.step.covered if item.step else None,
         "models": item.models,
-        "nodes": item.nodes,
+        "nodes": _nodes(item),
         **asdict(item.usage),
         "left_out": asdict(item.left_out),
         "specification": item.specification,
         "examples": item.examples,
         "try_on": model and {"name": model.name, "size": model.size, "milestone": item.try_at},
     }
+
+
+def _nodes(item: Item) -> int | None:
+    """None where its models have no counts of nodes."""
+    return item.nodes or (None if item.models else 0)
 
 
 def _csv(roadmap: Roadmap) -> str:
@@ -119,7 +124,7 @@ def _cells(item: Item) -> list[Cell]:
     return [
         *(item.unit.op or item.name, item.name, "no" if step else "yes", item.family),
         *((plain(step.cost), step.covered) if step else (None, None)),
-        *(item.models, item.nodes),
+        *(item.models, _nodes(item)),
         *("; ".join(map(str, values)) for values in lists),
         *(item.specification, "; ".join(item.examples), item.try_on.name if item.try_on else None),
     ]

@@ -32,7 +32,7 @@ class ModelRow(NamedTuple):
     family: str
     group: str
     size: int | None
-    nodes: int
+    nodes: int | None
     ops: int
     step: int | None
     """After which the plan covers it: 0 if it is covered already."""
@@ -181,7 +181,7 @@ class Report:
                 model.family,
                 model.group,
                 model.size,
-                nodes=sum(found.nodes for found in model.occurrences),
+                nodes=sum(found.nodes for found in model.occurrences) or None,
                 ops=len({found.use.op for found in model.occurrences}),
                 step=steps.get(model.name),
                 lacks=sorted({unit for found in model.occurrences for unit in unmet(found.use)}),

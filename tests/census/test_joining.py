@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 import onnxcov
+from tests.models import parse, save
 
 
 @pytest.fixture
@@ -72,3 +73,12 @@ def test_each_corpus_keeps_its_caveat(cli):
 def test_python_takes_a_list(two):
     assert onnxcov.hist([onnxcov.load_census("a.csv"), Path("b.csv")])["total"] == 4
     assert onnxcov.hist(onnxcov.load_census("b.csv"))["total"] == 3
+
+
+def test_verify_keeps_each_result_in_its_own_census(cli):
+    for name in "ab":
+        save(parse("g (float[2] x) => (float[2] y) { y = Neg(x) }"), f"{name}/m.onnx")
+        cli("scan", name, "--census", f"{name}.db")
+    cli("verify", "--census", "a.db", "--census", "b.db", "--census", "zoo", "--select", "b/m.onnx")
+    results = [onnxcov.load_census(f"{name}.db").models[0].verification for name in "ab"]
+    assert [result is not None for result in results] == [False, True]

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import math
+import re
 import tarfile
 from collections import Counter
 from dataclasses import replace
@@ -148,3 +149,19 @@ def test_tensors_that_carry_meaning_are_kept():
     ).graph
     assert [tensor.name for tensor in graph.initializer if not tensor.raw_data] == ["kernel", "embedding"]
     assert not graph.node[0].doc_string
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_scan_cannot_take_a_shipped_name(cli, light_models, name):
+    assert cli("scan", light_models, "--census", name).refused("can only be read")
+
+
+@pytest.mark.parametrize("verb", ["hist", "roadmap", "check -b nnapi", "ops Erf"])
+def test_no_verb_shows_counts_of_nodes_for_hub(cli, verb):
+    line = [*verb.split(), "--census", "hub", "--select", "mixedbread-ai/mxbai-embed-large-v1/fp32"]
+    assert set(re.findall(r'"nodes": (\w+)', cli(*line, "--format", "json").out)) == {"null"}
+    assert not re.search(r"\d nodes?\b", cli(*line).out)
+
+
+def test_hub_has_no_histogram_of_nodes(cli):
+    assert cli("hist", "--census", "hub", "--by", "nodes").refused("counts of nodes")

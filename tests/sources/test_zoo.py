@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from onnx import numpy_helper
 
-from onnxcov.census.loading import ZOO, load_census
+from onnxcov.census.loading import load_census
+from onnxcov.census.shipped import ZOO
 from onnxcov.sources import catalogue
 from onnxcov.sources.manifest import read_manifest, zoo_manifest_path
 from tests.sources.samples import archive, heavy, held, light, ops_by_model, sha256, write

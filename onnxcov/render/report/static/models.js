@@ -47,7 +47,7 @@ function modelTable({ models, modelSets, failures }) {
     const tone = status === "verified" ? "good" : failures.includes(status) ? "bad" : "quiet";
     const [, folder, file] = models.name[model].match(/^(.*\/|)(.*)$/s);
     const step = models.step[model];
-    const figures = [step === null ? "none" : step || "now", number(models.ops[model]), number(models.nodes[model])];
+    const figures = [step === null ? "none" : step || "now", number(models.ops[model]), models.nodes[model] === null ? "" : number(models.nodes[model])];
     return element(
       "tr",
       {},
