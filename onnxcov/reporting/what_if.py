@@ -15,7 +15,7 @@ from onnxcov.planning.amounts import with_costs
 from onnxcov.planning.settings import PlanSettings
 from onnxcov.planning.solver.records import Problem
 from onnxcov.profiles.profile import Profile
-from onnxcov.profiles.units import OPERATOR, Unit
+from onnxcov.profiles.units import TYPE, VERSION, Unit
 from onnxcov.profiles.writer import profile_data
 from onnxcov.reporting.contents import Report
 from onnxcov.verification.records import FAILURES
@@ -93,6 +93,7 @@ def _start(
             if Unit(op) not in places and (op in had or backend.supports(op))
         ],
         "have": [_change(unit) for unit in sorted(settings.have)],
+        "bodies": sorted({use.op for use, direct in needs.direct.items() if direct.body}),
         "profile": profile_data(backend),
     }
 
@@ -100,7 +101,7 @@ def _start(
 def _change(unit: Unit) -> dict[str, Any]:
     """What a unit adds to a profile."""
     named = {"name": unit.name, "op": unit.op, "kind": unit.kind.name}
-    return named if unit.kind == OPERATOR else named | {"subject": unit.subject, "value": unit.value}
+    return named | {"value": unit.value} if unit.kind in (VERSION, TYPE) else named
 
 
 def _numbered(keys: Iterable[Hashable]) -> dict[Any, int]:
