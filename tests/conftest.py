@@ -1,7 +1,10 @@
+import importlib
 import json
+import os
 import shutil
 from dataclasses import dataclass
 
+import huggingface_hub.constants
 import pytest
 from hypothesis import settings
 
@@ -66,6 +69,19 @@ def own_cache(monkeypatch, tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def no_hub(monkeypatch):
-    """A test that wants a Hub starts one of its own. Here, on the discard port, none listens."""
-    monkeypatch.setenv("HF_ENDPOINT", "http://127.0.0.1:9")
+def hub_settings(monkeypatch, tmp_path_factory):
+    """Hides the user's token and cache. Call it with the variables that a test sets.
+
+    A test that wants a Hub starts one of its own. Here, on the discard port, none listens.
+    """
+
+    def set_variables(**variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(name, str(value))
+        importlib.reload(huggingface_hub.constants)  # which reads them once
+
+    for name in list(os.environ):
+        if name.startswith(("HF_", "HUGGINGFACE_", "HUGGING_FACE_", "TRANSFORMERS_OFFLINE")):
+            monkeypatch.delenv(name)
+    set_variables(HF_ENDPOINT="http://127.0.0.1:9", HF_HOME=tmp_path_factory.getbasetemp() / "huggingface")
+    return set_variables

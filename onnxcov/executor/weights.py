@@ -10,6 +10,7 @@ import numpy as np
 from onnx import SparseTensorProto, TensorProto, numpy_helper
 
 from onnxcov.base.errors import cause_of
+from onnxcov.base.links import belongs_to
 from onnxcov.base.wording import byte_size
 from onnxcov.executor.errors import InvalidError, MissingWeightsError
 from onnxcov.executor.kernels._arrays import check_size, dtype_of, filled
@@ -76,21 +77,10 @@ def locate(location: str, folder: Path) -> Path:
         )
     if not location or "\0" in location or ".." in path.parts:
         raise InvalidError(f"external data at {location!r} is not inside the model's folder")
-    home = Path(os.path.realpath(folder))
-    target = Path(os.path.realpath(home.joinpath(*path.parts)))
-    if not target.is_relative_to(home) and not _is_hub_blob(target, home):
+    target = folder.joinpath(*path.parts)
+    if not belongs_to(target, folder):
         raise InvalidError(f"external data at {location!r} is a link that leaves the model's folder")
-    return target
-
-
-def _is_hub_blob(target: Path, home: Path) -> bool:
-    """In a Hugging Face cache, the model and its data in `snapshots/` are both links into `blobs/`."""
-    blobs = target.parent
-    return (
-        blobs.name == "blobs"
-        and home.is_relative_to(blobs.parent / "snapshots")
-        and any(Path(os.path.realpath(model)).parent == blobs for model in home.glob("*.onnx"))
-    )
+    return Path(os.path.realpath(target))
 
 
 def extent(tensor: TensorProto, folder: Path | None) -> tuple[Path, int, int]:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper, parser
 
+from onnxcov.base.links import is_in_hub_cache
 from onnxcov.base.optional import import_onnxruntime, threads_allowed
 from onnxcov.base.privacy import without_folders
 from onnxcov.executor.values import Array, Value
@@ -65,6 +66,8 @@ class OnnxRuntime(Runtime):
         options.enable_mem_pattern = False  # planning one takes quadratic time in a wide graph
         options.intra_op_num_threads = self._threads
         if model.folder and not isinstance(model.given, Path):
+            if is_in_hub_cache(model.folder):  # it follows the cache's links only from a model's own file
+                model = replace(model, given=model.with_weights())
             options.add_session_config_entry(
                 "session.model_external_initializers_file_folder_path", str(model.folder)
             )

@@ -15,7 +15,14 @@ from onnxcov.base.privacy import without_secrets
 from onnxcov.base.wording import did_you_mean
 from onnxcov.sources.download import probed, with_metadata
 from onnxcov.sources.http import Client, host_of, in_threads, is_url
-from onnxcov.sources.hub import Hub, parse_hub_source
+from onnxcov.sources.hub import Hub
+from onnxcov.sources.hub_addresses import (
+    download_address,
+    is_folder_page,
+    parse_hub_address,
+    parse_hub_source,
+)
+from onnxcov.sources.hub_cache import from_cache
 from onnxcov.sources.local import MODEL_SUFFIXES, SHARED_SUFFIXES, find_local
 from onnxcov.sources.manifest import Entry, Manifest, read_manifest, zoo_manifest_path
 from onnxcov.sources.records import (
@@ -52,6 +59,8 @@ def list_models(
     except OnnxcovError as error:  # it may quote any cell of a manifest
         raise OnnxcovError(without_secrets(str(error))) from None
     named = with_distinct_file_names(found)
+    if client.offline:
+        named = [_offline(entry, client) if wants(entry.name) else entry for entry in named]
     wanted = [entry for entry in named if wants(entry.name)]
 
     def probe(model: RemoteModel) -> Listed:
@@ -67,6 +76,15 @@ def list_models(
     unknown = [model for model in wanted if isinstance(model, RemoteModel) and not is_known(model.file)]
     known = {model.location: entry for model, entry in in_threads(probe, unknown)}
     return sorted((known.get(entry.location, entry) for entry in named), key=lambda entry: entry.name)
+
+
+def _offline(entry: Listed, client: Client) -> Listed:
+    if isinstance(entry, Unlisted):
+        return entry
+    try:
+        return from_cache(entry, client.endpoint)
+    except (ModelError, OSError) as error:
+        return Unlisted(entry.name, cause_of(error), entry.location)
 
 
 class _Resolver:
@@ -96,11 +114,12 @@ class _Resolver:
             raise OnnxcovError(f"{without_secrets(sources[0])}: not an http:// or https:// address")
         if re.search(r"[?&]~[0-9a-f]{10}(&|$)", sources[0]):  # the server might answer with another file
             raise ModelError("a digest stands for a part of this address; give the whole of it")
-        return [_url_model(tuple(map(self._raw_address, sources)))]
-
-    def _raw_address(self, url: str) -> str:
-        """A file's page on the Hub, which is what a browser shows, stands for the file."""
-        return re.sub(r"^(\w+://(?:[^/]+/){3})blob/", r"\1resolve/", url) if self._client.is_hub(url) else url
+        client, endpoint = self._client, self._client.endpoint
+        is_page = client.is_any_hub(sources[0]) and is_folder_page(sources[0], endpoint)
+        if is_page and len(sources) == 1 and (source := parse_hub_address(sources[0], endpoint)):
+            return self._hub.models(source)
+        urls = (download_address(url, endpoint) if client.is_any_hub(url) else url for url in sources)
+        return [_url_model(tuple(urls))]
 
     @cached_property
     def _zoo(self) -> tuple[Manifest, dict[str, Entry], Counter[str]]:

@@ -10,9 +10,10 @@ from typing import IO
 from urllib.parse import quote, unquote, urljoin
 
 from onnxcov.base.errors import ModelError
+from onnxcov.base.links import belongs_to
 from onnxcov.sources.archives import open_archive
 from onnxcov.sources.checks import check_room, checksum_of
-from onnxcov.sources.records import RemoteFile, RemoteModel, path_below, safe_name
+from onnxcov.sources.records import RemoteFile, RemoteModel, safe_name
 from onnxcov.sources.target import Target, in_the_way
 
 ALWAYS_ALLOWED_BYTES = 128 << 20
@@ -47,7 +48,10 @@ def beside(model: RemoteModel, location: str) -> RemoteFile:
     if any(part.startswith(".") for part in relative.split("/")):  # such as .git/config
         raise ModelError("hidden files and folders are not fetched")
     if model.file.local:
-        return RemoteFile(name, (), local=path_below(model.file.local.parent, relative))
+        folder = model.file.local.parent
+        if not belongs_to(folder / relative, folder):
+            raise ModelError(f"the path {relative} leads out of its folder through a link")
+        return RemoteFile(name, (), local=folder / relative)
     urls = tuple(urljoin(url, quote(relative)) for url in model.file.urls)
     if model.neighbours is None:
         return RemoteFile(name, urls)

@@ -1,6 +1,5 @@
 """HTTP over several connections: redirects, retries, rate limits, and a token for one host."""
 
-import os
 import re
 import threading
 import time
@@ -16,9 +15,11 @@ import requests
 import urllib3
 
 from onnxcov.base.errors import ModelError, OnnxcovError, cause_of
+from onnxcov.base.privacy import HIDDEN, public_text
+from onnxcov.base.wording import printable
+from onnxcov.sources.hub_settings import DEFAULT_ENDPOINT, PUBLIC_HOSTS, hub_endpoint, hub_token, is_offline
 from onnxcov.sources.records import DEFAULT_CONNECTIONS
 
-DEFAULT_ENDPOINT = "https://huggingface.co"
 CONNECT_SECONDS = 4.0
 STALL_SECONDS = 20.0
 PAUSES = (0.5, 1.0, 2.0)
@@ -26,6 +27,7 @@ PAUSES = (0.5, 1.0, 2.0)
 MAX_RATE_LIMIT_SECONDS = 600
 MAX_REDIRECTS = 10
 CHUNK_BYTES = 1 << 20
+MAX_CAUSE_LENGTH = 300
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -47,13 +49,6 @@ class StatusError(ModelError):
         self.status = status
 
 
-def hub_endpoint() -> str:
-    endpoint = os.environ.get("HF_ENDPOINT", "").strip().rstrip("/") or DEFAULT_ENDPOINT
-    if not is_url(endpoint):
-        raise OnnxcovError(f"HF_ENDPOINT is not a web address; write it as {DEFAULT_ENDPOINT}")
-    return endpoint
-
-
 def is_url(text: str) -> bool:
     try:
         parts = urlsplit(text)
@@ -71,12 +66,13 @@ class Client:
     """Remembers which hosts are down and which asked for a pause. Threads may share one."""
 
     def __init__(self, stall_seconds: float | None = None, note: Callable[[str], object] = str) -> None:
-        self.endpoint = hub_endpoint()
+        self.endpoint, self.offline = hub_endpoint(), is_offline()
+        if not is_url(self.endpoint):
+            raise OnnxcovError(f"HF_ENDPOINT is not a web address; write it as {DEFAULT_ENDPOINT}")
         self.requests = 0
         self.received = 0
-        self._token = os.environ.get("HF_TOKEN", "").strip()
-        if not re.fullmatch(r"[!-~]*", self._token):
-            raise OnnxcovError("HF_TOKEN holds characters that no token has; copy it again")
+        self._token: str | None = None
+        self._hub_redirects = False
         self._stall_seconds = stall_seconds or STALL_SECONDS
         self._note = note
         self._answered: set[str] = set()
@@ -98,11 +94,17 @@ class Client:
                     raise self._given_up(error) from None
                 time.sleep(pause)
 
-    def get(self, url: str, headers: Mapping[str, str] | None = None) -> requests.Response:
-        """One attempt, through redirects, to a successful response whose body is still unread."""
+    def get(
+        self, url: str, headers: Mapping[str, str] | None = None, *, reusable: bool = False
+    ) -> requests.Response:
+        """One attempt, through redirects, to a successful response whose body is still unread.
+
+        With `reusable`, the response's address serves for other ranges too.
+        """
         history: list[requests.Response] = []
+        send = self._send_unbound if reusable else self._send
         for _ in range(MAX_REDIRECTS + 1):
-            response = self._send(url, headers or {})
+            response = send(url, headers or {})
             if not response.is_redirect:
                 self._refuse_failure(response)
                 response.history = history
@@ -143,8 +145,42 @@ class Client:
             host_of(url) == host_of(self.endpoint) and urlsplit(url).scheme == urlsplit(self.endpoint).scheme
         )
 
+    def is_any_hub(self, url: str) -> bool:
+        """Also the public Hub, where HF_ENDPOINT names another. That one gets no token."""
+        return self.is_hub(url) or host_of(url) in PUBLIC_HOSTS
+
+    def _send_unbound(self, url: str, headers: Mapping[str, str]) -> requests.Response:
+        """The Hub may sign its redirect for the Range that it was asked with, and for no other.
+
+        A mirror that sends the bytes itself needs the Range, so that is left out once the Hub has redirected.
+        """
+        if not self.is_any_hub(url):
+            return self._send(url, headers)
+        if not self._hub_redirects:
+            response = self._send(url, headers)
+            if not response.is_redirect or response.headers["Location"].startswith(
+                ("/", f"{self.endpoint}/")
+            ):
+                return response
+            self._discard(response)
+            self._hub_redirects = True
+        response = self._send(url, {name: value for name, value in headers.items() if name != "Range"})
+        if response.status_code != 200:
+            return response
+        response.close()
+        return self._send(url, headers)
+
+    def _hub_token(self) -> str:
+        with self._lock:
+            if self._token is None:
+                self._token = hub_token()
+            return self._token
+
     def _send(self, url: str, headers: Mapping[str, str]) -> requests.Response:
         host = host_of(url)
+        if self.offline and self.is_any_hub(url):
+            raise UnreachableError(f"HF_HUB_OFFLINE is set, so {host} is not asked; unset it to go online")
+        signed = self.is_hub(url) and self._hub_token()
         if host in self._down:
             raise UnreachableError(self._down[host])
         time.sleep(max(0, self._paused_until.get(host, 0) - time.monotonic()))
@@ -156,7 +192,7 @@ class Client:
             response: requests.Response = self._thread.session.get(
                 url,
                 headers={"Accept-Encoding": "identity", "User-Agent": "onnxcov", **headers},
-                auth=self._sign if self._token and self.is_hub(url) else None,
+                auth=self._sign if signed else None,
                 timeout=(CONNECT_SECONDS, self._stall_seconds),
                 allow_redirects=False,
                 stream=True,
@@ -205,22 +241,32 @@ class Client:
         if status in (200, 206):
             return
         response.close()
+        cause = self._stated_cause(response)
+        answer = f'(HTTP {status}: "{cause}")' if cause else f"(HTTP {status})"
         if status == 429:
             self._pause(host, _seconds_to_wait(response.headers))
-            raise TransientError(f"{host} limits the rate of requests (HTTP 429)")
+            raise TransientError(f"{host} limits the rate of requests {answer}")
         if status >= 500 or status == 408:
             if "Retry-After" in response.headers:
                 self._pause(host, _seconds_to_wait(response.headers))
-            raise TransientError(f"{host} has a server error (HTTP {status})")
+            raise TransientError(f"{host} has a server error {answer}")
         if status in (401, 403):
-            token = "check that HF_TOKEN may read it" if self._token else "set HF_TOKEN"
-            hint = f": it is missing, private or gated; check the name, or {token}"
-            raise StatusError(
-                f"{host} denies access (HTTP {status}){hint * self.is_hub(response.url)}", status
-            )
+            hint = ""
+            if self.is_hub(response.url):
+                token = "that HF_TOKEN or the token of `hf auth login` may read it"
+                fix = f"check {token}" if self._token else "run `hf auth login` or set HF_TOKEN"
+                hint = f": it is missing, private or gated; check the name, or {fix}"
+            raise StatusError(f"{host} denies access {answer}{hint}", status)
         raise StatusError(
-            f"{'not found on' if status in (404, 410) else 'refused by'} {host} (HTTP {status})", status
+            f"{'not found on' if status in (404, 410) else 'refused by'} {host} {answer}", status
         )
+
+    def _stated_cause(self, response: requests.Response) -> str:
+        """The server's own words, which may hold anything, as one short line without secrets."""
+        words = " ".join(response.headers.get("X-Error-Message", "").split())
+        words = words.replace(self._token, HIDDEN) if self._token else words
+        words = printable(public_text(words[: 4 * MAX_CAUSE_LENGTH]))
+        return words if len(words) <= MAX_CAUSE_LENGTH else words[:MAX_CAUSE_LENGTH] + "..."
 
     def _pause(self, host: str, seconds: float) -> None:
         if seconds > MAX_RATE_LIMIT_SECONDS:

@@ -3,52 +3,21 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, urljoin
 
-from onnxcov.base.errors import ModelError, OnnxcovError
+from onnxcov.base.errors import ModelError
 from onnxcov.base.wording import printable, some_of
 from onnxcov.sources.http import Client, UnreachableError, host_of, in_threads, is_url
+from onnxcov.sources.hub_addresses import NAME, HubSource
+from onnxcov.sources.hub_cache import cached_models
 from onnxcov.sources.records import Listed, RemoteFile, RemoteModel, Unlisted, chosen, safe_name
 
 MAX_PAGES = 2000
 MAX_PAGE_BYTES = 128 << 20
-DEFAULT_REVISION = "main"
 
 _UNSAFE = "its path in the listing could lead out of the folder"
-_NAME = r"\w[\w.-]{0,200}"
-_SOURCE = re.compile(
-    rf"hf:(?://)?({_NAME})(?:/({_NAME})(?:@([^:]+))?)?(?:/?:(.*)|/(.*))?", re.ASCII | re.IGNORECASE
-)
-
-
-@dataclass(frozen=True)
-class HubSource:
-    owner: str
-    repository: str = ""
-    revision: str = DEFAULT_REVISION
-    glob: str = ""
-
-    @property
-    def repository_id(self) -> str:
-        return f"{self.owner}/{self.repository}"
-
-    @property
-    def folder(self) -> str:
-        """Where its files go, so that two repositories or revisions never share a name."""
-        suffix = "" if self.revision == DEFAULT_REVISION else "@" + quote(self.revision, safe="")
-        return self.repository_id + suffix
-
-    def location(self, path: str) -> str:
-        return f"hf:{self.repository_id}@{self.revision}:{path}"
-
-
-def parse_hub_source(text: str) -> HubSource:
-    found = _SOURCE.fullmatch(text)
-    if not found or not (found[3] or "x").strip(".") or (found[5] and not found[2]):
-        raise OnnxcovError(f"{text}: write a Hub source as hf:OWNER/REPO[@REV][:GLOB] or hf:OWNER")
-    return HubSource(found[1], found[2] or "", found[3] or DEFAULT_REVISION, found[4] or found[5] or "")
 
 
 class Hub:
@@ -60,6 +29,8 @@ class Hub:
 
     def models(self, source: HubSource) -> list[Listed]:
         """At least one model, or an error that says why there is none."""
+        if self._client.offline:
+            return cached_models(source)
         found = self._of_repository(source) if source.repository else self._of_owner(source)
         if found:
             return found
@@ -76,16 +47,16 @@ class Hub:
             except UnreachableError:
                 raise
             except ModelError as error:
-                name = repository.repository_id
+                name = repository.web_path
                 return [Unlisted(name, str(error), f"hf:{name}")]
 
         # `full` adds each repository's file names, which saves a call for those without ONNX files.
-        entries = self._entries(f"api/models?author={source.owner}&full=true&limit=1000")
+        entries = self._entries(f"api/{source.kind}?author={source.owner}&full=true&limit=1000")
         ids = {str(entry.get("id")) for entry in entries if _may_hold_onnx(entry.get("siblings"))}
         repositories = [
             replace(source, owner=found[1], repository=found[2])
             for name in sorted(ids)
-            if (found := re.fullmatch(f"({_NAME})/({_NAME})", name, re.ASCII))
+            if (found := re.fullmatch(f"({NAME})/({NAME})", name, re.ASCII))
         ]
         parts = dict(in_threads(list_one, repositories))
         return [entry for repository in repositories for entry in parts[repository]]
@@ -99,9 +70,9 @@ class Hub:
     def _list_tree(self, source: HubSource) -> dict[str, Listed]:
         """The repository's models by path."""
         revision = quote(source.revision, safe="")
-        entries = self._entries(f"api/models/{source.repository_id}/tree/{revision}?recursive=true")
+        entries = self._entries(f"api/{source.kind}/{source.repository_id}/tree/{revision}?recursive=true")
         listed = {str(entry.get("path")): entry for entry in entries if entry.get("type") == "file"}
-        base = f"{self._client.endpoint}/{source.repository_id}/resolve/{revision}/"
+        base = f"{self._client.endpoint}/{source.web_path}/resolve/{revision}/"
         files = {
             path: _listed_file(f"{source.folder}/{path}", base + quote(path), entry)
             for path, entry in listed.items()

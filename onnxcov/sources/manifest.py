@@ -124,7 +124,7 @@ def _yaml_entry(node: Node, keys: tuple[str, ...], decimal_point: bool = True) -
     where = fields[given[0]]
     texts = [item.text(given[0]) for item in where.items()]
     if given == ["hf"]:
-        texts = ["hf:" + text.removeprefix("hf:") for text in texts]
+        texts = [text if is_remote(text) else f"hf:{text}" for text in texts]
     if given == ["url"] and not all(map(is_remote, texts)):
         raise where.error("a url must start with http:// or https://")
     cells = {key: fields[key].text(key) for key in _OTHER_COLUMNS if key in fields and key != "test_data"}

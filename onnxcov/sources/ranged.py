@@ -115,7 +115,7 @@ class RangedFile:
             self._request_whole()
             return
         try:
-            response = self._client.get(self._url, {"Range": f"bytes={start}-{end - 1}"})
+            response = self._client.get(self._url, {"Range": f"bytes={start}-{end - 1}"}, reusable=True)
         except StatusError as error:
             if error.status == 416:
                 raise self._changed() if self._extent else ModelError("an empty file") from None

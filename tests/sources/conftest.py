@@ -5,12 +5,11 @@ from tests.sources.server import Server
 
 
 @pytest.fixture(autouse=True)
-def hub(monkeypatch):
+def hub(monkeypatch, hub_settings):
     """The Hub of every test here, so that none can reach the real one."""
     with Server() as server:
-        monkeypatch.setenv("HF_ENDPOINT", server.url)
+        hub_settings(HF_ENDPOINT=server.url)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.delenv("HF_TOKEN", raising=False)
         monkeypatch.setattr(http, "PAUSES", (0.001,) * len(http.PAUSES))
         yield server
 

@@ -87,21 +87,28 @@ class Server:
     def _honest_reply(self, request):
         address = urlsplit(request.path)
         path, query = unquote(address.path[1:]), parse_qs(address.query)
-        if path == "api/models":
+        if found := re.fullmatch(r"api/(?:models|(datasets|spaces))", path):
+            kind = f"{found[1]}/" if found[1] else ""
             ids = {
-                "/".join(name.split("/")[:2])
+                "/".join(name.removeprefix(kind).split("/")[:2])
                 for name in self.files
-                if name.startswith(query["author"][0] + "/")
+                if name.startswith(kind + query["author"][0] + "/")
             }
             return self._page(request, query, [{"id": name} for name in sorted(ids)])
-        if found := re.fullmatch(r"api/models/([^/]+/[^/]+)/tree/(.+)", path):
+        if found := re.fullmatch(
+            r"api/(?:models/|(?=datasets|spaces))((?:datasets/|spaces/)?[^/]+/[^/]+)/tree/(.+)", path
+        ):
             base = f"{found[1]}/resolve/{found[2]}/"
             entries = [self._entry(name, base) for name in sorted(self.files) if name.startswith(base)]
             return self._page(request, query, entries) if entries else Reply(401)
         if path not in self.files:
             return Reply(404)
+        if "range" in query and query["range"] != [request.headers.get("Range")]:
+            return Reply(403)
         if self.cdn:
             address = self.cdn.put(f"blobs/{self._sha256(path)}", self.files[path])
+            if "Range" in request.headers:  # signed for this range alone
+                address += "?range=" + quote(request.headers["Range"])
             return Reply(302, headers={"Location": address, "X-Linked-Etag": f'"{self._sha256(path)}"'})
         return self._content(path, request.headers.get("Range", ""))
 

@@ -126,7 +126,8 @@ def test_the_token_goes_to_the_hub_alone(cli, hub, other, monkeypatch, verb):
     assert {request.headers.get("Authorization") for request in hub.requests} == {"Bearer hf_secret"}
     assert other.asked("blobs/")
     assert not [request for request in other.requests if "hf_secret" in str(request)]
-    assert len(hub.asked("resolve/")) == 1  # further ranges go to where it redirected
+    # A scan asks again without its Range. Further ranges go to where that redirected.
+    assert len(hub.asked("resolve/")) == (2 if verb[0] == "scan" else 1)
     assert not [content for content in held(".").values() if b"hf_secret" in content]
 
 
