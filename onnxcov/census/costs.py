@@ -12,12 +12,13 @@ from onnxcov.census.records import Use
 from onnxcov.graph.dimensions import InputSizes, size_of
 from onnxcov.graph.folding import Visit
 from onnxcov.graph.neighbours import MOST_NUMBERS, numbers_of
+from onnxcov.graph.outline import Outline
 from onnxcov.graph.tables import Tables, TypeTable
 from onnxcov.operators.schemas import Types, completed_outputs, find_schema
 from onnxcov.operators.shapes import RULE_ERRORS, RULES, TYPED_AS, Call, Shape, Tensor
 from onnxcov.operators.small_values import small_values
 from onnxcov.operators.types import type_number
-from onnxcov.operators.work import NO_ARITHMETIC, VIEWS, bytes_of, flops_of
+from onnxcov.operators.work import NO_ARITHMETIC, VIEWS, bytes_of, flops_of, tensor_bytes
 
 MOST_AXES = 32
 MOST_ELEMENTS = 1 << 62
@@ -55,6 +56,20 @@ def summed(costs: Sequence[NodeCost]) -> NodeCost:
 def node_costs(
     visits: Sequence[Visit], uses: Sequence[Use], tables: Tables, sizes: InputSizes
 ) -> list[NodeCost]:
+    return _follow(visits, uses, tables, sizes)[0]
+
+
+def value_bytes(
+    visits: Sequence[Visit], uses: Sequence[Use], tables: Tables, sizes: InputSizes
+) -> Callable[[Outline, str], int | None]:
+    """For a graph and the name of a value that it sees: its bytes over one run of the model."""
+    known = _follow(visits, uses, tables, sizes)[1]
+    return lambda graph, name: known[graph].bytes(name)
+
+
+def _follow(
+    visits: Sequence[Visit], uses: Sequence[Use], tables: Tables, sizes: InputSizes
+) -> tuple[list[NodeCost], dict[Outline, "_Known"]]:
     main = next(iter(tables))
     known = {main: _Known(tables[main], sizes, None, runs=1)}
     known[main].take_inputs()
@@ -93,7 +108,7 @@ def node_costs(
             if runs:
                 results = [(known[inner], value.name) for value in inner.scope.graph.output]
                 tensors.from_branches.update(zip(outputs, results, strict=False))
-    return costs
+    return costs, known
 
 
 class _Known(dict[str, Tensor | None]):
@@ -114,6 +129,12 @@ class _Known(dict[str, Tensor | None]):
         gives = _output_types(use.op, use.opset, taken, use.outputs or ())
         self._elements.update(zip(outputs, gives, strict=True))
         return taken, gives
+
+    def bytes(self, name: str) -> int | None:
+        if self.runs != 1:
+            return self.runs
+        tensor = self[name]
+        return tensor and tensor_bytes(tensor.shape, self._types[name].name or self._elements.get(name))
 
     def take_inputs(self) -> None:
         """A switch, such as a merged decoder's `use_cache_branch`, is off."""

@@ -17,7 +17,7 @@ from onnxcov.rewriting.records import Rewriting
 @verb("check", CheckRequest)
 @click.option("--all", "everything", is_flag=True, help="List every blocker and model, not just the first.")
 def command(request: CheckRequest, out: Destination, everything: bool) -> int:
-    """Say which models a backend covers, and what blocks the rest.
+    """Say which models a backend covers, what blocks the rest, and the share of FLOPs offloaded.
 
     A MODEL is a file or a folder; without any, the census is checked. It exits 1 if a gate fails or a
     MODEL cannot be read. To fail on any blocked model, pass --fail-under 100%. Models that are
@@ -52,5 +52,6 @@ def _plan_command(request: CheckRequest, backend: str, rewriting: Rewriting) -> 
     if not request.models:
         return request.command(plan)
     named = shlex.join(request.models) if len(request.models) <= MOST_MODELS_NAMED else "MODEL..."
+    dims = "".join(f" --dim {shlex.quote(f'{name}={size}')}" for name, size in request.dims.items())
     apart = replace(request, census=("checked.db",))  # a scan replaces what is there
-    return f"{apart.command(f'scan {named}')} && {apart.command(plan)}"
+    return f"{apart.command(f'scan {named}{dims}')} && {apart.command(plan)}"

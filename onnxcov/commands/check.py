@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
@@ -14,16 +15,17 @@ from onnxcov.census.records import Census, Stale
 from onnxcov.census.rereading import stale_models
 from onnxcov.commands.backends import load_backends
 from onnxcov.commands.corpus import Corpus
-from onnxcov.commands.options import Backends, Fold, Jobs, Lower, Strict, file
+from onnxcov.commands.options import Backends, Dims, Fold, Jobs, Lower, Strict, file
 from onnxcov.commands.request import ARGUMENT, Console, Option
+from onnxcov.commands.scan import note_unused_dims
 from onnxcov.coverage.checking import Check, ModelCheck, check_census
 from onnxcov.coverage.gates import Change, Unseen, compare, failed_gates, read_baseline
-from onnxcov.coverage.rewritten import matched
-from onnxcov.coverage.support import load
 from onnxcov.rewriting.records import NO_REWRITING, Rewriting
 from onnxcov.runtimes.targets import files_named
 
 MOST_MODELS_NAMED = 3
+MOST_NODES_PARTITIONED = 200_000
+"""In several blocked models together, as each is read a second time."""
 
 
 class CheckRequest(Corpus):
@@ -45,6 +47,7 @@ class CheckRequest(Corpus):
     allow_missing: Annotated[bool, Option("Trust the census where a model's file is not here.")] = False
     fold: Fold = None
     lower: Lower = False
+    dims: Dims = field(default_factory=dict)
     jobs: Jobs = None
 
     def __post_init__(self) -> None:
@@ -59,8 +62,6 @@ class CheckRequest(Corpus):
 class CheckResult:
     census: Census
     checks: tuple[Check, ...]
-    partitions: Mapping[str, int] = field(default_factory=dict)
-    """By backend, where there is one model and its file is at hand."""
     changes: Mapping[str, Change] = field(default_factory=dict)
     """By backend, where there is a baseline."""
     rewriting: Rewriting = NO_REWRITING
@@ -71,6 +72,22 @@ class CheckResult:
     @property
     def unseen(self) -> Unseen:
         return Unseen(self.census.failed, self.stale)
+
+    @cached_property
+    def covered_by_all(self) -> dict[str, bool]:
+        """By model."""
+        columns = zip(*(check.models for check in self.checks), strict=True)
+        return {verdicts[0].name: all(model.covered for model in verdicts) for verdicts in columns}
+
+    @property
+    def covered(self) -> int:
+        """By all backends."""
+        return sum(self.covered_by_all.values())
+
+    @property
+    def gate(self) -> tuple[int, int]:
+        """How many models a gate takes as covered by all backends, and out of how many."""
+        return self.unseen.tally(self.covered_by_all)
 
     def by_model(self) -> Iterator[dict[str, ModelCheck]]:
         """Each model's verdicts, by backend."""
@@ -84,6 +101,8 @@ def check(request: CheckRequest, console: Console) -> CheckResult:
     earlier = read_baseline(request.baseline) if request.baseline else None
     census = _read_models(request, console) if request.models else request.load(console)
     stale = () if request.models else _stale(census, request, console)
+    if request.dims and not request.models:
+        console.note("--dim is not used: a census has its costs at the sizes that `scan --dim` gave.")
     if request.on:
         from onnxcov.commands.conform import measure_profile
 
@@ -96,8 +115,8 @@ def check(request: CheckRequest, console: Console) -> CheckResult:
     failures = failed_gates(checks, request.fail_under, changes, unseen)
     if request.models and census.failed:
         failures.append(f"{counted(len(census.failed), 'file')} could not be read; fix or --skip them")
-    partitions = _partitions(census, checks, rewriting, console)
-    return CheckResult(census, checks, partitions, changes, rewriting, stale, tuple(failures))
+    checks = _with_partitions(census, checks, request, console)
+    return CheckResult(census, checks, changes, rewriting, stale, tuple(failures))
 
 
 def _stale(census: Census, request: CheckRequest, console: Console) -> tuple[Stale, ...]:
@@ -120,34 +139,37 @@ def _read_models(request: CheckRequest, console: Console) -> Census:
 
     for name in request.census_names:
         console.note(f"--census {name} is not read, as models are named.")
-    census = scan(
-        find_local(request.models), ScanOptions(request.jobs, request.wants, console.progress)
-    ).census
+    options = ScanOptions(request.jobs, request.wants, console.progress, dims=tuple(request.dims.items()))
+    census = scan(find_local(request.models), options).census
     for failure in census.failed if census.models else census.failed[1:]:
         console.note(f"Cannot read {failure.name}: {failure.reason}")
     if not census.models:
         raise OnnxcovError(f"{census.failed[0].name}: {census.failed[0].reason}")
+    note_unused_dims(census, request.dims, console)
     return census
 
 
-def _partitions(
-    census: Census, checks: tuple[Check, ...], rewriting: Rewriting, console: Console
-) -> dict[str, int]:
-    if len(census.models) != 1:
-        return {}
-    counts = {check.profile.name: 1 for check in checks if check.covered}
-    if len(counts) < len(checks):
-        from onnxcov.coverage.partitions import count_partitions, read_outline
+def _with_partitions(
+    census: Census, checks: tuple[Check, ...], request: CheckRequest, console: Console
+) -> tuple[Check, ...]:
+    """Of models that are named, and of a census of one."""
+    if not request.models and len(census.models) > 1:
+        return checks
+    blocked = {model.name: model.nodes for check in checks for model in check.models if not model.covered}
+    if len(blocked) > 1 and sum(blocked.values()) > MOST_NODES_PARTITIONED:
+        console.note(
+            f"Partitions are not counted in over {MOST_NODES_PARTITIONED:,} nodes; name fewer models."
+        )
+        return checks
+    if not blocked:
+        return tuple(check.with_partitions({}) for check in checks)
+    from onnxcov.coverage.partitions import read_partitions
 
-        if (outline := read_outline(census.models[0])) is None:
-            console.note("Partitions are not counted: that needs the model's own file, as it was scanned.")
-            return counts
-        for check in checks:
-            supported = {occurrence.use for occurrence in census.models[0].occurrences} - check.blocked_uses
-            judged = matched(check.profile, rewriting)[0]
-            gone = {
-                use for use in supported if rewriting.drops(use) or not load(judged, use, check.strict)[0]
-            }
-            count = count_partitions(outline, supported.__contains__, gone.__contains__)
-            counts.setdefault(check.profile.name, count)
-    return counts
+    found = read_partitions(census, checks, request.jobs, console.progress)
+    checks = tuple(map(Check.with_partitions, checks, found))
+    if unread := sorted({m.name for check in checks for m in check.models if m.partitions is None}):
+        console.note(
+            f"Partitions are not counted in {some_of(unread, MOST_MODELS_NAMED)}: "
+            "that needs the model's own file, unpacked and as it was scanned."
+        )
+    return checks

@@ -1,5 +1,6 @@
 """`scan`: from sources to a census."""
 
+from collections.abc import Iterable
 from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from onnxcov.base.errors import OnnxcovError, UsageError
 from onnxcov.base.wording import counted, did_you_mean
 from onnxcov.census.loading import DEFAULT_CENSUS
-from onnxcov.census.records import Failure
+from onnxcov.census.records import Census, Failure
 from onnxcov.commands.corpus import Selection
 from onnxcov.commands.options import Dims, Jobs, Manifest, ServerTimeout, Sources, new_file
 from onnxcov.commands.request import Console, Option
@@ -54,11 +55,15 @@ def scan(request: ScanRequest, console: Console) -> "Scan":
     if not result.census.models:
         why = _why_none(result.failed, console)
         raise OnnxcovError(f"no readable model, so {request.census} is unchanged ({why})")
-    free = {name for model in result.census.models for name, _ in model.dims}
-    for name in request.dims:
+    note_unused_dims(result.census, request.dims, console)
+    return result
+
+
+def note_unused_dims(census: Census, dims: Iterable[str], console: Console) -> None:
+    free = {name for model in census.models for name, _ in model.dims}
+    for name in dims:
         if name not in free:
             console.note(f"--dim {name}: no model has such a free size{did_you_mean(name, free)}")
-    return result
 
 
 def _why_none(failed: tuple[Failure, ...], console: Console) -> str:

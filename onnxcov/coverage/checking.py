@@ -1,13 +1,14 @@
 """A census against a profile: each model's verdict, and the blockers by the models that they block."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from math import fsum
 from typing import NamedTuple
 
 from onnxcov.census.records import Census, Model, Use
-from onnxcov.coverage.rewritten import judge_replaced, matched, replacer
+from onnxcov.coverage.rewritten import is_removed, judge_replaced, matched, replacer
 from onnxcov.coverage.support import Blocker, Caveat, Verdict, is_assumed, supports
 from onnxcov.profiles.constraints.values import Attributes
 from onnxcov.profiles.profile import Profile
@@ -24,6 +25,25 @@ class BlockedNodes(NamedTuple):
     """The first node of each use that it blocks, where the census knows it."""
 
 
+class Flops(NamedTuple):
+    """Where the arithmetic of one run is done. What is removed before the run is on neither side."""
+
+    offloaded: int
+    on_cpu: int
+    unknown_nodes: int
+    """Those whose cost the census does not know. They are in neither sum."""
+
+    @property
+    def known(self) -> int:
+        return self.offloaded + self.on_cpu
+
+
+class Partitions(NamedTuple):
+    number: int
+    crossing_bytes: int | None
+    """Between the backend and the CPU in one run; None where a size is unknown."""
+
+
 @dataclass(frozen=True, slots=True)
 class ModelCheck:
     name: str
@@ -34,6 +54,16 @@ class ModelCheck:
     supported_nodes: int
     assumes_constant: bool
     """It has `Constant` nodes, which the profile does not list as supported."""
+    flops: Flops | None
+    """None where the census has no costs for it."""
+    partitions: Partitions | None = None
+    """None where they were not counted."""
+
+    @property
+    def flops_offloaded(self) -> float | None:
+        """From 0 to 1. None where any node's cost is unknown, or there is no arithmetic."""
+        flops = self.flops
+        return flops.offloaded / flops.known if flops and flops.known and not flops.unknown_nodes else None
 
     @property
     def covered(self) -> bool:
@@ -75,6 +105,8 @@ class Check:
     blocked_uses: frozenset[Use] = frozenset()
     lowered: tuple[Lowered, ...] = ()
     """What the backend runs only once it is lowered."""
+    removed_uses: frozenset[Use] = frozenset()
+    """Those that are folded, dropped or fused before the run."""
 
     @property
     def total(self) -> int:
@@ -83,6 +115,22 @@ class Check:
     @cached_property
     def covered(self) -> int:
         return sum(model.covered for model in self.models)
+
+    @cached_property
+    def with_flops(self) -> int:
+        """The models whose share of FLOPs offloaded is known."""
+        return sum(model.flops_offloaded is not None for model in self.models)
+
+    @cached_property
+    def flops_offloaded(self) -> float | None:
+        """The mean of those shares."""
+        shares = (model.flops_offloaded or 0 for model in self.models)
+        return fsum(shares) / self.with_flops if self.with_flops else None
+
+    def with_partitions(self, of_blocked: Mapping[str, Partitions]) -> "Check":
+        whole = Partitions(1, 0)
+        models = (replace(m, partitions=whole if m.covered else of_blocked.get(m.name)) for m in self.models)
+        return replace(self, models=tuple(models))
 
     @property
     def blocked(self) -> list[ModelCheck]:
@@ -146,27 +194,45 @@ def check_census(
     judged, rewriting = matched(profile, rewriting)
     uses = {occurrence.use for model in census.models for occurrence in model.occurrences}
     in_place_of = replacer(rewriting, partial(supports, judged, strict=strict))
-    verdicts = {use: judge_replaced(judged, use, in_place_of(use), strict) for use in uses}
+    verdicts = {
+        use: (
+            judge_replaced(judged, use, in_place_of(use), strict),
+            is_removed(judged, rewriting, use, strict),
+        )
+        for use in uses
+    }
     assumed = is_assumed(judged, "Constant")
     models = tuple(_check_model(model, verdicts, assumed) for model in census.models)
     lowered = {way for use in uses for way in in_place_of(use).lowered if not supports(judged, use, strict)}
-    blocked = frozenset(use for use in uses if verdicts[use].blockers)
-    return Check(profile, models, strict, blocked, tuple(sorted(lowered)))
+    blocked = frozenset(use for use, (verdict, _) in verdicts.items() if verdict.blockers)
+    removed = frozenset(use for use, (_, is_gone) in verdicts.items() if is_gone)
+    return Check(profile, models, strict, blocked, tuple(sorted(lowered)), removed)
 
 
-def _check_model(model: Model, verdicts: dict[Use, Verdict], constant_assumed: bool) -> ModelCheck:
+def _check_model(
+    model: Model, verdicts: dict[Use, tuple[Verdict, bool]], constant_assumed: bool
+) -> ModelCheck:
     blocked: defaultdict[tuple[str, Unit], list[tuple[Blocker, int, str]]] = defaultdict(list)
     caveats: set[Caveat] = set()
     unchecked: set[Kind] = set()
-    total = supported = 0
-    for use, nodes, place, *_ in model.occurrences:
-        verdict = verdicts[use]
+    total = supported = offloaded = on_cpu = unknown = 0
+    for use, nodes, place, flops, *_ in model.occurrences:
+        verdict, is_gone = verdicts[use]
+        if is_gone:
+            pass
+        elif flops is None:
+            unknown += nodes
+        elif verdict.blockers:
+            on_cpu += flops
+        else:
+            offloaded += flops
         total += nodes
         supported += 0 if verdict.blockers else nodes
         caveats.update(verdict.caveats)
         unchecked.update(verdict.unchecked)
         for blocker in verdict.blockers:
             blocked[use.op, blocker.unit].append((blocker, nodes, place))
+    has_costs = any(occurrence.flops is not None for occurrence in model.occurrences)
     return ModelCheck(
         model.name,
         tuple(_blocked_nodes(blocked[key]) for key in sorted(blocked)),
@@ -175,6 +241,7 @@ def _check_model(model: Model, verdicts: dict[Use, Verdict], constant_assumed: b
         total,
         supported,
         constant_assumed and any(occurrence.use.op == "Constant" for occurrence in model.occurrences),
+        Flops(offloaded, on_cpu, unknown) if has_costs else None,
     )
 
 

@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from onnxcov.census.records import Model, Use
-from onnxcov.coverage.support import Caveat, Verdict, judge
+from onnxcov.coverage.support import Caveat, Verdict, judge, load
 from onnxcov.profiles.profile import Profile
 from onnxcov.rewriting.records import Lowered, Rewriting, Supports
 
@@ -29,6 +29,11 @@ def matched(profile: Profile, rewriting: Rewriting) -> tuple[Profile, Rewriting]
     if rewriting.fold == "static":
         profile = replace(profile, front_end=replace(profile.front_end, folds="static"))
     return profile, replace(rewriting, sized=profile.reads_sizes)
+
+
+def is_removed(profile: Profile, rewriting: Rewriting, use: Use, strict: bool) -> bool:
+    """Whether the use is folded, dropped or fused before the run. Pass what `matched` gives."""
+    return rewriting.drops(use) or load(profile, use, strict)[0] is None
 
 
 def replacer(rewriting: Rewriting, supports: Supports) -> Replacer:

@@ -122,6 +122,10 @@ def flops_of(call: Call, outputs: Outputs) -> int:
     return 0 if call.op in NO_ARITHMETIC else _FLOPS[call.op](call, outputs)
 
 
+def tensor_bytes(shape: Shape, element: str | None) -> int | None:
+    return -(-prod(shape) * _BITS[element] // 8) if element in _BITS else None
+
+
 def bytes_of(call: Call, outputs: Outputs, output_types: Sequence[str | None]) -> int:
     """Each input read once and each output written once. It raises as `flops_of` does."""
     if call.op in VIEWS or call.op in ("If", "Loop", "Scan"):  # whose nodes count for themselves

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from onnxcov.base.wording import counted, share, some_of
+from onnxcov.base.wording import byte_size, counted, share, some_of
+from onnxcov.census.counting import flop_count
 from onnxcov.commands.check import CheckResult
 from onnxcov.coverage.checking import Check, ModelCheck
 from onnxcov.coverage.gates import RESULT_FORMAT
@@ -14,6 +15,7 @@ from onnxcov.render.scan import failures_data
 from onnxcov.render.tables import Cell, Table, as_json, as_lines, by_name, csv_table, markdown_text, table
 
 SHORT_LIST = 15
+_OFFLOAD_HEADER = ("FLOPs offloaded", "partitions", "crossing")
 
 
 class Groups(NamedTuple):
@@ -59,11 +61,15 @@ def _rendered(block: Block, output_format: str) -> str:
 
 
 def _one_model(check: Check, result: CheckResult) -> Iterator[Block]:
-    [model], partitions = check.models, result.partitions.get(check.profile.name)
+    [model], partitions = check.models, check.models[0].partitions
     yield f"{model.name} on {_backend(check)}: {_verdict(model)}."
     nodes = f"Supported: {model.supported_nodes:,} of {counted(model.nodes, 'node')} ({_node_share(model)})"
     if model.nodes:
-        yield nodes + ("." if partitions is None else f", in {counted(partitions, 'partition')}.")
+        yield nodes + ("." if partitions is None else f", in {counted(partitions.number, 'partition')}.")
+    crossing = (
+        f" Crossing to and from the CPU: {_crossing(model)}." if partitions and not model.covered else ""
+    )
+    yield f"FLOPs offloaded: {_flops_in_full(model)}.{crossing}{_at_sizes(result)}"
     if model.blocked_nodes:
         yield Table(("blocker", "reason", "nodes", "where", "detail"), _blocker_rows(model))
     if model.caveats:
@@ -76,6 +82,7 @@ def _many_models(check: Check, result: CheckResult, most: int | None) -> Iterato
         f"{_backend(check)} covers {check.covered:,} of {counted(check.total, 'model')} "
         f"({share(check.covered, check.total)}){caveats}. Corpus: {result.census.title}"
     )
+    yield _mean_offloaded(check)
     if check.ranking:
         yield "Blockers, by the models that they alone hold back:"
         ranked = [
@@ -89,6 +96,7 @@ def _many_models(check: Check, result: CheckResult, most: int | None) -> Iterato
         groups = [(model.name, [row[:columns] for row in _blocker_rows(model)]) for model in blocked[:most]]
         yield Groups(("model", "blocker", "reason", "nodes", "where")[: columns + 1], groups)
         yield from _rest(len(blocked), most)
+        yield from _offloaded(result, most)
     if check.covered and (not most or check.total <= most):
         yield Table(("model", "verdict"), [(m.name, _verdict(m)) for m in check.models if m.covered])
     if caveat_counts := check.caveats:
@@ -102,28 +110,49 @@ def _comparison(result: CheckResult, most: int | None) -> Iterator[Block]:
     yield f"{len(result.checks)} backends on {models}. Corpus: {result.census.title}"
     yield backends_table(result.checks)
     rows = [
-        (next(iter(verdicts.values())).name, *(_in_brief(model) for model in verdicts.values()))
-        for verdicts in result.by_model()
-        if not all(model.covered for model in verdicts.values())
+        (name, *(_in_brief(model) for model in verdicts.values()))
+        for (name, covered), verdicts in zip(result.covered_by_all.items(), result.by_model(), strict=True)
+        if not covered
     ]
     if rows:
         yield "Models that are blocked on some backend:"
         yield from _cut(Table(("model", *(check.profile.name for check in result.checks)), rows), most)
+        yield from _offloaded(result, most)
+
+
+def _mean_offloaded(check: Check) -> str:
+    if check.flops_offloaded is None:
+        return "FLOPs offloaded: unknown in every model. A scan of local files counts them."
+    models = f"the {counted(check.with_flops, 'model')} whose cost is known"
+    over = "the models" if check.with_flops == check.total else models
+    return f"FLOPs offloaded: {share(check.flops_offloaded, 1)}, as the mean over {over}."
+
+
+def _offloaded(result: CheckResult, most: int | None) -> Iterator[Block]:
+    blocked = [(check.profile.name, m) for check in result.checks for m in check.models if not m.covered]
+    blocked = [(backend, m) for backend, m in blocked if m.flops or m.partitions]
+    blocked.sort(key=lambda each: (each[1].flops_offloaded is None, each[1].flops_offloaded or 0))
+    if blocked:
+        first, last = int(len(result.checks) == 1), 5 if any(m.partitions for _, m in blocked) else 3
+        rows = [(backend, model.name, *_offload_cells(model))[first:last] for backend, model in blocked]
+        advice = "" if last == 5 else " (`onnxcov check MODEL...` adds their partitions)"
+        yield f"With a fallback to the CPU, the least offloaded first{advice}:"
+        yield from _cut(Table(("backend", "model", *_OFFLOAD_HEADER)[first:last], rows), most)
 
 
 def backends_table(checks: Sequence[Check]) -> Table:
+    has_flops = any(check.with_flops for check in checks)
+
     def row(check: Check) -> list[Cell]:
         first = ", ".join(f"{count.blocker.unit.name} ({count.alone:,})" for count in check.ranking[:3])
-        return [
-            check.profile.name,
-            check.covered,
-            share(check.covered, check.total),
-            check.with_caveats,
-            first,
-        ]
+        mean = "unknown" if check.flops_offloaded is None else share(check.flops_offloaded, 1)
+        if 0 < check.with_flops < check.total:
+            mean += f" in {counted(check.with_flops, 'model')}"
+        covered: list[Cell] = [check.covered, share(check.covered, check.total), check.with_caveats]
+        return [check.profile.name, *covered, *[mean] * has_flops, first]
 
-    header = ("backend", "covered", "share", "with caveats", "first blockers (models held back alone)")
-    return Table(header, [row(check) for check in checks])
+    header = ("backend", "covered", "share", "with caveats", *["mean FLOPs offloaded"] * has_flops)
+    return Table((*header, "first blockers (models held back alone)"), [row(check) for check in checks])
 
 
 def _compared_on_one_model(result: CheckResult) -> Iterator[Block]:
@@ -131,10 +160,10 @@ def _compared_on_one_model(result: CheckResult) -> Iterator[Block]:
     first = result.checks[0].models[0]
     nodes = f" ({counted(first.nodes, 'node')})" if first.nodes else ""
     yield f"{first.name}{nodes} on {len(verdicts)} backends:"
-    summary = [
-        (name, _verdict(m), _node_share(m), result.partitions.get(name)) for name, m in verdicts.items()
-    ]
-    yield Table(("backend", "verdict", "nodes supported", "partitions"), summary)
+    summary = [(name, _verdict(m), _node_share(m), *_offload_cells(m)) for name, m in verdicts.items()]
+    yield Table(("backend", "verdict", "nodes supported", *_OFFLOAD_HEADER), summary)
+    if sizes := _at_sizes(result):
+        yield sizes.strip()
     if rows := [(name, *row) for name, model in verdicts.items() for row in _blocker_rows(model)]:
         yield Table(("backend", "blocker", "reason", "nodes", "where", "detail"), rows)
     if caveats := [(name, *caveat) for name, model in verdicts.items() for caveat in model.caveats]:
@@ -234,6 +263,37 @@ def _node_share(model: ModelCheck) -> str:
     return share(model.supported_nodes, model.nodes) if model.nodes else ""
 
 
+def _flops_in_full(model: ModelCheck) -> str:
+    if not (flops := model.flops):
+        return "unknown"
+    known = f"{share(flops.offloaded, flops.known)} of {flop_count(flops.known)}"
+    if not flops.unknown_nodes:
+        return known if flops.known else "it has no arithmetic"
+    unknown = f"unknown, as the cost of {counted(flops.unknown_nodes, 'node')} is"
+    those = "it" if flops.unknown_nodes == 1 else "them"
+    return f"{unknown}; without {those}, {known}" if flops.known else unknown
+
+
+def _offload_cells(model: ModelCheck) -> tuple[Cell, ...]:
+    flops, partitions = model.flops, model.partitions
+    known = share(flops.offloaded, flops.known) if flops and flops.known else ""
+    if flops and not flops.unknown_nodes:
+        offloaded = known or "-"
+    else:
+        offloaded = f"unknown ({known} of what is known)" if known else "unknown"
+    return (offloaded, partitions.number, _crossing(model)) if partitions else (offloaded, None, None)
+
+
+def _crossing(model: ModelCheck) -> str:
+    size = model.partitions and model.partitions.crossing_bytes
+    return "unknown" if size is None else byte_size(size)
+
+
+def _at_sizes(result: CheckResult) -> str:
+    dims = [f"{name}={size}" for name, size in result.census.models[0].dims]
+    return f" Counted at {some_of(dims)}." if dims else ""
+
+
 def _cut(whole: Table, most: int | None) -> Iterator[Block]:
     yield Table(whole.header, whole.rows[:most])
     yield from _rest(len(whole.rows), most)
@@ -246,8 +306,9 @@ def _rest(total: int, most: int | None) -> Iterator[Block]:
 
 def check_data(result: CheckResult) -> dict[str, Any]:
     """One shape for any number of backends: outside `backends`, covered means by all of them."""
-    models = [_model_data(verdicts, result.partitions) for verdicts in result.by_model()]
-    covered, total = result.unseen.tally({model["name"]: model["covered"] for model in models})
+    by_model = zip(result.by_model(), result.covered_by_all.values(), strict=True)
+    models = [_model_data(verdicts, covered) for verdicts, covered in by_model]
+    covered, total = result.gate
     return {
         "format": RESULT_FORMAT,
         "corpus": result.census.title,
@@ -255,7 +316,7 @@ def check_data(result: CheckResult) -> dict[str, Any]:
         "fold": result.rewriting.fold,
         "lower": result.rewriting.lower,
         "total": len(models),
-        "covered": sum(model["covered"] for model in models),
+        "covered": result.covered,
         "gate": {"covered": covered, "total": total},
         "backends": [_backend_data(check, result) for check in result.checks],
         "models": models,
@@ -271,14 +332,24 @@ def check_csv(result: CheckResult) -> str:
     for check in result.checks:
         for model in check.models:
             start = (check.profile.name, model.name, "true" if model.covered else "false")
+            end = (model.flops_offloaded, *(model.partitions or (None, None)))
             if model.covered:
                 caveats = "; ".join(f"{op}: {text}" for op, text in model.caveats)
-                rows.append((*start, "", "", "", None, "", caveats))
+                rows.append((*start, "", "", "", None, "", caveats, *end))
             for b, nodes, places in model.blocked_nodes:
                 rows.append(
-                    (*start, b.unit.name, b.use.op, b.reason, nodes or None, "; ".join(places), b.detail)
+                    (
+                        *start,
+                        b.unit.name,
+                        b.use.op,
+                        b.reason,
+                        nodes or None,
+                        "; ".join(places),
+                        b.detail,
+                        *end,
+                    )
                 )
-    return csv_table(header, rows)
+    return csv_table((*header, "flops_offloaded", "partitions", "crossing_bytes"), rows)
 
 
 def profile_identity(profile: Profile) -> dict[str, Any]:
@@ -292,6 +363,8 @@ def _backend_data(check: Check, result: CheckResult) -> dict[str, Any]:
         "falls_back": profile.falls_back,
         "covered": check.covered,
         "with_caveats": check.with_caveats,
+        "flops_offloaded": check.flops_offloaded,
+        "with_flops": check.with_flops,
         "only_untested": check.only_untested,
         "through_free_constants": check.through_constant,
         "unchecked": by_name(check.unchecked),
@@ -309,11 +382,11 @@ def _backend_data(check: Check, result: CheckResult) -> dict[str, Any]:
     return data
 
 
-def _model_data(verdicts: Mapping[str, ModelCheck], partitions: Mapping[str, int]) -> dict[str, Any]:
+def _model_data(verdicts: Mapping[str, ModelCheck], covered: bool) -> dict[str, Any]:
     first = next(iter(verdicts.values()))
     return {
         "name": first.name,
-        "covered": all(model.covered for model in verdicts.values()),
+        "covered": covered,
         "nodes": first.nodes or None,
         "blockers": [
             {**blocker_data(blocker), "nodes": nodes or None, "where": list(places), "backend": backend}
@@ -329,7 +402,10 @@ def _model_data(verdicts: Mapping[str, ModelCheck], partitions: Mapping[str, int
             backend: {
                 "covered": model.covered,
                 "supported_nodes": model.supported_nodes,
-                "partitions": partitions.get(backend),
+                "partitions": model.partitions and model.partitions.number,
+                "crossing_bytes": model.partitions and model.partitions.crossing_bytes,
+                "flops_offloaded": model.flops_offloaded,
+                "flops": model.flops and model.flops._asdict(),
                 "unchecked": sorted(kind.name for kind in model.unchecked),
             }
             for backend, model in verdicts.items()

@@ -71,7 +71,10 @@ def test_several_backends(cli, corpus):
     ]
     assert result["covered"] == 1
     assert "| b.onnx | covered, with caveats | lacks Tanh |" in cli(*both, "--format", "markdown").out
-    assert "| cpu | covered | 100.0% | 1 |" in cli(*both, "models/c.onnx", "--format", "markdown").out
+    assert (
+        "| cpu | covered | 100.0% | 100.0% | 1 | 0 B |"
+        in cli(*both, "models/c.onnx", "--format", "markdown").out
+    )
     failed = cli(*both, "--fail-under", "75%")
     assert failed.code == 1 and "Failed: npu covers" in failed.err and "Failed: cpu" not in failed.err
 

@@ -6,7 +6,7 @@ import pytest
 
 from onnxcov.census.records import Use
 from onnxcov.census.uses import count_uses
-from onnxcov.coverage.partitions import count_partitions, outline_of
+from onnxcov.coverage.partitions import flow_of, partition
 from onnxcov.coverage.rewritten import judge_replaced, replacer
 from onnxcov.coverage.support import judge, supports
 from onnxcov.rewriting.records import Lowered, Rewriting
@@ -116,8 +116,8 @@ def test_a_measured_profile_tells_untested_from_failed(profile, use, untested):
 )
 def test_partitions(nodes, partitions):
     nodes = nodes.replace("{else}", "else_branch = e () => (float[2] s) { s = Relu(x) }")
-    outline = outline_of(parse(f"g (float[2] x, bool c) => (float[2] y) {{ {nodes} }}"))
-    assert count_partitions(outline, lambda use: use.op != "Erf") == partitions
+    flow = flow_of(parse(f"g (float[2] x, bool c) => (float[2] y) {{ {nodes} }}"))
+    assert partition(flow, lambda use: use.op != "Erf").number == partitions
 
 
 def test_a_lowered_use_has_the_caveats_of_its_steps(profile):
