@@ -1,10 +1,12 @@
 """The Python API. Each function takes its verb's options, and imports what it needs when it is called."""
 
+from __future__ import annotations
+
 import json
 import warnings
 from collections.abc import Callable, Iterable
 from os import PathLike, fspath
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from onnxcov.base.outputs import Output, guarded
 from onnxcov.census.records import Census
@@ -12,6 +14,8 @@ from onnxcov.commands.request import Console, Request
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+    from onnxcov import api_options as keywords
 
 StrPath = str | PathLike[str]
 Corpora = Census | StrPath | Iterable[Census | StrPath]
@@ -27,7 +31,7 @@ class Result(dict[str, Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         """The table of `--format csv`, with numbers and truth values as such."""
         import pandas
 
@@ -51,7 +55,7 @@ def load_census(source: StrPath = "onnxcov.db") -> Census:
     return loading.load_census(fspath(source))
 
 
-def fetch(*sources: StrPath, to: StrPath, **options: Any) -> Result:
+def fetch(*sources: StrPath, to: StrPath, **options: Unpack[keywords.FetchOptions]) -> Result:
     """Download models."""
     from onnxcov.commands.fetch import FetchRequest, fetch
     from onnxcov.render.fetch import render_fetch
@@ -59,7 +63,7 @@ def fetch(*sources: StrPath, to: StrPath, **options: Any) -> Result:
     return _json(render_fetch, _run(fetch, FetchRequest.from_python(sources=sources, to=to, **options)))
 
 
-def scan(*sources: StrPath, census: StrPath | None = None, **options: Any) -> Census:
+def scan(*sources: StrPath, census: StrPath | None = None, **options: Unpack[keywords.ScanOptions]) -> Census:
     """Count models' operators. The census is written to a file only if `census` names one."""
     from dataclasses import replace
 
@@ -69,7 +73,7 @@ def scan(*sources: StrPath, census: StrPath | None = None, **options: Any) -> Ce
     return _run(scan, request if census else replace(request, census=None)).census
 
 
-def hist(census: Corpora, **options: Any) -> Result:
+def hist(census: Corpora, **options: Unpack[keywords.HistOptions]) -> Result:
     """How many models and nodes use each operator."""
     from onnxcov.commands.hist import HistRequest, hist
     from onnxcov.render.hist import render_hist
@@ -77,7 +81,7 @@ def hist(census: Corpora, **options: Any) -> Result:
     return _json(render_hist, _run(hist, HistRequest.from_python(census=census, **options)))
 
 
-def plan(census: Corpora, **options: Any) -> Result:
+def plan(census: Corpora, **options: Unpack[keywords.PlanOptions]) -> Result:
     """Which operators to write, and in which order. A `target` is `"90%"` or `90`."""
     from onnxcov.commands.plan import PlanRequest, plan
     from onnxcov.render.plan import render_plan
@@ -85,7 +89,7 @@ def plan(census: Corpora, **options: Any) -> Result:
     return _json(render_plan, _run(plan, PlanRequest.from_python(census=census, **options)))
 
 
-def roadmap(census: Corpora, **options: Any) -> Result:
+def roadmap(census: Corpora, **options: Unpack[keywords.RoadmapOptions]) -> Result:
     """A plan as milestones, with what each kernel must handle."""
     from onnxcov.commands.roadmap import RoadmapRequest, roadmap
     from onnxcov.render.roadmap import render_roadmap
@@ -93,7 +97,7 @@ def roadmap(census: Corpora, **options: Any) -> Result:
     return _json(render_roadmap, _run(roadmap, RoadmapRequest.from_python(census=census, **options)))
 
 
-def verify(census: Corpora, **options: Any) -> Result:
+def verify(census: Corpora, **options: Unpack[keywords.VerifyOptions]) -> Result:
     """Run the models that a plan covers."""
     from onnxcov.commands.verify import VerifyRequest, verify
     from onnxcov.render.verify import render_verify
@@ -101,7 +105,7 @@ def verify(census: Corpora, **options: Any) -> Result:
     return _json(render_verify, _run(verify, VerifyRequest.from_python(census=census, **options)))
 
 
-def backend(backend: StrPath, **options: Any) -> Result:
+def backend(backend: StrPath, **options: Unpack[keywords.BackendOptions]) -> Result:
     """What a backend supports. With the options of `backends import`, it is read as a table."""
     from onnxcov.commands import backends
     from onnxcov.render.backends import render_profile
@@ -116,7 +120,9 @@ def backend(backend: StrPath, **options: Any) -> Result:
     )
 
 
-def check(census: Corpora, backend: StrPath | Iterable[StrPath] = (), **options: Any) -> Result:
+def check(
+    census: Corpora, backend: StrPath | Iterable[StrPath] = (), **options: Unpack[keywords.CheckOptions]
+) -> Result:
     """Which models one backend covers, or each of several."""
     from onnxcov.commands.check import CheckRequest, check
     from onnxcov.render.check import render_check
@@ -126,7 +132,9 @@ def check(census: Corpora, backend: StrPath | Iterable[StrPath] = (), **options:
     )
 
 
-def conform(census: Corpora | None = None, *, on: str | Iterable[str], **options: Any) -> Result:
+def conform(
+    census: Corpora | None = None, *, on: str | Iterable[str], **options: Unpack[keywords.ConformOptions]
+) -> Result:
     """Measure runtimes on cases that are cut from the census, or found in `cases`."""
     from onnxcov.commands.conform import ConformRequest, conform
     from onnxcov.render.conform import render_conform
@@ -134,7 +142,9 @@ def conform(census: Corpora | None = None, *, on: str | Iterable[str], **options
     return _json(render_conform, _run(conform, ConformRequest.from_python(census=census, on=on, **options)))
 
 
-def lower(model: StrPath, backend: StrPath, output: StrPath, **options: Any) -> Result:
+def lower(
+    model: StrPath, backend: StrPath, output: StrPath, **options: Unpack[keywords.LowerOptions]
+) -> Result:
     """Rewrite a model in the operators that a backend has."""
     from onnxcov.commands.lower import LowerRequest, lower
     from onnxcov.render.lower import render_lower
@@ -143,7 +153,7 @@ def lower(model: StrPath, backend: StrPath, output: StrPath, **options: Any) -> 
     return _json(render_lower, _run(lower, request))
 
 
-def ops(name: str | None = None, **options: Any) -> Result:
+def ops(name: str | None = None, **options: Unpack[keywords.OpsOptions]) -> Result:
     """The catalogue of operators, or one in full."""
     from onnxcov.commands.ops import OpsRequest, ops
     from onnxcov.render.ops import render_ops
@@ -151,7 +161,9 @@ def ops(name: str | None = None, **options: Any) -> Result:
     return _json(render_ops, _run(ops, OpsRequest.from_python(name=name, **options)))
 
 
-def component(*names: StrPath, output: StrPath | None = None, **options: Any) -> Result:
+def component(
+    *names: StrPath, output: StrPath | None = None, **options: Unpack[keywords.ComponentOptions]
+) -> Result:
     """Write a small test model for an operator or a chain of them, or join parts and models."""
     from onnxcov.commands.component import ComponentRequest, component
     from onnxcov.render.component import render_components
@@ -160,7 +172,13 @@ def component(*names: StrPath, output: StrPath | None = None, **options: Any) ->
     return _json(render_components, _run(component, request))
 
 
-def report(census: Corpora, output: StrPath, *, formats: Iterable[str] = (), **options: Any) -> Result:
+def report(
+    census: Corpora,
+    output: StrPath,
+    *,
+    formats: Iterable[str] = (),
+    **options: Unpack[keywords.ReportOptions],
+) -> Result:
     """Write the report's files to a folder."""
     from onnxcov.commands.report import ReportRequest, report
     from onnxcov.render.report.data import models_csv, report_data

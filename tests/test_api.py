@@ -137,3 +137,11 @@ def test_a_report_as_json_imports_no_charts_or_templates(census):
     script = "import sys, onnxcov; onnxcov.report(onnxcov.scan('models', jobs=1), 'out', formats='json'); "
     script += "assert not {'matplotlib', 'jinja2'} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_types_of_the_keywords_are_those_of_the_requests():
+    from scripts import build_api_options
+
+    assert build_api_options.TARGET.read_text() == build_api_options.source(), (
+        "run scripts/build_api_options.py"
+    )

@@ -91,17 +91,18 @@ _CHECKSUMMED: dict[Kind, Syntax] = {"checklist": "markup", "profile": "yaml", "m
 _HEAD_BYTES = 64 << 10
 _PICTURE = re.compile(rb"\x89PNG|%PDF-")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_CENSUS, _PROFILE = "a census", "a profile"
 _BY_NAME = {
     "a model": r".*\.(onnx|ort|onnxtxt|onnxtext|onnxjson|tar\.gz|tgz)",
     "a model's external data": r".*\.onnx[._]data",
     "test data": r".*(input|output)_\d+\.pb|.*\.npz|case\.json",
 }
 _BY_CONTENT = {
-    "a census": r"\ASQLite format 3\0",
+    _CENSUS: r"\ASQLite format 3\0",
     "a model": r'\A[<{]?\s*"?ir_?[vV]ersion"?\s*:|^ir_version:|^graph \{',
     "a Git LFS pointer": r"\Aversion https://git-lfs",
     "a history": r'\A\{\s*"format": \d+,\s*"runs":',
-    "a profile": r"^(ops|operators):",
+    _PROFILE: r"^(ops|operators):",
     "a manifest": r'^(models|mirrors):|\A\{\s*"(version|mirrors|models)":(?! \[\s*\{\s*"name": .*\s*"ops":)'
     r"|\A(#.*\n|\s)*+(- +)?((source|url|hf|path): |((https?://|hf:|zoo:)\S+|\S+\.onnx) *$)",
 }
@@ -212,7 +213,7 @@ def _loss(output: Output, path: Path) -> str:
         return ""
     named = (what for what, pattern in _BY_NAME.items() if re.fullmatch(pattern, path.name, re.IGNORECASE))
     held = next(named, "") or _content_kind(path, head)
-    if output.kind == "profile" and held in ("", "a profile"):
+    if output.kind == "profile" and held in ("", _PROFILE):
         return "" if state == "intact" else "which may have been written or edited by hand"
     if output.kind == "chart" and not held and b"<svg" not in head:
         return "which is no picture"
@@ -231,10 +232,12 @@ def _content_kind(path: Path, head: bytes) -> str:
     if "\n" not in text and _is_named_by_a_model(path):
         return "a model's external data"
     if path.suffix.lower() in (*SHEET_SUFFIXES, ".list") and not text.startswith(_RESULT_HEADERS):
-        for what, columns in (("a census", CENSUS_COLUMNS), ("a manifest", MANIFEST_COLUMNS)):
+        for what, columns in ((_CENSUS, CENSUS_COLUMNS), ("a manifest", MANIFEST_COLUMNS)):
             with suppress(OnnxcovError):
                 rows = read_sheet(path, text, columns)
-                if what == "a census" or any(re.search(r"[/:]|\.onnx", row.text("source")) for row in rows):
+                if columns is CENSUS_COLUMNS or any(
+                    re.search(r"[/:]|\.onnx", row.text("source")) for row in rows
+                ):
                     return what
     return ""
 

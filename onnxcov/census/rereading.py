@@ -1,7 +1,10 @@
 """Which of a census's counts no longer hold for the files on this machine."""
 
+from collections import Counter
+from collections.abc import Iterable
+
 from onnxcov.census.freshness import has_changed, is_gone
-from onnxcov.census.records import Census, ExternalData, Model, ScanEntry, Stale
+from onnxcov.census.records import Census, ExternalData, Model, Occurrence, ScanEntry, Stale, Use
 from onnxcov.sources.local import describe
 
 
@@ -25,11 +28,21 @@ def _read_again(models: list[Model], jobs: int | None) -> dict[str, list[ScanEnt
     return {file.location: found for file, found in read_files(files, ScanOptions(jobs), [])}
 
 
+def _nodes(occurrences: Iterable[Occurrence], fields: int) -> Counter[tuple[object, ...]]:
+    nodes = Counter[tuple[object, ...]]()
+    for found in occurrences:
+        nodes[found.use[:fields]] += found.nodes
+    return nodes
+
+
 def _is_same(model: Model, entry: ScanEntry) -> bool:
+    """In all that the census knows of it: one of format 1 lacks the later fields of a use."""
+    is_format_1 = all(found.use.sizes is None for found in model.occurrences)
+    known = Use._fields.index("implied") if is_format_1 else len(Use._fields)
     return (
         not entry.problem
         and (entry.member, entry.size) == (model.member, model.size)
-        and [o[:3] for o in entry.occurrences] == [o[:3] for o in model.occurrences]  # costs follow --dim
+        and _nodes(entry.occurrences, known) == _nodes(model.occurrences, known)
         and _sizes(model.external) <= _sizes(entry.external)
     )
 

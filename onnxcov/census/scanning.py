@@ -27,7 +27,7 @@ from onnxcov.sources.archives import is_archive
 from onnxcov.sources.listing import with_distinct_names
 from onnxcov.sources.records import DEFAULT_CONNECTIONS, Access, Listing, ModelFile
 
-READER = f"4/{onnx.__version__}"
+SCAN_VERSION = f"4/{onnx.__version__}"
 """Part of every stamp. Raise the number when a scan records more, so that files are read again."""
 FILE_LIMITS = Limits(seconds=1800, memory_bytes=min(8 << 30, memory_at_hand() or 8 << 30))
 REMOTE_FILE_LIMITS = replace(FILE_LIMITS, seconds=4 * 3600)
@@ -46,7 +46,7 @@ class ScanOptions:
     @property
     def stamp(self) -> str:
         """Changes with what a scan records of the same file."""
-        return f"{READER}/{urlencode(sorted(self.dims))}" if self.dims else READER
+        return f"{SCAN_VERSION}/{urlencode(sorted(self.dims))}" if self.dims else SCAN_VERSION
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,8 @@ class Verb(click.Command):
     def _settings(self, ctx: click.Context, typed: set[str]) -> dict[str, Any]:
         """By the option's name. Those that do not go with a stronger one are left out."""
         defaults: dict[str, Any] = {}
-        for setting in settings_for(ctx.command_path.split()[1], self.keys, lambda: _all_keys(ctx)):
+        verb_name = ctx.parent.command.name if ctx.parent and ctx.parent.parent else self.name
+        for setting in settings_for(verb_name or "", self.keys, lambda: _all_keys(ctx)):
             option = self.keys[setting.key]
             try:
                 defaults[name := option.name or ""] = self._value(ctx, option, setting)

@@ -58,11 +58,9 @@ class Kind:
             "subject": r"(?P<subject>[\w.]+(?: \d+|\[-?\d+\])?)",
             "value": r"(?P<value>\S+|[\[(<][^\])>]*.)",
         }
-        return re.compile(
-            self.template.format(**parts).replace(
-                f"{parts['subject']} opset", r"(?:(?P<subject>[a-z.]+) )?opset"
-            )
-        )
+        if self.template.startswith("{subject} "):  # a domain, which the default one leaves out
+            return re.compile(f"(?:(?P<subject>[a-z.]+) )?{self.template.partition(' ')[2].format(**parts)}")
+        return re.compile(self.template.format(**parts))
 
 
 OPERATOR = Kind("operator", "{op}")

@@ -39,7 +39,7 @@ def test_it_outlasts_a_narrower_scan_and_an_upgrade(cli, monkeypatch):
     cli("scan", "m", "--select", "a.onnx")
     cli("scan", save(chain("Erf"), "other.onnx"))
     assert verified() == []
-    monkeypatch.setattr(scanning, "READER", "99/99")
+    monkeypatch.setattr(scanning, "SCAN_VERSION", "99/99")
     cli("scan", "m")
     assert verified() == ["a.onnx", "b.onnx"]
 
