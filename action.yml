@@ -36,7 +36,7 @@ inputs:
     description: The folder to write the report to.
     default: onnxcov-report
   artifact:
-    description: The name to upload that folder under. Leave it empty to upload nothing.
+    description: The name to upload that folder under; one that is taken gets a suffix. Leave it empty to upload nothing.
     default: onnxcov-report
   packages:
     description: More to install, one a line, such as onnxruntime for the backend of that name.
@@ -54,6 +54,9 @@ outputs:
   verified:
     description: With runtime, true, or false if the models' runs failed their gate.
     value: ${{ steps.verify.outputs.passed }}
+  artifact:
+    description: The name that the report was uploaded under.
+    value: ${{ steps.artifact.outputs.name }}
 
 # Inputs reach the shell only through env, so that no value is ever read as code.
 runs:
@@ -122,11 +125,30 @@ runs:
         OUTPUT: ${{ inputs.output }}
       run: bash "$GITHUB_ACTION_PATH/scripts/action.sh" summary
 
+    # A run takes each artifact name once, and no job can know which names the others will take.
     - name: Upload the report
+      id: upload
       if: inputs.artifact != ''
+      continue-on-error: true
       uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact }}
+        path: ${{ inputs.output }}
+        if-no-files-found: error
+
+    - name: Settle the artifact's name
+      id: artifact
+      shell: bash
+      env:
+        ARTIFACT: ${{ inputs.artifact }}
+        UPLOAD: ${{ steps.upload.outcome }}
+      run: bash "$GITHUB_ACTION_PATH/scripts/action.sh" artifact
+
+    - name: Upload the report under a free name
+      if: steps.upload.outcome == 'failure'
+      uses: actions/upload-artifact@v7
+      with:
+        name: ${{ steps.artifact.outputs.name }}
         path: ${{ inputs.output }}
         if-no-files-found: error
 

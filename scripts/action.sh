@@ -96,6 +96,15 @@ step_summary() {
   fi
 }
 
+step_artifact() {
+  local name=$ARTIFACT
+  if [[ $UPLOAD == failure ]]; then
+    name+="-$GITHUB_JOB-$(od -An -N4 -tx1 /dev/urandom | tr -d ' \n')"
+    echo "::notice title=onnxcov::The report goes to the artifact $name. To choose, give each use its own artifact."
+  fi
+  echo "name=$name" >>"$GITHUB_OUTPUT"
+}
+
 step_gate() {
   if [[ $VERIFIED == false ]]; then
     echo "::error title=onnxcov::Models failed on the runtime. The job summary says where."
@@ -106,5 +115,15 @@ step_gate() {
   echo "::error title=onnxcov::Coverage fell short. The job summary says where."
   exit 1
 }
+
+# The Python of setup-python needs its own libpython. Only these steps are told where that is, not the whole job.
+if [[ $1 == install ]]; then
+  mkdir -p "$scratch"
+  echo "${PYTHON%/bin/*}/lib" >"$scratch/python-lib"
+fi
+if [[ -f $scratch/python-lib ]]; then
+  LD_LIBRARY_PATH="$(<"$scratch/python-lib")${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+  export LD_LIBRARY_PATH
+fi
 
 "step_$1"

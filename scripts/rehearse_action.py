@@ -46,12 +46,16 @@ class Job:
 
     def run(self, steps: list[Step], context: dict[str, str]) -> "Job":
         for step in steps:
+            outcome = f"steps.{step.get('id')}.outcome"
+            context[outcome] = "skipped"
             if self.code or not holds(step.get("if"), context) or step.get("run") == CALLS_US:
                 continue
             values = step.get("env" if "run" in step else "with", {})
             given = {key: filled(str(value), context) for key, value in values.items()}
             outputs = self.shell(step["run"], given) if "run" in step else self.use(step["uses"], given)
             context |= {f"steps.{step.get('id')}.outputs.{key}": value for key, value in outputs.items()}
+            context[outcome] = "failure" if self.code else "success"
+            self.code = 0 if step.get("continue-on-error") else self.code
         return self
 
     def shell(self, script: str, variables: dict[str, str]) -> dict[str, str]:
@@ -61,6 +65,7 @@ class Job:
             "RUNNER_TEMP": str(self.temp),
             "PATH": f"{self.temp / 'python/bin'}{os.pathsep}{os.environ['PATH']}",
             "GITHUB_ACTION_PATH": str(ROOT),
+            "GITHUB_JOB": "coverage",
             "GITHUB_OUTPUT": str(outputs),
             "GITHUB_STEP_SUMMARY": str(self.summary),
             "GITHUB_SHA": "0123456789abcdef0123456789abcdef01234567",
@@ -80,7 +85,10 @@ class Job:
             self.use_ours(inputs)
         elif name in ("actions/upload-artifact", "actions/upload-pages-artifact"):
             files = (self.workspace / inputs["path"]).iterdir()
-            self.artifacts[inputs.get("name", "github-pages")] = sorted(file.name for file in files)
+            if (artifact := inputs.get("name", "github-pages")) in self.artifacts:
+                self.code = 1  # 409 Conflict
+            else:
+                self.artifacts[artifact] = sorted(file.name for file in files)
         elif name == "actions/setup-python":
             if not (python := self.temp / "python/bin/python").exists():
                 venv.create(self.temp / "python", symlinks=True, with_pip="--fresh" in sys.argv)
@@ -109,7 +117,10 @@ def filled(text: str, context: dict[str, str]) -> str:
 
 
 def holds(condition: str | None, context: dict[str, str]) -> bool:
-    return condition is None or context[condition.removesuffix(" != ''")] != ""
+    if condition is None:
+        return True
+    name, comparison, value = condition.split()
+    return (context[name] == value.strip("'")) == (comparison == "==")
 
 
 def expect(truth: object, what: str) -> None:
@@ -122,7 +133,10 @@ def rehearse_workflow(temp: Path) -> None:
     # The action's job writes beside the checkout, not into it.
     (elsewhere := temp / "elsewhere").mkdir()
     job = Job(elsewhere, temp).run(jobs["action"]["steps"], {})
-    job.expect(job.outputs == {"covered": "799", "total": "2190", "passed": "true"}, "the zoo's gate passes")
+    job.expect(
+        job.outputs.items() >= {"covered": "799", "total": "2190", "passed": "true"}.items(),
+        "the zoo's gate passes",
+    )
     job.expect(job.code == 0 and "12 more operators" in job.summary.read_text(), "its summary has the plan")
     job = Job(ROOT, temp).run(jobs["test"]["steps"] + jobs["site"]["steps"], {})
     job.expect(job.code == 0 and "index.html" in job.artifacts["github-pages"], "the site is built")
@@ -141,6 +155,11 @@ def rehearse_gates(temp: Path) -> None:
     )
     job.expect("--fail-under 50% needs 5" in job.summary.read_text(), "the summary says why it failed")
     job.expect(not (workspace / "executed").exists(), "an input is not read as code")
+
+    again = Job(workspace, temp, artifacts=job.artifacts)
+    again.use_ours({"census": "zoo", "backend": "ours.yaml", "output": "second"})
+    names = ["onnxcov-report", again.outputs.get("artifact")]
+    again.expect(again.code == 0 and list(again.artifacts) == names, "a second use gets a name of its own")
 
     (workspace / "ours.yaml").write_text(json.dumps(OPERATORS[:-1]))
     job = Job(workspace, temp).use_ours(inputs | {"baseline": "onnxcov-report/check.json", "artifact": ""})

@@ -24,7 +24,7 @@ EXAMPLES = [
 
 def test_no_input_is_pasted_into_a_script():
     scripts = [step["run"] for step in ACTION["runs"]["steps"] if "run" in step]
-    assert len(scripts) == 7
+    assert len(scripts) == 8
     assert not [script for script in scripts if "${{" in script]
 
 
@@ -88,3 +88,24 @@ def test_the_action_runs_the_models_and_fails_at_its_last_step(cli):
         Path(file).touch()
     assert step("summary") == 0 and "covered yet fails" in Path("job.md").read_text()
     assert [step("gate", PASSED="true", VERIFIED=each) for each in ("false", "true", "")] == [1, 0, 0]
+
+
+def test_every_step_tells_python_where_its_library_is(tmp_path):
+    for name in ("tool/bin/python", "onnxcov/venv/bin/python", "onnxcov/venv/bin/onnxcov"):
+        (program := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        program.write_text('#!/bin/sh\necho "$LD_LIBRARY_PATH"\n')
+        program.chmod(0o755)
+
+    def step(name, **inputs):
+        inputs |= {
+            "RUNNER_TEMP": str(tmp_path),
+            "GITHUB_ACTION_PATH": str(ROOT),
+            "LD_LIBRARY_PATH": "/theirs",
+        }
+        return subprocess.check_output(
+            ["bash", ROOT / "scripts/action.sh", name], env=os.environ | inputs, text=True
+        )
+
+    first = step("install", PYTHON=f"{tmp_path}/tool/bin/python", PACKAGES="")
+    assert first == step("scan", MODELS="models", CENSUS="")
+    assert first.strip().split(":")[0] == f"{tmp_path}/tool/lib"
