@@ -15,8 +15,11 @@ from typing import Any, TypeVar
 from onnx import ModelProto, helper
 
 from onnxcov.base.errors import ModelError, cause_of
+from onnxcov.base.links import is_in_hub_cache
 from onnxcov.executor.values import Value
+from onnxcov.executor.weights import locate
 from onnxcov.graph.loading import load_model
+from onnxcov.graph.walker import external_files
 from onnxcov.runtimes.targets import Placement, Target
 from onnxcov.testdata.files import DataError, inline_external_data, required_inputs
 
@@ -63,11 +66,23 @@ class ModelSource:
 
     @cached_property
     def path(self) -> Path:
-        if isinstance(self.given, Path):
-            return self.given
+        given = self.given
+        # Runtimes refuse external data behind the links of a Hugging Face cache, so they get a copy.
+        linked = (
+            external_files(self.proto) if isinstance(given, Path) and is_in_hub_cache(given.parent) else []
+        )
+        if isinstance(given, Path) and not linked:
+            return given
         path = Path(tempfile.mkdtemp(dir=self.scratch), "model.onnx")
         weakref.finalize(self, shutil.rmtree, path.parent, ignore_errors=True)
-        path.write_bytes(self.with_weights().SerializeToString())
+        if isinstance(given, Path):
+            path = path.with_name(given.name)
+            for name in (given.name, *linked):
+                source, copy = locate(name, given.parent), path.parent / name
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(source, copy)
+        else:
+            path.write_bytes(self.with_weights().SerializeToString())
         return path
 
     def with_weights(self) -> ModelProto:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from onnxcov.runtimes.interface import ModelSource
 from tests.sources.samples import heavy, held, light, ops_by_model, sha256, with_external_data, write
 from tests.sources.server import status
 
@@ -132,6 +133,12 @@ def test_external_data_in_shared_blobs_is_run_and_rewritten(cli):
         == 0
     )
     assert WITH_DATA["onnx/m.onnx_data"] in Path("m.onnx").read_bytes()
+
+
+def test_a_runtime_that_takes_a_file_gets_one_without_links(cli, tmp_path):
+    source = ModelSource(model := cache("models--a--b", WITH_DATA) / "onnx/m.onnx", model.parent, tmp_path)
+    assert held(source.path.parent) == held(model.parent)
+    assert not [path for path in source.path.parent.iterdir() if path.is_symlink()]
 
 
 @pytest.mark.parametrize("target", ["home/token", "home/hub/blobs/token", "home/hub/models--a--c/blobs/1"])
