@@ -1,4 +1,4 @@
-"""Reading a manifest: YAML, a spreadsheet's CSV or a plain list. Asks no server."""
+"""Reading a manifest: YAML, a spreadsheet or a plain list. Asks no server."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -11,7 +11,7 @@ from onnxcov.base.files import read_text
 from onnxcov.base.parsing import is_remote
 from onnxcov.base.privacy import typed_without_secrets, without_secrets
 from onnxcov.base.sheets import MANIFEST_COLUMNS, SHEET_SUFFIXES, Row, decimal_point_in, read_sheet
-from onnxcov.base.yaml_files import Node, read_yaml
+from onnxcov.base.yaml_files import Node, parse_yaml
 from onnxcov.sources.http import is_url
 from onnxcov.sources.local import YAML_SUFFIXES
 from onnxcov.sources.records import safe_name
@@ -20,6 +20,8 @@ FORMAT_VERSION = 1
 MIRROR_FIELDS = ("hub", "path", "file", "stem")
 
 _PACKAGE = Path(__file__).parent.parent
+_MARKDOWN_FENCE = re.compile(r"^```\w* *$", re.MULTILINE)
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 _SOURCE_KEYS = ("source", "url", "hf", "path")
 _FILE_KEYS = (*_SOURCE_KEYS, "size", "sha256")
 _MODEL_KEYS = (*_FILE_KEYS, "name", "group", "family", "weight", "test_data")
@@ -65,7 +67,8 @@ def zoo_manifest_path() -> Path:
 
 
 def read_manifest(path: Path) -> Manifest:
-    manifest = _from_yaml(path) if path.suffix.lower() in (*YAML_SUFFIXES, ".json") else _from_sheet(path)
+    read = _from_yaml if path.suffix.lower() in (*YAML_SUFFIXES, ".json") else _from_sheet
+    manifest = read(path, _MARKDOWN_FENCE.sub("", read_text(path)))
     if not manifest.entries:
         raise OnnxcovError(f"{path}: the manifest lists no model")
     first: dict[object, Entry] = {}
@@ -79,8 +82,8 @@ def read_manifest(path: Path) -> Manifest:
     return manifest
 
 
-def _from_yaml(path: Path) -> Manifest:
-    root = read_yaml(path)
+def _from_yaml(path: Path, text: str) -> Manifest:
+    root = parse_yaml(path, text)
     if not root.is_mapping:
         return Manifest(path, _yaml_entries(root.items()))
     for key, value in root.pairs():  # first, as a newer format may have keys that this one lacks
@@ -134,8 +137,18 @@ def _yaml_entry(node: Node, keys: tuple[str, ...], decimal_point: bool = True) -
     return _entry(row, _sources(texts, where.error), archive)
 
 
-def _from_sheet(path: Path) -> Manifest:
-    return Manifest(path, tuple(map(_row_entry, _rows(path, read_text(path)))))
+def _from_sheet(path: Path, text: str) -> Manifest:
+    rows = list(_rows(path, text))
+    if len(rows) > 1 and _is_total(rows[-1]):
+        rows.pop()
+    return Manifest(path, tuple(map(_row_entry, rows)))
+
+
+def _is_total(row: Row) -> bool:
+    """A sheet's sum, whose label may stand in any column. A folder of that name is a source."""
+    if source := row.text("source"):
+        return bool(_TOTAL.fullmatch(source)) and not (row.path.parent / source).exists()
+    return any(map(_TOTAL.fullmatch, (*row.cells.values(), *row.others)))
 
 
 def _rows(path: Path, text: str) -> Iterable[Row]:
@@ -150,7 +163,8 @@ def _rows(path: Path, text: str) -> Iterable[Row]:
         return read_sheet(path, text, columns, _OTHER_COLUMNS)
     # A plain list has no cells: a comma or a semicolon is part of an address or a comment.
     lines = (re.split(r"(?:^|\s)#", line)[0].strip() for line in text.split("\n"))
-    return [Row(path, number, {"source": line}) for number, line in enumerate(lines, 1) if line]
+    sources = (re.sub(r"^[-*] +", "", line) for line in lines)  # Markdown's bullets
+    return [Row(path, number, {"source": source}) for number, source in enumerate(sources, 1) if source]
 
 
 def _row_entry(row: Row) -> Entry:

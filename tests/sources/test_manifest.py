@@ -1,5 +1,6 @@
 from dataclasses import asdict
 
+import openpyxl
 import pytest
 
 from onnxcov.census.loading import load_census
@@ -127,7 +128,7 @@ def test_a_checksum_that_does_not_hold(cli, hub, source, verb):
         ("a.csv", "path;size\nm.onnx;2,000", 2, "2,000 is ambiguous"),
         ("a.yaml", "- path: m.onnx\n  weight: 1.200\n- path: n.onnx\n  weight: 2,5", 2, "1.200 is ambiguous"),
         ("a.csv", "path,weight\n,1", 2, "source is empty"),
-        ("a.csv", "path,weight\nm.onnx,1\nTotal,1", 3, "Total: no such file"),
+        ("a.csv", "path,weight\nm.onnx,1\nTotal,1\nm.onnx,1", 3, "Total: no such file"),
         ("a.csv", "path,test_data\nm.onnx,hf:a/b", 2, "test_data must be"),
         ("a.txt", "m.onnx\n\ngone.onnx", 3, "no such file"),
     ],
@@ -176,3 +177,44 @@ def test_a_large_file_s_checksum_is_confirmed_only_by_its_server(cli, hub, other
     assert cli("scan", "a.yaml").refused("another checksum")
     hub.put("m.onnx", heavy("Abs"))
     assert "not confirmed" not in cli("scan", "a.yaml").err
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("m.csv", "path,weight\ncafé.onnx,2\nTotal,2\n"),
+        ("m.csv", "note;path;weight\n;café.onnx;2\nGrand total:;;2\n"),
+        ("m.csv", "```csv\npath,weight\ncafé.onnx,2\n```\n"),
+        ("m.txt", "```\n- café.onnx\n```\n"),
+        ("m.yaml", "```yaml\nmodels:\n  - café.onnx\n```\n"),
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "windows-1252"])
+def test_a_manifest_as_people_save_and_paste_it(tmp_path, name, text, encoding):
+    manifest = read_manifest(write(tmp_path / name, text.encode(encoding)))
+    assert [entry.sources for entry in manifest.entries] == [("café.onnx",)]
+
+
+def test_a_folder_called_total_is_a_source(cli):
+    for name in ("a.onnx", "total/b.onnx"):
+        write(name, light())
+    assert ops_by_model(cli("scan", write("m.txt", "a.onnx\ntotal\n"), *JSON)).keys() == {
+        "a.onnx",
+        "total/b.onnx",
+    }
+
+
+def test_a_workbook_is_a_manifest(cli):
+    book = openpyxl.Workbook()
+    size = len(content := light())
+    for row in (
+        ["Our models"],
+        [],
+        ["Path", "Weight", "Size"],
+        [write("a.onnx", content), 1.125, size],
+        ["Total", 1.125, size],
+    ):
+        book.active.append(row)
+    book.save("ours.xlsx")
+    assert cli("scan", "ours.xlsx").code == 0
+    assert [(model.name, model.weight) for model in load_census().models] == [("a.onnx", 1.125)]
