@@ -54,9 +54,11 @@ def test_a_scan_goes_on_beside_a_journal_and_removes_it(cli):
 
 
 def test_a_receipt_of_fetch_is_read():
+    from onnxcov.sources.download_folder import DownloadFolder
     from onnxcov.sources.records import RemoteFile
-    from onnxcov.sources.target import Target
 
     (stored,) = Path("fetched/.onnxcov-fetch").glob("*.json")
-    receipt = Target(Path("fetched")).receipt(RemoteFile("relu.onnx", ("http://127.0.0.1/relu.onnx",)))
+    receipt = DownloadFolder(Path("fetched")).receipt(
+        RemoteFile("relu.onnx", ("http://127.0.0.1/relu.onnx",))
+    )
     assert receipt == json.loads(stored.read_text())

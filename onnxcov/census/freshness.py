@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from onnxcov.census.records import Census, ExternalData, Model
-from onnxcov.sources.local import describe
+from onnxcov.sources.local import local_model_file
 
 
 def has_changed(model: Model) -> bool:
@@ -36,4 +36,4 @@ def weights_changed(path: Path, external: ExternalData) -> bool:
 
 def stamp_of(path: Path) -> str:
     """Empty where there is no such file."""
-    return "" if "\0" in str(path) else describe(path, path.name, "").stamp
+    return "" if "\0" in str(path) else local_model_file(path, path.name, "").stamp

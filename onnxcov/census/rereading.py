@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from onnxcov.census.freshness import has_changed, is_gone
 from onnxcov.census.records import Census, ExternalData, Model, Occurrence, ScanEntry, Stale, Use
-from onnxcov.sources.local import describe
+from onnxcov.sources.local import local_model_file
 
 
 def stale_models(census: Census, jobs: int | None = None) -> tuple[Stale, ...]:
@@ -24,7 +24,7 @@ def _read_again(models: list[Model], jobs: int | None) -> dict[str, list[ScanEnt
         return {}
     from onnxcov.census.scanning import ScanOptions, read_files
 
-    files = [describe(path, path.name, "") for path in {model.path for model in models} if path]
+    files = [local_model_file(path, path.name, "") for path in {model.path for model in models} if path]
     return {file.location: found for file, found in read_files(files, ScanOptions(jobs), [])}
 
 

@@ -41,19 +41,19 @@ class FetchResult:
 def fetch(request: FetchRequest, console: Console) -> FetchResult:
     from onnxcov.sources import fetching
     from onnxcov.sources.catalogue import list_models
+    from onnxcov.sources.download_folder import DownloadFolder
     from onnxcov.sources.fetching import estimate_download
     from onnxcov.sources.http import Client
-    from onnxcov.sources.target import Target
 
     for source in request.sources:
         if not is_remote(source) and not is_manifest(source):
             raise OnnxcovError(_not_a_source(source))
-    client, target = Client(request.timeout, console.note), Target(request.to)
+    client, downloads = Client(request.timeout, console.note), DownloadFolder(request.to)
     offered = list_models(client, request.sources, request.manifest, request.wants)
     if not (listed := [model for model in offered if request.wants(model.name)]):
         raise OnnxcovError(f"--select and --skip leave no model; names look like {offered[0].name}")
     estimate = estimate_download(
-        client, listed, target, test_data=request.test_data, max_size=request.max_size
+        client, listed, downloads, test_data=request.test_data, max_size=request.max_size
     )
     if estimate.spare < 0 and not request.dry_run:
         raise OnnxcovError(
@@ -66,7 +66,7 @@ def fetch(request: FetchRequest, console: Console) -> FetchResult:
     else:
         with console.progress(estimate.bytes, "B") as advance:
             outcomes = fetching.fetch(
-                client, estimate, target, test_data=request.test_data, jobs=request.jobs, advance=advance
+                client, estimate, downloads, test_data=request.test_data, jobs=request.jobs, advance=advance
             )
     result = FetchResult(outcomes, estimate)
     if len(failed := result.failed) == len(outcomes) and len({outcome.reason for outcome in failed}) == 1:

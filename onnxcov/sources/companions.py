@@ -13,8 +13,8 @@ from onnxcov.base.errors import ModelError
 from onnxcov.base.links import belongs_to
 from onnxcov.sources.archives import open_archive
 from onnxcov.sources.checks import check_room, checksum_of
+from onnxcov.sources.download_folder import DownloadFolder, overwrite_error
 from onnxcov.sources.records import RemoteFile, RemoteModel, safe_name
-from onnxcov.sources.target import Target, in_the_way
 
 ALWAYS_ALLOWED_BYTES = 128 << 20
 """Test data may take this much, however small its archive is."""
@@ -101,15 +101,15 @@ def _folder(path: str) -> str:
     return path[: path.rfind("/") + 1]
 
 
-def data_folder(model: RemoteModel, target: Target) -> str:
+def data_folder(model: RemoteModel, downloads: DownloadFolder) -> str:
     """Beside a model that is alone in its folder; else in a folder named as its stem. Ends in `/`."""
-    name, path = PurePosixPath(model.name), target.path(model.name)
+    name, path = PurePosixPath(model.name), downloads.path(model.name)
     alone = model.alone and all(other == path for other in path.parent.glob("*.onnx"))
     return model.name.removesuffix(name.name) + ("" if alone else f"{name.stem}/")
 
 
 def unpack_test_data(
-    archive: IO[bytes], target: Target, folder: str, earlier: Mapping[str, str]
+    archive: IO[bytes], downloads: DownloadFolder, folder: str, earlier: Mapping[str, str]
 ) -> tuple[list[str], dict[str, str]]:
     """The names of the test files, and the checksums of those that this or an `earlier` fetch wrote.
 
@@ -131,13 +131,13 @@ def unpack_test_data(
                     staged[name] = scratch / str(len(staged))
                     with staged[name].open("wb") as copy:
                         shutil.copyfileobj(member.file, copy)
-        places = {name: target.path(name) for name in staged}
+        places = {name: downloads.path(name) for name in staged}
         written = {name: checksum_of(copy) for name, copy in staged.items()}
         for name, place in places.items():
             if not place.exists() or (held := checksum_of(place)) == earlier.get(name):
                 continue
             if held != written[name]:
-                raise in_the_way(place, edited=name in earlier)
+                raise overwrite_error(place, edited=name in earlier)
             del written[name]  # it is right, and stays the user's
         for name in written:
             places[name].parent.mkdir(parents=True, exist_ok=True)

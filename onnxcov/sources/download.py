@@ -17,7 +17,9 @@ from onnxcov.sources.records import RemoteFile
 
 
 @dataclass(frozen=True)
-class Extent:
+class ResponseInfo:
+    """What the headers of a response say of the file."""
+
     start: int
     """Of the body within the file."""
     size: int | None
@@ -28,7 +30,7 @@ class Extent:
     """Whether the server states the listed checksum."""
 
 
-def extent_of(response: requests.Response, file: RemoteFile) -> Extent:
+def response_info(response: requests.Response, file: RemoteFile) -> ResponseInfo:
     """Refuses a response that is plainly of another file than the listed one."""
     headers, host = response.headers, host_of(response.url)
     validator = headers.get("ETag") or headers.get("Last-Modified", "")
@@ -38,21 +40,23 @@ def extent_of(response: requests.Response, file: RemoteFile) -> Extent:
         found = re.fullmatch(r"bytes (\d{1,18})-\d+/(\d{1,18}|\*)", headers.get("Content-Range", "").strip())
         if not found:
             raise ModelError(f"{host} sent part of the file without saying which")
-        extent = Extent(int(found[1]), None if found[2] == "*" else int(found[2]), validator, partial=True)
+        info = ResponseInfo(
+            int(found[1]), None if found[2] == "*" else int(found[2]), validator, partial=True
+        )
     else:
         length = re.fullmatch(r"\d{1,18}", headers.get("Content-Length", ""))
-        extent = Extent(0, int(length[0]) if length else None, validator, partial=False)
-    if file.size is not None and extent.size not in (None, file.size):
+        info = ResponseInfo(0, int(length[0]) if length else None, validator, partial=False)
+    if file.size is not None and info.size not in (None, file.size):
         with suppress(urllib3.exceptions.HTTPError):
             refuse_pointer(response.raw.read(POINTER_BYTES))
-        raise ModelError(f"{host} has {extent.size:,} bytes where {file.size:,} are listed")
+        raise ModelError(f"{host} has {info.size:,} bytes where {file.size:,} are listed")
     for hop in (*response.history, response):  # the Hub names a large file's SHA-256 as it redirects
         linked = hop.headers.get("X-Linked-Etag", "").strip('"')
         if file.sha256 and len(linked) == len(file.sha256) and linked != file.sha256:
             raise ModelError(f"{host_of(hop.url)} has a file of another checksum than the listed one")
         if file.sha256 and linked == file.sha256:
-            extent = replace(extent, confirmed=True)
-    return extent
+            info = replace(info, confirmed=True)
+    return info
 
 
 def with_metadata(client: Client, file: RemoteFile) -> RemoteFile:
@@ -69,20 +73,20 @@ def with_metadata(client: Client, file: RemoteFile) -> RemoteFile:
 def probed(client: Client, file: RemoteFile) -> RemoteFile:
     """The file with what its first working mirror says of it."""
 
-    def ask(url: str) -> Extent:
+    def ask(url: str) -> ResponseInfo:
         # One byte in place of HEAD, which signed addresses refuse.
         try:
             with client.get(url, {"Range": "bytes=0-0"}) as response:
-                return extent_of(response, file)
+                return response_info(response, file)
         except StatusError as error:
             if error.status == 416:
-                return Extent(0, 0, "", partial=False)
+                return ResponseInfo(0, 0, "", partial=False)
             raise
 
-    extent = from_mirrors(file, lambda url: client.retrying(lambda: ask(url)))
-    size = file.size if extent.size is None else extent.size
+    info = from_mirrors(file, lambda url: client.retrying(lambda: ask(url)))
+    size = file.size if info.size is None else info.size
     return replace(
-        file, size=size, validator=extent.validator, unconfirmed=file.unconfirmed and not extent.confirmed
+        file, size=size, validator=info.validator, unconfirmed=file.unconfirmed and not info.confirmed
     )
 
 
@@ -168,16 +172,16 @@ class _Transfer:
     def _receive(self, held: int) -> None:
         file, content = self._file, self._content
         with self._client.get(self._url, {"Range": f"bytes={held}-"} if held else {}) as response:
-            extent = extent_of(response, file)
-            changed = not file.checksum and extent.validator != self._validator
-            self._validator = extent.validator
-            if extent.start != held or changed:
+            info = response_info(response, file)
+            changed = not file.checksum and info.validator != self._validator
+            self._validator = info.validator
+            if info.start != held or changed:
                 _empty(content, self._advance)
-                if extent.start:
+                if info.start:
                     raise TransientError(f"{host_of(response.url)} sent a part that does not fit the rest")
-            size = file.size if extent.size is None else extent.size
+            size = file.size if info.size is None else info.size
             try:
-                for chunk in self._client.chunks(response, None if size is None else size - extent.start):
+                for chunk in self._client.chunks(response, None if size is None else size - info.start):
                     self._advance(len(chunk))
                     content.write(chunk)
                     content.flush()
@@ -186,7 +190,7 @@ class _Transfer:
             except TransientError as error:
                 # Each such attempt gains a fixed share, so that they are bounded too.
                 gained = content.seek(0, 2) - held
-                error.progressed = extent.partial and extent.start > 0 and gained * 100 >= (size or 1 << 62)
+                error.progressed = info.partial and info.start > 0 and gained * 100 >= (size or 1 << 62)
                 raise
 
 

@@ -21,9 +21,9 @@ from onnxcov.sources.companions import (
     unpack_test_data,
 )
 from onnxcov.sources.download import download, with_metadata
+from onnxcov.sources.download_folder import DownloadFolder
 from onnxcov.sources.http import Client, in_threads
 from onnxcov.sources.records import Listed, RemoteFile, RemoteModel, Unlisted
-from onnxcov.sources.target import Target
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,12 @@ class Estimate:
 
 
 def estimate_download(
-    client: Client, listed: Sequence[Listed], target: Target, *, test_data: bool, max_size: int | None
+    client: Client,
+    listed: Sequence[Listed],
+    downloads: DownloadFolder,
+    *,
+    test_data: bool,
+    max_size: int | None,
 ) -> Estimate:
     models = [entry for entry in listed if isinstance(entry, RemoteModel)]
     per_folder = Counter(model.name.rpartition("/")[0] for model in models)
@@ -64,7 +69,7 @@ def estimate_download(
     def estimate_one(model: RemoteModel) -> ModelEstimate | Unlisted:
         model = replace(model, alone=model.alone and per_folder[model.name.rpartition("/")[0]] == 1)
         try:
-            return _estimate_model(client, model, target, test_data)
+            return _estimate_model(client, model, downloads, test_data)
         except (ModelError, OSError) as error:
             return Unlisted(model.name, cause_of(error), model.location)
 
@@ -73,13 +78,13 @@ def estimate_download(
     planned = tuple(entry for entry in ordered if isinstance(entry, ModelEstimate))
     unlisted = tuple(entry for entry in ordered if isinstance(entry, Unlisted))
     missing = {name: size for each in planned for name, size in each.missing.items()}
-    return Estimate(planned, unlisted, missing, free_bytes(target.folder), max_size)
+    return Estimate(planned, unlisted, missing, free_bytes(downloads.folder), max_size)
 
 
-def has_test_data(model: RemoteModel, archive: RemoteFile, target: Target) -> bool:
-    receipt, folder = target.receipt(archive), data_folder(model, target)
+def has_test_data(model: RemoteModel, archive: RemoteFile, downloads: DownloadFolder) -> bool:
+    receipt, folder = downloads.receipt(archive), data_folder(model, downloads)
     return (receipt.get("stamp"), receipt.get("folder")) == (archive.stamp, folder) and all(
-        target.path(name).is_file() for name in receipt.get("unpacked", ())
+        downloads.path(name).is_file() for name in receipt.get("unpacked", ())
     )
 
 
@@ -89,24 +94,26 @@ def archive_of(client: Client, model: RemoteModel) -> RemoteFile | None:
     return archive and with_metadata(client, replace(archive, name=f"{model.name}.test_data.tar.gz"))
 
 
-def _estimate_model(client: Client, model: RemoteModel, target: Target, test_data: bool) -> ModelEstimate:
-    have = target.has(model.file)
+def _estimate_model(
+    client: Client, model: RemoteModel, downloads: DownloadFolder, test_data: bool
+) -> ModelEstimate:
+    have = downloads.has(model.file)
     wanted = [] if have else [model.file]
-    locations = target.receipt(model.file).get("data") if have else None
+    locations = downloads.receipt(model.file).get("data") if have else None
     with suppress(ModelError):  # what cannot be had is reported when it is its turn
         if locations is None:
-            wanted += [file for file in likely_data(model) if not target.has(file)]
+            wanted += [file for file in likely_data(model) if not downloads.has(file)]
         else:
             data = (with_metadata(client, beside(model, location)) for location in locations)
-            wanted += [file for file in data if not target.has(file)]
+            wanted += [file for file in data if not downloads.has(file)]
     with suppress(ModelError):
         if test_data and (archive := archive_of(client, model)):
-            wanted += [] if has_test_data(model, archive, target) else [archive]
+            wanted += [] if has_test_data(model, archive, downloads) else [archive]
         elif test_data:
             loose = (with_metadata(client, file) for file in loose_test_data(model))
-            wanted += [file for file in loose if not target.has(file)]
+            wanted += [file for file in loose if not downloads.has(file)]
     return ModelEstimate(
-        model, {f.name: None if f.size is None else f.size - target.begun_bytes(f) for f in wanted}
+        model, {f.name: None if f.size is None else f.size - downloads.begun_bytes(f) for f in wanted}
     )
 
 
@@ -134,13 +141,13 @@ def dry_run(estimate: Estimate) -> list[Outcome]:
 def fetch(
     client: Client,
     estimate: Estimate,
-    target: Target,
+    downloads: DownloadFolder,
     *,
     test_data: bool,
     jobs: int | None,
     advance: Callable[[int], object],
 ) -> list[Outcome]:
-    run = _Run(client, estimate, target, advance)
+    run = _Run(client, estimate, downloads, advance)
 
     def fetch_one(planned: ModelEstimate) -> Outcome:
         try:
@@ -176,21 +183,21 @@ def _with_unlisted(outcomes: list[Outcome], estimate: Estimate) -> list[Outcome]
 
 class _Run:
     def __init__(
-        self, client: Client, estimate: Estimate, target: Target, advance: Callable[[int], object]
+        self, client: Client, estimate: Estimate, downloads: DownloadFolder, advance: Callable[[int], object]
     ) -> None:
-        self._client, self._estimate, self._target, self._advance = client, estimate, target, advance
+        self._client, self._estimate, self._downloads, self._advance = client, estimate, downloads, advance
         self._model_names = {each.model.name for each in estimate.models}
         self._spare = estimate.spare
         self._lock = threading.Lock()
 
     def model(self, model: RemoteModel) -> bool:
         """Whether anything had to be brought."""
-        file, target = model.file, self._target
+        file, downloads = model.file, self._downloads
         brought = self._bring(file, partial(_accept_model, file=file))
-        locations = target.receipt(file).get("data")
+        locations = downloads.receipt(file).get("data")
         if locations is None:
-            locations = _locations_if_readable(target.path(file.name))
-            target.write_receipt(file, data=locations)
+            locations = _locations_if_readable(downloads.path(file.name))
+            downloads.write_receipt(file, data=locations)
         for location, least_size in locations.items():
             with _about(f"its external data {location}"):
                 data = with_metadata(self._client, beside(model, location))
@@ -208,29 +215,29 @@ class _Run:
                 for file in files:
                     self._bring(with_metadata(self._client, file))
                 return bool(files)
-            if not has_test_data(model, archive, self._target):
-                self._unpack(archive, data_folder(model, self._target))
-            return bool(self._target.receipt(archive).get("unpacked"))
+            if not has_test_data(model, archive, self._downloads):
+                self._unpack(archive, data_folder(model, self._downloads))
+            return bool(self._downloads.receipt(archive).get("unpacked"))
 
     def _unpack(self, archive: RemoteFile, folder: str) -> None:
-        with self._target.unfinished(archive) as content:
+        with self._downloads.unfinished(archive) as content:
             self._download(archive, content, refuse_non_archive)
             try:
-                earlier = self._target.receipt(archive).get("written_files", {})
-                unpacked, written = unpack_test_data(content, self._target, folder, earlier)
+                earlier = self._downloads.receipt(archive).get("written_files", {})
+                unpacked, written = unpack_test_data(content, self._downloads, folder, earlier)
             finally:
                 content.truncate(0)
-            self._target.write_receipt(archive, folder=folder, unpacked=unpacked, written_files=written)
+            self._downloads.write_receipt(archive, folder=folder, unpacked=unpacked, written_files=written)
 
     def _bring(self, file: RemoteFile, accept: Callable[[Path], object] = lambda _path: None) -> bool:
-        if self._target.has(file):
-            self._target.keep_receipt(file)
+        if self._downloads.has(file):
+            self._downloads.keep_receipt(file)
             return False
-        with self._target.unfinished(file) as content:
-            if self._target.has(file):  # another model or run needed it too
+        with self._downloads.unfinished(file) as content:
+            if self._downloads.has(file):  # another model or run needed it too
                 return False
             self._download(file, content, accept)
-            self._target.finish(file, content)
+            self._downloads.finish(file, content)
         return True
 
     def _download(self, file: RemoteFile, content: IO[bytes], accept: Callable[[Path], object]) -> None:

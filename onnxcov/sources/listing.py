@@ -10,7 +10,7 @@ from onnxcov.base.parsing import is_remote
 from onnxcov.base.privacy import without_secrets
 from onnxcov.base.wording import some_of
 from onnxcov.sources.checks import check_content
-from onnxcov.sources.local import describe, family_and_group, find_local, is_manifest
+from onnxcov.sources.local import family_and_group, find_local, is_manifest, local_model_file
 from onnxcov.sources.records import Access, Listed, Listing, ModelFile, Unlisted
 
 
@@ -47,7 +47,7 @@ def _model_file(model: Listed) -> ModelFile:
         return ModelFile(model.name, model.location, problem=model.reason)
     file = model.file
     if file.local:
-        found = describe(Path(model.location), model.name, "")
+        found = local_model_file(Path(model.location), model.name, "")
         try:
             if not found.problem and (file.sha256 or file.size is not None):
                 with file.local.open("rb") as content:

@@ -49,7 +49,7 @@ def _listing(source: str, seen: set[str]) -> Listing:
     for path, problem in _search(root) if root.is_dir() else [(root, "")]:
         if (real := os.path.realpath(path)) not in seen:
             seen.add(real)
-            files.append(describe(path, path.relative_to(top).as_posix(), problem))
+            files.append(local_model_file(path, path.relative_to(top).as_posix(), problem))
     return Listing(source, tuple(files), top.parts[1:])
 
 
@@ -91,7 +91,7 @@ def _is_model(path: Path) -> bool:
         return True  # so that the scan says why it cannot be read
 
 
-def describe(path: Path, name: str, problem: str) -> ModelFile:
+def local_model_file(path: Path, name: str, problem: str) -> ModelFile:
     location = str(path)
     if _as_text(location) != location:
         return ModelFile(_as_text(name), _as_text(location), problem="its path is not UTF-8; rename it")

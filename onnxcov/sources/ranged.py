@@ -11,7 +11,7 @@ import requests
 
 from onnxcov.base.errors import ModelError
 from onnxcov.sources.checks import check_content, check_room, free_bytes
-from onnxcov.sources.download import Extent, extent_of, from_mirrors
+from onnxcov.sources.download import ResponseInfo, from_mirrors, response_info
 from onnxcov.sources.http import Client, Result, StatusError, TransientError, host_of
 from onnxcov.sources.records import Access, RemoteFile
 
@@ -39,7 +39,7 @@ class RangedFile:
         self._first_url = self._url = url
         self._blocks: list[tuple[int, bytes]] = []
         self._whole: IO[bytes] | None = None
-        self._extent: Extent | None = None
+        self._info: ResponseInfo | None = None
         self._position = self._run_start = self._run_end = self._requests = 0
         share = (file.size or 0) * END_SHARE
         self._end_bytes = min(max(int(share), LEAST_END_BYTES), MOST_END_BYTES)
@@ -63,7 +63,7 @@ class RangedFile:
 
     def confirm_unchanged(self) -> None:
         """Without an ETag, only reading the start again shows a file replaced by one of its size."""
-        tagged = self._extent is not None and self._extent.validator.endswith('"')
+        tagged = self._info is not None and self._info.validator.endswith('"')
         if self._requests > 1 and not tagged and not self._whole:
             self._blocks.clear()
             self._load(0, len(self._head))
@@ -118,26 +118,26 @@ class RangedFile:
             response = self._client.get(self._url, {"Range": f"bytes={start}-{end - 1}"}, reusable=True)
         except StatusError as error:
             if error.status == 416:
-                raise self._changed() if self._extent else ModelError("an empty file") from None
+                raise self._changed() if self._info else ModelError("an empty file") from None
             if self._url == self._first_url:
                 raise
             self._url = self._first_url  # the address that it redirected to has expired
             raise TransientError(str(error)) from None
         with response:
             self._url = response.url
-            extent = extent_of(response, self._file)
-            if not extent.partial:
-                self._keep_whole(response, extent)
-            elif extent.size is None or extent.start != start:
+            info = response_info(response, self._file)
+            if not info.partial:
+                self._keep_whole(response, info)
+            elif info.size is None or info.start != start:
                 self._request_whole()  # ranges that cannot be relied on
             else:
-                self._compare(extent)
-                self.size = extent.size
+                self._compare(info)
+                self.size = info.size
                 self._keep_block(start, self._client.body(response, min(end, self.size) - start))
 
     def _request_whole(self) -> None:
         with self._client.get(self._url) as response:
-            self._keep_whole(response, extent_of(response, self._file))
+            self._keep_whole(response, response_info(response, self._file))
 
     def _keep_block(self, start: int, block: bytes) -> None:
         if not block:
@@ -147,16 +147,16 @@ class RangedFile:
         self._blocks.append((start, block))
         self._run_end = start + len(block)
 
-    def _keep_whole(self, response: requests.Response, extent: Extent) -> None:
+    def _keep_whole(self, response: requests.Response, info: ResponseInfo) -> None:
         """A server that ignores Range sends everything, which goes to a temporary file."""
-        self._compare(extent)
+        self._compare(info)
         whole = tempfile.TemporaryFile()  # noqa: SIM115 (open until `close`)
         try:
-            check_room(tempfile.gettempdir(), size := self._file.size or extent.size)
+            check_room(tempfile.gettempdir(), size := self._file.size or info.size)
             for chunk in self._client.chunks(response, limit=size or free_bytes(tempfile.gettempdir()) // 2):
                 whole.write(chunk)
             self.size = whole.tell()
-            if extent.size is not None and self.size < extent.size:
+            if info.size is not None and self.size < info.size:
                 raise TransientError(f"{host_of(self._url)} cut the connection")
             check_content(whole, self._file)
         except BaseException:
@@ -164,11 +164,11 @@ class RangedFile:
             raise
         self._whole = whole
 
-    def _compare(self, extent: Extent) -> None:
-        earlier = self._extent if self._requests else None
-        if earlier and (extent.size, extent.validator) != (earlier.size, earlier.validator):
+    def _compare(self, info: ResponseInfo) -> None:
+        earlier = self._info if self._requests else None
+        if earlier and (info.size, info.validator) != (earlier.size, earlier.validator):
             raise self._changed()
-        self._extent = extent
+        self._info = info
 
     def _changed(self) -> ChangedError:
         return ChangedError(f"the file on {host_of(self._url)} changed while it was read; scan it again")

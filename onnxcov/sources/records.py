@@ -10,7 +10,7 @@ from onnxcov.base.errors import ModelError
 from onnxcov.base.parsing import matches
 
 STATE_FOLDER = ".onnxcov-fetch"
-"""Inside the target folder: unfinished downloads, and a receipt for each finished one."""
+"""Inside the download folder: unfinished downloads, and a receipt for each finished one."""
 DEFAULT_CONNECTIONS = 8
 MAX_NAME_LENGTH = 1000
 MOST_HASHED_BYTES = 4 << 20
@@ -20,7 +20,7 @@ MOST_HASHED_BYTES = 4 << 20
 @dataclass(frozen=True, slots=True)
 class RemoteFile:
     name: str
-    """Its path below the target folder, with `/`."""
+    """Its path below the download folder, with `/`."""
     urls: tuple[str, ...]
     """Mirrors, in the order in which they are tried."""
     size: int | None = None

@@ -22,7 +22,7 @@ RECEIPT_VERSION = 1
 _OF_THE_COPY = ("state", "checksum", "written")
 
 
-class Target:
+class DownloadFolder:
     """A receipt says which listed file a name holds, so that 580 GB need not be hashed at every run."""
 
     def __init__(self, folder: Path) -> None:
@@ -137,7 +137,7 @@ class Target:
     def _refuse_to_replace(self, file: RemoteFile) -> None:
         path, receipt = self.path(file.name), self.receipt(file)
         if path.exists() and not (path.is_file() and self._wrote(file)):
-            raise in_the_way(path, edited=bool(receipt and receipt.get("written", True)))
+            raise overwrite_error(path, edited=bool(receipt and receipt.get("written", True)))
 
     def _write(self, file: RemoteFile, suffix: str, **facts: object) -> None:
         record = {
@@ -164,7 +164,7 @@ def _state_of(path: Path) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ino}"
 
 
-def in_the_way(path: Path, *, edited: bool) -> ModelError:
+def overwrite_error(path: Path, *, edited: bool) -> ModelError:
     cause = "has changed since it was fetched" if edited else "differs, and fetch did not write it"
     return ModelError(f"{path} {cause}; move or delete it, or fetch to another folder")
 
