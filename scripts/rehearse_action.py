@@ -101,6 +101,7 @@ class Job:
         action = yaml.safe_load((ROOT / "action.yml").read_text())
         expect(inputs.keys() <= action["inputs"].keys(), f"the action takes {list(inputs)}")
         context = {f"inputs.{k}": inputs.get(k, it.get("default", "")) for k, it in action["inputs"].items()}
+        context["steps.verify.outputs.passed"] = ""  # set only where a runtime is given
         self.run(action["runs"]["steps"], context)
         if self.code < 2:
             self.outputs = {key: filled(it["value"], context) for key, it in action["outputs"].items()}
