@@ -26,7 +26,15 @@ from onnxcov.verification.judging import Verdict, judge
 from onnxcov.verification.on_executor import MOST_BYTES_AT_ONCE, RUNTIME, WRONG_EXPECTATION
 from onnxcov.verification.pieces import Piece, TracedGraph, results_on_executor, traced
 from onnxcov.verification.records import Finding, Outcome, Settings, Trial
-from onnxcov.verification.reduction import Fault, faults_in, gist, hidden_faults, innermost
+from onnxcov.verification.reduction import (
+    Fault,
+    faults_in,
+    gist,
+    hidden_faults,
+    innermost,
+    one_of_each,
+    suspects,
+)
 from onnxcov.verification.trials import Trials
 
 _MOST_NODES_NAMED = 3
@@ -89,23 +97,25 @@ class OnRuntime:
             return _weakened(outcome, doubt if case.stored else "the expected outputs are its own")
         unclear = bool(doubt or verdict.excused or verdict.difference or verdict.random)
         unclear = unclear or _hide_small_errors(case.expected, trials.precision)
-        if not unclear and not self.settings.each_node:
+        each_node = unclear or self.settings.each_node
+        if not each_node and not self.settings.sampled:
             return outcome
         setup.checkpoint.save_provisional(_weakened(outcome, doubt or verdict.excused))
         trial = Trial("mismatch", verdict.difference, tolerances=tuple(verdict.tolerances))
         if not (graph := _traced(setup, whole)):
             outcome = _weakened(outcome, doubt or verdict.excused)
             return self._with_findings(outcome, trials, [], whole, trial) if outcome.failed else outcome
-        faults = hidden_faults(trials, graph, fusions=unclear)
+        places = suspects(trials, graph, unclear) if each_node else one_of_each(graph, self.settings.sampled)
+        faults = hidden_faults(trials, graph, places, fusions=unclear)
         if verdict.difference:
             faults = faults_in(trials, graph, trial, faults)
         if verdict.disputed and verdict.difference and not faults:
             return replace(outcome, reason=f"{outcome.reason}; the executor agrees, so {WRONG_EXPECTATION}")
         if faults or verdict.difference:
             hidden = Outcome("mismatch", "its outputs hide a wrong value")
-            outcome = replace(outcome if outcome.failed else hidden, each_node=True)
+            outcome = replace(outcome if outcome.failed else hidden, each_node=each_node)
             return self._with_findings(outcome, trials, faults, whole, trial)
-        return _weakened(replace(outcome, each_node=not setup.checkpoint.is_spent), doubt)
+        return _weakened(replace(outcome, each_node=each_node and not setup.checkpoint.is_spent), doubt)
 
     def _with_findings(
         self, outcome: Outcome, trials: Trials, faults: Sequence[Fault], whole: Piece, trial: Trial

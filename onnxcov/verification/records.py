@@ -47,7 +47,9 @@ class Settings:
     each_node: bool = True
     """Compare node by node even where the outputs agree and are no weak evidence."""
     each_operator: bool = False
-    """On the user's runtime: do so at least in the smallest model that uses each operator."""
+    """On the user's runtime: also compare one node of each operator, in the smallest model that uses it."""
+    sampled: frozenset[str] = frozenset()
+    """For one model: the operators of which it is that model."""
     use_runtime: bool = True
     overrides: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     """Other kernels for some operators. Workers must be able to import them."""

@@ -1,7 +1,7 @@
 """Finding each fault of a runtime in a model, as the fewest nodes that still show it."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
@@ -13,6 +13,7 @@ from onnxcov.executor.program import describe
 from onnxcov.graph.walker import subgraphs
 from onnxcov.operators.names import operator_name
 from onnxcov.testdata.comparison import Tolerance, node_difference, type_and_shape, type_or_shape_difference
+from onnxcov.testdata.tolerances import only_moves
 from onnxcov.verification.pieces import Places, TracedGraph
 from onnxcov.verification.records import Trial
 from onnxcov.verification.trials import Trials
@@ -75,20 +76,20 @@ def faults_in(
     return faults
 
 
-def hidden_faults(trials: Trials, graph: TracedGraph, fusions: bool) -> list[Fault]:
-    """Wrong values inside the model, whatever its outputs show. Each is confirmed on its own."""
+def hidden_faults(trials: Trials, graph: TracedGraph, places: Sequence[int], fusions: bool) -> list[Fault]:
+    """Those of these nodes that give wrong values on their own, or with `fusions` after their parents."""
     faults: list[Fault] = []
     tried = set()
-    for place in _suspects(trials, graph, fusions):
+    for place in places:
         if len(faults) == MOST_FAULTS or trials.checkpoint.is_spent:
             break
         if any(_is_like(graph, place, fault) for fault in faults):
             continue
-        for places in ((place,), (*sorted(graph.parents(place)), place))[: 1 + fusions]:
-            if (signature := tuple(_signature(graph, each) for each in places)) not in tried:
+        for tested in ((place,), (*sorted(graph.parents(place)), place))[: 1 + fusions]:
+            if (signature := tuple(_signature(graph, each) for each in tested)) not in tried:
                 tried.add(signature)
-                if (trial := trials.of(graph, places)).status == "mismatch":
-                    faults.append(_reduced(trials, graph, places, trial))
+                if (trial := trials.of(graph, tested)).status == "mismatch":
+                    faults.append(_reduced(trials, graph, tested, trial))
                     break
     return faults
 
@@ -139,7 +140,14 @@ def _is_like(graph: TracedGraph, place: int, fault: Fault) -> bool:
     return not before or any(graph.graph.node[parent].op_type in before for parent in graph.parents(place))
 
 
-def _suspects(trials: Trials, graph: TracedGraph, fusions: bool) -> list[int]:
+def one_of_each(graph: TracedGraph, ops: Set[str]) -> list[int]:
+    """For each operator that computes, its first node. One with subgraphs may hold any, so all count."""
+    nodes = [(place, graph.graph.node[place]) for place in reversed(graph.live)]
+    first = {operator_name(n.domain, n.op_type): place for place, n in nodes if not only_moves(n)}
+    return sorted({*(first[op] for op in first.keys() & ops), *(place for place, n in nodes if subgraphs(n))})
+
+
+def suspects(trials: Trials, graph: TracedGraph, fusions: bool) -> list[int]:
     """The nodes whose results differ from the reference's, be it only for what they were given.
 
     Exposing a value switches its fusion off. So for `fusions` there are two runs, each exposing every other.

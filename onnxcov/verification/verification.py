@@ -50,18 +50,18 @@ def verify_models(
     no_runtime = "" if is_installed("onnxruntime") else "ONNX Runtime is not installed"
     no_runtime = no_runtime if settings.use_runtime else "ONNX Runtime was not asked"
     with tempfile.TemporaryDirectory(prefix="onnxcov-") as scratch:
-        limit, representatives = pool.seconds, set()
+        limit, samples = pool.seconds, {}
         if settings.on:
             _prepare(None, Path(scratch))  # so that a worker which replaces a crashed one starts at once
             version_of(settings.on, Path(scratch))
             longest = limit and _LIMITS_IN_A_JOB * max(limit, LEAST_SEARCH_SECONDS)
             pool = replace(pool_for(settings.on, pool), seconds=longest)
-            representatives = _representatives(models) if settings.each_operator else set()
+            samples = _samples(models) if settings.each_operator else {}
         jobs, by_name = [], {model.name: model for model in models}
         for number, model in enumerate(models):
             if model.path and model.path.is_file():
                 folder = Path(scratch, str(number))
-                own = replace(settings, each_node=True) if model.name in representatives else settings
+                own = replace(settings, sampled=frozenset(op for op in samples if samples[op] == model.name))
                 seconds = limit if settings.on else None
                 jobs.append(_Job(model.name, model.path, model.member, own, folder, no_runtime, seconds))
             else:
@@ -87,11 +87,11 @@ def verify_models(
                 yield job.name, replace(outcome, reason=reason, changed=changed)
 
 
-def _representatives(models: Sequence[Model]) -> set[str]:
+def _samples(models: Sequence[Model]) -> dict[str, str]:
     """For each operator, the model with the fewest nodes that uses it."""
     at_hand = (model for model in models if model.path)
     largest_first = sorted(at_hand, key=lambda model: (sum(model.ops.values()), model.name), reverse=True)
-    return set({op: model.name for model in largest_first for op in model.ops}.values())
+    return {op: model.name for model in largest_first for op in model.ops}
 
 
 def _public(outcome: Outcome, job: _Job) -> Outcome:
