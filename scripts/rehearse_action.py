@@ -135,10 +135,10 @@ def rehearse_workflow(temp: Path) -> None:
     (elsewhere := temp / "elsewhere").mkdir()
     job = Job(elsewhere, temp).run(jobs["action"]["steps"], {})
     job.expect(
-        job.outputs.items() >= {"covered": "799", "total": "2190", "passed": "true"}.items(),
+        job.outputs.items() >= {"covered": "982", "total": "2190", "passed": "true"}.items(),
         "the zoo's gate passes",
     )
-    job.expect(job.code == 0 and "12 more operators" in job.summary.read_text(), "its summary has the plan")
+    job.expect(job.code == 0 and "9 more operators" in job.summary.read_text(), "its summary has the plan")
     job = Job(ROOT, temp).run(jobs["test"]["steps"] + jobs["site"]["steps"], {})
     job.expect(job.code == 0 and "index.html" in job.artifacts["github-pages"], "the site is built")
     job.expect((ROOT / "build/site/index.html").stat().st_size < 2_000_000, "its page is under 2 MB")
