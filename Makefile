@@ -35,3 +35,4 @@ bench: setup
 
 reports: setup
 	ONNXCOV=$(ONNXCOV) scripts/zoo_report.sh reports --format markdown --format svg
+	$(BIN)/python scripts/compare_corpora.py >reports/corpora.md
