@@ -20,6 +20,7 @@ def command(request: PlanRequest, out: Destination, plot: Path | None) -> None:
     Example:
       onnxcov plan --target 90%
       onnxcov plan --budget 10 --have Conv,Relu --weight-by family
+      onnxcov plan --aim flops --target 99%
       onnxcov plan --backend ours.yaml --target 90% --plot curve.png
     """
     # The planner's matrices are small, so more threads only wait for each other, at length on a busy machine.
@@ -38,4 +39,7 @@ def command(request: PlanRequest, out: Destination, plot: Path | None) -> None:
         note("The order had a brief search; --time-limit 30 gives it a longer one.")
     if work.settings.goal is None and order and work.plan.steps:
         note("One order cannot be the best at every share; --target finds the least work for one share.")
-    suggest(with_same(BackendPlanOptions, "roadmap"), "for what each kernel must handle")
+    if request.aim == "flops":
+        suggest("onnxcov check MODEL --backend B", "for the partitions that a backend with these would leave")
+    else:
+        suggest(with_same(BackendPlanOptions, "roadmap"), "for what each kernel must handle")

@@ -20,7 +20,7 @@ from onnxcov.commands.request import Console, Option
 from onnxcov.coverage.needs import By
 from onnxcov.planning.amounts import read_costs, read_weights, weights_by_downloads
 from onnxcov.planning.plans import WorkPlan, make_plan
-from onnxcov.planning.settings import PlanSettings, WeightBy
+from onnxcov.planning.settings import Aim, PlanSettings, WeightBy
 from onnxcov.planning.solver.records import DEFAULT_TIME_LIMIT, Proof, Strategy
 from onnxcov.planning.typed_units import UnitReader
 from onnxcov.profiles.profile import Profile
@@ -125,6 +125,7 @@ class PlanOptions(Corpus):
         *,
         compare: bool = False,
         frontier: bool = False,
+        aim: Aim = "models",
     ) -> WorkPlan:
         """The plan, with notes on what the options and the census leave open."""
         reader = UnitReader({found.use.op for model in census.models for found in model.occurrences})
@@ -135,6 +136,7 @@ class PlanOptions(Corpus):
         for warning in reader.warnings:
             console.warn(warning)
         settings = PlanSettings(
+            aim=aim,
             target=self.target,
             budget=self.budget,
             expect=self.expect,
@@ -203,12 +205,18 @@ class BackendPlanOptions(PlanOptions):
 
 class PlanRequest(BackendPlanOptions):
     frontier: Annotated[bool, Option("Give the most models that any N operators cover, for each N.")] = False
+    aim: Annotated[Aim, Option("What a share is of: models covered, or FLOPs offloaded.")] = "models"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.aim == "flops" and self.expect is not None:
+            raise UsageError("--expect is a share of models; with --aim flops, give --target")
 
 
 def plan(request: PlanRequest, console: Console) -> WorkPlan:
     backend = request.profile(console)
     census = request.load(console, zoo_fallback=True, versions=request.needs_versions)
-    return request.plan(census, backend, console, compare=True, frontier=request.frontier)
+    return request.plan(census, backend, console, compare=True, frontier=request.frontier, aim=request.aim)
 
 
 def _note_set(console: Console, units: frozenset[str], proof: Proof) -> None:

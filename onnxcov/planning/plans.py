@@ -15,6 +15,14 @@ from onnxcov.coverage.needs import Need, Needs, find_needs
 from onnxcov.coverage.rewritten import Replacement, replace_all, replacer
 from onnxcov.planning.amounts import peer_group, weigh, with_costs
 from onnxcov.planning.expectation import Expectation, expectation, target_for
+from onnxcov.planning.offloading import (
+    demands_of,
+    flops_problem,
+    left_to_run,
+    point_with_whole_models,
+    total_flops,
+    with_whole_models,
+)
 from onnxcov.planning.other_corpora import CorpusCoverage, coverage_of
 from onnxcov.planning.settings import PlanSettings
 from onnxcov.planning.solver.records import (
@@ -120,6 +128,20 @@ class WorkPlan:
     @cached_property
     def weighted(self) -> bool:
         return len({model.weight for model in self.problem.models}) > 1
+
+    @cached_property
+    def with_flops(self) -> tuple[Model, ...]:
+        """The models whose FLOPs are all known."""
+        return tuple(model for model in self.census.models if total_flops(left_to_run(model, self.needs)))
+
+    @cached_property
+    def lowered_with_flops(self) -> list[str]:
+        """The operators in those models whose FLOPs are offloaded through other kernels."""
+        uses = {
+            found.use for model in self.with_flops for found in left_to_run(model, self.needs) if found.flops
+        }
+        steps = len(self.plan.steps)
+        return sorted({use.op for use in uses if not self.unmet(use) and not self._has_kernel(use, steps)})
 
     @cached_property
     def unchecked(self) -> dict[Kind, int]:
@@ -241,17 +263,21 @@ def make_plan(
     start = monotonic()
     needs = find_needs(census, settings)
     problem = _problem(census, settings, needs)
+    to_solve = flops_problem(census, settings, needs, problem) if settings.aim == "flops" else problem
     spent = monotonic() - start
     if (wanted := settings.expect) is not None:
         target = target_for(wanted, problem, _families(census), settings.strategy, settings.time_limit)
         settings = replace(settings, target=target)
     strategies = STRATEGIES if compare else (settings.strategy,)
-    plans = planner.compare(problem, settings.goal, strategies, settings.time_limit, on_set, spent)
+    plans = planner.compare(to_solve, settings.goal, strategies, settings.time_limit, on_set, spent)
     points = None
     if frontier:
         from onnxcov.planning.solver.frontier import frontier as find_frontier
 
-        points = find_frontier(problem, settings.time_limit)
+        points = find_frontier(to_solve, settings.time_limit)
+    if settings.aim == "flops":
+        plans = {strategy: with_whole_models(plan, problem) for strategy, plan in plans.items()}
+        points = points and tuple(point_with_whole_models(point, problem) for point in points)
     return WorkPlan(census, settings, needs, problem, plans, points)
 
 
@@ -277,10 +303,7 @@ def _problem(census: Census, settings: PlanSettings, needs: Needs) -> Problem:
 
     @cache
     def demands(gathered: frozenset[int]) -> tuple[frozenset[str], frozenset[Choice]]:
-        its_needs = [need for place in gathered for need in distinct[place]]
-        units = frozenset(need.unit.name for need in its_needs if not need.alternatives)
-        ways = ((need.unit.name, tuple(frozenset([u.name]) for u in need.alternatives)) for need in its_needs)
-        return units, frozenset(Choice(name, others) for name, others in ways if others)
+        return demands_of([need for place in gathered for need in distinct[place]])
 
     models = tuple(
         ModelNeeds(

@@ -8,11 +8,14 @@ from typing import Literal
 from onnxcov.coverage.needs import Start
 from onnxcov.planning.solver.records import DEFAULT_TIME_LIMIT, Budget, Goal, Number, Strategy, Target
 
+Aim = Literal["models", "flops"]
 WeightBy = Literal["family", "group", "corpus"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class PlanSettings(Start):
+    aim: Aim = "models"
+    """What a share is of. With `flops`, a plan's weights are mean shares of FLOPs offloaded."""
     target: Fraction | None = None
     """A share from 0 to 1. With neither a target nor a budget, the plan is the whole ranking."""
     budget: Fraction | None = None

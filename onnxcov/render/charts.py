@@ -177,7 +177,8 @@ def plan_chart(work: WorkPlan, title: str = "", ringed_step: int | None = None) 
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(PercentFormatter())
         axes.set_xlabel(effort_axis(work))
-        axes.set_ylabel("models covered, by weight" if work.weighted else "models covered")
+        measure = "FLOPs offloaded" if settings.aim == "flops" else "models covered"
+        axes.set_ylabel(measure + ", by weight" * work.weighted)
         corpus = f"\nCorpus: {label(work.census.title, 80)}" if work.census.title else ""
         # Matplotlib's own wrapping reads `$` as mathematics, whatever it is told.
         axes.set_title(textwrap.fill(title or headline(work), 88) + corpus, fontsize=10.5)

@@ -9,6 +9,7 @@ from onnxcov.base.wording import counted, percent, share, some_of
 from onnxcov.planning.plans import WorkPlan
 from onnxcov.planning.solver.records import FrontierPoint, Plan, Proof
 from onnxcov.profiles.units import OPERATOR, TYPE, VERSION
+from onnxcov.render.plan_flops import flops_data, flops_lines, flops_summary
 from onnxcov.render.plan_outlook import outlook, outlook_data
 from onnxcov.render.tables import (
     Cell,
@@ -33,7 +34,7 @@ def render_plan(work: WorkPlan, output_format: str) -> str:
         return as_json(plan_data(work))
     if output_format == "csv":
         return _csv(work)
-    words = bullets([*summary(work), *outlook(work)], output_format)
+    words = bullets([*summary(work), *(() if _of_flops(work) else outlook(work))], output_format)
     strategies = table(output_format, *comparison(work)) if len(work.plans) > 1 and work.plan.steps else ""
     return "\n".join(filter(None, [_listing(work, output_format), words, strategies]))
 
@@ -46,6 +47,7 @@ def plan_data(work: WorkPlan) -> dict[str, Any]:
         "total": plan.total,
         "strategy": plan.strategy,
         "proven": plan.proven,
+        "aim": settings.aim,
         "target_percent": None if settings.target is None else plain(100 * settings.target),
         "budget": None if settings.budget is None else plain(settings.budget),
         "expect_percent": None if settings.expect is None else plain(100 * settings.expect),
@@ -61,7 +63,7 @@ def plan_data(work: WorkPlan) -> dict[str, Any]:
         "set_proof": _proof(plan.set_proof),
         "order_proof": _proof(plan.order_proof),
         "timed_out": plan.timed_out,
-        **outlook_data(work),
+        **(flops_data(work) if _of_flops(work) else outlook_data(work)),
         "unchecked": by_name(work.unchecked),
         "with_caveats": work.with_caveats,
         "strategies": {name: {"ops": len(p.steps), **_figures(p)} for name, p in work.plans.items()},
@@ -74,6 +76,15 @@ def plan_data(work: WorkPlan) -> dict[str, Any]:
     if work.frontier is not None:
         data["frontier"] = [_point(point) for point in work.frontier]
     return data
+
+
+def _of_flops(work: WorkPlan) -> bool:
+    return work.settings.aim == "flops"
+
+
+def _weight_words(work: WorkPlan) -> str:
+    """What follows a share of the plan's weight; nothing where that is plainly one of models."""
+    return " of FLOPs" if _of_flops(work) else " by weight" * work.weighted
 
 
 def lowered_data(models: Mapping[Lowered, int]) -> list[dict[str, Any]]:
@@ -109,6 +120,7 @@ def _steps(work: WorkPlan) -> Iterator[dict[str, Any]]:
             "spent": plain(step.spent),
             "weight": plain(step.weight),
             "unlocked": list(step.unlocked),
+            **({"flops_offloaded": float(step.weight)} if _of_flops(work) else {}),
         }
 
 
@@ -129,6 +141,7 @@ def _csv(work: WorkPlan) -> str:
     rows: list[dict[str, Any]]
     if work.frontier is None:
         header = ["step", "op", "covered", "total", "percent", "unit", "kind", "cost", "spent", "weight"]
+        header += ["flops_offloaded"] * _of_flops(work)
         steps = enumerate(_steps(work), 1)
         rows = [
             step | {"step": n, "total": total, "percent": percent(step["covered"], total)}
@@ -148,6 +161,8 @@ def _listing(work: WorkPlan, output_format: str) -> str:
     if work.frontier:
         return table(output_format, *from_records([_frontier_row(work, point) for point in work.frontier]))
     plan = work.plan
+    if output_format == "text" and _of_flops(work):
+        return as_lines(flops_lines(work))
     if output_format == "text":
         return as_lines(
             f"with {number} ops we support {step.covered} / {plan.total} = "
@@ -171,7 +186,7 @@ def _frontier_row(work: WorkPlan, point: FrontierPoint) -> dict[str, Cell]:
     reached: Cell = None
     if point.size <= len(plan.steps):
         step = plan.steps[point.size - 1]
-        reached = weight_share(plan, step.weight) if work.weighted else step.covered
+        reached = weight_share(plan, step.weight) if _weight_words(work) else step.covered
     return {
         f"{noun_for_steps(work)}s": point.size,
         **_coverage(work, point.covered, point.weight),
@@ -181,6 +196,8 @@ def _frontier_row(work: WorkPlan, point: FrontierPoint) -> dict[str, Cell]:
 
 
 def _coverage(work: WorkPlan, covered: int, weight: Fraction) -> dict[str, Cell]:
+    if _of_flops(work):
+        return {"FLOPs offloaded": weight_share(work.plan, weight), "whole models": covered}
     return {"models": covered, "share": share(covered, work.plan.total), **weight_cell(work, weight)}
 
 
@@ -208,6 +225,8 @@ def headline(work: WorkPlan) -> str:
     effort = counted(len(plan.steps), f"more {noun}" if work.had_ops else noun)
     if work.settings.costs is not None:
         effort += f" at a cost of {figure(plan.cost)}"
+    if _of_flops(work):
+        return f"{effort} offload{'s' * (len(plan.steps) == 1)} {weight_share(plan, plan.weight)} of FLOPs"
     shares = share(plan.covered, plan.total)
     if work.weighted:
         shares += f"; {weight_share(plan, plan.weight)} by weight"
@@ -217,7 +236,8 @@ def headline(work: WorkPlan) -> str:
 
 def summary(work: WorkPlan) -> list[str]:
     """The headline, what is proven, and what could not be checked."""
-    return [f"{headline(work)}.", *_start(work), *_rewriting(work), *_proofs(work), *_limits(work)]
+    terms = flops_summary(work) if _of_flops(work) else [*_start(work), *_rewriting(work)]
+    return [f"{headline(work)}.", *terms, *_proofs(work), *_limits(work)]
 
 
 def models_and_share(work: WorkPlan, models: int, remark: str = "") -> str:
@@ -274,7 +294,8 @@ def _order_proof(work: WorkPlan, proof: Proof) -> str:
     elif settings.require:
         rivals += " that starts with this set for the required models"
     effort = f"{nouns} written" if settings.costs is None else "cost spent"
-    wait = f"Mean wait ({effort} until a model runs): {float(proof.value):,.2f}."
+    until = "a FLOP is offloaded" if _of_flops(work) else "a model runs"
+    wait = f"Mean wait ({effort} until {until}): {float(proof.value):,.2f}."
     if proof.proven:
         return f"{wait} Proven: {rivals} does better."
     bound = floor(100 * proof.bound) / 100  # rounded up, it would claim too much
@@ -284,23 +305,24 @@ def _order_proof(work: WorkPlan, proof: Proof) -> str:
 def _set_proof(work: WorkPlan, proof: Proof) -> str:
     settings, has_costs = work.settings, work.settings.costs is not None
     if settings.target is not None:
-        goal = f"{float(100 * settings.target):.10g}%{' by weight' if work.weighted else ''}"
+        goal = f"{float(100 * settings.target):.10g}%{_weight_words(work)}"
         if proof.proven:
             return f"Proven: no {'cheaper' if has_costs else 'smaller'} set reaches {goal}."
         bound = figure(Fraction(floor(100 * proof.bound), 100))
         least = f"a cost of {bound}" if has_costs else f"{bound} {noun_for_steps(work)}s"
         return f"Not proven: {goal} takes at least {least} ({_gap(proof)})."
+    verb = "offloads" if _of_flops(work) else "covers"
     within = f"a budget of {figure(settings.budget or Fraction(0))}"
     if proof.proven:
-        return f"Proven: no set within {within} covers more."
-    return f"Not proven: {within} covers at most {_most_covered(work, proof.bound)} ({_gap(proof)})."
+        return f"Proven: no set within {within} {verb} more."
+    return f"Not proven: {within} {verb} at most {_most_covered(work, proof.bound)} ({_gap(proof)})."
 
 
 def _most_covered(work: WorkPlan, weight: Fraction) -> str:
     """A bound on the weight, as models where all weigh the same."""
     plan = work.plan
-    if work.weighted:
-        return f"{weight_share(plan, weight)} by weight"
+    if words := _weight_words(work):
+        return weight_share(plan, weight) + words
     return counted(plan.in_models(weight), "model")
 
 
