@@ -40,6 +40,7 @@ class HistOptions(TypedDict, total=False):
 
 class PlanOptions(TypedDict, total=False):
     frontier: bool | None
+    aim: Literal["models", "flops"] | None
     backend: StrPath | None
     target: float | str | None
     budget: float | str | None
@@ -142,6 +143,7 @@ class CheckOptions(TypedDict, total=False):
     allow_missing: bool | None
     fold: Literal["constant", "static"] | None
     lower: bool | None
+    dims: Mapping[str, str | int] | Iterable[str] | None
     jobs: int | str | None
     select: str | Iterable[str] | None
     skip: str | Iterable[str] | None
