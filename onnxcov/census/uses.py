@@ -43,21 +43,28 @@ def count_uses(
     Without `infer`, onnx's shape inference is not run. Without `typed`, no types are recorded at all.
     With both, and the `sizes` of its inputs, each use gets its cost.
     """
-    outline = prepare(model, tidied := Tidied())
-    with_types = with_inferred_types(model, outline) if infer and typed else model
-    visits = walk_with_folds(model, outline)
-    tables = type_tables(outline, with_types.graph)
-    uses = _uses(visits, tables, opsets_of(model))
+    visits, uses, tables, forms = traced(model, infer=infer and typed)
     if not typed:
         uses = [Use(use.op, use.opset, use.version, attributes=use.attributes) for use in uses]
     costs = node_costs(visits, uses, tables, sizes) if sizes and infer and typed else None
-    found, forms = [], _file_forms(model, tidied) if typed else ()
+    found = []
     for use, nodes in _nodes_by_use(uses).items():
         graph, position = visits[nodes[0]][:2]
         cost = summed([costs[node] for node in nodes]) if costs else ()
-        use = use._replace(file_forms=forms) if forms else use
+        use = use._replace(file_forms=forms) if forms and typed else use
         found.append(Occurrence(use, len(nodes), graph.site(position).place[-300:], *cost))
     return tuple(sorted(found, key=lambda occurrence: occurrence.use.op))
+
+
+def traced(
+    model: ModelProto, *, infer: bool = True
+) -> tuple[list[Visit], list[Use], Tables, tuple[FileForm, ...]]:
+    """Prepares the model: each node, its use, the values' types, and the forms of its file."""
+    outline = prepare(model, tidied := Tidied())
+    with_types = with_inferred_types(model, outline) if infer else model
+    visits = walk_with_folds(model, outline)
+    tables = type_tables(outline, with_types.graph)
+    return visits, _uses(visits, tables, opsets_of(model)), tables, _file_forms(model, tidied)
 
 
 def _file_forms(model: ModelProto, tidied: Tidied) -> tuple[FileForm, ...]:

@@ -10,15 +10,11 @@ from onnxcov.base.workers import Lost, Pool, Progress, no_progress
 from onnxcov.census.costs import value_bytes
 from onnxcov.census.records import Census, Dims, Use
 from onnxcov.census.scanning import FILE_LIMITS
-from onnxcov.census.uses import node_uses
+from onnxcov.census.uses import traced
 from onnxcov.coverage.checking import Check, Partitions
 from onnxcov.graph.dimensions import input_sizes
-from onnxcov.graph.folding import walk_with_folds
-from onnxcov.graph.inference import with_inferred_types
 from onnxcov.graph.loading import load_structure
-from onnxcov.graph.outline import Outline, outline_of
-from onnxcov.graph.prepare import prepare
-from onnxcov.graph.tables import type_tables
+from onnxcov.graph.outline import Outline
 from onnxcov.graph.walker import needed_names
 
 
@@ -82,11 +78,9 @@ def partition(flow: Flow, supported: Test, removed: Test = lambda _use: False) -
 def flow_of(model: ModelProto, dims: Dims = ()) -> Flow:
     """The model is prepared in place."""
     sizes = input_sizes(model.graph, dict(dims))
-    prepare(model)
-    model = with_inferred_types(model)
-    uses, main = [use for _, use in node_uses(model)], outline_of(model.graph)
-    bytes_in = value_bytes(walk_with_folds(model, main), uses, type_tables(main, model.graph), sizes)
-    in_order = iter(uses)
+    visits, uses, tables, forms = traced(model)
+    main, bytes_in = next(iter(tables)), value_bytes(visits, uses, tables, sizes)
+    in_order = (use._replace(file_forms=forms) if forms else use for use in uses)
 
     def flow(graph: Outline, outer: frozenset[str]) -> Flow:
         makers: dict[str, int | None] = dict.fromkeys(outer)

@@ -91,7 +91,8 @@ def test_removed_work_is_on_neither_side(check):
     nodes = "k = Erf(w) j = Relu(k) a = Add(x, j) b = Relu(a) y = Erf(b)"
     save(parse(f"g (float[2] x) => (float[2] y) <float[2] w = {{1, 2}}> {{ {nodes} }}"), "m.onnx")
     assert on_npu(check("m.onnx", "--format", "json"))["flops_offloaded"] == 2 / 5
-    assert on_npu(check("m.onnx", "--fold", "--format", "json"))["flops_offloaded"] == 1 / 3
+    folded = on_npu(check("m.onnx", "--fold", "--format", "json"))
+    assert [folded[key] for key in ("flops_offloaded", "partitions", "crossing_bytes")] == [1 / 3, 1, 16]
 
 
 def test_a_census_says_how_to_get_partitions(cli, check):
