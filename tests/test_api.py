@@ -101,6 +101,18 @@ def test_conform(census):
     result = onnxcov.conform(census, on="executor", ops="Neg", jobs=1)
     [runtime] = result["runtimes"]
     assert runtime["name"] == "executor" and runtime["passed"] > 0 and runtime["failed"] == 0
+    assert set(result.to_frame()["op"]) == {"Neg"}
+
+
+def test_a_census_a_plan_and_a_check_give_dataframes(census):
+    uses = census.to_frame()
+    assert uses.groupby("model")["nodes"].sum().to_dict() == {m.name: m.ops.total() for m in census.models}
+    assert uses["flops"].sum() == sum(model.cost.flops for model in census.models) > 0
+    assert onnxcov.Census(()).to_frame().columns.equals(uses.columns)
+    plan = onnxcov.plan(census, aim="flops")
+    assert plan.to_frame()["flops_offloaded"].tolist() == [step["flops_offloaded"] for step in plan["steps"]]
+    checked = onnxcov.check(census, "ours.txt").to_frame().groupby("model").first()
+    assert checked["covered"].sum() == 1 == (checked["flops_offloaded"] == 1).sum()
 
 
 def test_lower(census):

@@ -13,7 +13,7 @@ from typing import Literal
 
 from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.base.files import keep_permissions
-from onnxcov.base.sheets import CENSUS_COLUMNS, MANIFEST_COLUMNS, SHEET_SUFFIXES, read_sheet
+from onnxcov.base.sheets import CENSUS_COLUMNS, MANIFEST_COLUMNS, SHEET_SUFFIXES, SURVEY_COLUMNS, read_sheet
 
 Syntax = Literal["yaml", "markup", "model"]
 State = Literal["intact", "edited", "no checksum"]
@@ -111,8 +111,9 @@ _RESULT_HEADERS = (
     "name,operators,date,title,",
     "| name | operators |",
     "model,status,size,",
+    "model,family,group,size,nodes,ops,",
 )
-"""Of `check`, `backends list` and `fetch`, which have such columns too."""
+"""Of `check`, `backends list`, `fetch` and `report`, which have such columns too."""
 _COUNTS_HEADER = b"model,op,count,opset,family,group\n"
 
 
@@ -232,12 +233,14 @@ def _content_kind(path: Path, head: bytes) -> str:
     if "\n" not in text and _is_named_by_a_model(path):
         return "a model's external data"
     if path.suffix.lower() in (*SHEET_SUFFIXES, ".list") and not text.startswith(_RESULT_HEADERS):
-        for what, columns in ((_CENSUS, CENSUS_COLUMNS), ("a manifest", MANIFEST_COLUMNS)):
+        for what, columns in (
+            (_CENSUS, CENSUS_COLUMNS),
+            (_CENSUS, SURVEY_COLUMNS),
+            ("a manifest", MANIFEST_COLUMNS),
+        ):
             with suppress(OnnxcovError):
                 rows = read_sheet(path, text, columns)
-                if columns is CENSUS_COLUMNS or any(
-                    re.search(r"[/:]|\.onnx", row.text("source")) for row in rows
-                ):
+                if what == _CENSUS or any(re.search(r"[/:]|\.onnx", row.text("source")) for row in rows):
                     return what
     return ""
 

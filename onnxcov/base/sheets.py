@@ -24,7 +24,15 @@ Columns = Mapping[str, Collection[str]]
 
 # What marks a sheet as a census or a manifest: for their readers, and so that no output replaces one.
 CENSUS_COLUMNS: Columns = {"model": ("model name",), "op": ("operator", "op type")}
+SURVEY_COLUMNS: Columns = {
+    "model": ("model name", "model id", "name", "repo", "repo id", "repository"),
+    "ops": ("operators", "op types", "op list"),
+}
 MANIFEST_COLUMNS: Columns = {"source": ("url", "path", "file", "location", "address", "link")}
+
+
+class NoHeaderError(OnnxcovError):
+    """No row names the required columns, so the sheet may be of another kind."""
 
 
 class OpenQuoteError(OnnxcovError):
@@ -142,7 +150,7 @@ def read_sheet(
                     raise OnnxcovError(f"{path}, line {line}: two columns mean {twice[0]}; keep one")
                 return _named_rows(path, text, separator, header, (row for row in rows if row[1] != cells))
     if needs_header:
-        raise OnnxcovError(f"{path}: found no header row with the columns {', '.join(required)}")
+        raise NoHeaderError(f"{path}: found no header row with the columns {', '.join(required)}")
     # A comma comes last: beside another separator it is a decimal comma.
     separator = next((mark for mark in "\t;|" if mark in text), ",")
     return _named_rows(path, text, separator, list(required), split_rows(path, text, separator))

@@ -4,9 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, get_args
 
 from onnxcov.operators.types import Dynamic, Fold
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 AttributeValue = int | float | str | tuple[int | float | str, ...]
 """Values too large to compare are described in angle brackets: `<graph>`, `<float tensor>`, `<list>`."""
@@ -268,6 +271,8 @@ class Stale(NamedTuple):
         return "its file is gone" if self.gone else "changed since the scan"
 
 
+_USE_COLUMNS = ("op", "opset", "version", "dtype", "inputs", "outputs", "fold")
+
 Named = TypeVar("Named", Model, Failure)
 
 
@@ -284,3 +289,25 @@ class Census:
     """The census file that can take results; None for a shipped one and for a CSV."""
     set_aside: tuple[Model, ...] = ()
     """Models that a narrower scan left out, with no name or uses: their results wait for a wider one."""
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each use in each model. What the census does not know is missing, never 0."""
+        import pandas
+
+        found = [(model, occurrence) for model in self.models for occurrence in model.occurrences]
+        columns: dict[str, list[Any]] = {
+            "model": [model.name for model, _ in found],
+            "family": [model.family for model, _ in found],
+            "group": [model.group for model, _ in found],
+            **{name: [getattr(its.use, name) for _, its in found] for name in _USE_COLUMNS},
+            "attributes": [
+                None if its.use.attributes is None else dict(its.use.attributes) for _, its in found
+            ],
+            "nodes": [its.nodes or None for _, its in found],
+            **{name: [getattr(its, name) for _, its in found] for name in ("flops", "bytes", "input_shapes")},
+        }
+        frame = pandas.DataFrame(columns, dtype=object)
+        for name in ("opset", "version", "nodes", "flops", "bytes"):
+            fits = max(filter(None, columns[name]), default=0) < 1 << 63
+            frame[name] = frame[name].astype("Int64") if fits else frame[name].astype(float)
+        return frame.infer_objects()

@@ -74,10 +74,10 @@ def test_hub_names_are_in_their_domains():
 
 
 def test_hub_is_the_survey(shared):
-    rows = list(csv.DictReader((shared / "hub/model_ops.csv").read_text().splitlines()))[::20]
+    survey = shared / "hub/model_ops.csv"
+    rows = csv.DictReader(survey.read_text().splitlines())
     models = {model.name: model for model in shipped_census("hub").models}
-    for row in rows:
-        model = build_hub_census.model_of(row)
+    for row, model in zip(rows, build_hub_census.models_of(survey), strict=True):
         assert models[model.name] == replace(model, weight=None)
         assert len(model.ops) == int(row["num_ops"])
 
