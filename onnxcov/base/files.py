@@ -1,5 +1,6 @@
 """Reading the user's text files, and writing files whole or not at all."""
 
+import codecs
 import os
 import re
 import secrets
@@ -31,6 +32,8 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
         raise OnnxcovError(f"{path}: {cause_of(error)}") from None
     if len(content) > limit:
         raise OnnxcovError(f"{path}: larger than the limit of {limit >> 20} MB for such a file")
+    if not content.removeprefix(codecs.BOM_UTF8):  # which it would call undecodable
+        return ""
     decoded = UnicodeDammit(content, user_encodings=["utf-8", _WESTERN])
     text, is_unicode = decoded.unicode_markup or "", str(decoded.original_encoding).startswith("utf")
     if "\0" in text or (not is_unicode and _NOT_WESTERN.search(text)):

@@ -25,10 +25,12 @@ def with_inferred_types(model: ModelProto, outline: Outline | None = None) -> Mo
     Given the model's outline, it may change both, which saves a copy.
     """
     try:
-        if outline is None and _rank_changers(outline := outline_of(model.graph)):
-            original, model = model, ModelProto()
-            model.CopyFrom(original)
+        if outline is None:
             outline = outline_of(model.graph)
+            if _rank_changers(outline):
+                original, model = model, ModelProto()
+                model.CopyFrom(original)
+                outline = outline_of(model.graph)
         _drop_doubtful_ranks(outline)
         if _copies(outline) <= MOST_COPIES:
             return _at_once(model)

@@ -15,7 +15,7 @@ class TypeTable(dict[str, ValueType]):
         super().__init__(declared_types(graph))
         self[""] = ValueType("")  # an operand that is left out
         self.graph, self.outer = graph, outer
-        self.neighbours = Neighbours(graph, outer.neighbours if outer else None, outline)
+        self.neighbours: Neighbours = Neighbours(graph, outer.neighbours if outer else None, outline)
 
     def __missing__(self, name: str) -> ValueType:
         return self.outer[name] if self.outer else UNKNOWN

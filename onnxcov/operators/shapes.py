@@ -83,7 +83,8 @@ def _with(shape: Shape, axis: int, *sizes: int) -> Shape:
 
 
 def broadcast(*shapes: Shape) -> Shape:
-    result = list(max(shapes, key=len))
+    longest: Shape = max(shapes, key=len)
+    result = list(longest)
     for shape in shapes:
         for axis, size in enumerate(shape, len(result) - len(shape)):
             if result[axis] == 1:
@@ -282,7 +283,7 @@ def _global_pool(call: Call) -> list[Shape]:
 
 
 @_rule("ms.QLinearConcat")
-def _quantized_concat(call: Call) -> list[Shape]:
+def _quantized_concat(call: Call) -> Sequence[Shape | None]:
     return _concat(call._replace(inputs=call.inputs[2::3]))
 
 

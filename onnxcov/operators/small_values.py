@@ -42,7 +42,7 @@ _ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "Max": lambda *arrays: np.max(np.broadcast_arrays(*arrays), 0),
     "Min": lambda *arrays: np.min(np.broadcast_arrays(*arrays), 0),
 }
-_OTHERS: dict[str, Callable[..., Any]] = {
+_OTHERS: dict[str, Any] = {
     "Concat": lambda call, *arrays: np.concatenate(arrays, call.axis()),
     "Gather": lambda call, data, indices: data.take(indices, call.axis()),
     "Slice": lambda call, data, *_: data[slices(call)],
