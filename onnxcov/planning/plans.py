@@ -223,6 +223,10 @@ class WorkPlan:
             ops, frozenset(u.without_sizes for u in direct if u.op in ops and not self._has_kernel(u, steps))
         )
 
+    def has_own_kernel(self, use: Use) -> bool:
+        """After the last step: it is neither lowered nor run through a function body."""
+        return self._are_met(self.needs.direct[use].kernel, len(self.plan.steps))
+
     def _has_kernel(self, use: Use, steps: int) -> bool:
         """Whether the use can run as it is, after so many steps."""
         direct = self.needs.direct.get(use)  # None: no lowering that the plan could choose leads to it

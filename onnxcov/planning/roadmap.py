@@ -3,14 +3,15 @@
 import math
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 
 from onnxcov.census.records import Model, Use
 from onnxcov.executor.kernels import all_kernels, find_kernel
 from onnxcov.operators.families import family_of
+from onnxcov.planning.kernel_loads import Load, kernel_loads
 from onnxcov.planning.plans import WorkPlan
 from onnxcov.planning.settings import PlanSettings
 from onnxcov.planning.solver.records import Plan, Step
@@ -18,6 +19,8 @@ from onnxcov.planning.usage import LeftOut, Usage, left_out_of, specification_li
 from onnxcov.profiles.units import Unit
 from onnxcov.rewriting.records import Lowered
 
+HEAVY_SHARE = 0.05
+"""Of the FLOPs or the bytes: from this on, a kernel must be fast."""
 MILESTONE_MARKS = tuple(Fraction(mark, 100) for mark in (*range(10, 100, 10), 95, 99))
 """A milestone ends at the first models to run, at each of these shares, and at the last step."""
 
@@ -35,6 +38,7 @@ class Item:
     nodes: int
     uses: tuple[Use, ...]
     usage: Usage
+    load: Load
     left_out: LeftOut
     specification: str | None
     examples: tuple[str, ...]
@@ -77,6 +81,12 @@ class Roadmap:
     def items(self) -> tuple[Item, ...]:
         return tuple(item for stage in self.stages for item in stage.items)
 
+    @property
+    def must_be_fast(self) -> list[Item]:
+        """The most FLOPs first."""
+        heavy = (item for item in self.items if item.unit.op and item.load.largest_share >= HEAVY_SHARE)
+        return sorted(heavy, key=lambda item: -(item.load.flops_share or 0))
+
     def new_lowerings(self, stage: Milestone) -> Iterator[tuple[Lowered, int | None]]:
         """Each that the stage is the first to need, with the later milestone that writes its kernel."""
         earlier = {way for other in self.stages if other.number < stage.number for way in other.lowered}
@@ -94,6 +104,10 @@ class Roadmap:
         from onnxcov.planning.reduced_build import kernels_called
 
         return kernels_called(self.work)
+
+
+_Key = tuple[str, bool]
+"""A unit's name, and whether it is there already."""
 
 
 @dataclass
@@ -128,14 +142,17 @@ def make_roadmap(work: WorkPlan) -> Roadmap:
     runs = list(_steps_by_milestone(plan))
     names = [plan.ready, *([name for step in run for name in step.unlocked] for run in runs)]
     unlocked = [tuple(by_name[name] for name in sorted(its_names)) for its_names in names]
-    users = _find_users(work, unlocked)
+    relies_on = cache(partial(_relies_on, work))
+    users = _find_users(work, unlocked, relies_on)
+    loads = kernel_loads(work, cache(lambda use: set(relies_on(use)) if work.has_own_kernel(use) else ()))
     uses_of: defaultdict[str, set[Use]] = defaultdict(set)
     for use in (use for its_users in users.values() for use in its_users.nodes):
         uses_of[use.op].add(use)
     left_out = {op: left_out_of(op, uses) for op, uses in uses_of.items()}
 
     def item(unit: Unit, step: Step | None) -> Item:
-        its = users.get((unit.name, False) if step else (unit.op, True), _Users())
+        key = (unit.name, False) if step else (unit.op, True)
+        its = users.get(key, _Users())
         own = {use: nodes for use, nodes in its.nodes.items() if use.op == unit.op}
         return Item(
             name=_title(unit, step, work.settings),
@@ -146,6 +163,7 @@ def make_roadmap(work: WorkPlan) -> Roadmap:
             nodes=its.nodes.total(),
             uses=tuple(its.nodes),
             usage=usage_of(own),
+            load=loads.get(key, Load()),
             left_out=left_out.get(unit.op, LeftOut()),
             specification=specification_link(unit.op),
             examples=_examples(unit.op, own),
@@ -203,18 +221,18 @@ def _title(unit: Unit, step: Step | None, settings: PlanSettings) -> str:
     return ", ".join(part.name for part in sorted(settings.have) if part.op == unit.op)
 
 
-def _find_users(work: WorkPlan, unlocked: Sequence[Sequence[Model]]) -> dict[tuple[str, bool], _Users]:
-    """By the unit's name and whether it is there already."""
+def _relies_on(work: WorkPlan, use: Use) -> list[_Key]:
+    if not (loaded := work.needs.direct[use].loaded):
+        return []
+    units = list(filter(None, map(work.met_by, work.needs.direct[use].kernel)))
+    keys = [(unit.name, False) for unit in units]
+    return keys if any(unit.op for unit in units) else [*keys, (loaded.op, True)]
 
-    @cache
-    def relies_on(use: Use) -> list[tuple[str, bool]]:
-        if not (loaded := work.needs.direct[use].loaded):
-            return []
-        units = list(filter(None, map(work.met_by, work.needs.direct[use].kernel)))
-        keys = [(unit.name, False) for unit in units]
-        return keys if any(unit.op for unit in units) else [*keys, (loaded.op, True)]
 
-    users: defaultdict[tuple[str, bool], _Users] = defaultdict(_Users)
+def _find_users(
+    work: WorkPlan, unlocked: Sequence[Sequence[Model]], relies_on: Callable[[Use], list[_Key]]
+) -> dict[_Key, _Users]:
+    users: defaultdict[_Key, _Users] = defaultdict(_Users)
     for stage, models in enumerate(unlocked):
         for model in sorted(models, key=_size_order):
             keys = set()

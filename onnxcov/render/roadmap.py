@@ -10,6 +10,7 @@ from onnxcov.planning.roadmap import Item, Milestone, Roadmap, statuses_on_runti
 from onnxcov.planning.usage import Attribute, LeftOut, Usage
 from onnxcov.profiles.units import value_text
 from onnxcov.render.build_files import c_header, runtime_config
+from onnxcov.render.kernel_loads import load_data, load_facts, must_be_fast, shapes_text
 from onnxcov.render.plan import (
     cost_cell,
     lowered_data,
@@ -90,6 +91,7 @@ def _kernel(item: Item) -> dict[str, Any]:
         "models": item.models,
         "nodes": _nodes(item),
         **asdict(item.usage),
+        **load_data(item.load),
         "left_out": asdict(item.left_out),
         "specification": item.specification,
         "examples": item.examples,
@@ -105,9 +107,18 @@ def _nodes(item: Item) -> int | None:
 def _csv(roadmap: Roadmap) -> str:
     header = """milestone op unit done family cost covered models nodes versions types ranks attributes
         unused_versions unused_types unused_attributes unused_operands unknown specification example try_on
-        milestone_covered milestone_verified"""
+        milestone_covered milestone_verified flops_share bytes_share costliest_shapes"""
     rows = (
-        [stage.number, *_cells(item), stage.covered, stage.verified, *stage.verified_on.values()]
+        [
+            stage.number,
+            *_cells(item),
+            stage.covered,
+            stage.verified,
+            item.load.flops_share,
+            item.load.bytes_share,
+            shapes_text(item.load),
+            *stage.verified_on.values(),
+        ]
         for stage in roadmap.stages
         for item in stage.items
     )
@@ -182,6 +193,7 @@ def facts(item: Item, stage: Milestone) -> Iterator[tuple[str, str]]:
         yield "handle", asked
     if attributes := item.usage.attributes:
         yield "attributes", "; ".join(f"{name} = {_attribute_text(a)}" for name, a in attributes.items())
+    yield from load_facts(item)
     if unused := "; ".join(_unused(item.left_out)):
         yield "leave out", unused
     if model := item.try_on:
@@ -214,6 +226,7 @@ def _title(roadmap: Roadmap) -> str:
 
 def _introduction(roadmap: Roadmap) -> Iterator[str]:
     yield from summary(roadmap.work)
+    yield from must_be_fast(roadmap)
     if weak := roadmap.weakly_verified:
         yield f"Verified on weak evidence, as their outputs are all alike: {counted(weak, 'model')}."
     yield from census_limits(roadmap.work.census)
@@ -281,6 +294,8 @@ def _text_stage(roadmap: Roadmap, stage: Milestone) -> Iterator[str]:
     yield _heading(roadmap, stage)
     for item in stage.items:
         yield f"  [{' ' if item.step else 'x'}] {item.name}: {_users(item)}"
+        if not item.step:
+            yield from (f"      {label:<11}{text}" for label, text in load_facts(item))
         if item.step:
             link = [("spec", item.specification)] if item.specification else []
             yield from (f"      {label:<11}{text}" for label, text in (*facts(item, stage), *link))
@@ -299,6 +314,8 @@ def _markdown_item(item: Item, stage: Milestone) -> Iterator[str]:
     yield f"- [{' ' if item.step else 'x'}] **{markdown_text(item.name)}**: {_users(item)}{link}"
     if item.step:
         yield from (f"  - {label.capitalize()}: {markdown_text(text)}" for label, text in facts(item, stage))
+    else:
+        yield from (f"  - {label.capitalize()}: {markdown_text(text)}" for label, text in load_facts(item))
 
 
 def _markdown_models(stage: Milestone, most: int | None) -> str:

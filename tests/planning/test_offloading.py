@@ -1,4 +1,4 @@
-"""`plan --aim flops`."""
+"""`plan --aim flops`, and the kernels that a roadmap says must be fast."""
 
 import pytest
 
@@ -75,3 +75,18 @@ def test_refusals(plan):
     assert plan("--census", "zoo").refused("--aim flops: the FLOPs of no model of this census are known")
     assert plan("--never", "MatMul", "--target", "90%").refused("at most 60.0% of FLOPs can be offloaded")
     assert plan("--expect", "90%").code == 2
+
+
+def test_a_roadmap_says_which_kernels_must_be_fast(cli, plan):
+    roadmap = cli("roadmap", "--format", "json").json
+    kernels = {kernel["op"]: kernel for stage in roadmap["milestones"] for kernel in stage["kernels"]}
+    found = [kernels[op]["flops_share"] for op in ("MatMul", "Relu", "Squeeze", "Sin")]
+    assert found == [0.4, 0.3, 0, None]
+    assert kernels["MatMul"]["bytes_share"] == 96 / 160 / 2
+    assert [(shape["inputs"], shape["flops_share"]) for shape in kernels["Relu"]["costliest_shapes"]] == [
+        ([[4]], 0.25),
+        ([[1, 4]], 0.05),
+    ]
+    text = cli("roadmap", "--have", "MatMul").out
+    assert "run: MatMul (40.0% of FLOPs, 30.0% of bytes), Relu" in text
+    assert "shapes     1x4, 4x4 (40.0% of FLOPs)" in text
