@@ -2,20 +2,21 @@
 
 import ctypes
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, TensorProto, helper, numpy_helper, parser
+from onnx import AttributeProto, ModelProto, TensorProto, helper, numpy_helper, parser
 
 from onnxcov.base.links import is_in_hub_cache
 from onnxcov.base.optional import import_onnxruntime, threads_allowed
 from onnxcov.base.privacy import without_folders
 from onnxcov.executor.values import Array, Value
 from onnxcov.graph.loading import load_structure
-from onnxcov.graph.walker import needed_names
+from onnxcov.graph.walker import all_graphs, needed_names
 from onnxcov.runtimes.interface import (
     SAYS_UNSUPPORTED,
     Feeds,
@@ -132,10 +133,24 @@ class ExactOnnxRuntime(OnnxRuntime):
         self._threads = 1  # with more, ScatterND loses updates at repeated indices
 
     def prepare(self, model: ModelSource) -> Run:
-        given = model.given
-        if _saturates() and multiplies_bytes(load_structure(given) if isinstance(given, Path) else given):
+        structure = load_structure(model.given) if isinstance(model.given, Path) else model.given
+        if _saturates() and multiplies_bytes(structure):
             model = replace(model, given=with_unsigned_factors(model.proto))
+        if any(_accuracy_levels(structure)):
+            exact = ModelProto()
+            exact.CopyFrom(model.given if isinstance(model.given, ModelProto) else model.proto)
+            for level in _accuracy_levels(exact):
+                level.i = 0
+            model = replace(model, given=exact)
         return super().prepare(model)
+
+
+def _accuracy_levels(model: ModelProto) -> Iterator[AttributeProto]:
+    """Those that allow a product to round its activations, which it does or not by the processor."""
+    nodes = (node for graph in all_graphs(model.graph) for node in graph.node)
+    for node in nodes if any(each.domain == "com.microsoft" for each in model.opset_import) else ():
+        if node.op_type in ("MatMulNBits", "QMoE"):
+            yield from (each for each in node.attribute if each.name == "accuracy_level" and each.i > 1)
 
 
 def exact_session(model: Path | ModelProto, folder: Path | None = None) -> Session:

@@ -169,8 +169,8 @@ def group_query_attention(
     softcap: float = 0.0,
 ) -> tuple[Array, Array, Array]:
     """`seqlens_k` is each sequence's last position. The cache may be longer, and is written in the middle."""
-    if qk_output or sliding_window_cache or {k_quant_type, v_quant_type} != {"NONE"}:
-        raise UnsupportedError("qk_output, sliding_window_cache and quantised caches")
+    if qk_output or {k_quant_type, v_quant_type} != {"NONE"}:
+        raise UnsupportedError("qk_output and quantised caches")
     if k is None or v is None:
         q, k, v = np.split(
             in_heads(q, num_heads + 2 * kv_num_heads), [num_heads, num_heads + kv_num_heads], axis=1
@@ -188,13 +188,43 @@ def group_query_attention(
         q, k = (
             rotated(x, cos_cache[places], sin_cache[places], interleaved=rotary_interleaved) for x in (q, k)
         )
+    buffers = [past_key, past_value] if sliding_window_cache else []
+    if buffers:
+        past_key, past_value = (_at_positions(each, cached, local_window_size) for each in buffers)
     k, v = _written(past_key, k, cached, total), _written(past_value, v, cached, total)
     reach = band(count, total, cached, max(local_window_size - 1, -1), 0 if causal else -1)
     bias = None if attention_bias is None else attention_bias[..., :total]
     masks = [bias, reach & (np.arange(total) < per_sequence(lengths))]
     sink = (0.0 if smooth_softmax == 1 else -np.inf) if head_sink is None else widen(head_sink)[:, None, None]
     y, _ = attend(q, k[:, :, :total], v[:, :, :total], masks, scale, softcap, sink)
+    if buffers:
+        k, v = (_window_of(*pair, lengths, local_window_size) for pair in zip((k, v), buffers, strict=True))
     return merged(y), k, v
+
+
+def _resident(length: int, capacity: int, window: int) -> int:
+    """How many positions a windowed cache holds. When full, it drops all that the window has passed."""
+    return length if length <= capacity else capacity - (capacity - length) % (capacity - window + 1)
+
+
+def _at_positions(buffer: Array | None, cached: Array, window: int) -> Array:
+    """A windowed cache as a full one, with zeros for what it has dropped."""
+    if buffer is None or not 0 < window <= buffer.shape[2]:
+        raise InvalidError(f"sliding_window_cache needs a cache that holds the window of {window} positions")
+    full = np.zeros((*buffer.shape[:2], cached.max(), buffer.shape[3]), buffer.dtype)
+    for sequence, end in enumerate(cached):
+        held = _resident(end, buffer.shape[2], window)
+        full[sequence, :, end - held : end] = buffer[sequence, :, :held]
+    return full
+
+
+def _window_of(full: Array, buffer: Array | None, lengths: Array, window: int) -> Array:
+    """The rows after the resident ones are unspecified; here they are zeros."""
+    present = np.zeros_like(buffer)
+    for sequence, end in enumerate(lengths):
+        held = _resident(end, present.shape[2], window)
+        present[sequence, :, :held] = full[sequence, :, end - held : end]
+    return present
 
 
 def _written(past: Array | None, new: Array, cached: Array, total: int) -> Array:
