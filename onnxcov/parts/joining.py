@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from onnx import GraphProto, ModelProto, TensorShapeProto, ValueInfoProto, helper, version_converter
 
 from onnxcov.base.errors import ModelError, cause_of
+from onnxcov.graph.dimensions import dimension_name
 from onnxcov.graph.prepare import opsets_of
 from onnxcov.graph.walker import all_graphs, given_names, made_names, read_names, walk
 from onnxcov.operators.names import operator_name
@@ -14,7 +15,7 @@ from onnxcov.parts.ports import Dim
 from onnxcov.parts.stages import Stage, naming
 from onnxcov.rewriting.opsets import drop_unused_domains
 from onnxcov.rewriting.renaming import Names, rename
-from onnxcov.testdata.sizes import dimension_name, tensor_type
+from onnxcov.testdata.sizes import tensor_type
 
 Place = tuple[int, str]
 """A stage, and a name in it."""

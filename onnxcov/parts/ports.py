@@ -12,8 +12,8 @@ from onnx import ValueInfoProto
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.wording import some_of
+from onnxcov.graph.dimensions import dimension_name
 from onnxcov.graph.values import type_name
-from onnxcov.testdata.sizes import dimension_name
 
 Dim = int | str | None
 """A fixed size, the name of a free one, or a free one without a name."""

@@ -15,14 +15,14 @@ from onnxcov.base.wording import byte_size
 from onnxcov.executor.values import Array, Value
 from onnxcov.graph.values import type_name
 from onnxcov.testdata.comparison import is_float
+from onnxcov.testdata.equations import equations_of
 from onnxcov.testdata.files import required_inputs
 from onnxcov.testdata.sizes import (
-    SIZES,
     Shape,
     Sizes,
     choose_shapes,
     free_dimensions,
-    sizes_for_table,
+    sizes_to_try,
     tensor_type,
 )
 from onnxcov.testdata.usage import Usage, Usages
@@ -77,7 +77,7 @@ def attempts(
     """
     given, inputs = given or {}, required_inputs(model.graph)
     lookup = Usages(model)
-    usages = {info.name: lookup.of(info.name) for info in inputs}
+    usages = lookup.of_inputs([info.name for info in inputs])
     fixed = dict(dims or {})
     for info in inputs:
         for axis, names in free_dimensions(info):
@@ -88,10 +88,9 @@ def attempts(
         if (rank := len(tensor_type(info.type).shape.dim)) > MAX_RANK:
             raise NoInputsError(f"input {info.name!r} has {rank:,} dimensions; NumPy allows {MAX_RANK}")
     seen, least = [], math.inf
-    table = lookup.position_table(model.graph)
-    # The table's sizes come before those of 1, which broadcast against it and so test little.
-    for sizes in (*SIZES[:3], sizes_for_table(*table), *SIZES[3:]) if table else SIZES:
-        shapes, sizes = choose_shapes(inputs, usages, fixed, sizes)
+    equations = equations_of(model.graph) if any(any(free_dimensions(info)) for info in inputs) else []
+    for sizes in sizes_to_try(inputs, usages, lookup.position_table(model.graph)):
+        shapes, sizes = choose_shapes(inputs, usages, equations, fixed, sizes)
         size = sum(math.prod(shapes[info.name]) * _item_bytes(info.type) for info in missing)
         least = min(least, size)
         if size <= MAX_INPUT_BYTES and shapes not in seen:

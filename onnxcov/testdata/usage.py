@@ -1,7 +1,7 @@
 """What a graph does with each of its inputs, which shows what values suit it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -62,6 +62,10 @@ _ROLES = {
     "weight": "MatMul:1 FusedMatMul:1 Gemm:1 Conv:1 ConvTranspose:1 LSTM:1 LSTM:2 GRU:1 GRU:2 RNN:1 RNN:2",
 }
 _ROLE_OF = {place: role for role, places in _ROLES.items() for place in places.split()}
+_CACHES = {
+    *("GroupQueryAttention:3", "GroupQueryAttention:4", "MultiHeadAttention:6", "MultiHeadAttention:7"),
+    *("Attention:4", "Attention:5", "QAttention:8"),
+}
 _CATEGORIES = (
     *("cats_int64s", "cats_strings", "keys_int64s", "keys_strings", "keys_floats", "classes_strings"),
     *("int64_vocabulary", "string_vocabulary", "pool_int64s", "pool_strings"),
@@ -82,31 +86,61 @@ class Usage:
     """By axis, where a weight fixes one; negative axes count from the end."""
     thresholds: dict[int, list[float]] = field(default_factory=dict)
     """By feature, where trees split on it."""
+    cache_axis: int | None = None
+    """If it is a cache, the axis along which the model adds to it."""
+
+    @property
+    def is_of_tokens(self) -> bool:
+        """Whether it holds something for each position of a sequence that is already cut into tokens."""
+        return self.cache_axis is not None or -1 in self.sizes or not self.roles.isdisjoint(("index", "mask"))
 
 
 class Usages:
     """Looks through subgraphs too. Names are taken as unique; a clash costs no more than a poor guess."""
 
     def __init__(self, model: ModelProto) -> None:
-        self._readers: defaultdict[str, list[tuple[NodeProto, int]]] = defaultdict(list)
-        self._makers: dict[str, NodeProto] = {}
-        self._tensors: dict[str, TensorProto] = {}
+        self.readers: defaultdict[str, list[tuple[NodeProto, int]]] = defaultdict(list)
+        self.makers: dict[str, NodeProto] = {}
+        self.tensors: dict[str, TensorProto] = {}
         self._shapes: dict[str, tuple[int, ...]] = {}
+        self._outputs: set[str] = set()
         for graph in all_graphs(model.graph):
             self._index(graph)
 
-    def of(self, name: str) -> Usage:
+    def of_inputs(self, names: Sequence[str]) -> dict[str, Usage]:
+        usages = {name: self._of(name) for name in names}
+        if any(usage.cache_axis is not None for usage in usages.values()):
+            for name, usage in usages.items():
+                if "index" not in usage.roles and self._is_counted_or_tested(name):
+                    usage.roles.add("mask")
+        return usages
+
+    def _is_counted_or_tested(self, name: str) -> bool:
+        """As a decoder does with its mask."""
+        return len(self._shapes.get(name, ())) == 2 and any(
+            node.op_type in ("ReduceSum", "CumSum")
+            or (
+                node.op_type == "Cast"
+                and any(a.name == "to" and a.i == TensorProto.BOOL for a in node.attribute)
+            )
+            for node, position, in_place in self._final_readers(name)
+            if position == 0 and in_place
+        )
+
+    def _of(self, name: str) -> Usage:
         usage = Usage()
         for node, position, in_place in self._final_readers(name):
             attributes = {a.name: a for a in node.attribute}
             if role := _ROLE_OF.get(f"{node.op_type}:{position}"):
                 usage.roles.add(role)
-            self._note_table(usage, node, position, attributes)
+            self._note_table(usage, node, position)
             self._note_choices(usage, node, position, attributes)
             if position == 0 and in_place:
                 self._note_layout(usage, node, attributes)
             if node.op_type == "GroupQueryAttention" and position in (3, 4):
                 self._note_head_size(usage, node, attributes)
+            if in_place:
+                self._note_cache(usage, node, position, attributes)
         return usage
 
     def position_table(self, graph: GraphProto) -> tuple[tuple[int, ...], int] | None:
@@ -116,27 +150,38 @@ class Usages:
             if node.op_type in _CONVOLUTIONS:
                 stride *= next((a.ints[0] for a in node.attribute if a.name == "strides" and a.ints), 1)
             for name in node.input if node.op_type == "Add" else ():
-                table = self._tensors.get(self._origin(name))
+                table = self.tensors.get(self.origin(name))
                 if table and len(table.dims) > 1 and table.dims[-2] > 1 and 0 < stride <= _LARGEST_PATCH:
                     return tuple(table.dims), stride
         return None
 
+    def indexed_size(self, node: NodeProto, position: int) -> int:
+        """That of the table that the node's input indexes; 0 if there is none, or it is unknown."""
+        if (node.op_type, position) not in _INDEXES:
+            return 0
+        table, axis = _INDEXES[node.op_type, position]
+        if axis is None:
+            axis = next((a.i for a in node.attribute if a.name in ("axis", "gather_axis")), 0)
+        shape = self._shape(node, table)
+        return max(shape[axis], 0) if -len(shape) <= axis < len(shape) else 0
+
     def _index(self, graph: GraphProto) -> None:
         for value in (*graph.value_info, *graph.input):
             self._shapes[value.name] = tuple(dim.dim_value for dim in value.type.tensor_type.shape.dim)
-        self._tensors.update((tensor.name, tensor) for tensor in graph.initializer)
+        self._outputs.update(value.name for value in graph.output)
+        self.tensors.update((tensor.name, tensor) for tensor in graph.initializer)
         for node in graph.node:
-            self._makers.update(dict.fromkeys(node.output, node))
+            self.makers.update(dict.fromkeys(node.output, node))
             for position, name in enumerate(node.input):
-                self._readers[name].append((node, position))
+                self.readers[name].append((node, position))
             if node.op_type == "Constant" and node.output:
-                self._tensors.update((node.output[0], a.t) for a in node.attribute if a.name == "value")
+                self.tensors.update((node.output[0], a.t) for a in node.attribute if a.name == "value")
 
     def _final_readers(self, name: str) -> Iterator[tuple[NodeProto, int, bool]]:
         """Each node that gets the input's values, with the position, and whether they kept their places."""
         queue, seen = [(name, True)], {name, ""}
         for value, in_place in queue:
-            for node, position in self._readers.get(value, ()):
+            for node, position in self.readers.get(value, ()):
                 yield node, position, in_place
                 op = node.op_type
                 carries = op in _MERGING or (position == 0 and (op in _IN_PLACE or op in _MOVING))
@@ -145,23 +190,23 @@ class Usages:
                     queue += [(out, in_place and op in _IN_PLACE) for out in outputs if out not in seen]
                     seen.update(node.output)
 
-    def _origin(self, name: str) -> str:
+    def origin(self, name: str) -> str:
         """The stored tensor behind casts and dequantisation."""
         for _ in range(4):
-            maker = self._makers.get(name)
+            maker = self.makers.get(name)
             if maker and maker.op_type in _IN_PLACE and maker.input:
                 name = maker.input[0]
         return name
 
     def _shape(self, node: NodeProto, position: int) -> tuple[int, ...]:
         """Of one of the node's inputs; empty or with zeros where unknown."""
-        name = self._origin(node.input[position]) if position < len(node.input) else ""
-        return tuple(self._tensors[name].dims) if name in self._tensors else self._shapes.get(name, ())
+        name = self.origin(node.input[position]) if position < len(node.input) else ""
+        return tuple(self.tensors[name].dims) if name in self.tensors else self._shapes.get(name, ())
 
     def _width(self, name: str) -> int:
         """The last size of a projection's result, perhaps after its bias and rotation; 0 if unknown."""
         for _ in range(4):
-            maker = self._makers.get(name)
+            maker = self.makers.get(name)
             if (declared := self._shapes.get(name)) and declared[-1] > 0:
                 return declared[-1]
             if not maker or not maker.input:
@@ -180,16 +225,34 @@ class Usages:
         if heads > 0:
             usage.sizes[-1] = self._width(node.input[0]) // heads
 
-    def _note_table(self, usage: Usage, node: NodeProto, position: int, attributes: dict[str, Any]) -> None:
-        if (node.op_type, position) not in _INDEXES:
-            return
-        table, axis = _INDEXES[node.op_type, position]
-        if axis is None:
-            axis = next((attributes[key].i for key in ("axis", "gather_axis") if key in attributes), 0)
-        shape = self._shape(node, table)
-        usage.roles.add("index")
-        if -len(shape) <= axis < len(shape) and shape[axis] > 0:
-            usage.bound = min(shape[axis], usage.bound or shape[axis])
+    def _note_cache(self, usage: Usage, node: NodeProto, position: int, attributes: dict[str, Any]) -> None:
+        """A cache is given to attention as such, or comes back as an output with computed values added."""
+        if f"{node.op_type}:{position}" in _CACHES:
+            usage.cache_axis = -2
+            if attributes.get("sliding_window_cache", AttributeProto()).i:
+                usage.sizes[-2] = max(attributes.get("local_window_size", AttributeProto()).i, 0)
+        elif node.op_type == "Concat" and position == 0 and len(node.input) == 2 and "axis" in attributes:
+            is_computed = self.origin(node.input[1]) in self.makers and len(self._shape(node, 0)) > 2
+            if is_computed and any(map(self._comes_back, node.output)):
+                usage.cache_axis = attributes["axis"].i
+
+    def _comes_back(self, name: str) -> bool:
+        """As an output, perhaps cast or cut to a window."""
+        names = {name}
+        for _ in range(3):
+            readers = [
+                node for each in names for node, position in self.readers.get(each, ()) if not position
+            ]
+            names.update(
+                out for n in readers if n.op_type in ("Cast", "Identity", "Slice") for out in n.output
+            )
+        return not self._outputs.isdisjoint(names)
+
+    def _note_table(self, usage: Usage, node: NodeProto, position: int) -> None:
+        if (node.op_type, position) in _INDEXES:
+            usage.roles.add("index")
+            if size := self.indexed_size(node, position):
+                usage.bound = min(size, usage.bound or size)
 
     def _note_choices(self, usage: Usage, node: NodeProto, position: int, attributes: dict[str, Any]) -> None:
         found: list[Any] = []
@@ -197,7 +260,7 @@ class Usages:
             if key in attributes:
                 found += [*attributes[key].ints, *attributes[key].floats, *attributes[key].strings]
         if node.op_type == "Equal" and len(node.input) == 2:
-            other = self._tensors.get(self._origin(node.input[1 - position]))
+            other = self.tensors.get(self.origin(node.input[1 - position]))
             if other and other.ByteSize() < 64 * _SMALL_CONSTANT and not other.external_data:
                 with suppress(ValueError, TypeError, KeyError):  # the executor reports a damaged tensor
                     found += numpy_helper.to_array(other).ravel().tolist()[:_SMALL_CONSTANT]

@@ -67,3 +67,39 @@ def test_an_npz_is_never_unpickled(tmp_path):
     np.savez(tmp_path / "x.npz", v0=np.array([{}], object))
     with pytest.raises(DataError, match=r"not an \.npz of plain arrays"):
         read_npz(tmp_path / "x.npz", chain("Relu").graph)
+
+
+def test_a_cache_and_its_mask_are_known_by_their_use():
+    feeds = first_feeds(
+        """g (float[s0, 2, s1, 4] a, float[s2, 2, s3, 4] b, int64[s4, s5] c)
+        => (float[s0, 2, n, 4] y, bool[s4, s5] z) {
+        new = Relu(b)  y = Concat <axis = -2> (a, new)  z = Cast <to = 9> (c) }""",
+        {"s3": 8},
+    )
+    assert (feeds["a"].shape, feeds["c"].shape) == ((2, 2, 3, 4), (2, 11)) and feeds["c"].all()
+
+
+def test_a_number_as_a_name_is_that_size():
+    model = parse("g (float[b, n] x) => (float[b, n] y) { y = Relu(x) }")
+    model.graph.input[0].type.tensor_type.shape.dim[1].dim_param = "7"
+    assert {attempt.shapes["x"][1] for attempt in attempts(model)} == {7}
+
+
+def test_sizes_solve_the_equations_of_the_graph():
+    model = parse("""g (float[a, c] x, float[b, d] y, float[23, 5] z) => (float[23, 5] out)
+        <float[n, c] both> {
+        both = Concat <axis = 0> (x, y)  out = Mul(both, z) }""")
+    model.graph.value_info[0].type.tensor_type.shape.dim[0].dim_param = "a + b"
+    for dims in ({}, {"a": 20}):
+        feeds = next(attempts(model, dims)).feeds()
+        assert np.concatenate([feeds["x"], feeds["y"]]).shape == (23, 5)
+    assert len(feeds["x"]) == 20
+
+
+def test_only_sound_is_guessed_to_be_very_long():
+    tokens = parse("g (int64[b, t] x) => (float[b, t] y) <float[2] t = {1, 2}> { y = Gather(t, x) }")
+    sound = parse("g (float[b, t] x) => (float[b, t] y) { y = Relu(x) }")
+    assert [max(each.shapes["x"][1] for each in attempts(model)) for model in (tokens, sound)] == [
+        512,
+        16_000,
+    ]
