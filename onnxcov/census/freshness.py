@@ -22,7 +22,7 @@ def is_gone(model: Model) -> bool:
 def without_outdated_results(census: Census) -> Census:
     """A result stands where its file is not at hand, as on a machine that has only the census."""
     models = (
-        replace(model, verification=None, on_runtimes=())
+        model.with_results_of(None)
         if model.has_results and has_changed(model) and not is_gone(model)
         else model
         for model in census.models

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, get_args
 
@@ -199,6 +199,7 @@ class Verification:
     weak: bool = False
     runtime: str = ""
     """The name of the one that `verify --on` gave; empty for the executor."""
+    seeded_weights: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -221,10 +222,21 @@ class Model:
     dims: Dims = ()
     on_runtimes: tuple[Verification, ...] = ()
     """The last result on each of the user's runtimes, in order of name."""
+    with_seeded_weights: tuple[Verification, ...] = ()
+    """The same for runs with seeded weights, the executor's first. They verify the graph, not the model."""
 
     @property
     def has_results(self) -> bool:
-        return bool(self.verification or self.on_runtimes)
+        return bool(self.verification or self.on_runtimes or self.with_seeded_weights)
+
+    def with_results_of(self, other: "Model | None") -> "Model":
+        other = other or Model("", ())
+        return replace(
+            self,
+            verification=other.verification,
+            on_runtimes=other.on_runtimes,
+            with_seeded_weights=other.with_seeded_weights,
+        )
 
     @property
     def cost(self) -> Cost:

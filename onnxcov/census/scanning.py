@@ -289,7 +289,7 @@ def _with_results(census: Census, earlier: Census) -> Census:
         old = results.pop((model.location, model.member), None)
         is_same = old and (old.file_stamp, old.external) == (model.file_stamp, model.external)
         if old and is_same:
-            model = replace(model, verification=old.verification, on_runtimes=old.on_runtimes)
+            model = model.with_results_of(old)
         models.append(model)
     waiting = (model for model in results.values() if is_gone(model) or not has_changed(model))
     set_aside = tuple(replace(model, name="", occurrences=()) for model in waiting)

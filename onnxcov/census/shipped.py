@@ -59,6 +59,11 @@ def operator_sets(name: str) -> list[list[str]]:
     return list(map(sets.__getitem__, lists))
 
 
+def is_shipped_graph(model: Model) -> bool:
+    """Such a model has no weights, so it runs with seeded ones unasked."""
+    return model.path is not None and model.path.is_relative_to(GRAPHS)
+
+
 def hub_downloads() -> dict[str, Fraction]:
     """For each model of `hub`, an equal share of its repository's downloads in a month."""
     rows = _rows(_tables(packed_path(HUB)))

@@ -35,12 +35,13 @@ _TABLES = {
     "verifications": """(model TEXT PRIMARY KEY, status TEXT NOT NULL, reason TEXT NOT NULL,
         kernels TEXT NOT NULL, weak INTEGER NOT NULL)""",
 }
+_RESULT_COLUMNS = """(location TEXT NOT NULL, member TEXT NOT NULL, runtime TEXT NOT NULL,
+    status TEXT NOT NULL, reason TEXT NOT NULL, weak INTEGER NOT NULL, UNIQUE (location, member, runtime))"""
 # An older file may lack these.
 _LATER_TABLES = {
     "fields": "(record TEXT NOT NULL, name TEXT NOT NULL, choices TEXT NOT NULL, picks TEXT NOT NULL)",
-    "runtime_results": """(location TEXT NOT NULL, member TEXT NOT NULL, runtime TEXT NOT NULL,
-        status TEXT NOT NULL, reason TEXT NOT NULL, weak INTEGER NOT NULL,
-        UNIQUE (location, member, runtime))""",
+    "runtime_results": _RESULT_COLUMNS,
+    "seeded_results": _RESULT_COLUMNS,
     "dims": "(model INTEGER NOT NULL, name TEXT NOT NULL, size INTEGER NOT NULL)",
     "external_data": "(model INTEGER NOT NULL, path TEXT NOT NULL, stamp TEXT NOT NULL)",
     "set_aside": """(location TEXT NOT NULL, member TEXT NOT NULL, stamp TEXT NOT NULL,
@@ -82,14 +83,14 @@ def update(path: Path, change: Callable[[Census], Census]) -> Census:
 def save_verifications(path: Path, results: Mapping[str, Verification]) -> None:
     """Keep each named model's result on its runtime. It lasts until the file or its weights change."""
     with _transaction(path, "BEGIN") as db:
-        is_old = not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'runtime_results'").fetchone()
+        is_old = not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'seeded_results'").fetchone()
     if is_old:
         update(path, lambda census: census)
     with _transaction(path, "BEGIN IMMEDIATE") as db:
         for name, result in results.items():
             for place in db.execute("SELECT location, member FROM models WHERE name = ?", (name,)).fetchall():
                 public = replace(result, reason=_public_reason(result.reason, place[0]))
-                if result.runtime:
+                if result.runtime or result.seeded_weights:
                     _write_runtime_results(db, [(place, public)])
                 else:
                     _write_verifications(db, {name: public})
@@ -186,17 +187,30 @@ def _read_tables(db: sqlite3.Connection, path: Path, tables: Collection[str]) ->
         models = tuple(map(_with_no_groups, models))
     failed = tuple(Failure(*row) for row in rows("failures", "name"))
     title, caveat = db.execute("SELECT * FROM about").fetchone()
-    set_aside, on_runtimes = [_set_aside(*row) for row in rows("set_aside")], defaultdict(list)
-    for location, member, runtime, status, reason, weak in rows("runtime_results", "runtime"):
-        on_runtimes[location, member].append(Verification(status, reason, (), bool(weak), runtime))
+    set_aside = [_set_aside(*row) for row in rows("set_aside")]
+    on_runtimes, seeded = (
+        _runtime_results(rows(table, "runtime"), table == "seeded_results")
+        for table in ("runtime_results", "seeded_results")
+    )
 
     def with_results(model: Model) -> Model:
-        found = on_runtimes.get((model.location, model.member))
-        return replace(model, on_runtimes=tuple(found)) if found else model
+        place = model.location, model.member
+        if place not in on_runtimes and place not in seeded:
+            return model
+        return replace(
+            model, on_runtimes=on_runtimes.get(place, ()), with_seeded_weights=seeded.get(place, ())
+        )
 
     return Census(
         tuple(map(with_results, models)), failed, title, caveat, path, tuple(map(with_results, set_aside))
     )
+
+
+def _runtime_results(rows: Iterable[Any], seeded: bool) -> dict[tuple[str, str], tuple[Verification, ...]]:
+    found: defaultdict[tuple[str, str], tuple[Verification, ...]] = defaultdict(tuple)
+    for location, member, runtime, status, reason, weak in rows:
+        found[location, member] += (Verification(status, reason, (), bool(weak), runtime, seeded),)
+    return found
 
 
 def _read_occurrences(
@@ -286,7 +300,14 @@ def _write(db: sqlite3.Connection, census: Census) -> None:
         ),
     )
     everyone = (*census.set_aside, *census.models)
-    _write_runtime_results(db, (((m.location, m.member), each) for m in everyone for each in m.on_runtimes))
+    _write_runtime_results(
+        db,
+        (
+            ((m.location, m.member), each)
+            for m in everyone
+            for each in (*m.on_runtimes, *m.with_seeded_weights)
+        ),
+    )
     _write_verifications(db, {m.name: m.verification for m in census.models if m.verification})
 
 
@@ -322,10 +343,10 @@ def _write_runtime_results(
     db: sqlite3.Connection, results: Iterable[tuple[tuple[str, str], Verification]]
 ) -> None:
     """Each by its model's location and member, which also finds a model that is set aside."""
-    db.executemany(
-        "INSERT OR REPLACE INTO runtime_results VALUES (?, ?, ?, ?, ?, ?)",
-        ((*place, each.runtime, each.status, each.reason, each.weak) for place, each in results),
-    )
+    for place, each in results:
+        table = "seeded_results" if each.seeded_weights else "runtime_results"
+        row = (*place, each.runtime, each.status, each.reason, each.weak)
+        db.execute(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?, ?, ?, ?)", row)
 
 
 def _result_row(result: Verification) -> tuple[str, str, str, bool]:

@@ -29,16 +29,16 @@ def command(request: VerifyRequest, out: Destination) -> int:
     \b
     Example:
       onnxcov verify --target 90%
-      onnxcov verify --on openvino
+      onnxcov verify --census modern --on openvino
       onnxcov verify --on onnxruntime:provider=cuda:optimize=all
       onnxcov verify --select 'bert*' --dim batch_size=1 --dim sequence_length=128
     """
     result = verify(request, CONSOLE)
     out.emit(render_verify(result, out.format))
     _note_unknown_dims(request.dims, result.outcomes)
-    _advise(result)
+    _advise(result, request.seed_weights)
     if not result.failure:
-        if not request.on:
+        if not request.on and not result.verified_with_seeded_weights:
             suggest(with_same(BackendPlanOptions, "roadmap"), "for covered and verified side by side")
         return 0
     note(f"Failed: {result.failure}.")
@@ -56,19 +56,22 @@ def _note_unknown_dims(dims: Mapping[str, int], outcomes: Mapping[str, Outcome])
             note(f"--dim {name} changed nothing: no model has a free dimension of that name{hint}")
 
 
-def _advise(result: VerifyResult) -> None:
+def _advise(result: VerifyResult, seeds_weights: bool) -> None:
     models, outcomes, stale = result.models, result.outcomes, result.stale
     if changed := sorted([*stale, *(name for name, outcome in outcomes.items() if outcome.changed)]):
         note(
             f"Changed since the scan: {some_of(changed)}. Scan again, so that plans count what they now use."
         )
-    if remote := [model.location for model in models if model.location and not model.path]:
+    if lacking := sum(outcome.lacks_weights for outcome in outcomes.values()):
+        note(f"Weights are missing for {counted(lacking, 'model')}; --seed-weights runs the graph even so.")
+    remote = [model.location for model in models if model.location and not model.path]
+    if remote and not seeds_weights:
         sources = sorted(set(map(without_secrets, remote)))
         some = f" for the first {MOST_NAMED}" if len(sources) > MOST_NAMED else ""
         note(
             f"Not on this machine: {counted(len(remote), 'model')}. "
             f"Run `onnxcov fetch {shlex.join(sources[:MOST_NAMED])} --to DIR`{some}, "
-            "then `onnxcov scan DIR` and verify again."
+            "then `onnxcov scan DIR` and verify again. --seed-weights runs the graphs with no download."
         )
     if any(o.status in COMPLETED for o in outcomes.values()) and not is_installed("onnxruntime"):
         note("Nodes, and models with no test data, are compared with ONNX Runtime: pip install onnxruntime")

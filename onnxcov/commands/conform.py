@@ -21,6 +21,7 @@ from onnxcov.commands.options import (
     Dims,
     Jobs,
     PerUse,
+    SeedWeights,
     ShowOutput,
     existing,
     file,
@@ -81,6 +82,7 @@ class ConformRequest(Corpus):
         ),
     ] = True
     dims: Dims = field(default_factory=dict)
+    seed_weights: SeedWeights = False
     device: Device = "CPU"
     timeout: Annotated[float, timeout_for("one case")] = DEFAULT_CASE_SECONDS
     memory: Annotated[int | None, memory_for("one worker")] = None
@@ -248,6 +250,7 @@ def _cut(census: Census, request: ConformRequest, scratch: Path, console: Consol
         request.vary,
         fixed_sizes=True,
         groups=True,
+        seed_weights=request.seed_weights,
     )
     suite = cut_suite(census.title, models, cutting, scratch, pool)
     if not suite.cases:

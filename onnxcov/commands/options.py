@@ -117,6 +117,9 @@ Dims = Annotated[
     Option("Fix a free dimension, by its name or as INPUT:AXIS.", "NAME=N", parse_dims, "--dim"),
 ]
 Inputs = Annotated[Path | None, Option("A test_data_set folder or an .npz.", "PATH", _input_data, reads=True)]
+SeedWeights = Annotated[
+    bool, Option("Give seeded weights to models that lack theirs, and to remote ones, with no download.")
+]
 OutputFolder = Annotated[Path, Option("The folder to write to.", "DIR", new_folder, "-o --output")]
 Fold = Annotated[
     FoldMode | None,

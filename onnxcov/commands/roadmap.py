@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from onnxcov.base.wording import counted, some_of
 from onnxcov.base.workers import Pool
-from onnxcov.commands.options import CaseSize, Dims, Jobs, PerUse, memory_for, new_folder, timeout_for
+from onnxcov.commands.options import (
+    CaseSize,
+    Dims,
+    Jobs,
+    PerUse,
+    SeedWeights,
+    memory_for,
+    new_folder,
+    timeout_for,
+)
 from onnxcov.commands.plan import BackendPlanOptions
 from onnxcov.commands.request import Console, Option
 from onnxcov.testcases.records import DEFAULT_CASE_BYTES, DEFAULT_MODEL_SECONDS, DEFAULT_PER_USE, CutOptions
@@ -25,6 +34,7 @@ class RoadmapRequest(BackendPlanOptions):
     per_use: PerUse = DEFAULT_PER_USE
     case_size: CaseSize = DEFAULT_CASE_BYTES
     dims: Dims = field(default_factory=dict)
+    seed_weights: SeedWeights = False
     timeout: Annotated[float, timeout_for("one model that cases are cut from")] = DEFAULT_MODEL_SECONDS
     memory: Annotated[int | None, memory_for("one model that cases are cut from")] = None
     jobs: Jobs = None
@@ -51,7 +61,10 @@ def _write_kit(request: RoadmapRequest, root: Path, roadmap: "Roadmap", console:
         note("No kit is written, as the plan has no kernel to test.")
         return
     models = [model for model in roadmap.work.covered_models if ops & model.ops.keys()]
-    cutting = kit_options(roadmap, CutOptions(request.per_use, request.case_size, request.dims))
+    cutting = kit_options(
+        roadmap,
+        CutOptions(request.per_use, request.case_size, request.dims, seed_weights=request.seed_weights),
+    )
     pool = Pool(request.jobs, request.timeout, request.memory, console.progress)
     with tempfile.TemporaryDirectory(prefix="onnxcov-") as scratch:
         suite = cut_suite(roadmap.work.census.title, models, cutting, Path(scratch), pool)
@@ -61,6 +74,8 @@ def _write_kit(request: RoadmapRequest, root: Path, roadmap: "Roadmap", console:
     note(f"Wrote {root}: {counted(sources.total(), 'case')} in {counted(len(kit.milestones), 'milestone')}.")
     if lone := sources["executor"] + sources["onnxruntime"]:
         note(f"Only one runtime gives the values of {counted(lone, 'case')}; case.json says which.")
+    if seeded := sum(case.seeded_weights for cases in kit.milestones.values() for case in cases):
+        note(f"Cut from models with seeded weights: {counted(seeded, 'case')}.")
     if kit.disputed:
         note(f"Left out: {counted(kit.disputed, 'case')} on which the executor and ONNX Runtime disagree.")
     if kit.weak:

@@ -16,7 +16,17 @@ from onnxcov.census import store
 from onnxcov.census.freshness import has_changed
 from onnxcov.census.joining import origin_of
 from onnxcov.census.records import Census, Model
-from onnxcov.commands.options import Device, Dims, Inputs, Jobs, ShowOutput, folder, memory_for, timeout_for
+from onnxcov.commands.options import (
+    Device,
+    Dims,
+    Inputs,
+    Jobs,
+    SeedWeights,
+    ShowOutput,
+    folder,
+    memory_for,
+    timeout_for,
+)
 from onnxcov.commands.plan import BackendPlanOptions
 from onnxcov.commands.request import Console, Option
 from onnxcov.coverage.checking import check_census
@@ -57,6 +67,7 @@ class VerifyRequest(BackendPlanOptions):
     ] = Path("verify-failures")
     dims: Dims = field(default_factory=dict)
     inputs: Inputs = None
+    seed_weights: SeedWeights = False
     each_node: Annotated[
         bool | None,
         Option(
@@ -109,6 +120,10 @@ class VerifyResult:
         return sum(outcome.weak and outcome.status == "verified" for outcome in self.outcomes.values())
 
     @property
+    def verified_with_seeded_weights(self) -> int:
+        return sum(each.seeded_weights and each.status == "verified" for each in self.outcomes.values())
+
+    @property
     def kernels(self) -> set[str]:
         return {op for outcome in self.outcomes.values() for op in outcome.kernels}
 
@@ -131,6 +146,7 @@ def verify(request: VerifyRequest, console: Console) -> VerifyResult:
     settings = Settings(
         dims=request.dims,
         inputs=request.inputs,
+        seed_weights=request.seed_weights,
         each_node=not target if request.each_node is None else request.each_node,
         each_operator=request.each_node is None,
         rewriting=request.rewriting,

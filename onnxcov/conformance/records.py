@@ -144,6 +144,8 @@ class Matrix:
     """How many cases have their expected values from each source."""
     left_out: Mapping[str, str] = field(default_factory=dict)
     """The models that did not run to their end, or the folders that hold no usable case, each with why."""
+    seeded_weights: Natural = 0
+    """How many cases were cut from models that ran with them."""
 
     @property
     def tested(self) -> tuple[Row, ...]:

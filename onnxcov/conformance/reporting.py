@@ -27,7 +27,8 @@ def make_matrix(suite: Suite, columns: Sequence[Column]) -> Matrix:
     sources = Counter(case.expected for case in suite.cases)
     expected = {source: sources[source] for source in get_args(Source) if source in sources}
     left_out = {public_text(name): public_text(why) for name, why in suite.left_out.items()}
-    return Matrix(public_text(suite.title), tuple(_rows(suite)), tuple(columns), expected, left_out)
+    seeded = sum(case.seeded_weights for case in suite.cases)
+    return Matrix(public_text(suite.title), tuple(_rows(suite)), tuple(columns), expected, left_out, seeded)
 
 
 def make_column(cases: Sequence[Case], measured: Measurement, folders: Mapping[int, str]) -> Column:

@@ -24,6 +24,7 @@ def matrix_data(matrix: Matrix) -> dict[str, Any]:
         "title": matrix.title,
         "cases": matrix.cases,
         "expected": dict(matrix.expected),
+        "seeded_weights": matrix.seeded_weights,
         "runtimes": [_column_data(column) for column in matrix.columns],
         "ops": [r.operator._asdict() | {key: getattr(r, key) for key in _ROW_COUNTS} for r in matrix.rows],
         "left_out": [{"name": name, "reason": reason} for name, reason in matrix.left_out.items()],

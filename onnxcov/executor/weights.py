@@ -1,10 +1,12 @@
 """Stored tensors as arrays: inline, in a file beside the model, or sparse."""
 
 import math
+import mmap
 import os
 import re
 from pathlib import Path, PureWindowsPath
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from onnx import SparseTensorProto, TensorProto, numpy_helper
@@ -22,6 +24,10 @@ _PACKED_BITS: dict[int, int] = {
     **dict.fromkeys((TensorProto.INT4, TensorProto.UINT4, TensorProto.FLOAT4E2M1), 4),
     **dict.fromkeys((TensorProto.FLOAT6E2M3, TensorProto.FLOAT6E3M2), 6),
 }
+
+LEAST_MAPPED_BYTES = 1 << 30
+"""A data file of this size is mapped, so that the executor and a runtime share one copy of it."""
+_MAPS: WeakValueDictionary[object, mmap.mmap] = WeakValueDictionary()
 
 _DATA_FIELDS = [f"{kind}_data" for kind in ("raw", "float", "double", "int32", "int64", "uint64", "string")]
 
@@ -83,13 +89,17 @@ def locate(location: str, folder: Path) -> Path:
     return Path(os.path.realpath(target))
 
 
+def stored_bytes(tensor: TensorProto) -> int:
+    dtype = dtype_of(tensor.data_type)
+    check_size(tensor.dims, dtype)
+    return (math.prod(tensor.dims) * _PACKED_BITS.get(tensor.data_type, 8 * dtype.itemsize) + 7) // 8
+
+
 def extent(tensor: TensorProto, folder: Path | None) -> tuple[Path, int, int]:
     """The file that holds an external tensor, with the offset and the size."""
     entries = {entry.key: entry.value for entry in tensor.external_data}
     location, start, length = (entries.get(key, "").strip() for key in ("location", "offset", "length"))
-    dtype = dtype_of(tensor.data_type)
-    check_size(tensor.dims, dtype)
-    size = (math.prod(tensor.dims) * _PACKED_BITS.get(tensor.data_type, 8 * dtype.itemsize) + 7) // 8
+    size = stored_bytes(tensor)
     if not re.fullmatch(r"\d{0,20}", start) or length not in ("", "0", str(size)):
         raise InvalidError(f"the offset or length of tensor {tensor.name!r} does not fit its shape")
     if folder is None:
@@ -107,10 +117,23 @@ def extent(tensor: TensorProto, folder: Path | None) -> tuple[Path, int, int]:
     return path, offset, size
 
 
+def _mapped(path: Path) -> mmap.mmap:
+    """One map for all tensors of a file, as each holds a file descriptor."""
+    with path.open("rb") as file:
+        status = os.fstat(file.fileno())
+        key = (path, status.st_ino, status.st_size, status.st_mtime_ns)
+        if (found := _MAPS.get(key)) is None:
+            found = _MAPS[key] = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    return found
+
+
 def _read_external(tensor: TensorProto, dtype: np.dtype[Any], folder: Path | None) -> Array:
     path, offset, size = extent(tensor, folder)
     try:
-        stored = np.fromfile(path, np.uint8, size, offset=offset)
+        if path.stat().st_size >= LEAST_MAPPED_BYTES and offset % dtype.itemsize == 0:
+            stored = np.frombuffer(_mapped(path), np.uint8, size, offset)
+        else:
+            stored = np.fromfile(path, np.uint8, size, offset=offset)
     except OSError as error:
         raise MissingWeightsError(f"its weights file {path.name!r}: {cause_of(error)}") from None
     if tensor.data_type in _PACKED_BITS:

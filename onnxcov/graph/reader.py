@@ -151,6 +151,7 @@ def _scalar_run(first_byte: int) -> re.Pattern[bytes]:
 
 SMALL_BYTES = 1024
 """Tensors up to this size are kept, since shape inference reads shapes, axes and pads from them."""
+INDEX_BYTES = 16 << 20
 LIST_BYTES = 16 << 10
 """A longer attribute list or string is cut: the census only records that it is long."""
 MAX_STRUCTURE_BYTES = 512 << 20
@@ -158,6 +159,7 @@ MAX_DEPTH = 100
 """Of nested messages, as in protobuf itself. A subgraph takes three."""
 
 # What becomes of a message's fields, by number. A message's name means: enter it. Others are kept.
+_ELEMENT_TYPE = 2
 _DROP, _PAYLOAD, _LIST = "drop", "payload", "list"
 _RULES: Mapping[str, Mapping[int, str]] = {
     "model": {7: "graph", 25: "function", **dict.fromkeys((6, 14, 20), _DROP)},
@@ -183,10 +185,20 @@ def read_structure(file: Seekable, size: int) -> ModelProto:
     return read_wire(Wire(file, size))
 
 
-def read_wire(wire: Wire) -> ModelProto:
+def read_to_run(file: Seekable, size: int) -> ModelProto:
+    """The same with all but the weights: attributes are whole, and tables of indices are kept."""
+    return read_wire(Wire(file, size), to_run=True)
+
+
+def is_kept_to_run(element_type: int, size: int) -> bool:
+    is_index = element_type in (TensorProto.INT32, TensorProto.INT64, TensorProto.BOOL)
+    return size <= (INDEX_BYTES if is_index else SMALL_BYTES)
+
+
+def read_wire(wire: Wire, to_run: bool = False) -> ModelProto:
     refuse_non_model(wire.take(0, min(HEAD_BYTES, wire.size)))
     try:
-        structure = _without_weights(wire, "model", 0, wire.size, depth=0)
+        structure = _without_weights(wire, "model", 0, wire.size, 0, to_run)
     except TruncatedError as error:
         raise ModelError(f"truncated, or not an ONNX model: {error}; download it again") from None
     except WireError as error:
@@ -194,32 +206,34 @@ def read_wire(wire: Wire) -> ModelProto:
     return parse_binary(bytes(structure))
 
 
-def _without_weights(wire: Wire, message: str, start: int, end: int, depth: int) -> bytearray:
+def _without_weights(wire: Wire, message: str, start: int, end: int, depth: int, to_run: bool) -> bytearray:
     if depth > MAX_DEPTH:
         raise ModelError(f"nested more than {MAX_DEPTH} messages deep (about 30 subgraphs)")
     rules = _RULES[message]
-    kept, payload = bytearray(), bytearray()
+    kept, payload, most = bytearray(), bytearray(), SMALL_BYTES
     seen_bytes: Counter[object] = Counter()
     for field in wire.fields(start, end, SMALL_BYTES if message == "graph" else 0):
         number, wire_type, first, inside, last = field
         rule = rules.get(number)
+        if to_run and (message, number, wire_type) == ("tensor", _ELEMENT_TYPE, VARINT):
+            most = INDEX_BYTES if is_kept_to_run(wire.take(inside, last)[0], INDEX_BYTES) else most
         if rule == _PAYLOAD:
             seen_bytes[_PAYLOAD] += last - inside
-            if seen_bytes[_PAYLOAD] <= SMALL_BYTES:
+            if seen_bytes[_PAYLOAD] <= most:
                 payload += wire.take(first, last)
-        elif rule == _LIST:
+        elif rule == _LIST and not to_run:
             if seen_bytes[number] < LIST_BYTES:
                 kept += _start_of_list(wire, field)
                 seen_bytes[number] += last - first
         elif rule and rule in _RULES and wire_type == LENGTH_DELIMITED and last - inside > SMALL_BYTES:
-            kept += delimited(number, _without_weights(wire, rule, inside, last, depth + 1))
+            kept += delimited(number, _without_weights(wire, rule, inside, last, depth + 1, to_run))
         elif rule != _DROP:
             if len(kept) + last - first > MAX_STRUCTURE_BYTES:
                 raise _too_large()
             kept += wire.take(first, last)
     if len(kept) > MAX_STRUCTURE_BYTES:
         raise _too_large()
-    kept += payload if seen_bytes[_PAYLOAD] <= SMALL_BYTES else _STORED_ELSEWHERE
+    kept += payload if seen_bytes[_PAYLOAD] <= most else _STORED_ELSEWHERE
     return kept
 
 

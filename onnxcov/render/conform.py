@@ -63,6 +63,8 @@ def remarks(matrix: Matrix) -> Iterator[str]:
     """What the figures rest on, and what they leave out."""
     sources = "; ".join(f"{n:,} {SOURCES.get(source, source)}" for source, n in matrix.expected.items())
     yield f"{counted(matrix.cases, 'case')} from {matrix.title}. Expected values: {sources}."
+    if matrix.seeded_weights:
+        yield f"Cut from models with seeded weights: {counted(matrix.seeded_weights, 'case')}."
     for column in matrix.columns:
         if strays := column.stray_crashes:
             yield (

@@ -24,7 +24,7 @@ def render_verify(result: VerifyResult, output_format: str) -> str:
     if output_format == "markdown" and result.runtime:
         return _markdown(result, results)
     if output_format == "markdown":
-        cells = ((name, o.status, len(o.kernels), o.reason) for name, o in results)
+        cells = ((name, o.status, len(o.kernels), _reason(o)) for name, o in results)
         listing = table("markdown", ("model", "status", "kernels", "reason"), cells)
         return f"{listing}\n{markdown_text(_summary(result))}\n"
     width = max((len(outcome.status) for outcome in outcomes.values()), default=0)
@@ -33,7 +33,8 @@ def render_verify(result: VerifyResult, output_format: str) -> str:
 
 
 def _reason(outcome: Outcome) -> str:
-    return f"{outcome.reason}; {outcome.placement.words}" if outcome.placement else outcome.reason
+    reason = "with seeded weights: " * outcome.seeded_weights + outcome.reason
+    return f"{reason}; {outcome.placement.words}" if outcome.placement else reason
 
 
 def _cause_lines(result: VerifyResult) -> Iterator[str]:
@@ -146,6 +147,7 @@ def _data(result: VerifyResult) -> dict[str, object]:
             "kernels": outcome.kernels,
             "reason": outcome.reason,
             "weak": outcome.weak,
+            "seeded_weights": outcome.seeded_weights,
             "each_node": outcome.each_node,
             "accumulated_rounding": outcome.accumulated_rounding,
             "node": outcome.node or None,
@@ -160,6 +162,7 @@ def _data(result: VerifyResult) -> dict[str, object]:
         "total": len(result.census.models),
         "covered": len(models),
         "statuses": result.statuses,
+        "verified_with_seeded_weights": result.verified_with_seeded_weights,
         "models": models,
         "unseen": result.unseen,
         **(_causes_data(result) if result.runtime else {}),
@@ -169,10 +172,14 @@ def _data(result: VerifyResult) -> dict[str, object]:
 def _summary(result: VerifyResult) -> str:
     (_, verified), *others = result.statuses.items()
     models = counted(len(result.outcomes), "covered model" if result.uncovered else "model")
-    weak = f" ({result.weakly_verified:,} on weak evidence)" * bool(result.weakly_verified)
+    counts = {
+        "with seeded weights": result.verified_with_seeded_weights,
+        "on weak evidence": result.weakly_verified,
+    }
+    caveats = ", ".join(f"{count:,} {words}" for words, count in counts.items() if count)
     on = f" on {result.runtime}" * bool(result.runtime)
     parts = [
-        f"{verified:,} of {models} verified{on}{weak}",
+        f"{verified:,} of {models} verified{on}" + f" ({caveats})" * bool(caveats),
         *(f"{n:,} {status}" for status, n in others if n),
     ]
     kernels = f"; {counted(len(result.kernels), 'kernel')} ran" * (not result.runtime)

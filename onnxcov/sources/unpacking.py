@@ -10,6 +10,14 @@ from pathlib import Path
 
 from onnxcov.sources.archives import unpack
 
+SEEDED = "seeded"
+"""In a job's scratch folder, that of its model with seeded weights."""
+
+
+def has_seeded_weights(own: Path) -> bool:
+    """Asked of the folder, as a worker that died cannot say."""
+    return (own / SEEDED).is_dir()
+
 
 def model_file(archive: Path, member: str, scratch: Path) -> Path:
     """With no member, the file itself. This runs in workers, several of which may ask at once."""

@@ -1,5 +1,6 @@
 """The jobs that workers do for a suite: survey a model, cut its chosen nodes, and confirm a case."""
 
+import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -19,7 +20,7 @@ from onnxcov.graph.walker import subgraphs
 from onnxcov.profiles.constraints.shapes import StaticShapes
 from onnxcov.runtimes.interface import NotSupported, RunError
 from onnxcov.runtimes.onnxruntime import exact_session
-from onnxcov.sources.unpacking import model_file
+from onnxcov.sources.unpacking import has_seeded_weights
 from onnxcov.testcases.building import BuiltCase, Context, as_seen, executed, shrunk, size_of, varied
 from onnxcov.testcases.choosing import Group, Signature, groups_of, signature_of
 from onnxcov.testcases.files import CaseFiles, standard_files
@@ -29,12 +30,13 @@ from onnxcov.testcases.reshaping import GROUP_TYPES, Test, free_sizes, in_qdq_gr
 from onnxcov.testcases.running import Route, SourceModel
 from onnxcov.testcases.sampling import Sample
 from onnxcov.testdata.files import DataSet, write_files
+from onnxcov.testdata.weightless import file_to_run
 
 
 @dataclass(frozen=True)
 class Job:
     name: str
-    path: Path
+    location: str
     member: str
     cutting: CutOptions
     folder: Path
@@ -45,6 +47,11 @@ class Job:
     wanted: tuple[Group, ...] = ()
     to_vary: frozenset[int] = frozenset()
     """The numbers of the wanted nodes that also give a varied case."""
+
+    @property
+    def scratch(self) -> Path:
+        """For this model alone."""
+        return self.folder / f"model-{hashlib.sha256(ascii(self.name).encode()).hexdigest()[:16]}"
 
 
 class Surveyed(NamedTuple):
@@ -143,9 +150,9 @@ def case_name(use: Use, digest: str) -> str:
 
 
 def _source(job: Job) -> SourceModel:
-    return SourceModel(
-        model_file(job.path, job.member, job.folder), job.cutting.dims, job.cutting.fixed_sizes
-    )
+    own = job.scratch if job.cutting.seed_weights else None
+    path = file_to_run(job.location, job.member, job.folder, own)
+    return SourceModel(path, job.cutting.dims, job.cutting.fixed_sizes)
 
 
 def _cuts(
@@ -182,6 +189,7 @@ def _cuts(
         weakness=weakness_of_case(variants),
         inner=tuple(dict.fromkeys(as_tested(use) for site, use in inner if site.scope.parent)),
         units=tuple(unit.name for unit in signature.units),
+        seeded_weights=has_seeded_weights(job.scratch),
     )
     write_test(case.folder, test, random=built.random)
     yield Cut(signature, case, size)

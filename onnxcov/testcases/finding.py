@@ -125,6 +125,7 @@ def write_case_file(case: Case) -> None:
         "note": case.note,
         "tolerances": [{"precision": precision, "step": step} for precision, step in case.tolerances],
         "origin": case.origin,
+        "seeded_weights": case.seeded_weights,
         "shrunk": case.shrunk,
         "varied": case.varied,
         "weak": bool(case.weakness),

@@ -58,6 +58,8 @@ class CutOptions:
     """The census's uses that get no case."""
     groups: bool = False
     """Whether a node in a QDQ group is cut with that group."""
+    seed_weights: bool = False
+    """Whether a model whose weights are absent or on a server runs with seeded ones."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +87,8 @@ class Case:
     """What else the model holds: the nodes of its subgraphs, or the rest of a chain."""
     units: tuple[str, ...] = ()
     """In a kit, the limits that it tests the lifting of."""
+    seeded_weights: bool = False
+    """Whether the model that it was cut from ran with them."""
 
 
 def as_tested(use: Use) -> Use:

@@ -18,6 +18,7 @@ from onnxcov.base.privacy import public_text
 from onnxcov.base.workers import Lost, Pool
 from onnxcov.census.freshness import has_changed
 from onnxcov.census.records import Model
+from onnxcov.census.shipped import is_shipped_graph
 from onnxcov.executor.kernels import all_kernels
 from onnxcov.sources.unpacking import ArchiveCleaner
 from onnxcov.testcases.choosing import (
@@ -40,12 +41,13 @@ CONFIRM_SECONDS = 60
 
 def cut_suite(title: str, models: Sequence[Model], cutting: CutOptions, folder: Path, pool: Pool) -> Suite:
     """Writes the cases into `folder`, which is empty scratch space."""
-    left_out = {model.name: _absence(model) for model in models if not model.path or has_changed(model)}
-    jobs = {
-        model.name: Job(model.name, model.path, model.member, cutting, folder, is_installed("onnxruntime"))
-        for model in models
-        if model.path and model.name not in left_out
-    }
+    left_out, jobs, use_runtime = {}, {}, is_installed("onnxruntime")
+    for model in models:
+        own = replace(cutting, seed_weights=True) if is_shipped_graph(model) else cutting
+        if not has_changed(model) if model.path else own.seed_weights and model.location:
+            jobs[model.name] = Job(model.name, model.location, model.member, own, folder, use_runtime)
+        else:
+            left_out[model.name] = _absence(model)
     if not jobs:
         raise OnnxcovError(
             f"cases are cut from model files, and none is here: {next(iter(left_out.values()), 'no models')}"
@@ -86,11 +88,12 @@ def _on_models(
         is_suspect = lost.kind == "crashed" and job.use_runtime and not job.route
         return replace(job, use_runtime=False) if is_suspect else None
 
-    cleaner = ArchiveCleaner(job.path for job in jobs)
+    cleaner = ArchiveCleaner(Path(job.location) for job in jobs)
     for job, result in pool.run(
         work, jobs, "model", prepare=all_kernels, fork=can_fork(), retry=without_runtime
     ):
-        cleaner.done(job.path, job.folder)
+        cleaner.done(Path(job.location), job.folder)
+        shutil.rmtree(job.scratch, ignore_errors=True)
         yield job, result
 
 
@@ -155,7 +158,8 @@ def _confirmed(cuts: Sequence[Cut], pool: Pool) -> Iterator[Cut]:
 def _absence(model: Model) -> str:
     if model.path:
         return f"the file {'has changed since the scan' if model.path.is_file() else 'is gone'}; scan again"
-    return "the census has no file for it; get the models with `onnxcov fetch`, then scan their folder"
+    fix = "get the models with `onnxcov fetch`, then scan their folder"
+    return f"the census has no file for it; {fix}" + ", or add --seed-weights" * bool(model.location)
 
 
 def _untested(models: Sequence[Model], cases: Sequence[Case], cutting: CutOptions) -> tuple[Count, ...]:

@@ -65,6 +65,10 @@ class Settings:
     """The narrowest float type that this runtime computes in, whatever the model says."""
     evidence: Path | None = None
     """A scratch folder for the subgraphs on which it fails."""
+    seed_weights: bool = False
+    """Whether a model whose weights are absent or on a server runs with seeded ones."""
+    stored_outputs: bool = True
+    """Whether the outputs in test data hold. They do not for seeded weights."""
 
 
 @dataclass(frozen=True)
@@ -132,6 +136,9 @@ class Outcome:
     findings: tuple[Finding, ...] = ()
     """On the user's runtime: the fault that `node` names, then any that it would hide."""
     placement: Placement | None = None
+    seeded_weights: bool = False
+    lacks_weights: bool = False
+    """Whether it is `unavailable` for want of them, which seeded ones would cure."""
 
     @property
     def failed(self) -> bool:
@@ -143,7 +150,7 @@ class Outcome:
 
     @property
     def verification(self) -> Verification:
-        return Verification(self.status, self.reason, self.kernels, self.weak)
+        return Verification(self.status, self.reason, self.kernels, self.weak, "", self.seeded_weights)
 
 
 @dataclass(frozen=True)

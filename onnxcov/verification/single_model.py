@@ -106,7 +106,10 @@ def verify_file(
 def _failure(error: ModelError) -> Outcome:
     status: Status = next((status for kind, status in _STATUSES if isinstance(error, kind)), "error")
     fix = "; raise --memory" if isinstance(error.__cause__, MemoryError) else ""
-    return Outcome(status, cause_of(error) + fix, node=error.node if isinstance(error, ExecutorError) else "")
+    node = error.node if isinstance(error, ExecutorError) else ""
+    return Outcome(
+        status, cause_of(error) + fix, node=node, lacks_weights=isinstance(error, MissingWeightsError)
+    )
 
 
 def _verify(setup: Setup, path: Path, settings: Settings) -> Outcome:
@@ -132,7 +135,7 @@ def _runs(setup: Setup, path: Path, settings: Settings) -> Iterator[Outcome]:
     graph = setup.model.graph
     if settings.inputs:
         data = (read_data_set if settings.inputs.is_dir() else read_npz)(settings.inputs, graph)
-        yield _on_data(setup, data, settings.dims)
+        yield _on_data(setup, data if settings.stored_outputs else replace(data, outputs={}), settings.dims)
         return
     resized, used = bool(settings.dims.keys() & dimension_names(required_inputs(graph))), False
     found = find_data_sets(path)

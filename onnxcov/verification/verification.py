@@ -17,9 +17,10 @@ from onnxcov.base.privacy import public_text, without_folders, without_secrets
 from onnxcov.base.workers import Lost, Pool
 from onnxcov.census.freshness import has_changed
 from onnxcov.census.records import Model
+from onnxcov.census.shipped import is_shipped_graph
 from onnxcov.runtimes.opening import forks, open_runtime, pool_for, version_of
 from onnxcov.runtimes.targets import Target
-from onnxcov.sources.unpacking import ArchiveCleaner, model_file
+from onnxcov.sources.unpacking import ArchiveCleaner, has_seeded_weights
 from onnxcov.verification.checkpoint import LEAST_SEARCH_SECONDS, MOST_RESTARTS, Checkpoint
 from onnxcov.verification.records import DEFAULT_SECONDS, Outcome, Settings
 
@@ -30,13 +31,18 @@ _LIMITS_IN_A_JOB = 6  # on the user's runtime: both runs, then the search for fa
 @dataclass(frozen=True)
 class _Job:
     name: str
-    path: Path
+    location: str
     member: str
     settings: Settings
     scratch: Path
     no_runtime: str
     seconds: float | None
     """For each call to a runtime, where the worker keeps the time itself."""
+
+    @property
+    def path(self) -> Path:
+        """Of a local model."""
+        return Path(self.location)
 
     @property
     def checkpoint_path(self) -> Path:
@@ -56,14 +62,16 @@ def verify_models(
             version_of(settings.on, Path(scratch))
             longest = limit and _LIMITS_IN_A_JOB * max(limit, LEAST_SEARCH_SECONDS)
             pool = replace(pool_for(settings.on, pool), seconds=longest)
-            samples = _samples(models) if settings.each_operator else {}
+            samples = _samples(models, settings.seed_weights) if settings.each_operator else {}
         jobs, by_name = [], {model.name: model for model in models}
         for number, model in enumerate(models):
-            if model.path and model.path.is_file():
+            seeds = settings.seed_weights or is_shipped_graph(model)
+            if model.path.is_file() if model.path else seeds and model.location:
                 folder = Path(scratch, str(number))
                 own = replace(settings, sampled=frozenset(op for op in samples if samples[op] == model.name))
+                own = replace(own, seed_weights=seeds)
                 seconds = limit if settings.on else None
-                jobs.append(_Job(model.name, model.path, model.member, own, folder, no_runtime, seconds))
+                jobs.append(_Job(model.name, model.location, model.member, own, folder, no_runtime, seconds))
             else:
                 yield model.name, Outcome("unavailable", _whereabouts(model), changed=bool(model.path))
         cleaner, retry = (
@@ -75,6 +83,7 @@ def verify_models(
         with closing(pool.run(_work, jobs, "model", prepare=prepare, fork=fork, retry=retry)) as results:
             for job, result in results:
                 outcome = _after_loss(job, result) if isinstance(result, Lost) else result
+                outcome = replace(outcome, seeded_weights=has_seeded_weights(job.scratch))
                 shutil.rmtree(job.scratch, ignore_errors=True)
                 cleaner.done(job.path, Path(scratch))
                 outcome = _public(outcome, job)
@@ -87,9 +96,9 @@ def verify_models(
                 yield job.name, replace(outcome, reason=reason, changed=changed)
 
 
-def _samples(models: Sequence[Model]) -> dict[str, str]:
+def _samples(models: Sequence[Model], remote_too: bool) -> dict[str, str]:
     """For each operator, the model with the fewest nodes that uses it."""
-    at_hand = (model for model in models if model.path)
+    at_hand = (model for model in models if model.path or remote_too)
     largest_first = sorted(at_hand, key=lambda model: (sum(model.ops.values()), model.name), reverse=True)
     return {op: model.name for model in largest_first for op in model.ops}
 
@@ -97,7 +106,8 @@ def _samples(models: Sequence[Model]) -> dict[str, str]:
 def _public(outcome: Outcome, job: _Job) -> Outcome:
     """Without this machine's folders, and without secrets."""
     settings = job.settings
-    folders = [file.parent for file in (job.path, job.scratch, settings.inputs, settings.substitute) if file]
+    local = job.path if job.path.is_absolute() else None
+    folders = [file.parent for file in (local, job.scratch, settings.inputs, settings.substitute) if file]
 
     def public(text: str) -> str:
         text = without_folders(text, *folders)
@@ -159,16 +169,20 @@ def _prepare(target: Target | None, scratch: Path) -> None:
         with suppress(OnnxcovError):  # here, so that it does not count against a model's time
             import_onnxruntime()
     importlib.import_module("onnxcov.verification.single_model")
+    importlib.import_module("onnxcov.testdata.weightless")
     importlib.import_module("onnxcov.executor.kernels").all_kernels()
 
 
 def _work(job: _Job) -> Outcome:
+    from onnxcov.testdata.weightless import file_to_run
     from onnxcov.verification.single_model import verify_file
 
     try:
-        path = model_file(job.path, job.member, job.scratch.parent)
+        own = job.scratch if job.settings.seed_weights else None
+        path = file_to_run(job.location, job.member, job.scratch.parent, own)
     except ModelError as error:
         return Outcome("unavailable", cause_of(error))
     runtime = open_runtime(job.settings.on, job.scratch.parent) if job.settings.on else None
     checkpoint = Checkpoint.read(job.checkpoint_path, job.seconds)
-    return verify_file(path, job.settings, checkpoint, job.no_runtime, runtime)
+    settings = replace(job.settings, stored_outputs=not has_seeded_weights(job.scratch))
+    return verify_file(path, settings, checkpoint, job.no_runtime, runtime)

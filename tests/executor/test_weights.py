@@ -122,3 +122,16 @@ def test_data_that_does_not_fill_its_shape():
 def test_a_shape_too_large_is_refused(attempt):
     with pytest.raises(UnsupportedError, match="too large"):
         attempt()
+
+
+def test_a_large_data_file_is_mapped_once_for_all_its_tensors(tmp_path, monkeypatch):
+    monkeypatch.setattr("onnxcov.executor.weights.LEAST_MAPPED_BYTES", 0)
+    np.arange(8, dtype=np.float32).tofile(tmp_path / "w")
+    halves = []
+    for offset in ("0", "16"):
+        tensor = TensorProto(data_type=TensorProto.FLOAT, dims=[4], data_location=TensorProto.EXTERNAL)
+        tensor.external_data.add(key="location", value="w")
+        tensor.external_data.add(key="offset", value=offset)
+        halves.append(read_tensor(tensor, tmp_path))
+    assert np.concatenate(halves).tolist() == list(range(8))
+    assert halves[1].ctypes.data - halves[0].ctypes.data == 16
