@@ -28,7 +28,8 @@ _MEMBERS = {
         SplitToSequence""",
     "matmul": """Det Einsum Gemm GroupedMatMul MatMul com.microsoft.CDist com.microsoft.FusedGemm
         com.microsoft.FusedMatMul com.microsoft.Inverse com.microsoft.TransposeMatMul""",
-    "convolution": "CausalConvWithState Col2Im Conv ConvTranspose DeformConv com.microsoft.FusedConv",
+    "convolution": """CausalConvWithState Col2Im Conv ConvTranspose DeformConv com.microsoft.FusedConv
+        com.microsoft.CausalConvWithState""",
     "pooling": "AveragePool GlobalAveragePool GlobalLpPool GlobalMaxPool LpPool MaxPool MaxUnpool",
     "normalization": """BatchNormalization GroupNormalization InstanceNormalization LayerNormalization
         LpNormalization LRN MeanVarianceNormalization RMSNormalization SimplifiedLayerNormalization
@@ -47,7 +48,7 @@ _MEMBERS = {
         com.microsoft.QLinearAdd com.microsoft.QLinearAveragePool com.microsoft.QLinearConcat
         com.microsoft.QLinearGlobalAveragePool com.microsoft.QLinearLeakyRelu com.microsoft.QLinearMul
         com.microsoft.QLinearSigmoid com.microsoft.QLinearSoftmax com.microsoft.QLinearWhere
-        com.microsoft.GatherBlockQuantized com.microsoft.MatMulBnb4""",
+        com.microsoft.GatherBlockQuantized com.microsoft.MatMulBnb4 com.microsoft.QMoE""",
     "ml_features": """ai.onnx.ml.ArrayFeatureExtractor ai.onnx.ml.Binarizer ai.onnx.ml.CastMap
         ai.onnx.ml.CategoryMapper ai.onnx.ml.DictVectorizer ai.onnx.ml.FeatureVectorizer
         ai.onnx.ml.Imputer ai.onnx.ml.LabelEncoder ai.onnx.ml.Normalizer ai.onnx.ml.OneHotEncoder
