@@ -208,8 +208,8 @@ def _of_operators(
     request: ComponentRequest, typed: Sequence[str], folder: Path, console: Console
 ) -> ComponentResult:
     from onnxcov.testcases.components import records
-    from onnxcov.testcases.components.making import make_components, requests_for_all
     from onnxcov.testcases.components.options import parse_settings
+    from onnxcov.testcases.components.writing import make_components, requests_for_all
 
     ops, shape = tuple(map(require, typed)), tuple(request.shape) if request.shape else None
     settings = parse_settings(request.attributes)

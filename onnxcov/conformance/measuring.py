@@ -43,7 +43,7 @@ class Measurement:
     version: str
     results: Sequence[CaseResult]
     """One for each case."""
-    stray_crashes: int = 0
+    unreproduced_crashes: int = 0
 
 
 def measure(target: Target, version: str, cases: Sequence[Case], scratch: Path, pool: Pool) -> Measurement:
@@ -61,9 +61,9 @@ def measure(target: Target, version: str, cases: Sequence[Case], scratch: Path, 
     crashed = [number for number, result in enumerate(marks) if result.status == "crashed"]
     for number in crashed:
         [marks[number]] = run([number])
-    strays, secrets = sum(marks[number].status != "crashed" for number in crashed), target.secrets
+    unreproduced, secrets = sum(marks[number].status != "crashed" for number in crashed), target.secrets
     marks = [m._replace(reason=public_text(m.reason, secrets)) if m.reason else m for m in marks]
-    return Measurement(target, version, marks, strays)
+    return Measurement(target, version, marks, unreproduced)
 
 
 def _after_loss(lost: Lost) -> CaseResult:

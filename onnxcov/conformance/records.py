@@ -96,7 +96,7 @@ class Column:
     """The runtime's own, where it tells."""
     ops: Mapping[OpVersion, Tally]
     problems: tuple[Problem, ...] = ()
-    stray_crashes: Natural = 0
+    unreproduced_crashes: Natural = 0
     """Those that did not happen again when their case ran alone, and so count for no case."""
 
     @cached_property

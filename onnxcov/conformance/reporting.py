@@ -42,7 +42,7 @@ def make_column(cases: Sequence[Case], measured: Measurement, folders: Mapping[i
             )
     ops = {operator: _tally(results[operator]) for operator in sorted(results, key=lambda each: each.order)}
     problems.sort(key=lambda problem: problem.operator.order)
-    return Column(measured.target.name, measured.version, ops, tuple(problems), measured.stray_crashes)
+    return Column(measured.target.name, measured.version, ops, tuple(problems), measured.unreproduced_crashes)
 
 
 def _tally(results: Sequence[tuple[Case, CaseResult]]) -> Tally:

@@ -54,7 +54,7 @@ def _column_data(column: Column) -> dict[str, Any]:
         "name": column.name,
         "version": column.version,
         **_tally_data(column.total),
-        "stray_crashes": column.stray_crashes,
+        "stray_crashes": column.unreproduced_crashes,
         "tested_ops": len(column.ops),
         "trusted_ops": column.trusted,
         "trusted_rate": rounded_rate(column.trusted / max(len(column.ops), 1)),
@@ -92,6 +92,7 @@ def _matrix(data: dict[str, Any]) -> Matrix:
 
     columns = [
         {**c, "ops": {keyed(op)["operator"]: op for op in c["ops"]}, "problems": [*map(keyed, c["problems"])]}
+        | {"unreproduced_crashes": c.get("stray_crashes", 0)}
         for c in data["runtimes"]
     ]
     left_out = {entry["name"]: entry["reason"] for entry in data["left_out"]}

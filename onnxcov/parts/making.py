@@ -13,8 +13,8 @@ from onnxcov.graph.loading import load_structure
 from onnxcov.parts.assembling import assemble
 from onnxcov.parts.records import Assembled, PartsJob, PartsResult
 from onnxcov.parts.stages import label_of
-from onnxcov.testcases.components.making import cross_check, folder_name, write_folder
 from onnxcov.testcases.components.records import CrossCheck, Request, Setting
+from onnxcov.testcases.components.writing import cross_check, folder_name, write_folder
 from onnxcov.testcases.folders import files_in
 from onnxcov.testcases.records import DATA_SET, MODEL_FILE
 from onnxcov.testdata.files import read_data_set

@@ -8,8 +8,8 @@ from onnxcov.base.privacy import public_path, public_text
 from onnxcov.base.wording import counted
 from onnxcov.commands.component import ComponentResult, PartList
 from onnxcov.render.tables import Cell, as_json, as_lines, table
-from onnxcov.testcases.components.making import describe
 from onnxcov.testcases.components.records import Result
+from onnxcov.testcases.components.writing import describe
 from onnxcov.testdata.comparison import type_and_shape
 
 if TYPE_CHECKING:

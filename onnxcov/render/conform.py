@@ -66,9 +66,9 @@ def remarks(matrix: Matrix) -> Iterator[str]:
     if matrix.seeded_weights:
         yield f"Cut from models with seeded weights: {counted(matrix.seeded_weights, 'case')}."
     for column in matrix.columns:
-        if strays := column.stray_crashes:
+        if count := column.unreproduced_crashes:
             yield (
-                f"{column.name}: {counted(strays, 'crash', 'crashes')} did not recur with the case alone; "
+                f"{column.name}: {counted(count, 'crash', 'crashes')} did not recur with the case alone; "
                 "an earlier case may corrupt memory."
             )
         if column.total.unjudged:

@@ -13,11 +13,11 @@ from onnxcov.executor.values import Value
 from onnxcov.operators.catalogue import element_types, type_order, working_parameter
 from onnxcov.operators.types import from_specification, type_number
 from onnxcov.testcases.components.chain import Chain, extended, formal_at, place
-from onnxcov.testcases.components.drawing import MAX_VALUES, converted, draw, element_of, too_many
 from onnxcov.testcases.components.options import Opsets, given_values, possible_opsets, schema_of
 from onnxcov.testcases.components.recipes.registry import Link, Slot, all_recipes
 from onnxcov.testcases.components.records import Component, Impossible, Operands, Request, Unfit, WrongRank
 from onnxcov.testcases.components.starts import Start, Step, case_operands, cases_of, starts, working_type
+from onnxcov.testcases.components.values import MAX_VALUES, converted, draw, element_of, too_many
 from onnxcov.testcases.records import DATA_SET
 from onnxcov.testcases.weakness import Run, weakness_of
 from onnxcov.testdata.comparison import all_finite, is_float, tensors_in, type_and_shape
@@ -73,11 +73,11 @@ def _attempt(steps: list[Step], opsets: Opsets, start: Start, request: Request) 
     source = np.random.RandomState(0)
     chain = Chain(opsets, is_single=len(steps) == 1)
     takes = element_types(working_parameter(steps[0].schema))
-    x = draw(source, start.shape, start.dtype if start.dtype in takes else "float", start.spread)
+    x = draw(source, start.shape, start.dtype if start.dtype in takes else "float", start.value_range)
     for index, step in enumerate(steps):
         after = [(later.op, later.schema) for later in steps[index + 1 :]]
         slot = Slot(
-            step.op, step.schema, x, step.given, start.dtype, chain.links, after, source, start.spread
+            step.op, step.schema, x, step.given, start.dtype, chain.links, after, source, start.value_range
         )
         if cause := _mismatch(slot):
             raise _Stuck(cause, (index, False))

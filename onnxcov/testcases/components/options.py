@@ -162,15 +162,15 @@ def possible_opsets(request: Request) -> list[Opsets]:
     if request.opset is not None and not domain and all("." in op for op in request.ops):
         raise Impossible(f"{request.ops[0]} is not of the default domain, which --opset is for here")
     choices = {number: _opsets(request, domain, number) for number in order}
-    obstacles = {number: _obstacle(request, opsets) for number, opsets in choices.items()}
-    free = [number for number in order if not obstacles[number]]
-    if request.opset is not None and obstacles[request.opset] and free:
-        raise Impossible(f"{obstacles[request.opset]}; this is possible at {_in_words(free)}")
+    reasons = {number: _why_impossible(request, opsets) for number, opsets in choices.items()}
+    free = [number for number in order if not reasons[number]]
+    if request.opset is not None and reasons[request.opset] and free:
+        raise Impossible(f"{reasons[request.opset]}; this is possible at {_in_words(free)}")
     if not free:
         existing = [n for n in sorted(order, reverse=True) if not _absence(request, choices[n])]
         if not existing:
-            raise Impossible(f"no opset has them all: {'; '.join(_lifetimes(request, choices))}")
-        raise Impossible(obstacles[request.opset if request.opset in existing else existing[0]])
+            raise Impossible(f"no opset has them all: {'; '.join(_opsets_of_each(request, choices))}")
+        raise Impossible(reasons[request.opset if request.opset in existing else existing[0]])
     by_versions: dict[tuple[int, ...], Opsets] = {}
     for number in [request.opset] if request.opset else free:
         versions = tuple(schema_of(op, choices[number]).since_version for op in request.ops)
@@ -228,18 +228,18 @@ def _absence(request: Request, opsets: Opsets) -> str:
     return ""
 
 
-def _lifetimes(request: Request, choices: dict[int, Opsets]) -> Iterator[str]:
+def _opsets_of_each(request: Request, choices: dict[int, Opsets]) -> Iterator[str]:
     for op in dict.fromkeys(request.ops):
         alive = [number for number, opsets in choices.items() if not _absence(Request((op,)), opsets)]
         if len(alive) < len(choices):
             yield f"{op} is in {_in_words(alive) if alive else 'none'}"
 
 
-def _obstacle(request: Request, opsets: Opsets) -> str:
-    return _absence(request, opsets) or next(_misfits(request, opsets), "")
+def _why_impossible(request: Request, opsets: Opsets) -> str:
+    return _absence(request, opsets) or next(_refused_options(request, opsets), "")
 
 
-def _misfits(request: Request, opsets: Opsets) -> Iterator[str]:
+def _refused_options(request: Request, opsets: Opsets) -> Iterator[str]:
     head = request.ops[0]
     schema = schema_of(head, opsets)
     if request.dtype and request.dtype not in (types := head_types(head, schema)):

@@ -18,10 +18,10 @@ from onnxcov.operators.catalogue import default_of, element_types, working_param
 from onnxcov.operators.families import family_of
 from onnxcov.operators.names import operator_name, split_operator
 from onnxcov.operators.schemas import find_schema
-from onnxcov.testcases.components.drawing import MAX_VALUES, SPREADS, Spread, element_of
 from onnxcov.testcases.components.options import head_types
 from onnxcov.testcases.components.recipes.registry import all_recipes
 from onnxcov.testcases.components.records import Impossible, Operands, Request
+from onnxcov.testcases.components.values import MAX_VALUES, VALUE_RANGES, ValueRange, element_of
 from onnxcov.testdata.comparison import tensors_in
 
 # By rank. Sides differ, so that a kernel which confuses two axes fails.
@@ -44,7 +44,7 @@ class Start:
     """One attempt: fresh data of a shape, or one of onnx's cases for the first operator."""
 
     dtype: str
-    spread: Spread
+    value_range: ValueRange
     shape: tuple[int, ...]
     case: Operands | None = None
 
@@ -57,15 +57,15 @@ def starts(request: Request, steps: list[Step]) -> Iterator[Start]:
             raise Impossible(
                 f"{head.op} comes from onnx's own cases, whose shapes are fixed; leave out --shape"
             )
-        for spread in SPREADS[: 1 if len(steps) == 1 else None]:
+        for value_range in VALUE_RANGES[: 1 if len(steps) == 1 else None]:
             cases = case_operands(head.op, head.schema, dict(head.given))
             # A case in the very type has values that suit it.
             for case in sorted(cases, key=lambda case: working_type(head.schema, case) != dtype):
-                yield Start(request.dtype or working_type(head.schema, case), spread, (), case)
+                yield Start(request.dtype or working_type(head.schema, case), value_range, (), case)
         return
     for shape in [request.shape] if request.shape is not None else dict.fromkeys(_shapes(steps)):
-        for spread in SPREADS:
-            yield Start(dtype, spread, shape)
+        for value_range in VALUE_RANGES:
+            yield Start(dtype, value_range, shape)
 
 
 def _usual_type(steps: list[Step]) -> str:

@@ -10,7 +10,7 @@ import pytest
 from onnx.reference import ReferenceEvaluator
 
 from onnxcov.base.optional import is_installed
-from onnxcov.testcases.components import making
+from onnxcov.testcases.components import writing
 from onnxcov.testcases.components.records import Unfit
 
 needs_runtime = pytest.mark.skipif(not is_installed("onnxruntime"), reason="needs ONNX Runtime")
@@ -27,7 +27,7 @@ def record(folder):
 
 @pytest.fixture
 def few_operators(monkeypatch):
-    monkeypatch.setattr(making, "all_schemas", lambda: ["Abs", "Gelu", "RandomNormal", "Relu", "Softmax"])
+    monkeypatch.setattr(writing, "all_schemas", lambda: ["Abs", "Gelu", "RandomNormal", "Relu", "Softmax"])
 
 
 def test_the_folder_has_onnxs_layout_and_runs_with_onnx_alone(cli):
@@ -72,7 +72,7 @@ def test_scan_and_verify_take_the_folder(cli):
 @needs_runtime
 def test_without_the_runtime_only_the_record_differs(cli, monkeypatch):
     cli("component", "Relu", "-o", "out")
-    monkeypatch.setattr(making, "is_installed", lambda _name: False)
+    monkeypatch.setattr(writing, "is_installed", lambda _name: False)
     assert "was not asked" in cli("component", "Relu", "-o", "bare").out
     full, bare = contents("out"), contents("bare")
     assert [name for name in full if full[name] != bare[name]] == ["test_relu/component.json"]
@@ -104,14 +104,14 @@ def test_all_skips_what_cannot_exist(cli):
 
 @pytest.mark.usefixtures("few_operators")
 def test_one_failure_does_not_stop_the_rest(cli, monkeypatch):
-    def build(request, real=making.build):
+    def build(request, real=writing.build):
         if request.ops == ("Abs",):
             os._exit(1)
         if request.ops == ("Gelu",):
             raise Unfit("Gelu: no luck")
         return real(request)
 
-    monkeypatch.setattr(making, "build", build)
+    monkeypatch.setattr(writing, "build", build)
     RELU.mkdir(parents=True)
     (RELU / "mine.txt").write_text("keep")
     result = cli("component", "--all", "-o", "out")

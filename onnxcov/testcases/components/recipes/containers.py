@@ -5,9 +5,9 @@ from onnx import GraphProto, NodeProto, ValueInfoProto, helper, numpy_helper
 
 from onnxcov.executor.values import Array
 from onnxcov.operators.types import type_number
-from onnxcov.testcases.components.drawing import converted
 from onnxcov.testcases.components.recipes.registry import SOME_AXES, TWO_AXES, Slot, node, recipe
 from onnxcov.testcases.components.records import Impossible, Operands
+from onnxcov.testcases.components.values import converted
 
 
 def _like(name: str, array: Array) -> ValueInfoProto:

@@ -7,9 +7,9 @@ from onnxcov.executor.values import Array
 from onnxcov.operators.catalogue import element_types
 from onnxcov.operators.families import FAMILIES, family_of
 from onnxcov.operators.types import ELEMENT_TYPES, type_number
-from onnxcov.testcases.components.drawing import converted
 from onnxcov.testcases.components.recipes.registry import SOME_AXES, Slot, axis_of, need, node, recipe
 from onnxcov.testcases.components.records import Operands
+from onnxcov.testcases.components.values import converted
 from onnxcov.testdata.comparison import is_float
 
 _GATES = ("Sigmoid", "HardSigmoid", "Tanh", "Softplus")

@@ -5,7 +5,6 @@ from math import prod
 import numpy as np
 
 from onnxcov.operators.types import type_number
-from onnxcov.testcases.components.drawing import converted
 from onnxcov.testcases.components.recipes.registry import (
     IMAGES,
     SOME_AXES,
@@ -18,6 +17,7 @@ from onnxcov.testcases.components.recipes.registry import (
     recipe,
 )
 from onnxcov.testcases.components.records import Operands
+from onnxcov.testcases.components.values import converted
 
 
 def _rank_wanted(slot: Slot) -> int:

@@ -12,8 +12,8 @@ from onnx.defs import OpSchema
 
 from onnxcov.executor.values import Array, Value
 from onnxcov.testcases.components import recipes
-from onnxcov.testcases.components.drawing import Spread, draw, element_of
 from onnxcov.testcases.components.records import Operands, Unfit
+from onnxcov.testcases.components.values import ValueRange, draw, element_of
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Slot:
     before: Sequence[Link]
     after: Sequence[tuple[str, OpSchema]]
     source: np.random.RandomState
-    spread: Spread
+    value_range: ValueRange
 
     @property
     def version(self) -> int:
@@ -58,7 +58,7 @@ class Slot:
         return self.given.get(name, default)
 
     def data(self, *shape: int, element: str = "") -> Array:
-        return draw(self.source, shape, element or self.element, self.spread)
+        return draw(self.source, shape, element or self.element, self.value_range)
 
     def positive(self, *shape: int) -> Array:
         return draw(self.source, shape, self.element, (0.5, 2.0))
@@ -67,7 +67,7 @@ class Slot:
         """Scaled down by a power of two, so that a sum of `summed` products stays near its inputs' size."""
         if "int" in self.element:
             return draw(self.source, shape, self.element, (-1.2, 1.2))
-        scale = 2.0 ** np.ceil(np.log2(max(np.abs(self.spread)) * np.sqrt(max(summed, 1))))
+        scale = 2.0 ** np.ceil(np.log2(max(np.abs(self.value_range)) * np.sqrt(max(summed, 1))))
         return np.asarray(self.data(*shape, element="double") / scale).astype(self.x.dtype)
 
     def indices(self, limit: int, *shape: int) -> Array:

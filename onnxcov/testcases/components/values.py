@@ -15,8 +15,8 @@ from onnxcov.testcases.components.records import Impossible
 MAX_VALUES = 1 << 24
 """In one tensor."""
 
-Spread = tuple[float, float]
-SPREADS: tuple[Spread, ...] = (
+ValueRange = tuple[float, float]
+VALUE_RANGES: tuple[ValueRange, ...] = (
     (-4.0, 4.0),
     (-0.96, 0.96),
     (0.25, 4.0),
@@ -50,15 +50,15 @@ def too_many(values: int) -> str:
     return f"a tensor would hold {values:,} values, and the limit is {MAX_VALUES:,}" * (values > MAX_VALUES)
 
 
-def draw(source: np.random.RandomState, shape: Sequence[int], element: str, spread: Spread) -> Array:
+def draw(source: np.random.RandomState, shape: Sequence[int], element: str, value_range: ValueRange) -> Array:
     if excess := too_many(prod(shape)):
         raise Impossible(f"{excess}; give a smaller --shape or --attr")
-    low, high = spread
+    low, high = value_range
     values = np.asarray(np.round(source.uniform(low, high, tuple(shape)) * _GRID) / _GRID)
     if element == "bool":
         return np.asarray(values > (low + high) / 2)
     if element.startswith("complex"):
-        return np.asarray(values + 1j * draw(source, shape, "double", spread), numpy_type(element))
+        return np.asarray(values + 1j * draw(source, shape, "double", value_range), numpy_type(element))
     return np.asarray(converted(values, element))
 
 
