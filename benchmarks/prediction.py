@@ -37,7 +37,7 @@ ROOT = Path(__file__).resolve().parents[1]
 MODELS = ROOT.parent / "shared" / "models"
 RUNTIMES = {"tract": "tract", "opencv": "cv2", "openvino": "openvino"}
 NOT_TRIED = ("no-inputs", "unavailable")
-"""The runtime was never given such a model."""
+"""A model with no weights, or no inputs that suit it, is not counted. An invalid one is, by how it fares."""
 POOL = Pool(None, 20.0)
 
 
@@ -95,10 +95,13 @@ def predict(runtime: str, census: Census, suite: Suite, folder: Path) -> None:
 
     sources = sorted({source_of(model.name) for model in census.models})
     report(runtime, "measured on all", misses(profile_on("all", sources), census, runs), len(runs))
+    held_out: dict[str, bool] = {}
     for label, half in (("odd", sources[::2]), ("even", sources[1::2])):
         others = {name: ran for name, ran in runs.items() if source_of(name) not in half}
         wrong = misses(profile_on(label, half), census, others)
         report(runtime, f"measured on the {label} folders", wrong, len(others))
+        held_out |= wrong
+    report(runtime, "both halves together", held_out, len(runs))
     for table in (ROOT / "onnxcov" / "data").rglob(f"{runtime}.yaml"):
         report(runtime, "built-in table", misses(read_builtin_profile(table), census, runs), len(runs))
 

@@ -7,16 +7,19 @@ until it admits no failure. Of the limits that the pass keeps, it takes the one 
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
+
+from onnx.defs import OpSchema
 
 from onnxcov.census.attributes import default_of
 from onnxcov.census.implied import implied_values
 from onnxcov.census.records import BROADCASTING, OMITTED, Use
-from onnxcov.operators.schemas import find_schema
+from onnxcov.operators.schemas import all_schemas, find_schema
 from onnxcov.profiles.constraints.allowed import Allowed
 from onnxcov.profiles.constraints.base import Constraint
 from onnxcov.profiles.constraints.graph import Absent, ConstantInputs, OutsideQdq
 from onnxcov.profiles.constraints.operands import axis_mistake
-from onnxcov.profiles.constraints.shapes import DATA, Axis, Broadcasts, Ranks, SizeLimit, Sizes
+from onnxcov.profiles.constraints.shapes import DATA, Axis, Broadcasts, Ranks, SizeLimit, Sizes, StaticShapes
 from onnxcov.profiles.constraints.values import Attributes, OperandTypes, Types, Values
 from onnxcov.profiles.spans import Span, merged
 from onnxcov.profiles.variant import Variant
@@ -24,6 +27,8 @@ from onnxcov.profiles.variant import Variant
 MOST_RANK = 8
 MOST_LIMITS = 12
 MOST_OPERANDS = 12
+_BY_NAME = (Attributes, Values, Ranks, OperandTypes)
+_OPTION = OpSchema.FormalParameterOption
 
 
 def explain(passed: Sequence[Use], failed: Sequence[Use]) -> list[Variant]:
@@ -34,10 +39,9 @@ def explain(passed: Sequence[Use], failed: Sequence[Use]) -> list[Variant]:
         seed, variant, against = waiting[0], widest, [use for use in failed if widest.admits(use)]
         kept = waiting
         for _ in range(MOST_LIMITS if against else 0):
-            options = (option for option in _options(variant, seed, kept, against) if option.admits(seed))
-            scored = [(_gain(option, kept, against), option) for option in options]
-            gain, narrower = max(scored, key=lambda each: each[0], default=(0.0, variant))
-            if gain <= 0:
+            narrower = _best(_options(variant, seed, kept, against), seed, kept, against)
+            # Nearly any failure has a size of its own, so a size explains only what nothing else does.
+            if not (narrower := narrower or _best(_size_limits(variant, against), seed, kept, against)):
                 break
             variant = narrower
             kept, against = ([use for use in side if variant.admits(use)] for side in (waiting, failed))
@@ -45,7 +49,8 @@ def explain(passed: Sequence[Use], failed: Sequence[Use]) -> list[Variant]:
                 break
         variants += [variant] * (not against)
         waiting = [use for use in waiting[1:] if against or not variant.admits(use)]
-    return variants
+    # Of variants that are as near, the first names the blocker, and a size is the narrower cause.
+    return sorted(variants, key=lambda variant: not variant.get(Sizes))
 
 
 def tried_on(uses: Sequence[Use]) -> Variant:
@@ -53,11 +58,21 @@ def tried_on(uses: Sequence[Use]) -> Variant:
     versions = merged(Span(use.version, use.version) for use in uses if use.version)
     opsets = merged(Span(use.opset, use.opset) for use in uses if use.opset and not use.version)
     types = sorted({use.dtype or "" for use in uses})
+    if "." not in uses[0].op and uses[0].op not in all_schemas():  # no opset defines it, so none changes it
+        opsets = ()
     return Variant(
         versions=tuple(versions) if not opsets else (),
         opsets=tuple(opsets) if not versions else (),
         constraints=(Types(tuple(types) if all(types) else ()),),
     )
+
+
+def _best(
+    options: Iterable[Variant], seed: Use, passed: Sequence[Use], failed: Sequence[Use]
+) -> Variant | None:
+    scored = [(_gain(option, passed, failed), option) for option in options if option.admits(seed)]
+    gain, best = max(scored, key=lambda each: each[0], default=(0.0, None))
+    return best if gain > 0 else None
 
 
 def _gain(variant: Variant, passed: Sequence[Use], failed: Sequence[Use]) -> float:
@@ -71,7 +86,7 @@ def _gain(variant: Variant, passed: Sequence[Use], failed: Sequence[Use]) -> flo
 
 def _options(variant: Variant, seed: Use, passed: Sequence[Use], failed: Sequence[Use]) -> Iterator[Variant]:
     """Where two are as good, the earlier is taken: those that real backends state most often come first."""
-    yield variant.limited(OutsideQdq())
+    yield from (variant.limited(OutsideQdq()), variant.limited(StaticShapes()))
     for field in ("dtype", "version"):
         bad = {getattr(use, field) for use in failed}
         for out in (
@@ -88,13 +103,21 @@ def _options(variant: Variant, seed: Use, passed: Sequence[Use], failed: Sequenc
     yield from (_with(variant, each) for each in _value_limits(seed, passed, failed))
 
 
+def _size_limits(variant: Variant, failed: Sequence[Use]) -> Iterator[Variant]:
+    """Upper bounds only: a case may be smaller than the node that it was cut from."""
+    largest = {max(filter(None, shape), default=0) for use in failed for shape in use.sizes or () if shape}
+    for size in sorted(largest - {0, 1}, reverse=True):
+        yield _with(variant, Sizes((SizeLimit(spans=(Span(1, size - 1),)),)))
+
+
 def _with(variant: Variant, new: Constraint) -> Variant:
     """With this limit, beside those of its kind that are about other operands or attributes."""
     old = variant.get(type(new))
     if isinstance(new, ConstantInputs | Absent) and isinstance(old, ConstantInputs | Absent):
         new = replace(new, names=tuple(dict.fromkeys((*old.names, *new.names))))
-    elif old and isinstance(new, Attributes | Values | Ranks | OperandTypes):
-        new = replace(new, allowed={**getattr(old, "allowed"), **new.allowed})  # noqa: B009
+    elif isinstance(new, _BY_NAME) and isinstance(old, _BY_NAME):
+        both: dict[str, Any] = {**old.allowed, **new.allowed}
+        new = type(new)(both)
     return variant.limited(new)
 
 
@@ -105,16 +128,18 @@ def _operands(uses: Iterable[Use], side: str) -> list[tuple[int, str]]:
     schemas = [find_schema(use.op, use.opset) for use in {use.version: use for use in uses}.values()]
 
     def name(place: int) -> str:
-        formals = [getattr(schema, f"{side}s")[place : place + 1] if schema else [] for schema in schemas]
+        formals: list[list[OpSchema.FormalParameter]] = [
+            getattr(schema, f"{side}s")[place : place + 1] if schema else [] for schema in schemas
+        ]
         names = {
-            f[0].name if f and f[0].option.name != "Variadic" and f[0].name != DATA else "" for f in formals
+            f[0].name if f and f[0].option != _OPTION.Variadic and f[0].name != DATA else "" for f in formals
         }
         return names.pop() if len(names) == 1 and all(names) else f"{side} {place}"
 
     return [(place, name(place)) for place in range(most)]
 
 
-def _at(uses: Iterable[Use], field: str, place: int) -> set:  # type: ignore[type-arg]
+def _at(uses: Iterable[Use], field: str, place: int) -> set[Any]:
     return {fact for use in uses for fact in (getattr(use, field) or ())[place : place + 1]} - {None, OMITTED}
 
 
@@ -138,7 +163,7 @@ def _operand_limits(seed: Use, passed: Sequence[Use], failed: Sequence[Use]) -> 
 def _is_optional(use: Use, name: str) -> bool:
     schema = find_schema(use.op, use.opset)
     formals = (*schema.inputs, *schema.outputs) if schema else ()
-    return not any(formal.name == name and formal.option.name == "Single" for formal in formals)
+    return not any(formal.name == name and formal.option == _OPTION.Single for formal in formals)
 
 
 def _rank_limits(
@@ -152,19 +177,19 @@ def _rank_limits(
 
 
 def _value_limits(seed: Use, passed: Sequence[Use], failed: Sequence[Use]) -> Iterator[Constraint]:
-    def values(uses: Iterable[Use], name: str) -> set:  # type: ignore[type-arg]
+    def values(uses: Iterable[Use], name: str) -> set[Any]:
         def of(use: Use) -> object:
             given = {**implied_values(use), **dict(use.attributes or ())}
             return given.get(name, default_of(use.op, use.opset, name))
 
         return set(map(of, uses)) - {None}
 
-    def anything_but(bad: set, *goods: set) -> Iterator[Allowed]:  # type: ignore[type-arg]
+    def anything_but(bad: set[Any], *goods: set[Any]) -> Iterator[Allowed]:
         yield from (Allowed(tuple(sorted(bad - good, key=repr)), "not") for good in goods if bad - good)
 
     if not axis_mistake(seed.op):
-        bad, good = ({axis for use in side for axis in use.axes or ()} for side in (failed, passed))
-        yield from map(Axis, anything_but(bad, good, set(seed.axes or ())))
+        axes = ({axis for use in side for axis in use.axes or ()} for side in (failed, passed, [seed]))
+        yield from map(Axis, anything_but(*axes))
     for name in sorted({name for use in (*passed, *failed) for name, _ in use.attributes or ()}):
         own = values([seed], name)
         limits = [Allowed(), *anything_but(values(failed, name), values(passed, name), own)]

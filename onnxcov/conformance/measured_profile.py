@@ -1,4 +1,4 @@
-"""What passed, as a profile. It never supports a use that has a case which did not pass."""
+"""What passed, as a profile. It never supports all the nodes of a case that did not pass."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,16 +10,20 @@ from onnxcov.census.records import FILE_FORMS, Use
 from onnxcov.conformance.explaining import explain, tried_on
 from onnxcov.conformance.measuring import CaseResult, Measurement
 from onnxcov.conformance.probing import Probed
+from onnxcov.operators.catalogue import newest_opset
 from onnxcov.operators.schemas import all_schemas
 from onnxcov.profiles.constraints.graph import Refuses
 from onnxcov.profiles.front_end import FrontEnd
 from onnxcov.profiles.profile import UNTESTED, Profile, Support
 from onnxcov.profiles.reader import constants_free_by_default
-from onnxcov.testcases.graph_probes import PLAIN
+from onnxcov.profiles.spans import Span
+from onnxcov.testcases.graph_probes import NO_OPSET, PLAIN
 from onnxcov.testcases.records import Case, Suite
 
 NO_SCHEMA = "has no schema, so attributes that no case set may exist, and are untested"
 _FOLD_ON_ANY_DATA = ("Shape", "Size")
+
+_Tried = tuple[Case, CaseResult]
 
 
 @dataclass
@@ -33,14 +37,18 @@ class _Evidence:
 def measured_profile(suite: Suite, measured: Measurement, probed: Sequence[Probed] = ()) -> Profile:
     tried = [*zip(suite.cases, measured.results, strict=True)]
     tried += [(probe.case, result) for probe, result in probed if probe.asks == "kernel"]
-    groups = [result.status for case, result in tried if case.use.quantized and result.status != "unjudged"]
-    evidence = _evidence(tried, qdq := "passed" in groups)
+    single = _evidence((case, result) for case, result in tried if not case.use.quantized and not case.inner)
+    alone = {op: _support(its) for op, its in single.items()}
+    if not (qdq := _needs_groups(tried, alone)):
+        # Such a failure is the part's, and says nothing of the operator around it.
+        tried = [(c, r) for c, r in tried if r.status == "passed" or not _has_failing_part(alone, c)]
+    evidence = _evidence(tried, qdq)
     ops = dict.fromkeys([*(count.op for count in suite.untested), *(c.use.op for c in suite.cases)], UNTESTED)
-    ops |= {op: _support(its) for op, its in evidence.items()}
+    ops |= {op: alone[op] if its == single.get(op) else _support(its) for op, its in evidence.items()}
     for probe, result in probed:
         if probe.asks == "fusion" and result.status not in ("passed", "unjudged"):
             ops |= _with_bad_fusion(ops, probe.case)
-    refused = Refuses(_refused(probed))
+    refused = Refuses(tuple(form for form in FILE_FORMS if _is_refused(probed, form)))
     ops = {
         op: replace(its, variants=tuple(v.limited(refused) for v in its.variants)) for op, its in ops.items()
     }
@@ -54,20 +62,45 @@ def measured_profile(suite: Suite, measured: Measurement, probed: Sequence[Probe
         free_constants=constants_free_by_default(ops),
         measured=True,
         qdq=qdq,
+        opsets={"": Span(1, newest_opset(""))} if _is_refused(probed, NO_OPSET) else {},
         front_end=_front_end(evidence, probed),
     )
 
 
-def _evidence(tried: Iterable[tuple[Case, CaseResult]], qdq: bool) -> dict[str, _Evidence]:
-    """A QDQ group that fails does so in its quantised types, and as it stands, in floats."""
+def _evidence(tried: Iterable[_Tried], qdq: bool = False) -> dict[str, _Evidence]:
+    """With `qdq`, a QDQ group also passes or fails in its quantised types."""
     evidence = defaultdict[str, _Evidence](_Evidence)
     for case, result in tried:
         use, its = case.use, evidence[case.use.op]
+        forms = [use, use.in_quantized_types] if use.quantized and qdq else [use]
         if result.status == "passed":
-            its.passed += [use._replace(quantized=()), use.in_quantized_types] if use.quantized else [use]
+            its.passed += [use._replace(quantized=()), *forms] if use.quantized else forms
         elif result.status != "unjudged":
-            its.failed += [use, use.in_quantized_types] if use.quantized and qdq else [use]
+            its.failed += forms
     return dict(evidence)
+
+
+def _needs_groups(tried: Iterable[_Tried], alone: Mapping[str, Support]) -> bool:
+    """Whether a QDQ group passed though its nodes do not run one by one."""
+    return any(
+        result.status == "passed"
+        and case.use.quantized
+        and (_fails(alone, case.use._replace(quantized=())) or _has_failing_part(alone, case))
+        for case, result in tried
+    )
+
+
+def _fails(ops: Mapping[str, Support], use: Use) -> bool:
+    """Whether it is ruled out by a failure, and not just untested."""
+    support = ops.get(use.op, UNTESTED)
+    return any(v.admits(use) for v in support.failed) and not any(v.admits(use) for v in support.variants)
+
+
+def _has_failing_part(alone: Mapping[str, Support], case: Case) -> bool:
+    """Whether a node in its subgraphs fails alone too, or the `DequantizeLinear` of its QDQ group."""
+    types = {*(case.use.quantized or ())} - {*(case.use.inputs or ()), *(case.use.outputs or ())}
+    parts = [Use("DequantizeLinear", dtype=name) for name in types]
+    return any(_fails(alone, use) for use in (*parts, *(use for use in case.inner if use.fold == "never")))
 
 
 def _support(evidence: _Evidence) -> Support:
@@ -112,10 +145,15 @@ def _passed(probed: Iterable[Probed], asks: str) -> list[str]:
     return [probe.subject for probe, result in probed if probe.asks == asks and result.status == "passed"]
 
 
-def _refused(probed: Sequence[Probed]) -> tuple[str, ...]:
+def _is_refused(probed: Sequence[Probed], form: str) -> bool:
     """Only where the plain file runs does a failure show that its form is the cause."""
     taken = _passed(probed, "loader")
-    return tuple(form for form in FILE_FORMS if form not in taken) if PLAIN in taken else ()
+    return PLAIN in taken and form not in taken
+
+
+def _may_fold(use: Use) -> bool:
+    """So does an `If` whose condition is constant, whatever its branches read."""
+    return use.op in _FOLD_ON_ANY_DATA or use.fold == "constant" or set(use.constants or ()) == {"constant"}
 
 
 def _front_end(evidence: Mapping[str, _Evidence], probed: Sequence[Probed]) -> FrontEnd:
@@ -123,10 +161,6 @@ def _front_end(evidence: Mapping[str, _Evidence], probed: Sequence[Probed]) -> F
     drops = tuple(op for op in _passed(probed, "drop") if op in evidence and not evidence[op].passed)
     if not (modes := _passed(probed, "folding")):
         return FrontEnd(drops=drops)
-    folded = {
-        op
-        for op, its in evidence.items()
-        if its.passed and not any(use.fold == "constant" or op in _FOLD_ON_ANY_DATA for use in its.failed)
-    }
+    folded = {op for op, its in evidence.items() if its.passed and not any(map(_may_fold, its.failed))}
     never = tuple(sorted({*all_schemas(), *evidence} - folded))
     return FrontEnd("static" if "static" in modes else "constant", never, drops)

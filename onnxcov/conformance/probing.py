@@ -9,6 +9,7 @@ from typing import NamedTuple
 from onnxcov.base.workers import Pool
 from onnxcov.conformance.measuring import CaseResult, Measurement, measure
 from onnxcov.testcases.graph_probes import graph_probes
+from onnxcov.testcases.node_probes import node_probes
 from onnxcov.testcases.probes import Probe, catalogue_probes, follow_ups
 from onnxcov.testcases.records import Case
 
@@ -20,15 +21,25 @@ class Probed(NamedTuple):
 
 def make_probes(ops: frozenset[str] | None, scratch: Path, pool: Pool) -> list[Probe]:
     """Those that are the same for every runtime."""
-    return [*graph_probes(ops, scratch / "probes"), *catalogue_probes(ops, scratch / "probes", pool)]
+    folder = scratch / "probes"
+    return [*graph_probes(ops, folder), *node_probes(ops, folder), *catalogue_probes(ops, folder, pool)]
 
 
 def run_probes(probes: Sequence[Probe], measured: Measurement, scratch: Path, pool: Pool) -> list[Probed]:
     """On the runtime that was measured, with the follow-ups to those that do not pass."""
     probed = _run(probes, measured, scratch, pool)
-    kernels = [each for each in probed if each.probe.asks == "kernel"]
-    theirs = replace(measured, results=[each.result for each in kernels])
-    return probed + follow_failures([each.probe.case for each in kernels], theirs, scratch, pool)
+    return probed + _follow_probes(probed, measured, scratch, pool)
+
+
+def _follow_probes(
+    probed: Sequence[Probed], measured: Measurement, scratch: Path, pool: Pool
+) -> list[Probed]:
+    """Where a version has passed in another type, the type is explanation enough."""
+    kernels = [(probe.case, result) for probe, result in probed if probe.asks == "kernel"]
+    works = {(case.use.op, case.use.version) for case, result in kernels if result.status == "passed"}
+    left = [(case, result) for case, result in kernels if (case.use.op, case.use.version) not in works]
+    theirs = replace(measured, results=[result for _, result in left])
+    return follow_failures([case for case, _ in left], theirs, scratch, pool)
 
 
 def follow_failures(cases: Sequence[Case], measured: Measurement, scratch: Path, pool: Pool) -> list[Probed]:

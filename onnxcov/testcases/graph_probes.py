@@ -14,6 +14,8 @@ from onnxcov.testcases.reshaping import Test, executed_test
 
 PLAIN = "plain"
 """The loader's probe that the others are variants of."""
+NO_OPSET = "no_opset"
+"""The one that imports no opset."""
 
 _ARITHMETIC = ("Add", "Sub", "Mul", "Div")
 _SHAPES = (((2, 3, 4), ()), ((2, 3, 4), (4,)), ((2, 3, 4), (3, 4)), ((2, 1, 4), (3, 1)))
@@ -30,7 +32,7 @@ _WEIGHTS = "weights.bin"
 def graph_probes(ops: frozenset[str] | None, folder: Path) -> Iterator[Probe]:
     plain = _test("b = Add(x, w) y = Relu(b)", {"x": (3, 4)}, w=_values((3, 4), 1))
     yield Probe(case := probe_case(folder / "loader_plain", plain), "loader", PLAIN)
-    for form, change in _FORMS.items():
+    for form, change in (*_FORMS.items(), (NO_OPSET, _without_opset)):
         written = probe_case(folder / f"loader_{form}", plain)
         model = ModelProto.FromString(plain.model.SerializeToString())
         change(model, written.folder)
@@ -83,6 +85,10 @@ def _spelt_out(model: ModelProto, _: Path) -> None:
     model.opset_import.add(domain="ai.onnx", version=model.opset_import[0].version)
     for node in model.graph.node:
         node.domain = "ai.onnx"
+
+
+def _without_opset(model: ModelProto, _: Path) -> None:
+    model.ClearField("opset_import")
 
 
 def _sparse(model: ModelProto, _: Path) -> None:

@@ -52,11 +52,13 @@ def catalogue_probes(ops: frozenset[str] | None, folder: Path, pool: Pool) -> li
     requests += [Request(chain) for chain in FUSIONS if ops is None or ops.issuperset(chain)]
     all_kernels()  # loaded once, for the workers to share
     made = dict(pool.run(partial(_component, folder), list(enumerate(requests)), "probe", fork=True))
-    return [
-        Probe(case, "fusion" if len(request.ops) > 1 else "kernel")
-        for number, request in enumerate(requests)
-        if isinstance(case := made[number, request], Case)
-    ]
+    # The probe of an operator's usual type is that of one of its versions too.
+    distinct: dict[object, Probe] = {}
+    for number, request in enumerate(requests):
+        if isinstance(case := made[number, request], Case):
+            key = request.ops, case.use._replace(opset=None)
+            distinct.setdefault(key, Probe(case, "fusion" if len(request.ops) > 1 else "kernel"))
+    return list(distinct.values())
 
 
 def _requests(op: str) -> Iterator[Request]:
@@ -122,8 +124,10 @@ def _follow(folder: Path, job: tuple[int, Case]) -> list[Case]:
         ):
             found.append(frozen)
     shape = use.sizes[0] if use.sizes else None
-    if use.attributes and use.version and shape:  # the same rank, with the usual attributes
-        small = tuple(min(size or 1, 8) for size in shape)
+    small = tuple(min(size or 1, 8) for size in shape or ())
+    if (
+        use.version and small and (use.attributes or small != shape)
+    ):  # the same rank, with usual attributes and sizes
         request = Request((use.op,), use.opset, use.dtype, shape=small, own_domain="." in use.op)
         found += filter(None, [_component(folder / "plain", (number, request))])
     return found

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from onnx import ModelProto, NodeProto, helper, numpy_helper
@@ -96,7 +96,7 @@ def with_plain_names(test: Test) -> Test:
     """Letters, digits and underscores only: some loaders refuse names such as `func#0/c`."""
     model = ModelProto.FromString(test.model.SerializeToString())
     graphs, numbers = list(all_graphs(model.graph)), count()
-    named = [each for g in graphs for each in (*g.input, *g.output, *g.value_info, *g.initializer)]
+    named: list[Any] = [each for g in graphs for each in (*g.input, *g.output, *g.value_info, *g.initializer)]
     nodes = [node for graph in graphs for node in graph.node]
     named += [*nodes, *(sparse.values for graph in graphs for sparse in graph.sparse_initializer)]
     taken = {each.name for each in named} | {name for node in nodes for name in node.output}

@@ -4,7 +4,11 @@ from pathlib import Path
 import onnx
 import pytest
 
+from onnxcov.base.workers import Pool
+from onnxcov.conformance.measuring import measure as run_cases
 from onnxcov.profiles.reader import read_profile
+from onnxcov.runtimes.targets import parse_targets
+from onnxcov.testcases.node_probes import node_probes
 from tests.conformance.corpora import scan, with_weights
 from tests.models import chain, parse, save
 
@@ -78,6 +82,63 @@ def test_a_group_that_fails_blocks_only_groups(cli):
     measure(cli, "len(ops) > 1", "--no-probe")
     plain = parse("g (float[2,8] x) => (float[2,8] y) { y = Sigmoid(x) }")
     assert blockers(cli, plain, parse(text, 21)) == [[], ["group"]]
+
+
+def test_a_failure_that_only_its_size_explains_blocks_only_large_nodes(cli):
+    scan(cli, a=relu("2,300"))
+    measure(
+        cli,
+        "any(d.dim_value > 200 for d in graph.input[0].type.tensor_type.shape.dim) if ranks else 1",
+        "--op",
+        "Relu",
+    )
+    assert blockers(cli, relu("3,5"), relu("2,300"), relu("2,900")) == [[], ["size"], ["size"]]
+
+
+def test_a_branch_fails_for_what_it_holds(cli):
+    def choice(op):
+        branch = f"b () => (float[4] z) {{ z = {op}(x) }}"
+        node = f"If<then_branch = {branch}, else_branch = {branch}>(c)"
+        return parse(f"g (bool c, float[4] x) => (float[4] y) {{ y = {node} }}")
+
+    scan(cli, a=choice("Neg"), b=choice("Abs"))
+    measure(cli, "b'Neg' in model.SerializeToString()", "--no-probe")
+    assert blockers(cli, choice("Abs"), choice("Neg")) == [[], ["operator"]]
+
+
+def test_a_type_that_cannot_be_dequantised_blocks_only_its_own_groups(cli):
+    def group(dtype):
+        text = f"""g ({dtype}[2,8] x) => ({dtype}[2,8] y) <float s = {{0.1}}, {dtype} z = {{0}}> {{
+            a = DequantizeLinear(x, s, z) b = Sigmoid(a) y = QuantizeLinear(b, s, z) }}"""
+        return parse(text, 21)
+
+    scan(cli, a=group("int8"), b=group("int16"))
+    measure(cli, "any(tensor.data_type == 5 for tensor in graph.initializer)", "--no-probe")
+    assert [set(found) for found in blockers(cli, group("int8"), group("int16"))] == [set(), {"type"}]
+
+
+def test_a_runtime_with_only_quantised_kernels_runs_groups(cli):
+    text = """g (int8[2,8] x) => (int8[2,8] y) <float s = {0.1}, int8 z = {0}> {
+        a = DequantizeLinear(x, s, z) b = Sigmoid(a) y = QuantizeLinear(b, s, z) }"""
+    scan(cli, a=parse(text, 21), b=chain("Sigmoid", opset=21))
+    assert measure(cli, "ops == ['Sigmoid']", "--no-probe").qdq
+    assert [bool(found) for found in blockers(cli, parse(text, 21), chain("Sigmoid", opset=21))] == [
+        False,
+        True,
+    ]
+
+
+def test_onnx_runtime_passes_the_probes_that_are_written_by_hand(tmp_path):
+    pytest.importorskip("onnxruntime")
+    (target,) = parse_targets(["onnxruntime"])
+    cases = [probe.case for probe in node_probes(None, tmp_path)]
+    results = run_cases(target, "", cases, tmp_path, Pool(1, 60)).results
+    assert {
+        (case.use.op, result.reason)
+        for case, result in zip(cases, results, strict=True)
+        if result.status != "passed"
+    } == set()
+    assert {case.use.dynamic for case in cases if case.inner} == {"data"}
 
 
 def test_release_1_s_results_are_a_baseline(cli):
