@@ -1,7 +1,5 @@
-"""The report's cost and size, and how soon its page answers a tick, on the zoo and on ten times as much."""
+"""The report's cost and size, and how soon its page answers a tick, on the zoo and on the Hub."""
 
-import csv
-import random
 import shutil
 import statistics
 import tempfile
@@ -10,12 +8,8 @@ from pathlib import Path
 from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.processes import ONNXCOV, measure
-from onnxcov.census.loading import load_census
 
-COPIES = 10
-NEW_OPERATORS = 210
-VARIANTS = 2_500
-BACKENDS = ("--from-scratch", "-b", "tensorrt", "-b", "nuphar", "-b", "webgpu")
+BACKENDS = ("tensorrt", "nuphar", "webgpu", "nnapi", "coreml")
 
 # From the click to the end of layout, for every box in turn: first off from the plan, then on from nothing.
 TICKS = """() => {
@@ -25,7 +19,7 @@ TICKS = """() => {
         document.body.offsetHeight;
         return performance.now() - start;
     };
-    const boxes = [...document.querySelectorAll("#units input")];
+    const boxes = [...document.querySelectorAll("#units input:enabled")];
     const some = (all) => all.filter((_, place) => place % Math.ceil(all.length / 40) === 0);
     const off = some(boxes.filter((box) => box.checked)).map(timed);
     document.getElementById("clear").click();
@@ -33,24 +27,10 @@ TICKS = """() => {
 }"""
 
 
-def write_larger_zoo(path: Path) -> None:
-    """Each model ten times; in most copies, with a few more operators, so that the sets differ."""
-    chance, models = random.Random(0), load_census("zoo").models
-    extras = [f"com.example.Op{number}" for number in range(NEW_OPERATORS)]
-    with path.open("w", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(("model", "op", "count"))
-        for copy in range(COPIES):
-            for model in models:
-                ops = model.ops
-                if chance.random() < VARIANTS / (COPIES * len(models)):
-                    ops.update(chance.sample(extras, 2))
-                writer.writerows((f"{copy}/{model.name}", op, nodes) for op, nodes in ops.items())
-
-
 def run(browser: Browser, census: str, folder: Path) -> None:
     plan = measure([*ONNXCOV, "plan", "--census", census, "--frontier"])
-    report = measure([*ONNXCOV, "report", "--census", census, *BACKENDS, "-o", folder])
+    backends = [f"--backend={name}" for name in BACKENDS]
+    report = measure([*ONNXCOV, "report", "--census", census, "--from-scratch", *backends, "-o", folder])
     page = browser.new_page(viewport={"width": 1280, "height": 900})
     page.goto((folder / "index.html").as_uri())
     loaded = page.evaluate("performance.getEntriesByType('navigation')[0].domContentLoadedEventEnd")
@@ -69,9 +49,8 @@ def main() -> None:
         raise SystemExit("This benchmark needs chromium on the PATH.")
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
-        run(browser, "zoo", Path(scratch, "zoo"))
-        write_larger_zoo(larger := Path(scratch, "larger.csv"))
-        run(browser, str(larger), Path(scratch, "larger"))
+        for census in ("zoo", "hub"):
+            run(browser, census, Path(scratch, census))
 
 
 if __name__ == "__main__":

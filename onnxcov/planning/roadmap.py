@@ -63,6 +63,8 @@ class Milestone:
     """What the models that it unlocks run through other kernels, with the number of those models."""
     verified_on: Mapping[str, int]
     """As `verified`, for each runtime that the census has results of."""
+    run_on: frozenset[str]
+    """The runtimes that have been given any of the models so far; the executor's name is empty."""
 
 
 @dataclass(frozen=True)
@@ -179,13 +181,15 @@ def make_roadmap(work: WorkPlan) -> Roadmap:
     milestones, verified = [], 0
     runtimes = sorted({result.runtime for model in work.census.models for result in model.on_runtimes})
     on_runtime = Counter(dict.fromkeys(runtimes, 0))
+    run_on = frozenset[str]()
     for number, (items, covered, weight, spent) in enumerate(stages):
         verified += sum(map(is_verified, models := unlocked[number]))
         on_runtime.update(r.runtime for model in models for r in model.on_runtimes if r.status == "verified")
+        run_on |= {r.runtime for model in models for r in (model.verification, *model.on_runtimes) if r}
         lowered = Counter(way for model in models for way in work.running[model.name].lowered)
         totals = covered, verified, weight, spent
         milestones.append(
-            Milestone(number, items, models, *totals, dict(sorted(lowered.items())), dict(on_runtime))
+            Milestone(number, items, models, *totals, dict(sorted(lowered.items())), dict(on_runtime), run_on)
         )
     return Roadmap(work, milestones[0], tuple(milestones[1:]))
 

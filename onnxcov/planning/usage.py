@@ -158,15 +158,24 @@ def _operands(use: Use, sides: Sequence[str] = ("inputs", "outputs")) -> Iterato
 
 def _attributes(uses: Mapping[Use, int]) -> dict[str, Attribute]:
     values: defaultdict[str, Counter[AttributeValue]] = defaultdict(Counter)
+    known = Counter((use.op, use.opset) for use in uses if use.attributes is not None)
+    given: Counter[tuple[str, int | None, str]] = Counter()
     for use, nodes in uses.items():
-        for name, value in use.attributes or ():
+        for name, value in dict(use.attributes or ()).items():
             values[name][_readable(use.op, name, value)] += nodes
+            given[use.op, use.opset, name] += 1
 
     def attribute(name: str) -> Attribute:
-        unset = [use for use in uses if _is_left_at_default(use, name)]
-        defaults = {default_attributes(use.op, use.opset).get(name) for use in unset}
-        commonest = sorted(values[name], key=lambda value: (-values[name][value], str(value)))
-        return Attribute(tuple(commonest), bool(unset), defaults.pop() if len(defaults) == 1 else None)
+        defaults = {
+            default_attributes(op, opset).get(name)
+            for (op, opset), count in known.items()
+            if given[op, opset, name] < count and _may_have_attribute(op, opset, name)
+        }
+        default = next(iter(defaults)) if len(defaults) == 1 else None
+        # One version's default may be a value that another version has to set.
+        others = (value for value in values[name] if value != default)
+        commonest = sorted(others, key=lambda value: (-values[name][value], str(value)))
+        return Attribute(tuple(commonest), bool(defaults), default)
 
     return {name: attribute(name) for name in sorted(values)}
 
@@ -176,12 +185,6 @@ def _readable(op: str, name: str, value: AttributeValue) -> AttributeValue:
     if is_type and isinstance(value, int) and 1 <= value <= len(ELEMENT_TYPES):
         return ELEMENT_TYPES[value - 1]
     return value
-
-
-def _is_left_at_default(use: Use, name: str) -> bool:
-    if use.attributes is None or any(name == given for given, _ in use.attributes):
-        return False
-    return _may_have_attribute(use.op, use.opset, name)
 
 
 @cache

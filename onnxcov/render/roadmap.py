@@ -34,6 +34,7 @@ from onnxcov.render.tables import (
 
 MOST_VALUES = 8
 MOST_MODELS = 5
+NOT_RUN = "not run"
 
 
 def render_roadmap(roadmap: Roadmap, output_format: str) -> str:
@@ -169,8 +170,9 @@ def overview(roadmap: Roadmap) -> Table:
     def row(stage: Milestone) -> dict[str, Cell]:
         cells: dict[str, Cell] = {"milestone": stage.number or "now", "kernels": len(stage.items)}
         cells |= cost_cell(work, "cost so far", stage.spent)
-        cells |= {"unlocks": len(stage.unlocked), "covered": stage.covered, "verified": stage.verified}
-        cells |= {f"on {runtime}": count for runtime, count in stage.verified_on.items()}
+        cells |= {"unlocks": len(stage.unlocked), "covered": stage.covered}
+        for runtime, count in {"": stage.verified, **stage.verified_on}.items():
+            cells[f"on {runtime}" if runtime else "verified"] = count if runtime in stage.run_on else NOT_RUN
         return {
             **cells,
             "share covered": share(stage.covered, work.plan.total),
@@ -236,13 +238,19 @@ def _heading(roadmap: Roadmap, stage: Milestone) -> str:
     total = roadmap.work.plan.total
     name = f"Milestone {stage.number}" if stage.number else "Already there"
     covered = f"{stage.covered:,} of {counted(total, 'model')} covered ({share(stage.covered, total)})"
-    others = "".join(f", {count:,} on {runtime}" for runtime, count in stage.verified_on.items())
-    return f"{name}: {covered}, {stage.verified:,} verified{others}"
+    runs = [f"{stage.verified:,} verified"] * ("" in stage.run_on)
+    runs += [
+        f"{n:,} verified on {runtime}" for runtime, n in stage.verified_on.items() if runtime in stage.run_on
+    ]
+    return f"{name}: {covered}, {', '.join(runs) or NOT_RUN}"
+
+
+def used_by(item: Item) -> str:
+    return f"used by {counted(item.models, 'model') if item.models else 'no model'} in the plan"
 
 
 def _users(item: Item) -> str:
-    words = [item.family or "load such models"]
-    words.append(f"used by {counted(item.models, 'model')}" if item.models else "used by no covered model")
+    words = [item.family or "load such models", used_by(item)]
     if item.step and item.step.unlocked:
         words.append(f"unlocks {len(item.step.unlocked):,}")
     return ", ".join(words)
@@ -275,7 +283,7 @@ def _unused(left_out: LeftOut) -> Iterator[str]:
     parts = {"version": left_out.versions, "input": left_out.inputs, "output": left_out.outputs}
     yield from (_listed(noun, values) for noun, values in parts.items() if values)
     if left_out.attributes:
-        yield _listed("attribute", left_out.attributes) + " (never set)"
+        yield _listed("attribute", left_out.attributes) + " (default only)"
     if len(left_out.types) > MOST_VALUES:
         yield f"{len(left_out.types)} other types"
     elif left_out.types:

@@ -1,19 +1,30 @@
 """A report: every figure that its files show, each worked out once."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from onnxcov.base.privacy import public, public_names, public_text
-from onnxcov.census.counting import Bar, histogram
+from onnxcov.census.counting import Bar, cost_histogram, histogram
+from onnxcov.census.joining import origin_of
 from onnxcov.census.records import Census, Stale, Verification
 from onnxcov.conformance.records import Matrix, Row
 from onnxcov.coverage.checking import Check
 from onnxcov.planning.plans import WorkPlan, steps_to_reach
-from onnxcov.planning.roadmap import Roadmap, is_weakly_verified, make_roadmap, verification_status
+from onnxcov.planning.roadmap import (
+    Roadmap,
+    is_verified,
+    is_weakly_verified,
+    make_roadmap,
+    verification_status,
+)
+from onnxcov.profiles.units import Unit
 from onnxcov.reporting.history import Run, Trend, find_trend
+from onnxcov.verification.agreement import Agreement, agreement_of
+from onnxcov.verification.records import Outcome, Status
 
 USUAL_TARGET = Fraction(90, 100)
 """The point of a whole ranking that is given as its answer."""
@@ -25,6 +36,15 @@ class Answer(NamedTuple):
     steps: int
     covered: int
     weight: Fraction
+
+
+class Gain(NamedTuple):
+    """Steps of the plan that add models only together."""
+
+    units: tuple[Unit, ...]
+    models: int
+    weight: Fraction
+    """That of all the models that are covered by then."""
 
 
 class ModelRow(NamedTuple):
@@ -53,6 +73,10 @@ class Report:
     conformance: Matrix | None = None
     label: str = ""
     stale: tuple[Stale, ...] = ()
+    check_command: str = "onnxcov check"
+    """With the options that choose and rewrite the same models."""
+    failure_folders: Mapping[str, str] = field(default_factory=dict)
+    """Where `verify --on` left them, by runtime."""
 
     def published(self) -> "Report":
         """The same, with no absolute path and no secret."""
@@ -84,6 +108,37 @@ class Report:
         if self.work.settings.goal is None and (steps := steps_to_reach(plan, USUAL_TARGET)):
             return Answer(steps, plan.steps[steps - 1].covered, plan.steps[steps - 1].weight)
         return Answer(len(plan.steps), plan.covered, plan.weight)
+
+    @cached_property
+    def answered(self) -> WorkPlan:
+        """The plan as far as the answer, for what it covers. Its proofs are still those of the whole."""
+        work, plan = self.work, self.work.plan
+        if self.answer.steps == len(plan.steps):
+            return work
+        return replace(work, plans={plan.strategy: replace(plan, steps=plan.steps[: self.answer.steps])})
+
+    @property
+    def gains(self) -> list[Gain]:
+        """The way to the answer."""
+        gains, first = [], 0
+        for number, step in enumerate(self.answered.plan.steps, 1):
+            if step.unlocked:
+                gains.append(Gain(self.work.units[first:number], len(step.unlocked), step.weight))
+                first = number
+        return gains
+
+    @property
+    def start_check(self) -> Check | None:
+        return self.checks[0] if self.checks and self.work.settings.backend else None
+
+    @property
+    def is_run(self) -> bool:
+        """Whether all the headline's models are verified; a backend's, on a runtime of its name."""
+        if not self.start:
+            models = self.answered.covered_models
+            return bool(models) and all(map(is_verified, models))
+        results, ready = self.on_runtimes.get(self.start, {}), self.work.plan.ready
+        return bool(ready) and all(name in results and results[name].status == "verified" for name in ready)
 
     @property
     def smaller_set(self) -> int | None:
@@ -118,6 +173,19 @@ class Report:
         return histogram(self.census)
 
     @cached_property
+    def flop_shares(self) -> dict[str, float]:
+        """Each operator's share of the FLOPs that the census knows, most first."""
+        flops = {bar.op: bar.flops for bar in cost_histogram(self.census, "flops") if bar.flops}
+        total = sum(flops.values())
+        return {op: count / total for op, count in flops.items()}
+
+    def by_corpus(self, names: Iterable[str]) -> dict[str, tuple[int, int]]:
+        """How many of these models each of several joined corpora has, and how many in all."""
+        corpus_of = {model.name: origin_of(self.census, model.name).corpus for model in self.census.models}
+        counts, totals = Counter(corpus_of[name] for name in names), Counter(corpus_of.values())
+        return {corpus: (counts[corpus], total) for corpus, total in totals.items() if corpus}
+
+    @cached_property
     def statuses(self) -> Counter[str]:
         """The models that have been run, by result."""
         return Counter(filter(None, map(verification_status, self.census.models)))
@@ -145,6 +213,19 @@ class Report:
     def runtime_statuses(self) -> dict[str, Counter[str]]:
         return {
             name: Counter(r.status for r in results.values()) for name, results in self.on_runtimes.items()
+        }
+
+    @cached_property
+    def agreements(self) -> dict[str, Agreement]:
+        """Of the first backend with each runtime. The census does not keep what fell back to the CPU."""
+        if not self.checks or self.checks[0].profile.falls_back:
+            return {}
+        return {
+            runtime: agreement_of(
+                self.checks[0],
+                {name: Outcome(cast(Status, r.status), r.reason) for name, r in results.items()},
+            )
+            for runtime, results in self.on_runtimes.items()
         }
 
     @property

@@ -7,7 +7,7 @@ from tests.reporting.corpora import save_typed_models
 from tests.reporting.panel import Panel
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("needs chromium on the PATH")

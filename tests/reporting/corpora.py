@@ -31,6 +31,31 @@ ops:
   - Erf: no
 """
 
+NPU = """\
+static_shapes: true
+ranks: 0-2
+qdq: true
+front_end: {drops: [Identity], expands: true}
+also: [Neg rank 3]
+ops:
+  - Relu, Neg
+  - Softmax: {axis: last}
+  - Add: {broadcasting: vector}
+  - Reshape: {constant_inputs: [shape]}
+  - Abs: {only_after: [Neg]}
+"""
+
+_LIMITED_GRAPHS = (
+    "(float[2, 2, 2] x) => (float[2, 2, 2] y) { t = Neg(x) y = Relu(t) }",
+    "(float[N, 2] x) => (float[N, 2] y) { t = Identity(x) y = Relu(t) }",
+    "(float[2, 2] x) => (float[2, 2] y) { y = Softmax<axis=0>(x) }",
+    "(float[2, 1] x, float[1, 2] z) => (float[2, 2] y) { y = Add(x, z) }",
+    "(float[2, 2] x, int64[1] s) => (float[4] y) { y = Reshape(x, s) }",
+    "(float[2, 2] x) => (float[2, 2] y) { y = Abs(x) }",
+    "(float[2, 2] x) => (float[2, 2] y) { y = HardSwish(x) }",
+    "(float[2, 2] x) => (float[2, 2] y) { t = HardSigmoid(x) y = Mul(t, t) }",
+)
+
 _BODIES = (
     "y = Relu(x)",
     "y = Abs(x)",
@@ -74,6 +99,11 @@ def write_conformance():
     rows = (*(Row(operator, 4, 9, 2) for operator in tallies), Row(OpVersion("Loop", 16), 0, 1, 0, 1))
     Path("conform.json").write_text(json.dumps(matrix_data(Matrix("two models", rows, (column,)))))
     return ("--conformance", "conform.json")
+
+
+def save_limited_models(folder):
+    for number, graph in enumerate(_LIMITED_GRAPHS):
+        save(parse(f"g {graph}", 18), folder / f"m{number}.onnx")
 
 
 def save_typed_models(folder):

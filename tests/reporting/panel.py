@@ -40,6 +40,19 @@ class Panel:
     def overflows(self):
         return self.page.evaluate("document.documentElement.scrollWidth > innerWidth")
 
+    @property
+    def ticked(self):
+        return self.page.eval_on_selector_all(
+            "#units input:checked:enabled", "all => all.map(box => box.value)"
+        )
+
+    @property
+    def focused(self):
+        return self.page.evaluate(
+            "(it => it.type === 'checkbox' ? `${it.value} box` : it.id || it.textContent)"
+            "(document.activeElement)"
+        )
+
     def start_from(self, name):
         self.page.select_option("#start", label=name)
 

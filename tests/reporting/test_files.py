@@ -30,7 +30,7 @@ def test_every_file_is_written_and_the_same_each_time(cli, monkeypatch):
     options = (*write_census(), *write_backend("ours", "Conv Relu"))
     for folder in "ab":
         outcome = cli("report", "-o", folder, *options, "--history", f"{folder}.json")
-    assert outcome.out == "ours runs 50% of 6 models; 4 more operators make it 100%.\n"
+    assert outcome.out == "ours covers 50% of 6 models; 4 more operators make it 100%.\n"
     first, second = ({file.name: file.read_bytes() for file in Path(folder).iterdir()} for folder in "ab")
     assert first.keys() == {file.name for file in FILES}
     assert [file.name for file in FILES if not re.match(file.opening, first[file.name])] == []
@@ -49,17 +49,17 @@ def test_the_manual_names_every_file():
 @pytest.mark.parametrize(
     ("options", "sentence"),
     [
-        ((), "7 operators run all 6 models"),
-        (("--target", "30%"), "2 operators run 33% of 6 models"),
-        (("--target", "33.2%"), "2 operators run 33.3% of 6 models"),
-        (("--budget", "1"), "0 operators run none of 6 models"),
-        (("--never", "Softmax"), "6 operators run 83% of 6 models"),
+        ((), "7 operators cover all 6 models"),
+        (("--target", "30%"), "2 operators cover 33% of 6 models"),
+        (("--target", "33.2%"), "2 operators cover 33.3% of 6 models"),
+        (("--budget", "1"), "0 operators cover none of 6 models"),
+        (("--never", "Softmax"), "6 operators cover 83% of 6 models"),
         (
             ("--have", "Conv", "--budget", "1"),
-            "What you have runs none of 6 models; 1 more operator makes it 33%",
+            "What you have covers none of 6 models; 1 more operator makes it 33%",
         ),
-        (("--backend", "executor"), "executor runs all 6 models"),
-        (("--backend", "executor", "--from-scratch"), "7 operators run all 6 models"),
+        (("--backend", "executor"), "executor covers all 6 models"),
+        (("--backend", "executor", "--from-scratch"), "7 operators cover all 6 models"),
     ],
     ids=str,
 )
@@ -71,7 +71,7 @@ def test_a_ranking_owns_up_to_a_smaller_set(cli):
     models = {f"big{n}": "Conv Relu Add Mul Sub Div Erf Exp Log Sin Cos Tan" for n in range(27)}
     options = write_census(models | {f"small{n}": "Abs" for n in range(3)})
     summary = written(cli, "summary.md", *options)
-    assert summary.startswith("## 13 operators run all 30 models")
+    assert summary.startswith("## 13 operators cover all 30 models")
     assert "For 90% alone, 12 operators will do" in summary
 
 
@@ -196,7 +196,9 @@ def test_the_headline_and_the_badge_own_up_to_unreadable_files(cli):
         Path(f"models/{name}.onnx").write_text("not a model")
     cli("scan", "models", "--jobs", "1")
     ours = write_backend("ours", "Relu")
-    assert written(cli, "summary.md", *ours).startswith("## ours runs the model (2 files could not be read)")
+    assert written(cli, "summary.md", *ours).startswith(
+        "## ours covers the model (2 files could not be read)"
+    )
     badge = written(cli, "badge.svg", *ours)
     assert "100.0%, 2 files unread" in badge
     assert 'fill="#cf222e"' in badge

@@ -43,7 +43,7 @@ def test_the_sections_come_in_order_and_the_links_reach_them(open_report):
 def test_the_roadmap_says_what_is_lowered(open_report, typed):
     page = open_report(*typed, *write_backend("ours", "Reshape Add"), "--lower").page
     assert "Lower Flatten to Reshape" in page.text_content("#roadmap")
-    assert "what-if.yaml --lower" in page.text_content("#what-if")
+    assert page.text_content("#command") == "onnxcov check --census typed.db --lower --backend what-if.yaml"
 
 
 def test_the_table_searches_sorts_and_says_what_each_model_lacks(open_report):
@@ -65,10 +65,11 @@ def test_the_table_searches_sorts_and_says_what_each_model_lacks(open_report):
 
 def test_a_long_table_shows_more_on_request(open_report):
     panel = open_report(*write_census({f"m{number}": "Relu" for number in range(60)}))
-    assert (len(panel.rows), panel.text("found")) == (25, "The first 25 of 60 models")
+    assert (len(panel.rows), panel.text("found")) == (15, "The first 15 of 60 models")
     panel.page.click("#more")
     assert len(panel.rows) == 60
     assert panel.page.is_hidden("#more")
+    assert panel.focused == panel.rows[15][0]
 
 
 def test_it_works_by_keyboard(open_report):
@@ -83,8 +84,10 @@ def test_it_works_by_keyboard(open_report):
     for key in ("Enter", "Tab", *"relu"):
         keys.press(key)
     assert page.locator("#units label:visible").count() == 1
-    for key in ("Tab", "Tab", "Tab", "Space"):
-        keys.press(key)
+    for _ in range(10):  # past the advice and its links
+        if panel.focused != "Relu box":
+            keys.press("Tab")
+    keys.press("Space")
     assert (panel.text("gained"), panel.gains) == ("0 models gained by 1 tick", {"Conv": 2})
 
 
@@ -128,6 +131,10 @@ def test_markup_stays_text(open_report):
     assert panel.open_units == [op, "constructor"]
     panel.page.click("#tick-plan")
     assert panel.covered == 4
-    assert panel.page.title().startswith("<u>ours</u> runs none of 4 models")
-    assert panel.page.locator("img, u").count() == 0
+    assert panel.page.title().startswith("<u>ours</u> covers none of 4 models")
+    for opener in ("#model-table tbody a >> nth=0", "#write-next li a >> nth=0"):
+        panel.page.click(opener)
+        assert panel.page.is_visible("#details")
+        assert panel.page.locator("img, u").count() == 0
+        panel.page.click("#close")
     assert panel.page.locator("script").count() == 2

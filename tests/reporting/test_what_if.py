@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from onnxcov.base.wording import share
-from tests.reporting.corpora import LIMITED, write_backend, write_census
+from tests.reporting.corpora import LIMITED, NPU, save_limited_models, write_backend, write_census
 from tests.reporting.panel import number_in
 
 
@@ -27,8 +27,8 @@ def random_selections(units, shares):
 def test_on_the_zoo_ticks_backends_and_exports_match(open_report, cli):
     zoo, quick = ("--census", "zoo"), ("--strategy", "greedy", "--time-limit", "0.2")
     panel = open_report(*zoo, *quick, "--backend", "nuphar", "--backend", "nnapi", "--from-scratch")
-    assert panel.page.text_content("h1") == "52 operators run 90% of 2,190 models"
-    assert Path("out/index.html").stat().st_size < 2_000_000
+    assert panel.page.text_content("h1") == "52 operators cover 90% of 2,190 models"
+    assert Path("out/index.html").stat().st_size < 1_000_000
     assert panel.covered == checked(cli, panel.export(), *zoo)["covered"] == 1987
     assert panel.text("share") == "90.7%"
 
@@ -80,6 +80,31 @@ def test_real_models_match_on_real_backends(open_report, cli, shared):
         panel.select(units)
         assert panel.covered == covered_with(cli, units, "--backend", name)
         assert panel.covered == checked(cli, panel.export())["covered"]
+
+
+@pytest.mark.parametrize("by", ["op", "dtype"])
+def test_limits_of_every_kind_and_function_bodies_are_lifted_in_the_export(open_report, cli, by):
+    Path("npu.yaml").write_text(NPU)
+    save_limited_models(Path("models"))
+    cli("scan", "models", "--jobs", "1")
+    panel = open_report("--backend", "npu.yaml", "--by", by)
+    units = panel.open_units
+    assert {"Relu rank 3", "Relu dynamic shapes", "Softmax axis 0", "Add broadcasting multidirectional"} < {
+        *units
+    }
+    assert {"Reshape variable shape", "Abs alone", "HardSwish" + " float" * (by == "dtype")} < {*units}
+    assert "Neg rank 3" not in units
+    for ticks in (*random_selections(units, (0.3, 0.6, 0.8)), set(units) - {"HardSwish", "HardSwish float"}):
+        panel.select(ticks)
+        assert panel.covered == checked(cli, panel.export())["covered"], ticks
+    assert panel.text("share") == "100.0%"
+
+
+def test_a_plan_from_another_start_keeps_to_the_budget(open_report):
+    panel = open_report(*write_census(), *write_backend("ours", "Conv"), "--from-scratch", "--budget", "2")
+    panel.start_from("ours")
+    panel.page.click("#tick-plan")
+    assert (sorted(panel.ticked), panel.covered) == (["Add", "Relu"], 4)
 
 
 def test_a_gap_in_the_opsets_stays_a_gap_in_the_profile(open_report, cli, typed):

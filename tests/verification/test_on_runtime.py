@@ -44,7 +44,7 @@ def test_results_are_kept_for_each_runtime_and_shown_until_the_model_changes(cli
     cli("scan", "models")
     last = cli("roadmap", "--format", "json").json["milestones"][-1]
     assert (last["verified"], last["verified_on"]) == (0, {"executor": 2, "mine": 1})
-    assert "0 verified, 2 on executor, 1 on mine" in cli("roadmap").out
+    assert "), 2 verified on executor, 1 verified on mine" in cli("roadmap").out
     cli("report", "-o", "out")
     assert "| mine | 1 of 2 | 1 unsupported |" in Path("out/summary.md").read_text()
     assert "verified on mine" in Path("out/index.html").read_text()

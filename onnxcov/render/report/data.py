@@ -55,7 +55,10 @@ def _runtimes(report: Report) -> Iterator[dict[str, Any]]:
         models = [
             {"name": name, "status": result.status, "reason": result.reason} for name, result in results
         ]
-        yield {"name": runtime, "statuses": dict(sorted(statuses.items())), "models": models}
+        data: dict[str, Any] = {"name": runtime, "statuses": dict(sorted(statuses.items())), "models": models}
+        if agreement := report.agreements.get(runtime):
+            data["agreement"] = dict([("backend", agreement.backend), *agreement.counts.items()])
+        yield data
 
 
 def models_csv(report: Report) -> str:

@@ -92,7 +92,7 @@ _CHARTS = {  # by the width and resolution that `charts` gives them, and by havi
 
 FILES = (
     File("index.html", "html", _templated("html"), _PAGE),
-    File("summary.md", "markdown", summary_markdown, rb"## .* runs? .*\n\n- Corpus: "),
+    File("summary.md", "markdown", summary_markdown, rb"## .* (run|cover)s? .*\n\n- Corpus: "),
     File("plan.md", "markdown", _plan("markdown"), _PLAN),
     File("hist.md", "markdown", _hist("markdown"), rb"\| op \| models \| nodes \|"),
     File("roadmap.md", "markdown", _roadmap, rb"# Kernel roadmap.*\n\n- .*\bcovers? "),

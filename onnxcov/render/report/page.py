@@ -21,8 +21,9 @@ from onnxcov.render.plan import (
     noun_for_steps,
     weight_share,
 )
-from onnxcov.render.report.summary import findings, limits, round_share, title
-from onnxcov.render.roadmap import facts, lowerings, models_caption
+from onnxcov.render.report.summary import MOST_GAINS, changes, findings, limits, round_share, title
+from onnxcov.render.report.trust import corpus_shares, trust
+from onnxcov.render.roadmap import facts, lowerings, models_caption, used_by
 from onnxcov.reporting.contents import Report
 from onnxcov.reporting.history import Trend
 from onnxcov.reporting.what_if import what_if_data
@@ -32,6 +33,8 @@ Point = tuple[float, float]
 
 _PACKAGE = "onnxcov.render.report"
 _BADGE_COLOURS = ((90, "#1a7f37"), (75, "#5f7a00"), (50, "#9a6700"), (0, "#cf222e"))
+_FLOORS = (0, 60, 80, 96)
+"""Where the curve may begin, so that a backend's last few percent can be seen."""
 _STRATEGY_STYLES = {"optimal": "tone-0", "frequency": "tone-1", "greedy": "tone-2"}
 
 
@@ -51,6 +54,8 @@ class Plot(NamedTuple):
     """What the pointer or the arrow keys read out at each place."""
     mark: Point | None = None
     first_reading: int = -1
+    floor: int = 0
+    """The percentage at the bottom of the box."""
 
 
 def page_html(report: Report) -> str:
@@ -62,6 +67,7 @@ def page_html(report: Report) -> str:
         curve=_curve_plot(report.work, report.answer.steps),
         trend=report.trend and _trend_plot(report.trend),
         flags=report.work.settings.rewriting.flags,
+        gains=report.gains[:MOST_GAINS],
         data=what_if_data(report),
         version=version("onnxcov"),
     )
@@ -95,7 +101,9 @@ def _template(name: str) -> Template:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters.update(number="{:,}".format, counted=counted, share=share, some_of=some_of)
     wording = (
+        changes,
         comparison,
+        corpus_shares,
         facts,
         figure,
         findings,
@@ -103,6 +111,8 @@ def _template(name: str) -> Template:
         models_caption,
         noun_for_steps,
         remarks,
+        trust,
+        used_by,
         weight_share,
     )
     environment.globals.update({function.__name__: function for function in wording}, inline=_inline)
@@ -117,9 +127,10 @@ def _inline(name: str) -> Markup:
 def _curve_plot(work: WorkPlan, marked_step: int) -> Plot:
     plan, frontier = work.plan, work.frontier or ()
     width = max([*(float(other.cost) for other in work.plans.values()), *(p.size for p in frontier)]) or 1
+    floor = max(level for level in _FLOORS if level <= work.percent(plan.ready_weight))
 
     def scaled(points: Sequence[Point]) -> list[Point]:
-        return [(round(100 * spent / width, 2), round(percent, 2)) for spent, percent in points]
+        return [(round(100 * x / width, 2), round(100 * (y - floor) / (100 - floor), 2)) for x, y in points]
 
     chosen = scaled(work.curve(plan))
     lines = [
@@ -137,7 +148,7 @@ def _curve_plot(work: WorkPlan, marked_step: int) -> Plot:
     stride = _round_stride(width / 7, whole=work.settings.costs is None)
     ticks = [(100 * tick * stride / width, f"{tick * stride:,g}") for tick in range(int(width / stride) + 1)]
     readings = [(across, _reading(work, steps)) for steps, (across, _) in enumerate(chosen)]
-    return Plot(lines, ticks, effort_axis(work), readings, chosen[marked_step], marked_step)
+    return Plot(lines, ticks, effort_axis(work), readings, chosen[marked_step], marked_step, floor)
 
 
 def _trend_plot(trend: Trend) -> Plot:

@@ -10,7 +10,8 @@ from onnxcov.commands.check import CheckResult
 from onnxcov.conformance.records import Matrix
 from onnxcov.planning.plans import WorkPlan
 from onnxcov.render import check
-from onnxcov.render.plan import noun_for_steps, summary
+from onnxcov.render.plan import noun_for_steps, summary, weight_share
+from onnxcov.render.report.trust import trust
 from onnxcov.render.roadmap import census_limits, overview
 from onnxcov.render.tables import Cell, markdown_table, markdown_text
 from onnxcov.reporting.contents import Report
@@ -20,6 +21,7 @@ MAX_CHARACTERS = 60_000
 
 MOST_ROWS = 25
 MOST_MODELS = 10
+MOST_GAINS = 5
 LONGEST_CELL = 160
 LONGEST_LINE = 400
 
@@ -27,17 +29,17 @@ _CUT_SHORT = "The rest is in the report's `index.html`.\n"
 
 
 def title(report: Report) -> str:
-    """Such as `52 operators run 90% of 2,190 models`."""
+    """Such as `52 operators cover 90% of 2,190 models`."""
     work, answer, noun = report.work, report.answer, noun_for_steps(report.work)
-    ending = "s" * (answer.steps == 1)
+    ending, verb = "s" * (answer.steps == 1), "run" if report.is_run else "cover"
     if report.start:
         start = report.start if work.settings.backend else report.start.capitalize()
-        words = f"{start} runs {_of_the_models(work, work.plan.ready_weight)}"
+        words = f"{start} {verb}s {_of_the_models(work, work.plan.ready_weight)}"
         if answer.steps:
             more = counted(answer.steps, f"more {noun}")
             words += f"; {more} make{ending} it {round_share(work, answer.weight)}"
     else:
-        words = f"{counted(answer.steps, noun)} run{ending} {_of_the_models(work, answer.weight)}"
+        words = f"{counted(answer.steps, noun)} {verb}{ending} {_of_the_models(work, answer.weight)}"
     counts = {"could not be read": len(report.census.failed), "changed since the scan": len(report.changed)}
     doubts = ", ".join(f"{counted(count, 'file')} {what}" for what, count in counts.items() if count)
     return words + f" ({doubts})" * bool(doubts)
@@ -132,7 +134,14 @@ def backends_markdown(report: Report) -> str:
 def _sections(report: Report) -> Iterator[str]:
     corpus = [f"Corpus: {report.census.title or counted(report.total, 'model')}"]
     corpus += [f"Run: {report.label}"] if report.label else []
-    yield f"## {_line(title(report))}\n\n{_bullets([*corpus, *findings(report), *_changes(report)])}"
+    yield f"## {_line(title(report))}\n\n{_bullets([*corpus, *findings(report), *changes(report)])}"
+    if gains := report.gains[:MOST_GAINS]:
+        adds: list[list[Cell]] = [
+            [some_of([u.name for u in g.units], 12), g.models, weight_share(report.work.plan, g.weight)]
+            for g in gains
+        ]
+        yield f"### Write next\n\n{_table(['write', 'models gained', 'then covered'], adds)}"
+    yield f"### How far to trust it\n\n{_bullets(f'{label}: {words}' for label, words in trust(report))}"
     if report.checks:
         yield f"### Backends\n\n{_table(*check.backends_table(report.best_first))}"
     if report.roadmap.stages:
@@ -149,7 +158,7 @@ def _sections(report: Report) -> Iterator[str]:
         yield _collapsed("Left out or unchecked", _bullets(sentences))
 
 
-def _changes(report: Report) -> Iterator[str]:
+def changes(report: Report) -> Iterator[str]:
     if (trend := report.trend) and trend.changes:
         changes = ", ".join(f"{name} {change:+,}" for name, change in trend.changes.items())
         yield f"Change in models since {trend.runs[-2].name}: {changes}."

@@ -1,5 +1,5 @@
 // What a selection covers. A model is covered when all of its needs are met, and a need is met by any one
-// of its units. Units, needs and model sets are places in the lists of report/what_if.py.
+// of its units. Units, needs and model sets are places in the lists of reporting/what_if.py.
 
 /** Candidates times model sets in the search for the next step. Past it, only the cheapest are weighed. */
 const MAX_PAIRS = 10_000_000;
@@ -16,8 +16,16 @@ function prepare(data, start) {
   const whole = start.units.map((unit, place) => operators.get(unit.op) ?? place);
   const metBy = start.needs.map((units) => [...new Set(units.flatMap((unit) => [unit, whole[unit]]))]);
   const needsOf = data.modelSets.map((needSets) => [...new Set(needSets.flatMap((set) => start.needSets[set]))]);
-  const base = { start, counts, weights, whole, metBy, needsOf };
+  const places = new Map(start.units.map((unit, place) => [unit.name, place]));
+  const base = { start, counts, weights, whole, metBy, needsOf, places, steps: stepsOf(start, needsOf) };
   return { ...base, untouched: evaluate(base, new Set()) };
+}
+
+/** For each model set, the step of the start's own plan that covers it: 0 at once, Infinity if none does. */
+function stepsOf(start, needsOf) {
+  const written = new Map(start.order.map((unit, place) => [unit, place + 1]));
+  const metAt = start.needs.map((units) => Math.min(...units.map((unit) => written.get(unit) ?? Infinity)));
+  return needsOf.map((needs) => needs.reduce((latest, need) => Math.max(latest, metAt[need]), 0));
 }
 
 function evaluate(base, ticked) {
@@ -28,11 +36,11 @@ function evaluate(base, ticked) {
   return { there, unmet, covered: ofCovered(base.counts), weight: ofCovered(base.weights) };
 }
 
-/** A function that gives the names of the units that a model set waits for. */
+/** A function that gives the units that a model set waits for. */
 function lacking({ start }, result) {
-  const nameOf = start.needs.map(([first]) => start.units[first].name);
+  const unitOf = start.needs.map(([first]) => start.units[first]);
   const known = [];
-  return (modelSet) => (known[modelSet] ??= [...new Set(result.unmet[modelSet].map((need) => nameOf[need]))]);
+  return (modelSet) => (known[modelSet] ??= [...new Set(result.unmet[modelSet].map((need) => unitOf[need]))]);
 }
 
 /** For each unit, the models that it alone would add. */
@@ -71,7 +79,7 @@ function completion(choices, costOf) {
 }
 
 /** As the greedy strategy chooses: the missing units of the model whose completion adds most for its cost. */
-function bestNextStep(base, result) {
+function bestNextStep(base, result, mostCost = Infinity) {
   const costOf = pricing(base, result.there);
   const allowed = base.start.needs.map((units) => units.filter((unit) => !base.start.units[unit].never));
   const waiting = [];
@@ -84,10 +92,26 @@ function bestNextStep(base, result) {
   const gainOf = gainCounter(base, waiting);
   let best = null;
   for (const { units, cost } of waiting.slice(0, MAX_PAIRS / waiting.length + 1)) {
+    if (cost > mostCost) break;
     const { models, weight } = gainOf(units, best ? (best.weight * cost) / best.cost : -1);
     if (!best || weight * best.cost > best.weight * cost) best = { units, cost, models, weight };
   }
   return best;
+}
+
+/** The ticks and then best next steps, up to the report's goal. Without one that is the usual share, or all if past it. */
+function greedyPlan(base, ticked, { target, budget, usual }) {
+  const [all, whole, costOf] = [new Set(ticked), sum(base.weights), pricing(base, base.untouched.there)];
+  let result = evaluate(base, all);
+  const reaches = (part) => result.weight >= part * whole * (1 - 1e-12);
+  const wanted = target ?? (budget === null && !reaches(usual) ? usual : 1);
+  while (!reaches(wanted)) {
+    const next = bestNextStep(base, result, (budget ?? Infinity) - costOf([...all]) + 1e-9);
+    if (!next) break;
+    next.units.forEach((unit) => all.add(unit));
+    result = evaluate(base, all);
+  }
+  return all;
 }
 
 /**

@@ -36,6 +36,14 @@ function readable(figure) {
 
 const data = JSON.parse(byId("data").textContent);
 document.querySelectorAll(".plot").forEach(readable);
-whatIfPanel(data, modelTable(data));
 document.querySelector(".panel").hidden = false;
 byId("models").hidden = false;
+
+const select = selector(data);
+const parts = [];
+const address = viewInAddress((view) => {
+  const selection = select(view);
+  for (const draw of parts) keepingFocus(() => draw(view, selection));
+});
+parts.push(whatIfPanel(data, address.change), modelTable(data, address.change), detailSheet(data, address.change));
+address.open();

@@ -1,45 +1,52 @@
 // The what-if panel.
 
-/** `onChange` gets the prepared start, what the ticks cover, and the selection in words. */
-function whatIfPanel(data, onChange) {
+/** Gives the function that draws it. */
+function whatIfPanel(data, change) {
   const total = data.models.name.length;
-  let base, result, next, chips;
-  let ticked = new Set();
+  let shown, base, ticked, result, next, chips, filter;
 
-  function pickStart(place) {
-    byId("start").value = place;
-    base = prepare(data, data.starts[place]);
-    result = base.untouched;
-    chips = drawUnits(base.start, (unit, isOn) => {
-      ticked[isOn ? "add" : "delete"](unit);
-      update();
-    });
-    filterUnits();
-    ticked = new Set();
+  function tick(units, remark = "") {
+    const names = [...units].map((unit) => base.start.units[unit].name);
+    change({ start: base.start.name, tick: names, at: "what-if" });
+    byId("plan-note").textContent = remark;
   }
 
+  /** The report's own plan answers for its own start, as long as the ticks lie within it. */
   function tickPlan() {
-    if (base.start !== data.starts[0]) pickStart(0);
-    ticked = new Set(data.plan.map((name) => base.start.units.findIndex((unit) => unit.name === name)));
+    const own = base.start.order.slice(0, data.answer);
+    if (base.start === data.starts[0] && own.length > ticked.size && [...ticked].every((unit) => own.includes(unit))) {
+      return tick(own, "This is the report's plan.");
+    }
+    const all = greedyPlan(base, ticked, data.goal);
+    const added = `Added ${counted(all.size - ticked.size, "tick")} by the greedy strategy. Not proven the fewest.`;
+    tick(all, all.size > ticked.size ? added : "No step is left to add within the report's goal.");
   }
 
-  function update() {
-    const before = result;
-    result = evaluate(base, ticked);
+  function draw(view, selection) {
+    const isNewStart = selection.base !== base;
+    ({ base, ticked, result } = selection);
+    byId("start").value = data.starts.indexOf(base.start);
+    if (byId("find-unit").value !== view.unit) byId("find-unit").value = view.unit;
+    if (isNewStart) {
+      chips = drawUnits(base.start, (unit, isOn) => tick(isOn ? [...ticked, unit] : [...ticked].filter((it) => it !== unit)));
+    }
+    if (isNewStart || filter !== view.unit) filterUnits((filter = view.unit));
+    if (shown === selection) return;
+    shown = selection;
     next = bestNextStep(base, result);
     const gains = gainsAlone(base, result);
     chips.forEach(({ box, gain }, unit) => {
       box.checked = result.there[unit];
       box.disabled = base.whole[unit] !== unit && ticked.has(base.whole[unit]);
-      gain.textContent = gains[unit] ? `+${number(gains[unit])}` : "";
+      const text = gains[unit] ? `+${number(gains[unit])}` : "";
+      if (gain.textContent !== text) gain.textContent = text;
     });
     showScore();
     showNext();
-    showGained(before);
+    showGained(selection.before);
+    byId("plan-note").textContent = "";
     setEnabled(byId("clear"), ticked.size > 0);
     setEnabled(byId("export"), canExport());
-    const selection = [base.start.name, ticked.size && counted(ticked.size, "tick")];
-    onChange(base, result, selection.filter(Boolean).join(" and ") || "nothing");
   }
 
   function showScore() {
@@ -60,10 +67,10 @@ function whatIfPanel(data, onChange) {
       const reason = result.covered === total ? "Every model is covered." : "The rest is ruled out by --never.";
       return byId("next").replaceChildren(reason);
     }
-    const names = next.units.map((unit) => base.start.units[unit].name).sort();
+    const units = next.units.map((unit) => base.start.units[unit]).sort(byName);
     const cost = hasCosts() ? ` at a cost of ${number(next.cost)}` : "";
-    const gain = ` add${names.length === 1 ? "s" : ""} ${counted(next.models, "model")}${cost}.`;
-    byId("next").replaceChildren(element("b", {}, someOf(names, 16)), gain);
+    const gain = ` add${units.length === 1 ? "s" : ""} ${counted(next.models, "model")}${cost}.`;
+    byId("next").replaceChildren(element("b", {}, ...someOf(units, 16, unitLink)), gain);
   }
 
   function showGained(before) {
@@ -71,10 +78,11 @@ function whatIfPanel(data, onChange) {
     const moved = (from, to) => name.filter((_, m) => from.unmet[modelSet[m]].length && !to.unmet[modelSet[m]].length);
     const [gained, lost] = [moved(before, result), moved(result, before)];
     const [verb, names] = lost.length > gained.length ? ["lost", lost] : ["gained", gained];
+    const short = (model) => (model.length > 36 ? `…${model.slice(-35)}` : model);
     byId("last-gained").replaceChildren(
       names.length ? `The last change ${verb} ${counted(names.length, "model")}.` : "None by the last change.",
-      ...names.slice(0, 4).map((title) => element("small", { title }, title.length > 36 ? `…${title.slice(-35)}` : title)),
-      element("small", {}, names.length > 4 ? `and ${number(names.length - 4)} more` : ""),
+      ...names.slice(0, 3).map((model) => element("small", {}, link({ model }, short(model)))),
+      element("small", {}, names.length > 3 ? `and ${number(names.length - 3)} more` : ""),
     );
   }
 
@@ -86,42 +94,35 @@ function whatIfPanel(data, onChange) {
       if (byId(id).getAttribute("aria-disabled") !== "true") action();
     });
   }
-  const thenUpdate = (change) => () => {
-    change();
-    update();
-  };
 
   byId("start").append(...data.starts.map((start, place) => new Option(start.name || "nothing", place)));
-  byId("start").addEventListener("change", thenUpdate(() => pickStart(Number(byId("start").value))));
-  byId("find-unit").addEventListener("input", filterUnits);
-  onClick("tick-plan", thenUpdate(tickPlan));
-  onClick("clear", thenUpdate(() => ticked.clear()));
-  onClick("take-next", thenUpdate(() => next.units.forEach((unit) => ticked.add(unit))));
+  byId("start").addEventListener("change", ({ target }) => {
+    change({ start: data.starts[target.value].name, tick: [], at: "what-if" });
+  });
+  byId("find-unit").addEventListener("input", ({ target }) => change({ unit: target.value, at: "what-if" }));
+  onClick("tick-plan", tickPlan);
+  onClick("clear", () => tick([]));
+  onClick("take-next", () => tick([...ticked, ...next.units]));
   onClick("export", () => {
     download("what-if.yaml", profileYaml(base.start, [...ticked].map((unit) => base.start.units[unit])));
   });
-
-  // A team with a backend asks what it lacks today; one without, what is left after the plan.
-  pickStart(0);
-  if (!base.start.name) tickPlan();
-  update();
+  return draw;
 }
 
 /** A row of boxes for each family. Gives each unit's box and the place for its gain. */
 function drawUnits(start, onTick) {
   const families = new Map();
-  const add = (family, chip) => families.set(family, [...(families.get(family) ?? []), chip]);
+  const add = (family, chip) => (families.get(family) ?? families.set(family, []).get(family)).push(chip);
   const chips = start.units.map((unit, place) => {
-    const box = element("input", { type: "checkbox", value: unit.name });
+    const box = element("input", { type: "checkbox", value: unit.name, autocomplete: "off" });
     box.addEventListener("change", () => onTick(place, box.checked));
-    const [gain, name] = [element("b", {}), element("span", {}, unit.name)];
-    if (unit.never) Object.assign(name, { className: "never", title: "Ruled out by --never" });
-    add(unit.family, element("label", {}, box, name, gain));
+    const gain = element("b", {});
+    add(unit.family, element("label", {}, box, unit.name, unit.never ? element("small", {}, "--never") : "", gain));
     return { box, gain };
   });
   for (const [op, family] of start.had) {
-    const box = element("input", { type: "checkbox", value: op, checked: true, disabled: true });
-    add(family, element("label", { title: "There already" }, box, op));
+    const box = element("input", { type: "checkbox", value: op, checked: true, disabled: true, autocomplete: "off" });
+    add(family, element("label", { className: "had" }, box, op, element("small", {}, "there already")));
   }
   const rows = [...families.keys()].sort().map((family) => {
     const name = family.replace("_", " ");
@@ -132,11 +133,14 @@ function drawUnits(start, onTick) {
   return chips;
 }
 
-function filterUnits() {
-  const wanted = byId("find-unit").value.trim().toLowerCase();
+/** What is there already shows only when it is looked for. */
+function filterUnits(text) {
+  const wanted = text.trim().toLowerCase();
   for (const row of byId("units").children) {
     const labels = [...row.querySelectorAll("label")];
-    for (const label of labels) label.hidden = !label.control.value.toLowerCase().includes(wanted);
+    for (const label of labels) {
+      label.hidden = wanted ? !label.firstChild.value.toLowerCase().includes(wanted) : label.className === "had";
+    }
     row.hidden = labels.every((label) => label.hidden);
   }
 }
