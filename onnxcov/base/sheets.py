@@ -18,6 +18,7 @@ from onnxcov.base.parsing import ambiguity
 SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 30
+_SPACED_THOUSANDS = re.compile(r"[1-9]\d{0,2}(['\s]\d{3})+([.,]\d+)?")
 
 Columns = Mapping[str, Collection[str]]
 """Each column's name, with the other headings that mean it."""
@@ -59,6 +60,9 @@ class Row:
             raise self.error(f"the {column} cell is empty; fill it in or remove the row")
         return text
 
+    def says_total(self, column: str) -> bool:
+        return self.text(column).lower().rstrip(":") == "total"
+
     def error(self, cause: str, column: str = "") -> OnnxcovError:
         return OnnxcovError(f"{self.path}, line {(self.lines or {}).get(column, self.line)}: {cause}")
 
@@ -67,8 +71,9 @@ class Row:
         text = self.text(column)
         if (doubt := ambiguity(text)) and ("," in text or not self.has_decimal_point(column)):
             raise self.error(f"{column} {doubt}", column)
+        digits = re.sub(r"['\s]", "", text) if _SPACED_THOUSANDS.fullmatch(text) else text
         try:
-            value = float(text.replace(",", "."))
+            value = float(digits.replace(",", "."))
         except ValueError:
             value = math.nan
         if not 0 <= value < math.inf:
@@ -172,7 +177,7 @@ def read_pairs(path: Path, columns: Columns) -> list[Row]:
         rows = list(read_sheet(path, read_text(path), columns, needs_header=False))
     if not rows:
         raise OnnxcovError(f"{path}: holds no rows; write them as {name},{number}")
-    if len(rows) > 1 and rows[-1].text(name).lower().rstrip(":") == "total":
+    if len(rows) > 1 and rows[-1].says_total(name):
         rows.pop()
     for row in rows:
         if row.filled(name) and not row.text(number):
@@ -197,7 +202,7 @@ def _named_rows(
 
     empty = dict.fromkeys(header, "")
     for line, cells in rows:
-        if cells[0].startswith("#") and not any(cells[1:]):
+        if cells[0].startswith(("#", "```")) and not any(cells[1:]):
             continue
         named = list(zip(header, cells, strict=False))
         row = Row(

@@ -63,7 +63,7 @@ def surveyed(rows: Iterable[Row], use_of: UseOf) -> Iterator[tuple[Row, Model]]:
         uses = () if wrong else sorted({use_of(name, opset) for name in names}, key=lambda use: use.op)
         return wrong or tuple(Occurrence(use, nodes=0) for use in uses)
 
-    for row in rows:
+    for row in _without_totals(rows, "ops"):
         name, variant = row.filled("model"), row.text("variant")
         if isinstance(found := occurrences(row.filled("ops"), _opset(row)), str):
             raise row.error(f"{found[:80]!r} is not an operator; list them as Conv, com.microsoft.Gelu")
@@ -82,7 +82,7 @@ def surveyed(rows: Iterable[Row], use_of: UseOf) -> Iterator[tuple[Row, Model]]:
 def _counted(rows: Iterable[Row], use_of: UseOf) -> list[Model]:
     nodes: defaultdict[str, Counter[Use]] = defaultdict(Counter)
     first_rows: dict[str, Row] = {}
-    for row in rows:
+    for row in _without_totals(rows, "op"):
         name, op = row.filled("model"), row.filled("op")
         if not _OPERATOR.fullmatch(op):
             raise row.error(f"{op[:80]!r} is not an operator; write one a row, as Conv or com.microsoft.Gelu")
@@ -98,6 +98,10 @@ def _counted(rows: Iterable[Row], use_of: UseOf) -> list[Model]:
         )
         for name, row in first_rows.items()
     ]
+
+
+def _without_totals(rows: Iterable[Row], operators: str) -> Iterator[Row]:
+    return (row for row in rows if row.text(operators) or not row.says_total("model"))
 
 
 def _opset(row: Row) -> int | None:

@@ -62,3 +62,10 @@ def test_no_result_replaces_it(cli):
     write("s.csv", SURVEY)
     assert cli("hist", "--census", "zoo", "-o", "s.csv").refused("a census")
     assert Path("s.csv").read_text() == SURVEY
+
+
+@pytest.mark.parametrize("header", ["model,count,op", "model,downloads,ops"])
+@pytest.mark.parametrize("around", ["{}Total,5,\n", "```csv\n{}```\n"])
+def test_a_total_and_a_code_fence_are_no_models(header, around):
+    write("s.csv", around.format(f"{header}\na,2,Add\ntotal,3,Relu\n"))
+    assert [model.name for model in load_census("s.csv").models] == ["a", "total"]

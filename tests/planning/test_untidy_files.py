@@ -3,6 +3,9 @@ from unicodedata import normalize
 
 import pytest
 
+from onnxcov.planning.amounts import read_costs
+from onnxcov.planning.typed_units import UnitReader
+
 NAME = "café.onnx"
 
 
@@ -52,3 +55,8 @@ def test_a_row_of_counts_in_doubt_is_refused(cli, row, words):
 
 def test_a_budget_in_doubt_is_refused(plan):
     assert plan("--budget", "1.200").refused("1.200 is ambiguous")
+
+
+def test_spaces_between_thousands():
+    Path("costs.csv").write_text("op;cost\nConv;1\u00a0200,5\nRelu;12'000\n", encoding="utf-8")
+    assert read_costs(Path("costs.csv"), UnitReader(set())) == {"Conv": 1200.5, "Relu": 12000}
