@@ -4,18 +4,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from onnxcov.base.wording import byte_size, counted, share, some_of
-from onnxcov.census.counting import flop_count
+from onnxcov.base.wording import counted, share, some_of
 from onnxcov.commands.check import CheckResult
 from onnxcov.coverage.checking import Check, ModelCheck
 from onnxcov.coverage.gates import RESULT_FORMAT
 from onnxcov.coverage.support import Blocker
 from onnxcov.profiles.profile import Profile
+from onnxcov.render.check_flops import (
+    OFFLOAD_HEADER,
+    at_sizes,
+    crossing_size,
+    flops_in_full,
+    mean_offloaded,
+    offload_cells,
+)
 from onnxcov.render.scan import failures_data
 from onnxcov.render.tables import Cell, Table, as_json, as_lines, by_name, csv_table, markdown_text, table
 
 SHORT_LIST = 15
-_OFFLOAD_HEADER = ("FLOPs offloaded", "partitions", "crossing")
 
 
 class Groups(NamedTuple):
@@ -67,9 +73,9 @@ def _one_model(check: Check, result: CheckResult) -> Iterator[Block]:
     if model.nodes:
         yield nodes + ("." if partitions is None else f", in {counted(partitions.number, 'partition')}.")
     crossing = (
-        f" Crossing to and from the CPU: {_crossing(model)}." if partitions and not model.covered else ""
+        f" Crossing to and from the CPU: {crossing_size(model)}." if partitions and not model.covered else ""
     )
-    yield f"FLOPs offloaded: {_flops_in_full(model)}.{crossing}{_at_sizes(result)}"
+    yield f"FLOPs offloaded: {flops_in_full(model)}.{crossing}{at_sizes(result)}"
     if model.blocked_nodes:
         yield Table(("blocker", "reason", "nodes", "where", "detail"), _blocker_rows(model))
     if model.caveats:
@@ -82,7 +88,7 @@ def _many_models(check: Check, result: CheckResult, most: int | None) -> Iterato
         f"{_backend(check)} covers {check.covered:,} of {counted(check.total, 'model')} "
         f"({share(check.covered, check.total)}){caveats}. Corpus: {result.census.title}"
     )
-    yield _mean_offloaded(check)
+    yield mean_offloaded(check)
     if check.ranking:
         yield "Blockers, by the models that they alone hold back:"
         ranked = [
@@ -120,24 +126,16 @@ def _comparison(result: CheckResult, most: int | None) -> Iterator[Block]:
         yield from _offloaded(result, most)
 
 
-def _mean_offloaded(check: Check) -> str:
-    if check.flops_offloaded is None:
-        return "FLOPs offloaded: unknown in every model. A scan of local files counts them."
-    models = f"the {counted(check.with_flops, 'model')} whose cost is known"
-    over = "the models" if check.with_flops == check.total else models
-    return f"FLOPs offloaded: {share(check.flops_offloaded, 1)}, as the mean over {over}."
-
-
 def _offloaded(result: CheckResult, most: int | None) -> Iterator[Block]:
     blocked = [(check.profile.name, m) for check in result.checks for m in check.models if not m.covered]
     blocked = [(backend, m) for backend, m in blocked if m.flops or m.partitions]
     blocked.sort(key=lambda each: (each[1].flops_offloaded is None, each[1].flops_offloaded or 0))
     if blocked:
         first, last = int(len(result.checks) == 1), 5 if any(m.partitions for _, m in blocked) else 3
-        rows = [(backend, model.name, *_offload_cells(model))[first:last] for backend, model in blocked]
+        rows = [(backend, model.name, *offload_cells(model))[first:last] for backend, model in blocked]
         advice = "" if last == 5 else " (`onnxcov check MODEL...` adds their partitions)"
         yield f"With a fallback to the CPU, the least offloaded first{advice}:"
-        yield from _cut(Table(("backend", "model", *_OFFLOAD_HEADER)[first:last], rows), most)
+        yield from _cut(Table(("backend", "model", *OFFLOAD_HEADER)[first:last], rows), most)
 
 
 def backends_table(checks: Sequence[Check]) -> Table:
@@ -160,9 +158,9 @@ def _compared_on_one_model(result: CheckResult) -> Iterator[Block]:
     first = result.checks[0].models[0]
     nodes = f" ({counted(first.nodes, 'node')})" if first.nodes else ""
     yield f"{first.name}{nodes} on {len(verdicts)} backends:"
-    summary = [(name, _verdict(m), _node_share(m), *_offload_cells(m)) for name, m in verdicts.items()]
-    yield Table(("backend", "verdict", "nodes supported", *_OFFLOAD_HEADER), summary)
-    if sizes := _at_sizes(result):
+    summary = [(name, _verdict(m), _node_share(m), *offload_cells(m)) for name, m in verdicts.items()]
+    yield Table(("backend", "verdict", "nodes supported", *OFFLOAD_HEADER), summary)
+    if sizes := at_sizes(result):
         yield sizes.strip()
     if rows := [(name, *row) for name, model in verdicts.items() for row in _blocker_rows(model)]:
         yield Table(("backend", "blocker", "reason", "nodes", "where", "detail"), rows)
@@ -261,37 +259,6 @@ def _in_brief(model: ModelCheck) -> str:
 
 def _node_share(model: ModelCheck) -> str:
     return share(model.supported_nodes, model.nodes) if model.nodes else ""
-
-
-def _flops_in_full(model: ModelCheck) -> str:
-    if not (flops := model.flops):
-        return "unknown"
-    known = f"{share(flops.offloaded, flops.known)} of {flop_count(flops.known)}"
-    if not flops.unknown_nodes:
-        return known if flops.known else "it has no arithmetic"
-    unknown = f"unknown, as the cost of {counted(flops.unknown_nodes, 'node')} is"
-    those = "it" if flops.unknown_nodes == 1 else "them"
-    return f"{unknown}; without {those}, {known}" if flops.known else unknown
-
-
-def _offload_cells(model: ModelCheck) -> tuple[Cell, ...]:
-    flops, partitions = model.flops, model.partitions
-    known = share(flops.offloaded, flops.known) if flops and flops.known else ""
-    if flops and not flops.unknown_nodes:
-        offloaded = known or "-"
-    else:
-        offloaded = f"unknown ({known} of what is known)" if known else "unknown"
-    return (offloaded, partitions.number, _crossing(model)) if partitions else (offloaded, None, None)
-
-
-def _crossing(model: ModelCheck) -> str:
-    size = model.partitions and model.partitions.crossing_bytes
-    return "unknown" if size is None else byte_size(size)
-
-
-def _at_sizes(result: CheckResult) -> str:
-    dims = [f"{name}={size}" for name, size in result.census.models[0].dims]
-    return f" Counted at {some_of(dims)}." if dims else ""
 
 
 def _cut(whole: Table, most: int | None) -> Iterator[Block]:
