@@ -236,7 +236,8 @@ def test_a_flag_takes_the_same_values_everywhere(flag):
 def test_flags_that_belong_together_come_together():
     assert having("--select") == having("--skip")
     assert set(having("--census")) <= set(having("--select"))
-    assert set(having("--dim")) == set(having("--memory")) <= set(having("--timeout"))
+    counting = {"scan", "check"}  # they count costs at those sizes, and run nothing
+    assert set(having("--dim")) - counting == set(having("--memory")) <= set(having("--timeout"))
 
 
 # Results

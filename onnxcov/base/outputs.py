@@ -114,6 +114,12 @@ _RESULT_HEADERS = (
     "model,family,group,size,nodes,ops,",
 )
 """Of `check`, `backends list`, `fetch` and `report`, which have such columns too."""
+_SHEETS = (
+    (_CENSUS, CENSUS_COLUMNS, "", ""),
+    (_CENSUS, SURVEY_COLUMNS, "ops", "[A-Za-z]"),  # in a result, such a column holds a number
+    ("a manifest", MANIFEST_COLUMNS, "source", r"[/:]|\.onnx"),
+)
+"""What a sheet is, by its columns and by what some cell of one of them holds."""
 _COUNTS_HEADER = b"model,op,count,opset,family,group\n"
 
 
@@ -233,14 +239,10 @@ def _content_kind(path: Path, head: bytes) -> str:
     if "\n" not in text and _is_named_by_a_model(path):
         return "a model's external data"
     if path.suffix.lower() in (*SHEET_SUFFIXES, ".list") and not text.startswith(_RESULT_HEADERS):
-        for what, columns in (
-            (_CENSUS, CENSUS_COLUMNS),
-            (_CENSUS, SURVEY_COLUMNS),
-            ("a manifest", MANIFEST_COLUMNS),
-        ):
+        for what, columns, column, pattern in _SHEETS:
             with suppress(OnnxcovError):
                 rows = read_sheet(path, text, columns)
-                if what == _CENSUS or any(re.search(r"[/:]|\.onnx", row.text("source")) for row in rows):
+                if not column or any(re.search(pattern, row.text(column)) for row in rows):
                     return what
     return ""
 
