@@ -111,9 +111,8 @@ _RESULT_HEADERS = (
     "name,operators,date,title,",
     "| name | operators |",
     "model,status,size,",
-    "model,family,group,size,nodes,ops,",
 )
-"""Of `check`, `backends list`, `fetch` and `report`, which have such columns too."""
+"""Of `check`, `backends list` and `fetch`, which have such columns too."""
 _SHEETS = (
     (_CENSUS, CENSUS_COLUMNS, "", ""),
     (_CENSUS, SURVEY_COLUMNS, "ops", "[A-Za-z]"),  # in a result, such a column holds a number

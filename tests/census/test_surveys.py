@@ -7,6 +7,8 @@ import pytest
 from onnxcov import OnnxcovError, load_census
 from tests.profiles.reading import write
 
+pytestmark = pytest.mark.usefixtures("cli")  # for its empty working folder
+
 SURVEY = """model_id,downloads,quantization,ops
 a/b,7,fp32,"Add, Relu"
 a/b,7,q4,"MatMulNBits, relu"

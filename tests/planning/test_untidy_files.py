@@ -57,6 +57,6 @@ def test_a_budget_in_doubt_is_refused(plan):
     assert plan("--budget", "1.200").refused("1.200 is ambiguous")
 
 
-def test_spaces_between_thousands():
-    Path("costs.csv").write_text("op;cost\nConv;1\u00a0200,5\nRelu;12'000\n", encoding="utf-8")
-    assert read_costs(Path("costs.csv"), UnitReader(set())) == {"Conv": 1200.5, "Relu": 12000}
+def test_spaces_between_thousands(tmp_path):
+    (path := tmp_path / "costs.csv").write_text("op;cost\nConv;1\u00a0200,5\nRelu;12'000\n", encoding="utf-8")
+    assert read_costs(path, UnitReader(set())) == {"Conv": 1200.5, "Relu": 12000}
