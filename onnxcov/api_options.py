@@ -66,6 +66,7 @@ class RoadmapOptions(TypedDict, total=False):
     per_use: int | str | None
     case_size: int | str | None
     dims: Mapping[str, str | int] | Iterable[str] | None
+    seed_weights: bool | None
     timeout: float | str | None
     memory: int | str | None
     jobs: int | str | None
@@ -97,6 +98,7 @@ class VerifyOptions(TypedDict, total=False):
     failures: StrPath | None
     dims: Mapping[str, str | int] | Iterable[str] | None
     inputs: StrPath | None
+    seed_weights: bool | None
     each_node: bool | None
     fail_under: float | str | None
     timeout: float | str | None
@@ -156,6 +158,7 @@ class ConformOptions(TypedDict, total=False):
     case_size: int | str | None
     vary: bool | None
     dims: Mapping[str, str | int] | Iterable[str] | None
+    seed_weights: bool | None
     device: str | None
     timeout: float | str | None
     memory: int | str | None
@@ -210,6 +213,7 @@ class ComponentOptions(TypedDict, total=False):
 class ReportOptions(TypedDict, total=False):
     backends: StrPath | Iterable[StrPath] | None
     from_scratch: bool | None
+    partitions: bool | None
     conformance: StrPath | None
     history: StrPath | None
     label: str | None

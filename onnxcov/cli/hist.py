@@ -14,7 +14,7 @@ from onnxcov.rewriting.records import Rewriting
 @verb("hist", HistRequest)
 @plot_option
 def command(request: HistRequest, out: Destination, plot: Path | None) -> None:
-    """Show how many models use each operator, or where the compute is.
+    """Show the operators by models, nodes, FLOPs or bytes.
 
     \b
     Example:

@@ -98,7 +98,7 @@ class Corpus(Selection):
         places = [name if name in SHIPPED else os.path.realpath(name) for name in self.census_names]
         for number, name in enumerate(self.census_names):
             if places[number] in places[:number]:
-                raise UsageError(f"--census {name} is given twice, so its models would count double")
+                raise UsageError(f"--census {name} is given twice; give it once")
 
     def _narrowed(self, census: Census, console: Console) -> Census:
         if not census.models:

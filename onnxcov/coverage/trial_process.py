@@ -44,9 +44,7 @@ def try_use(runtime: Runtime, use: Use) -> Answer:
             without = use._replace(attributes=tuple(item for item in use.attributes or () if item[0] != name))
             if _failure(runtime, without, only_load=is_valid is None) is None:
                 return Answer("refused", reason, name)
-    is_exact = all(
-        sizes is not None and None not in sizes for name, sizes in _inputs(use) if name != OMITTED
-    ) and all(_is_known(use, at) for at in range(1, len(use.inputs or ())))
+    is_exact = all(sizes is not None and None not in sizes for name, sizes in _inputs(use) if name != OMITTED)
     is_sure = (isinstance(error, NotSupported) and is_valid is not False) or (is_valid and is_exact)
     return Answer("refused", reason) if is_sure else Answer("unknown")
 
@@ -68,7 +66,9 @@ def _failure(runtime: Runtime, use: Use, only_load: bool = False) -> tuple[RunEr
             failed.append((error, feeds))
         else:
             return None
-    valid = [(error, feeds) for error, feeds in failed if _is_valid(model, feeds)]
+    # A failure on parameters that we made up says nothing of the model's.
+    is_own = all(_is_known(use, at) for at in range(1, len(use.inputs or ())))
+    valid = [(error, feeds) for error, feeds in failed if is_own and _is_valid(model, feeds)]
     own = {f"x{at}": sizes for at, (_, sizes) in enumerate(_inputs(use))}
     for failure, feeds in valid:
         if all(feed.shape == own[name] for name, feed in feeds.items()):

@@ -27,7 +27,7 @@ from onnxcov.operators.types import ELEMENT_TYPES
 COMMAND = (sys.executable, "-P", "-m", "onnxcov.coverage.trial_process")
 MOST_LOST = 5
 """After so many crashes and hangs, the runtime is asked no more."""
-_FORMAT = 1
+_FORMAT = 2
 """Raise it when a trial may come out otherwise."""
 _VALUES_MATTER = ("Pad", "Resize", "Upsample")
 _LOCK = threading.Lock()

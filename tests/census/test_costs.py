@@ -99,7 +99,7 @@ def test_a_scan_follows_dim_and_hist_shows_what_is_unknown(tmp_path):
     console = Console(note=notes.append)
     for dims in ({}, {"seq": 2, "btch": 1}):
         scan(ScanRequest(sources=(str(tmp_path),), census=census, dims=dims, jobs=1), console)
-    result = hist(HistRequest(census=str(census), by="flops"), console)
+    result = hist(HistRequest(census=(str(census),), by="flops"), console)
     assert result.census.models[0].dims == (("batch", 1), ("seq", 2))
     assert "did you mean batch?" in notes[0]
     ops = json.loads(render_hist(result, "json"))["ops"]

@@ -64,7 +64,6 @@ def test_real_files(cli, shared):
     blocked = {model["name"] for model in result["models"] if not model["covered"]}
     assert blocked <= refused
     assert {name.rpartition("/")[2] for name in refused - blocked} == {
-        "mnist_no_opset_import.onnx",  # imports no opset
         "starry-night-fp16.onnx",  # shapes that do not broadcast
         "nested_if_loop_if_scan.onnx",  # a branch of If with inputs
         "phi3_5_mini_graph_only.onnx",  # no weights beside it
@@ -72,6 +71,12 @@ def test_real_files(cli, shared):
     }
     case = cli("check", shared / "cases/relu_on_int64", "-b", "onnxruntime", "--format", "json").json
     assert [blocker["reason"] for blocker in case["models"][0]["blockers"]] == ["type"]
+
+
+def test_a_failure_on_made_up_parameters_blocks_nothing(cli):
+    graph = """g (float[1,8] x) => (float[?,?] y) <int64[2] a = {0, 0}, int64[2] b = {0, 2}> {
+        p = Concat<axis = 0>(a, b)  y = Pad<mode = "reflect">(x, p) }"""
+    assert cli("check", save(parse(graph), "m.onnx"), "-b", "onnxruntime", "--fail-under", "100%").code == 0
 
 
 def test_a_provider_without_a_registry_names_what_to_use(cli, monkeypatch):
