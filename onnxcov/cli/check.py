@@ -17,7 +17,7 @@ from onnxcov.rewriting.records import Rewriting
 @verb("check", CheckRequest)
 @click.option("--all", "everything", is_flag=True, help="List every blocker and model, not just the first.")
 def command(request: CheckRequest, out: Destination, everything: bool) -> int:
-    """Say which models a backend covers, what blocks the rest, and the share of FLOPs offloaded.
+    """Say which models a backend covers, and what blocks the rest.
 
     A MODEL is a file or a folder; without any, the census is checked. It exits 1 if a gate fails or a
     MODEL cannot be read. To fail on any blocked model, pass --fail-under 100%. Models that are

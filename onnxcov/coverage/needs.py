@@ -207,7 +207,7 @@ def _direct(
         for unit in dict.fromkeys(lacking)
         if unit.kind != OPERATOR and start.have.isdisjoint((unit, Unit(unit.op)))
     ]
-    if Unit(use.op) in lacking and not _is_had(use, start):
+    if Unit(use.op) in lacking and not _is_implemented(use, start):
         waiting.append(_operator_need(use, start, variants))
         unknown = {"version": VERSION} if use.opset is None else {}
         unknown |= {"dtype": TYPE} if use.dtype is None else {}
@@ -248,7 +248,7 @@ def _operator_need(use: Use, start: Start, variants: Mapping[str, list[Unit]]) -
     return Need(first, tuple(others))
 
 
-def _is_had(use: Use, start: Start) -> bool:
+def _is_implemented(use: Use, start: Start) -> bool:
     if use.op not in start.had_ops:
         return False
     # The user may have some version or type of the operator, where the census cannot tell which this is.

@@ -19,7 +19,7 @@ from onnxcov.profiles.spans import merged, spans_text
 from onnxcov.profiles.units import ANY, OPERATOR, OPSET, RESTRICTION, TYPE, VERSION, Kind, Unit
 from onnxcov.profiles.variant import Variant
 
-UNWORDED = "restricted; the profile's source says how"
+UNSPECIFIED_RESTRICTION = "restricted; the profile's source says how"
 NOT_TRIED = "not confirmed: the runtime crashed or hung in a trial"
 
 
@@ -49,7 +49,8 @@ class Verdict(NamedTuple):
     """What the profile limits but the census does not know."""
 
     @property
-    def distance(self) -> tuple[int, int, int]:
+    def severity(self) -> tuple[int, int, int]:
+        """For choosing the variant that is nearest to supporting a use."""
         return len(self.blockers), len(self.caveats), len(self.unchecked)
 
 
@@ -211,12 +212,12 @@ def _judge_variants(profile: Profile, variants: Sequence[Variant], use: Use) -> 
     fitting = [variant for variant in variants if variant.has_version_of(use)]
     # Where the version is missing, the other versions' kernels tell what else would be.
     kernels = [variant for variant in fitting or variants if not variant.through_body]
-    nearest = min(kernels, key=lambda variant: _judge_limits(variant, (), use).distance, default=None)
+    nearest = min(kernels, key=lambda variant: _judge_limits(variant, (), use).severity, default=None)
     verdicts = [_judge_limits(nearest, kernels, use)] if nearest else []
     if all(verdict.blockers for verdict in verdicts):
         through_body = [_judge_body(profile, variant, use) for variant in fitting if variant.through_body]
         verdicts += [verdict for verdict in through_body if not verdict.blockers or not kernels]
-    best = min(verdicts, key=lambda verdict: verdict.distance, default=Verdict())
+    best = min(verdicts, key=lambda verdict: verdict.severity, default=Verdict())
     if not fitting:
         return best._replace(blockers=(_missing_version(variants, use), *best.blockers))
     if use.opset is None and all(variant.versions or variant.opsets for variant in variants):
@@ -251,7 +252,7 @@ def _judge_limits(variant: Variant, kernels: Sequence[Variant], use: Use) -> Ver
             elif (unit := Unit(use.op, constraint.kind, violation.subject, violation.value)) not in blockers:
                 like = [its for kernel in kernels if (its := kernel.get(type(constraint)))]
                 blockers[unit] = Blocker(unit, use, constraint.explain(violation, use, like) if like else "")
-    caveats = () if variant.restriction is None else (Caveat(use.op, variant.restriction or UNWORDED),)
+    caveats = () if variant.restriction is None else (Caveat(use.op, variant.restriction or UNSPECIFIED_RESTRICTION),)
     return Verdict(tuple(blockers.values()), caveats, frozenset(unchecked))
 
 

@@ -84,7 +84,7 @@ class _SkippingWire(Wire):
                 return
 
 
-class _Ends(NamedTuple):
+class _InputsAndOutputs(NamedTuple):
     start: int
     """Of the first input that the tail shows."""
     inputs: set[str]
@@ -115,7 +115,7 @@ def _holds_all_nodes(graph: GraphProto, wire: _SkippingWire, place: Field) -> bo
     return False
 
 
-def _connects(graph: GraphProto, ends: _Ends) -> bool:
+def _connects(graph: GraphProto, ends: _InputsAndOutputs) -> bool:
     """Whether the nodes are in running order, read an input and many weights, and give every output."""
     given, from_outside = {""}, set[str]()
     for node in graph.node:
@@ -127,7 +127,7 @@ def _connects(graph: GraphProto, ends: _Ends) -> bool:
     )
 
 
-def _ends_in(tail: bytes) -> _Ends | None:
+def _ends_in(tail: bytes) -> _InputsAndOutputs | None:
     """The inputs and outputs, if rising fields lead from an input to the end."""
     wire, dead_ends = Wire(BytesIO(tail), len(tail)), set[int]()
     start = -1
@@ -147,7 +147,7 @@ def _ends_in(tail: bytes) -> _Ends | None:
                 dead_ends.add(field.start)  # were it reached again, this walk would have failed
             else:
                 if names[_OUTPUT]:
-                    return _Ends(start, names[_INPUT], names[_OUTPUT])
+                    return _InputsAndOutputs(start, names[_INPUT], names[_OUTPUT])
     return None
 
 

@@ -22,7 +22,7 @@ _REQUIRED = COLUMNS[:4]  # no published table has both versions and opsets
 _SUPPORTED = ("full", "partial", "yes", "true")
 _OWN_COLUMNS = (Types.key, OperandTypes.key, Attributes.key)
 """All other constraints stand under `limits`, as YAML."""
-UNWORDED, DEFAULT_ONLY, THROUGH_BODY = "see the source", "(default)", "through its function body"
+UNSPECIFIED, DEFAULT_ONLY, THROUGH_BODY = "see the source", "(default)", "through its function body"
 
 
 def sheet_rows(op: str, support: Support) -> Iterator[list[str]]:
@@ -42,7 +42,7 @@ def sheet_rows(op: str, support: Support) -> Iterator[list[str]]:
             *(op, status, spans_text(variant.versions), spans_text(variant.opsets)),
             "; ".join(filter(None, (" ".join(types), *named_types))),
             "; ".join(values),
-            UNWORDED if variant.restriction == "" else variant.restriction or "",
+            UNSPECIFIED if variant.restriction == "" else variant.restriction or "",
             "; ".join(filter(None, (THROUGH_BODY * variant.through_body, support.note))),
             inline_yaml(limits)[1:-1],
         ]
@@ -109,7 +109,7 @@ def _variant(row: Row) -> dict[str, object]:
             name: [value[1:-1].split(",") if value.startswith("[") else value.strip(",") for value in values]
             for name, values in attributes.items()
         },
-        "restricted" if words == UNWORDED else "restriction": "true" if words == UNWORDED else words,
+        "restricted" if words == UNSPECIFIED else "restriction": "true" if words == UNSPECIFIED else words,
         "through_body": "true" if row.text("note").startswith(THROUGH_BODY) else "",
     }
     others = parse_yaml(row.path, "\n" * (row.line - 1) + f"{{{row.text('limits')}}}").pairs()

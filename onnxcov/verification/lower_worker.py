@@ -31,7 +31,7 @@ def write_rewritten(job: LowerJob, staged: Path) -> Rewritten:
     model, folder = load_model(job.source), job.source.parent
     before = count_uses(load_structure(job.source))
     check_weights(model, folder)
-    _spare_originals(job, {job.source, *external_files(model, folder)})
+    _refuse_to_replace_source(job, {job.source, *external_files(model, folder)})
     dimensions = frozenset(dimension_names(required_inputs(model.graph)))
     shapes = _fixed_shapes(model.graph, job.dims) if job.rewriting.fold == "static" else {}
     profile, rewriting = matched(job.profile, job.rewriting)
@@ -43,7 +43,7 @@ def write_rewritten(job: LowerJob, staged: Path) -> Rewritten:
     drop_unused_domains(model)
     save(model, folder, staged)
     del model
-    _spare_other_data(job.target, staged)
+    _refuse_to_replace_data(job.target, staged)
     refusal = _new_refusal(job.source, staged) if job.compare and is_installed("onnxruntime") else ""
     after = count_uses(load_structure(staged))
     again = LoweringSearch(rewriting, has_kernel)
@@ -75,13 +75,13 @@ def _refusal(path: Path) -> RunError | None:
     return None
 
 
-def _spare_originals(job: LowerJob, originals: set[Path]) -> None:
+def _refuse_to_replace_source(job: LowerJob, originals: set[Path]) -> None:
     for path in (job.target, data_file(job.target)):
         if path.exists() and any(path.samefile(original) for original in originals):
             raise ModelError(f"writing {path} would replace one of its own files; give another -o")
 
 
-def _spare_other_data(target: Path, staged: Path) -> None:
+def _refuse_to_replace_data(target: Path, staged: Path) -> None:
     data = data_file(target)
     if data_file(staged).exists() and os.path.lexists(data) and not wrote_data_file(target):
         raise ModelError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from onnxcov.operators.types import type_number
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -189,7 +190,7 @@ _VARIABLE = "variable"
 
 def _scalar(attribute: str, text: str) -> int | float | str:
     if attribute in _TYPE_ATTRIBUTES and (element := parse_element_type(text)):
-        return ELEMENT_TYPES.index(element) + 1
+        return type_number(element)
     return parse_scalar({"true": "1", "false": "0"}.get(text.lower(), text))
 
 

@@ -128,7 +128,7 @@ def says_no_limit(cell: str) -> bool:
     )
 
 
-def says_anything(cell: str) -> bool:
+def allows_all(cell: str) -> bool:
     return cell.lower() in _ANYTHING or says_unlimited(cell)
 
 
@@ -166,14 +166,14 @@ def parse_type(word: str) -> tuple[str, ...]:
 
 
 def could_be_types(cells: Iterable[str]) -> bool:
-    listing = (cell for cell in cells if not says_anything(cell) and not says_no(cell))
+    listing = (cell for cell in cells if not allows_all(cell) and not says_no(cell))
     words = [word for cell in listing for word in _TYPE_WORD.findall(cell)[:8]]
     return 5 * sum(bool(parse_type(word)) for word in words) > 4 * len(words)
 
 
 def read_types(cell: str, log: ImportLog) -> tuple[tuple[str, ...] | None, str]:
     """The types that a cell lists, and what it says in words."""
-    if says_nothing(cell) or says_anything(cell):
+    if says_nothing(cell) or allows_all(cell):
         return None, ""
     listed, _, remark = cell.partition(" (")
     if not remark.endswith(")") or could_be_types([remark]):

@@ -159,10 +159,10 @@ def _support(entries: Sequence[TableEntry], log: ImportLog) -> Support:
     for variant in (_variant(entry, log) for entry in supported):
         limits = repr(variant.constraints), variant.restriction
         alike[bool(variant.versions), bool(variant.opsets), limits].append(variant)
-    return Support(tuple(map(_as_one, alike.values())))
+    return Support(tuple(map(_merged, alike.values())))
 
 
-def _as_one(variants: Sequence[Variant]) -> Variant:
+def _merged(variants: Sequence[Variant]) -> Variant:
     return replace(
         variants[0],
         versions=merged(span for variant in variants for span in variant.versions),

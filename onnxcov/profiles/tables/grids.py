@@ -15,7 +15,7 @@ from onnxcov.profiles.tables.cells import (
     parse_versions,
     read_names,
     read_types,
-    says_anything,
+    allows_all,
     says_no_limit,
     says_nothing,
 )
@@ -305,7 +305,7 @@ def _with_versions(
     if says_nothing(cell) or (mark and mark.status == "no") or says_no(cell):
         versions_decide = layout.columns("versions", "lowest") and not layout.columns("status", "type")
         return TableEntry(name.op, "no") if versions_decide or says_no(cell) else entry
-    if entry.status == "no" or says_anything(cell) or mark == Mark("full"):
+    if entry.status == "no" or allows_all(cell) or mark == Mark("full"):
         return entry
     log.warn("versions given in words are carried as restrictions", f"{name.op} {one_line(cell)!r}")
     return replace(entry, status="partial", restriction=f"{entry.restriction}\nVersions: {cell}")
