@@ -252,7 +252,11 @@ def _judge_limits(variant: Variant, kernels: Sequence[Variant], use: Use) -> Ver
             elif (unit := Unit(use.op, constraint.kind, violation.subject, violation.value)) not in blockers:
                 like = [its for kernel in kernels if (its := kernel.get(type(constraint)))]
                 blockers[unit] = Blocker(unit, use, constraint.explain(violation, use, like) if like else "")
-    caveats = () if variant.restriction is None else (Caveat(use.op, variant.restriction or UNSPECIFIED_RESTRICTION),)
+    caveats = (
+        ()
+        if variant.restriction is None
+        else (Caveat(use.op, variant.restriction or UNSPECIFIED_RESTRICTION),)
+    )
     return Verdict(tuple(blockers.values()), caveats, frozenset(unchecked))
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from onnxcov.operators.types import type_number
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,13 @@ from typing import TYPE_CHECKING, Any, Self
 from onnxcov.base.wording import did_you_mean, some_of
 from onnxcov.census.implied import implied_values
 from onnxcov.census.records import OMITTED, AttributeValue, Use
-from onnxcov.operators.types import ELEMENT_TYPES, from_specification, is_value_type, parse_element_type
+from onnxcov.operators.types import (
+    ELEMENT_TYPES,
+    from_specification,
+    is_value_type,
+    parse_element_type,
+    type_number,
+)
 from onnxcov.profiles.constraints.allowed import Allowed
 from onnxcov.profiles.constraints.base import Constraint, OnMistake, Violation
 from onnxcov.profiles.constraints.operands import attribute_mistake, by_operand, of_operand, places

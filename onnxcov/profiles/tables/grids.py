@@ -10,12 +10,12 @@ from onnxcov.operators.resolver import KNOWN
 from onnxcov.profiles.spans import Span
 from onnxcov.profiles.tables.cells import (
     Name,
+    allows_all,
     parse_names,
     parse_spans,
     parse_versions,
     read_names,
     read_types,
-    allows_all,
     says_no_limit,
     says_nothing,
 )
