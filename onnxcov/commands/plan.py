@@ -18,11 +18,11 @@ from onnxcov.commands.corpus import Corpus
 from onnxcov.commands.options import BACKEND, Fold, Lower, Strict, file, operator_names
 from onnxcov.commands.request import Console, Option
 from onnxcov.coverage.needs import By
-from onnxcov.planning.amounts import read_costs, read_weights, weights_by_downloads
+from onnxcov.planning.costs_and_weights import read_costs, read_weights, weights_by_downloads
 from onnxcov.planning.plans import WorkPlan, make_plan
 from onnxcov.planning.settings import Aim, PlanSettings, WeightBy
 from onnxcov.planning.solver.records import DEFAULT_TIME_LIMIT, Proof, Strategy
-from onnxcov.planning.typed_units import UnitReader
+from onnxcov.planning.unit_names import UnitReader
 from onnxcov.profiles.profile import Profile
 from onnxcov.rewriting.records import Rewriting
 

@@ -19,7 +19,7 @@ from onnxcov.profiles.spans import merged, spans_text
 from onnxcov.profiles.units import ANY, OPERATOR, OPSET, RESTRICTION, TYPE, VERSION, Kind, Unit
 from onnxcov.profiles.variant import Variant
 
-UNSPECIFIED_RESTRICTION = "restricted; the profile's source says how"
+UNSPECIFIED = "restricted; the profile's source says how"
 NOT_TRIED = "not confirmed: the runtime crashed or hung in a trial"
 
 
@@ -252,11 +252,7 @@ def _judge_limits(variant: Variant, kernels: Sequence[Variant], use: Use) -> Ver
             elif (unit := Unit(use.op, constraint.kind, violation.subject, violation.value)) not in blockers:
                 like = [its for kernel in kernels if (its := kernel.get(type(constraint)))]
                 blockers[unit] = Blocker(unit, use, constraint.explain(violation, use, like) if like else "")
-    caveats = (
-        ()
-        if variant.restriction is None
-        else (Caveat(use.op, variant.restriction or UNSPECIFIED_RESTRICTION),)
-    )
+    caveats = () if variant.restriction is None else (Caveat(use.op, variant.restriction or UNSPECIFIED),)
     return Verdict(tuple(blockers.values()), caveats, frozenset(unchecked))
 
 

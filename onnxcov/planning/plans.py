@@ -13,7 +13,7 @@ from onnxcov.census.records import Census, Model, Use
 from onnxcov.census.shipped import SHIPPED
 from onnxcov.coverage.needs import Need, Needs, find_needs
 from onnxcov.coverage.rewritten import Replacement, replace_all, replacer
-from onnxcov.planning.amounts import peer_group, weigh, with_costs
+from onnxcov.planning.costs_and_weights import peer_group, weigh, with_costs
 from onnxcov.planning.expectation import Expectation, expectation, target_for
 from onnxcov.planning.offloading import (
     demands_of,

@@ -3,8 +3,8 @@ from unicodedata import normalize
 
 import pytest
 
-from onnxcov.planning.amounts import read_costs
-from onnxcov.planning.typed_units import UnitReader
+from onnxcov.planning.costs_and_weights import read_costs
+from onnxcov.planning.unit_names import UnitReader
 
 NAME = "café.onnx"
 

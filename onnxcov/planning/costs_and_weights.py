@@ -17,7 +17,7 @@ from onnxcov.census.shipped import hub_downloads
 from onnxcov.operators.families import OTHER, family_of
 from onnxcov.planning.settings import PlanSettings, WeightBy
 from onnxcov.planning.solver.records import Number, Problem, exact
-from onnxcov.planning.typed_units import UnitReader
+from onnxcov.planning.unit_names import UnitReader
 from onnxcov.profiles.lists import OP_COLUMN, Warn
 from onnxcov.profiles.units import Unit
 
