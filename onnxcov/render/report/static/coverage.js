@@ -99,12 +99,12 @@ function bestNextStep(base, result, mostCost = Infinity) {
   return best;
 }
 
-/** The ticks and then best next steps, up to the report's goal. Without one that is the usual share, or all if past it. */
+/** The ticks and then best next steps, up to the report's goal. Without one that is the usual share, or all for a start past it. */
 function greedyPlan(base, ticked, { target, budget, usual }) {
   const [all, whole, costOf] = [new Set(ticked), sum(base.weights), pricing(base, base.untouched.there)];
   let result = evaluate(base, all);
-  const reaches = (part) => result.weight >= part * whole * (1 - 1e-12);
-  const wanted = target ?? (budget === null && !reaches(usual) ? usual : 1);
+  const reaches = (part, { weight } = result) => weight >= part * whole * (1 - 1e-12);
+  const wanted = target ?? (budget === null && !reaches(usual, base.untouched) ? usual : 1);
   while (!reaches(wanted)) {
     const next = bestNextStep(base, result, (budget ?? Infinity) - costOf([...all]) + 1e-9);
     if (!next) break;

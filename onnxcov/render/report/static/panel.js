@@ -14,7 +14,7 @@ function whatIfPanel(data, change) {
   /** The report's own plan answers for its own start, as long as the ticks lie within it. */
   function tickPlan() {
     const own = base.start.order.slice(0, data.answer);
-    if (base.start === data.starts[0] && own.length > ticked.size && [...ticked].every((unit) => own.includes(unit))) {
+    if (base.start === data.starts[0] && [...ticked].every((unit) => own.includes(unit))) {
       return tick(own, "This is the report's plan.");
     }
     const all = greedyPlan(base, ticked, data.goal);
