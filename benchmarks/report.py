@@ -5,7 +5,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser, CDPSession, sync_playwright
 
 from benchmarks.processes import ONNXCOV, measure
 
@@ -27,6 +27,12 @@ TICKS = """() => {
 }"""
 
 
+def cpu_seconds(tools: CDPSession) -> float:
+    """Of the page's thread, which other work on the machine does not add to."""
+    metrics = tools.send("Performance.getMetrics")["metrics"]
+    return float(next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime"))
+
+
 def run(browser: Browser, census: str, folder: Path) -> None:
     plan = measure([*ONNXCOV, "plan", "--census", census, "--frontier"])
     backends = [f"--backend={name}" for name in BACKENDS]
@@ -36,12 +42,17 @@ def run(browser: Browser, census: str, folder: Path) -> None:
     loaded = page.evaluate("performance.getEntriesByType('navigation')[0].domContentLoadedEventEnd")
     sizes = "d => [d.models.name.length, d.modelSets.length, d.starts[0].units.length]"
     models, sets, units = page.evaluate(f"({sizes})(JSON.parse(document.getElementById('data').text))")
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+    before = cpu_seconds(tools)
     ticks = page.evaluate(TICKS)
+    cpu = 1000 * (cpu_seconds(tools) - before) / len(ticks)
     print(f"{models:,} models, {sets:,} distinct sets, {units} operators")
     ratio = report.seconds / plan.seconds
     print(f"  report: {report.seconds:.1f} s ({ratio:.1f} times plan --frontier), {report.megabytes:.0f} MB")
     print(f"  page: {(folder / 'index.html').stat().st_size / 1e6:.2f} MB, ready in {loaded:.0f} ms")
     print(f"  tick: {statistics.median(ticks):.0f} ms, the slowest of {len(ticks)} {max(ticks):.0f} ms")
+    print(f"  tick: {cpu:.0f} ms of CPU time on average")
 
 
 def main() -> None:

@@ -162,6 +162,8 @@ def changes(report: Report) -> Iterator[str]:
     if (trend := report.trend) and trend.changes:
         changes = ", ".join(f"{name} {change:+,}" for name, change in trend.changes.items())
         yield f"Change in models since {trend.runs[-2].name}: {changes}."
+        if (total := trend.runs[-2].total) != report.total:
+            yield f"The corpus had {counted(total, 'model')} then."
 
 
 def _milestones(report: Report) -> str:
