@@ -15,7 +15,7 @@ from onnxcov.commands.backends import load_backend, load_backends
 from onnxcov.commands.corpus import Corpus
 from onnxcov.commands.options import Backends, operator_names, whole_number
 from onnxcov.commands.request import ARGUMENT, Console, Option
-from onnxcov.coverage.support import UNSPECIFIED_RESTRICTION, Blocker, is_assumed, judge
+from onnxcov.coverage.support import UNSPECIFIED, Blocker, is_assumed, judge
 from onnxcov.operators.names import split_operator
 from onnxcov.operators.resolver import require
 from onnxcov.profiles.profile import UNSUPPORTED, Profile
@@ -70,7 +70,7 @@ class BackendSupport:
     @property
     def restriction(self) -> str:
         support = self.profile.ops.get(self.op, UNSUPPORTED)
-        return support.restriction or (UNSPECIFIED_RESTRICTION if support.status == "partial" else "")
+        return support.restriction or (UNSPECIFIED if support.status == "partial" else "")
 
     @property
     def nodes(self) -> int | None:
