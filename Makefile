@@ -4,6 +4,7 @@ BIN := $(VENV)/bin
 BENCHMARKS ?= $(basename $(notdir $(shell grep -l '^def main' benchmarks/*.py)))
 ONNXCOV := $(BIN)/onnxcov
 DEMO := --census build/demo.db
+MODERN := --census modern --select 'language/*genai-int4' --select 'speech/whisper/*'
 
 .PHONY: setup demo test lint bench reports
 
@@ -19,7 +20,8 @@ demo: setup
 	$(ONNXCOV) hist $(DEMO)
 	$(ONNXCOV) plan $(DEMO) --target 90%
 	$(ONNXCOV) plan --census zoo --target 90%
-	$(ONNXCOV) verify $(DEMO) --target 90%
+	$(ONNXCOV) plan $(MODERN) --target 90%
+	$(ONNXCOV) verify $(MODERN) --target 90%
 
 test: setup
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
