@@ -80,6 +80,19 @@ def is_random(node: NodeProto, inputs: Sequence[Value]) -> bool:
     return family_of(node.op_type) == "random"
 
 
+def is_unordered(node: NodeProto) -> bool:
+    """Whether ONNX leaves the order of the node's results open."""
+    return node.op_type == "TopK" and any(a.name == "sorted" and not a.i for a in node.attribute)
+
+
+def in_one_order(node: NodeProto, result: Value) -> Value:
+    """One of the node's results, so that it can be compared with another runtime's."""
+    if not is_unordered(node) or not isinstance(result, np.ndarray):
+        return result
+    axis = next((a.i for a in node.attribute if a.name == "axis"), -1)
+    return np.sort(result, axis) if -result.ndim <= axis < result.ndim else result
+
+
 def holds_any(node: NodeProto, wanted: Collection[NodeKey]) -> bool:
     """Whether the node is one of these, or has one in a subgraph."""
     inner = (site.node for _, graph in subgraphs(node) for site in walk(graph))

@@ -25,7 +25,14 @@ from onnxcov.testdata.comparison import (
     node_difference,
     type_or_shape_difference,
 )
-from onnxcov.testdata.tolerances import adds_up, holds_any, is_random, node_tolerances, only_moves
+from onnxcov.testdata.tolerances import (
+    adds_up,
+    holds_any,
+    in_one_order,
+    is_random,
+    node_tolerances,
+    only_moves,
+)
 
 RUNS_CHECKED_IN_A_LOOP = 4
 
@@ -64,13 +71,14 @@ class NodeComparer:
         ):
             if name not in reference:
                 continue
+            ours, theirs = in_one_order(node, output), in_one_order(node, reference[name])
             tolerance = replace(own, precision=narrowest([own.precision, inside]))
             if self.same_inputs:
-                words = node_difference(output, reference[name], tolerance, only_moves(node))
+                words = node_difference(ours, theirs, tolerance, only_moves(node))
             else:
-                words = difference(output, reference[name], tolerance)
+                words = difference(ours, theirs, tolerance)
             if self.strict and not words:
-                words = beyond_rounding(output, reference[name], tolerance, inputs if adds_up(node) else ())
+                words = beyond_rounding(ours, theirs, tolerance, inputs if adds_up(node) else ())
             if words:
                 raise Divergence(node, words)
 

@@ -17,7 +17,14 @@ from onnxcov.testdata.comparison import (
     type_or_shape_difference,
 )
 from onnxcov.testdata.sensitivity import draws, spread_of
-from onnxcov.testdata.tolerances import OutputScales, ToleranceTracker, depending_on, observer_of
+from onnxcov.testdata.tolerances import (
+    OutputScales,
+    ToleranceTracker,
+    depending_on,
+    in_one_order,
+    is_unordered,
+    observer_of,
+)
 from onnxcov.verification.pieces import Piece
 
 
@@ -39,6 +46,7 @@ def judge(piece: Piece, actual: Mapping[str, Value], precision: str, stored: boo
     """`precision` is the type that the runtime states. `stored` outputs are the user's, so beyond dispute."""
     model, expected = piece.model, piece.expected
     drawing = [node_key(node) for node in model.graph.node if draws(node)]
+    unordered = {name: node for node in model.graph.node if is_unordered(node) for name in node.output}
     tracker, scales = ToleranceTracker(), OutputScales(model)
 
     def tolerance(name: str) -> Tolerance:
@@ -46,6 +54,9 @@ def judge(piece: Piece, actual: Mapping[str, Value], precision: str, stored: boo
         return replace(own, precision=narrowest([own.precision, precision]))
 
     def differs(name: str, reference: Value) -> str:
+        if name in actual and name in unordered:
+            ours, theirs = (in_one_order(unordered[name], value) for value in (actual[name], reference))
+            return outputs_difference({name: ours}, {name: theirs}, tolerance)
         if name in actual and _is_one_node(model):
             words = node_difference(actual[name], reference, tolerance(name))
             return words and f"output {name!r}: {words}"

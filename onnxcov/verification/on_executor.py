@@ -117,7 +117,9 @@ def _node_by_node(setup: Setup, run: _Run, outcome: Outcome) -> Outcome:
             reason = f"the rewrite is at fault, first at {found.place}: {found.words}"
             return replace(outcome, status="mismatch", reason=reason, node=found.place)
         return replace(outcome, reason=f"{outcome.reason}, and {agreed}")
-    if run.differences(theirs, run.drawn):
+    # Unless their values are asked for, ONNX Runtime keeps float32 between 16-bit nodes, and so gives others.
+    is_own_rounding = run.tracker.precision == "float16" and not run.case.stored and not run.tested.rewritten
+    if run.differences(theirs, run.drawn) and not is_own_rounding:
         if blame := _fault_of_rewrite(setup, run) if run.tested.rewritten else WRONG_EXPECTATION:
             return replace(outcome, reason=f"{outcome.reason}; {agreed}, which differs too, so {blame}")
         agreed += ", and each replacement with the node that it replaces"

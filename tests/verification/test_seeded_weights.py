@@ -77,3 +77,9 @@ def test_a_model_on_the_hub_runs_by_its_graph_alone(cli, hub, external):  # noqa
     before = hub.sent
     assert only(cli("verify", "--seed-weights", *JSON)) == ("verified", True, False)
     assert hub.sent - before < 0.05 * sum(map(len, files.values()))
+
+
+@pytest.mark.parametrize("name", ["language/glm4_moe/torchscript-fp32", "diffusion/taesd/torchscript-fp16"])
+def test_what_onnx_leaves_open_is_no_mismatch(cli, name):
+    """The order of an unsorted TopK, and whether values between 16-bit nodes are rounded."""
+    assert only(cli("verify", "--census", "modern", "--select", name, *JSON)) == ("verified", True, False)

@@ -22,6 +22,7 @@ from onnxcov.testcases.records import DATA_SET
 from onnxcov.testcases.weakness import Run, weakness_of
 from onnxcov.testdata.comparison import all_finite, is_float, tensors_in, type_and_shape
 from onnxcov.testdata.files import DataSet
+from onnxcov.testdata.tolerances import is_unordered
 
 MAX_CHAIN = 32
 
@@ -197,11 +198,7 @@ def _component(chain: Chain, dtype: str) -> Component:
         node.op_type != "Bernoulli" or node.input[0] not in chain.feeds
         for node in chain.tracker.random.values()
     )
-    is_unordered = any(
-        node.op_type == "TopK" and attribute.name == "sorted" and not attribute.i
-        for node in chain.nodes
-        for attribute in node.attribute
-    )
+    is_open = any(map(is_unordered, chain.nodes))
     infinite = next((link.op for link in chain.links if not all_finite(link.outputs)), None)
     return Component(
         chain.model(),
@@ -210,7 +207,7 @@ def _component(chain: Chain, dtype: str) -> Component:
         chain.source,
         {name: chain.tracker.tolerance(name) for name in outputs},
         f"{infinite} gives NaN or infinity" if infinite else _weakness(chain),
-        is_random or is_unordered,
+        is_random or is_open,
         is_finite=not infinite,
     )
 
