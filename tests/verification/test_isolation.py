@@ -42,7 +42,7 @@ def test_the_memory_limit_holds(tmp_path, with_runtime):
 
 
 def test_a_death_inside_onnx_runtime_is_not_blamed_on_the_kernels(tmp_path):
-    job = verification._Job("m", tmp_path / "m.onnx", "", Settings(), tmp_path, "")
+    job = verification._Job("m", str(tmp_path / "m.onnx"), "", Settings(), tmp_path, "", None)
     checkpoint, lost = Checkpoint(job.checkpoint_path), Lost("crashed", "signal 11")
     with checkpoint.inside("reference"):
         assert verification._retry(job, lost, 9).no_runtime == "ONNX Runtime crashed: signal 11"
@@ -52,7 +52,7 @@ def test_a_death_inside_onnx_runtime_is_not_blamed_on_the_kernels(tmp_path):
 
 
 def test_a_slow_comparison_of_nodes_passes_over_no_data_set(tmp_path):
-    job = verification._Job("m", tmp_path / "m.onnx", "", Settings(), tmp_path, "")
+    job = verification._Job("m", str(tmp_path / "m.onnx"), "", Settings(), tmp_path, "", None)
     Checkpoint(job.checkpoint_path, more_to_run=True).save_provisional(
         Outcome("verified", "matches test_data_set_0")
     )
