@@ -119,7 +119,10 @@ def _node_by_node(setup: Setup, run: _Run, outcome: Outcome) -> Outcome:
         return replace(outcome, reason=f"{outcome.reason}, and {agreed}")
     # Unless their values are asked for, ONNX Runtime keeps float32 between 16-bit nodes, and so gives others.
     is_own_rounding = run.tracker.precision == "float16" and not run.case.stored and not run.tested.rewritten
-    if run.differences(theirs, run.drawn) and not is_own_rounding:
+    if run.differences(theirs, run.drawn):
+        if is_own_rounding:
+            reason = f"{agreed}, whose own outputs in float16 depend on which values are asked for"
+            return replace(outcome, status="ran", reason=reason)
         if blame := _fault_of_rewrite(setup, run) if run.tested.rewritten else WRONG_EXPECTATION:
             return replace(outcome, reason=f"{outcome.reason}; {agreed}, which differs too, so {blame}")
         agreed += ", and each replacement with the node that it replaces"
