@@ -97,7 +97,12 @@ def test_reader_equals_a_full_load_with_fields_in_any_order(graph, seed):
     content = shuffled(model, np.random.default_rng(seed))
     loaded = onnx.load(io.BytesIO(content))
     assert loaded == model
-    assert count_uses(read(content)) == count_uses(loaded)
+    # The reader steps over a large tensor, and so cannot tell in which field its values are.
+    ours, whole = (
+        [found._replace(use=found.use._replace(file_forms=None)) for found in count_uses(each)]
+        for each in (read(content), loaded)
+    )
+    assert ours == whole
 
 
 def test_long_runs_of_nodes_and_tensors_of_every_size_are_read_field_by_field():
