@@ -1,4 +1,4 @@
-"""What passed, as a profile. It never supports all the nodes of a case that did not pass."""
+"""What passed, as a profile. Each case that did not pass has a node that it rules out, `Constant` aside."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -77,6 +77,10 @@ def _evidence(tried: Iterable[_Tried], qdq: bool = False) -> dict[str, _Evidence
             its.passed += [use._replace(quantized=()), *forms] if use.quantized else forms
         elif result.status != "unjudged":
             its.failed += forms
+    if constant := evidence.get("Constant"):
+        # Its case makes it an output. As an operand, its value is tested with the node that reads it.
+        loads = {(use.dtype, *dict(use.attributes or ())) for use in constant.passed}
+        constant.failed = [u for u in constant.failed if (u.dtype, *dict(u.attributes or ())) not in loads]
     return dict(evidence)
 
 

@@ -26,6 +26,8 @@ from onnxcov.testdata.comparison import Tolerance
 from onnxcov.testdata.files import DataSet
 
 USUAL_TYPES = ("float", "float16", "double", "int64", "int32", "int8", "uint8", "bool")
+RARE_TYPES = ("bfloat16", "int16", "uint16", "uint32", "uint64")
+IN_RARE_TYPES = ("Add", "Sub", "Mul", "Div", "Cast")
 OLDEST_USUAL_OPSET = 7
 FUSIONS = (
     *(
@@ -67,7 +69,8 @@ def _requests(op: str) -> Iterator[Request]:
     opsets = sorted({version if own else max(version, OLDEST_USUAL_OPSET) for version in versions})
     yield from (Request((op,), opset, own_domain=own) for opset in opsets)
     taken = {name for schema in schemas for name in element_types(working_parameter(schema))}
-    yield from (Request((op,), dtype=name, own_domain=own) for name in USUAL_TYPES if name in taken)
+    types = USUAL_TYPES + RARE_TYPES * (op in IN_RARE_TYPES)
+    yield from (Request((op,), dtype=name, own_domain=own) for name in types if name in taken)
 
 
 def _component(folder: Path, job: tuple[int, Request]) -> Case | None:

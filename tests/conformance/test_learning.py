@@ -95,6 +95,16 @@ def test_a_failure_that_only_its_size_explains_blocks_only_large_nodes(cli):
     assert blockers(cli, relu("3,5"), relu("2,300"), relu("2,900")) == [[], ["size"], ["size"]]
 
 
+def test_one_constant_s_value_does_not_block_the_others(cli):
+    def shifted(values):
+        nodes = f"c = Constant<value = int64[3] {{{values}}}>() y = Add(x, c)"
+        return parse(f"g (int64[3] x) => (int64[3] y) {{ {nodes} }}")
+
+    scan(cli, a=shifted("1, 2, 3"), b=shifted("4, 5, 77"))
+    measure(cli, "ops == ['Constant'] and 77 in Session(model).run([])[0]", "--no-probe")
+    assert blockers(cli, shifted("7, 8, 9")) == [[]]
+
+
 def test_a_branch_fails_for_what_it_holds(cli):
     def choice(op):
         branch = f"b () => (float[4] z) {{ z = {op}(x) }}"
