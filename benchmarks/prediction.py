@@ -37,7 +37,7 @@ ROOT = Path(__file__).resolve().parents[1]
 MODELS = ROOT.parent / "shared" / "models"
 RUNTIMES = {"tract": "tract", "opencv": "cv2", "openvino": "openvino"}
 NOT_TRIED = ("no-inputs", "unavailable")
-"""A model with no weights, or no inputs that suit it, is not counted. An invalid one is, by how it fares."""
+"""A model with no weights, or no inputs that suit it, is not counted."""
 POOL = Pool(None, 20.0)
 
 
@@ -48,11 +48,20 @@ def kept(path: Path, make: Callable[[], T]) -> T:
     return found
 
 
-def outcomes(runtime: str, folder: Path) -> dict[str, bool]:
-    if not (path := folder / f"{runtime}.json").exists():
-        subprocess.run([*ONNXCOV, "verify", "--on", runtime, "-o", path], cwd=folder, capture_output=True)
-    models = json.loads(path.read_text())["models"]
-    return {model["name"]: model["status"] in PASSES for model in models if model["status"] not in NOT_TRIED}
+def statuses(path: Path, *options: str) -> dict[str, str]:
+    if not path.exists():
+        subprocess.run([*ONNXCOV, "verify", *options, "-o", path], cwd=path.parent, capture_output=True)
+    return {model["name"]: model["status"] for model in json.loads(path.read_text())["models"]}
+
+
+def outcomes(runtime: str, suite: Suite, folder: Path) -> dict[str, bool]:
+    """Whether each model runs. One that is invalid for ONNX Runtime and the executor is not counted."""
+    unrun = statuses(folder / "executor.json", *(f"--select={name}" for name in suite.left_out))
+    invalid = {name for name in suite.left_out if unrun.get(name) in ("error", *NOT_TRIED)}
+    found = statuses(folder / f"{runtime}.json", "--on", runtime)
+    return {
+        name: each in PASSES for name, each in found.items() if each not in NOT_TRIED and name not in invalid
+    }
 
 
 def misses(profile: Profile, census: Census, runs: Mapping[str, bool]) -> dict[str, bool]:
@@ -84,7 +93,7 @@ def predict(runtime: str, census: Census, suite: Suite, folder: Path) -> None:
     run = partial(measure, target, version_of(target, folder), suite.cases, folder, POOL)
     measured = kept(folder / f"{runtime}-cases.pickle", run)
     probed = kept(folder / f"{runtime}-probes.pickle", lambda: run_probes(probes, measured, folder, POOL))
-    runs = outcomes(runtime, folder)
+    runs = outcomes(runtime, suite, folder)
 
     def profile_on(label: str, sources: list[str]) -> Profile:
         cases, results = part(suite, measured, sources)

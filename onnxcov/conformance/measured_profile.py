@@ -79,8 +79,8 @@ def _evidence(tried: Iterable[_Tried], qdq: bool = False) -> dict[str, _Evidence
             its.failed += forms
     if constant := evidence.get("Constant"):
         # Its case makes it an output. As an operand, its value is tested with the node that reads it.
-        loads = {(use.dtype, *dict(use.attributes or ())) for use in constant.passed}
-        constant.failed = [u for u in constant.failed if (u.dtype, *dict(u.attributes or ())) not in loads]
+        loads = {(use.dtype, use.attributes) for use in constant.passed}
+        constant.failed = [u for u in constant.failed if (u.dtype, u.attributes) not in loads]
     return dict(evidence)
 
 
