@@ -20,7 +20,7 @@ from onnxcov.base.optional import is_installed
 from onnxcov.base.workers import Lost, Pool
 from onnxcov.census.records import Census
 from onnxcov.census.uses import node_uses
-from onnxcov.commands.corpus import Corpus
+from onnxcov.commands.corpus import CorpusOptions
 from onnxcov.commands.request import Console
 from onnxcov.coverage.checking import check_census
 from onnxcov.graph.loading import load_structure
@@ -109,7 +109,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         scan = [sys.executable, "-m", "onnxcov", "scan", *map(str, folders)]
         subprocess.run(scan, cwd=scratch, check=True, capture_output=True)
-        census = Corpus(census=f"{scratch}/onnxcov.db", select=("*.onnx",)).load(Console())
+        census = CorpusOptions(census=f"{scratch}/onnxcov.db", select=("*.onnx",)).load(Console())
     on_cpu = {
         path: its.reason if isinstance(its, Lost) else "" for path, its in observed(census, CPU).items()
     }

@@ -12,7 +12,7 @@ from fnmatch import fnmatch
 from fractions import Fraction
 
 from onnxcov.census.records import Census
-from onnxcov.commands.corpus import Corpus
+from onnxcov.commands.corpus import CorpusOptions
 from onnxcov.commands.request import Console
 from onnxcov.coverage.checking import check_census
 from onnxcov.planning.plans import WorkPlan, make_plan
@@ -54,7 +54,7 @@ def main() -> None:
     parser.add_argument("--verify", action="store_true")
     parser.add_argument("--not-run", default="", metavar="GLOB")
     options = parser.parse_args()
-    census = Corpus.from_python(census=options.census, select=options.globs).load(Console())
+    census = CorpusOptions.from_python(census=options.census, select=options.globs).load(Console())
     rows: list[list[Cell]] = []
     for rewriting in REWRITINGS:
         start = time.process_time()

@@ -42,7 +42,7 @@ def _folded(model: Model, mode: FoldMode) -> Model:
 Measure = Literal["models", "nodes"]
 
 
-class Bar(NamedTuple):
+class OperatorCount(NamedTuple):
     op: str
     models: int
     nodes: int
@@ -51,7 +51,7 @@ class Bar(NamedTuple):
         return self.models if by == "models" else self.nodes
 
 
-def histogram(census: Census, by: Measure = "models") -> list[Bar]:
+def histogram(census: Census, by: Measure = "models") -> list[OperatorCount]:
     """The operators, most used first; ties go by name."""
     models: Counter[str] = Counter()
     nodes: defaultdict[str, int] = defaultdict(int)
@@ -60,7 +60,7 @@ def histogram(census: Census, by: Measure = "models") -> list[Bar]:
         for found in model.occurrences:
             nodes[found.use.op] += found.nodes
     return sorted(
-        (Bar(op, models[op], nodes[op]) for op in models), key=lambda bar: (-bar.length(by), bar.op)
+        (OperatorCount(op, models[op], nodes[op]) for op in models), key=lambda bar: (-bar.length(by), bar.op)
     )
 
 

@@ -10,7 +10,7 @@ from onnxcov.base.outputs import Output
 from onnxcov.cli.options import FORMATS, guard, verb
 from onnxcov.cli.output import CONSOLE, Destination, note, suggest
 from onnxcov.commands import backends
-from onnxcov.commands.corpus import Corpus
+from onnxcov.commands.corpus import CorpusOptions
 from onnxcov.commands.options import new_file
 from onnxcov.commands.request import Request
 from onnxcov.render.backends import clause_lines, render_listing, render_profile, summary
@@ -89,4 +89,6 @@ def command() -> None:
 
 
 def _suggest_check(backend: str) -> None:
-    suggest(Corpus().command(f"check --backend {shlex.quote(backend)}"), "for the models that it covers")
+    suggest(
+        CorpusOptions().command(f"check --backend {shlex.quote(backend)}"), "for the models that it covers"
+    )

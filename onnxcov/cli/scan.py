@@ -4,7 +4,7 @@ from onnxcov.base.wording import counted
 from onnxcov.census.loading import DEFAULT_CENSUS
 from onnxcov.cli.options import verb
 from onnxcov.cli.output import CONSOLE, Destination, note, suggest
-from onnxcov.commands.corpus import Corpus
+from onnxcov.commands.corpus import CorpusOptions
 from onnxcov.commands.scan import ScanRequest, scan
 from onnxcov.render.scan import remote_notes, render_scan
 
@@ -32,6 +32,7 @@ def command(request: ScanRequest, out: Destination) -> int:
         note(line)
     note(f"Wrote {census}")
     suggest(
-        Corpus(census=() if census == DEFAULT_CENSUS else (census,)).command("hist"), "to see the operators"
+        CorpusOptions(census=() if census == DEFAULT_CENSUS else (census,)).command("hist"),
+        "to see the operators",
     )
     return 1 if request.strict and result.failed else 0

@@ -14,7 +14,7 @@ from onnxcov.census.counting import unknown_folds_note
 from onnxcov.census.records import Census, Stale
 from onnxcov.census.rereading import stale_models
 from onnxcov.commands.backends import load_backends
-from onnxcov.commands.corpus import Corpus
+from onnxcov.commands.corpus import CorpusOptions
 from onnxcov.commands.options import Backends, Dims, Fold, Jobs, Lower, Strict, file
 from onnxcov.commands.request import ARGUMENT, Console, Option
 from onnxcov.commands.scan import note_unused_dims
@@ -28,7 +28,7 @@ MOST_NODES_PARTITIONED = 200_000
 """In several blocked models together, as each is read a second time."""
 
 
-class CheckRequest(Corpus):
+class CheckRequest(CorpusOptions):
     models: Annotated[
         tuple[str, ...], Option(metavar="[MODEL...]", flags=ARGUMENT, reads=True, overrides=("census",))
     ] = ()

@@ -14,7 +14,7 @@ from onnxcov.base.parsing import parse_share
 from onnxcov.base.wording import counted, did_you_mean, share
 from onnxcov.base.workers import Pool
 from onnxcov.census.records import Census
-from onnxcov.commands.corpus import Corpus
+from onnxcov.commands.corpus import CorpusOptions
 from onnxcov.commands.options import (
     CaseSize,
     Device,
@@ -53,7 +53,7 @@ from onnxcov.testcases.records import (
 DEFAULT_CASE_SECONDS = 20.0
 
 
-class ConformRequest(Corpus):
+class ConformRequest(CorpusOptions):
     on: Annotated[
         tuple[str, ...],
         Option(

@@ -26,7 +26,7 @@ class Selection(Request):
         return (not self.select or matches(name, self.select)) and not matches(name, self.skip)
 
 
-class Corpus(Selection):
+class CorpusOptions(Selection):
     census: Annotated[
         tuple[str | Census, ...],
         Option(

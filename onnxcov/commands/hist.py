@@ -6,22 +6,22 @@ from typing import Annotated, Literal, NamedTuple
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.wording import counted, some_of
 from onnxcov.census.counting import (
-    Bar,
     CostBar,
     CostMeasure,
     Measure,
+    OperatorCount,
     cost_histogram,
     folded,
     histogram,
     unknown_folds_note,
 )
 from onnxcov.census.records import Census
-from onnxcov.commands.corpus import Corpus
+from onnxcov.commands.corpus import CorpusOptions
 from onnxcov.commands.options import Fold
 from onnxcov.commands.request import Console, Option
 
 
-class HistRequest(Corpus):
+class HistRequest(CorpusOptions):
     by: Annotated[Literal[Measure, CostMeasure], Option("What to count.")] = "models"
     failed: Annotated[bool, Option("List the files that the scan left out instead.")] = False
     fold: Fold = None
@@ -30,7 +30,7 @@ class HistRequest(Corpus):
 class HistResult(NamedTuple):
     census: Census
     by: Measure
-    bars: list[Bar] | None
+    bars: list[OperatorCount] | None
     """None where the files that were left out are asked for instead."""
 
 

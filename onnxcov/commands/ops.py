@@ -12,7 +12,7 @@ from onnxcov.base.optional import is_installed
 from onnxcov.census.loading import DEFAULT_CENSUS
 from onnxcov.census.records import Census, Use
 from onnxcov.commands.backends import load_backend, load_backends
-from onnxcov.commands.corpus import Corpus
+from onnxcov.commands.corpus import CorpusOptions
 from onnxcov.commands.options import Backends, operator_names, whole_number
 from onnxcov.commands.request import ARGUMENT, Console, Option
 from onnxcov.coverage.support import UNSPECIFIED, Blocker, is_assumed, judge
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from onnxcov.planning.usage import Usage
 
 
-class OpsRequest(Corpus):
+class OpsRequest(CorpusOptions):
     name: Annotated[str | None, Option(metavar="[OP]", flags=ARGUMENT, names=operator_names)] = None
     opset: Annotated[
         int | None, Option("Only what is in force at this opset.", "N", whole_number(1, 999))

@@ -14,7 +14,7 @@ from onnxcov.census.loading import DEFAULT_CENSUS
 from onnxcov.census.records import Census
 from onnxcov.census.shipped import ZOO
 from onnxcov.commands.backends import load_backend
-from onnxcov.commands.corpus import Corpus
+from onnxcov.commands.corpus import CorpusOptions
 from onnxcov.commands.options import BACKEND, Fold, Lower, Strict, file, operator_names
 from onnxcov.commands.request import Console, Option
 from onnxcov.coverage.needs import By
@@ -39,7 +39,7 @@ def _amount(text: str) -> Fraction:
     return Fraction(text)
 
 
-class PlanOptions(Corpus):
+class PlanOptions(CorpusOptions):
     """None or empty where an option was not given."""
 
     target: Annotated[
@@ -189,7 +189,7 @@ class BackendPlanOptions(PlanOptions):
     @property
     def chooses_a_plan(self) -> bool:
         """Whether any option was given but those that choose the models and rewrite them."""
-        others = {"fold", "lower", "strict", *(parameter.name for parameter in Corpus.parameters())}
+        others = {"fold", "lower", "strict", *(parameter.name for parameter in CorpusOptions.parameters())}
         own = {parameter.name for parameter in BackendPlanOptions.parameters()} - others
         return any(getattr(self, name) not in (None, ()) for name in own)
 

@@ -10,7 +10,7 @@ from google.protobuf.message import EncodeError
 from onnx import ModelProto, NodeProto, ValueInfoProto, shape_inference
 
 from onnxcov.graph.outline import Outline, outline_of
-from onnxcov.graph.walker import made_names, needed_names
+from onnxcov.graph.walker import needed_names, output_names_of
 
 MOST_COPIES = 5_000_000
 """Subgraphs times values, above which a model is sliced."""
@@ -125,7 +125,7 @@ class _Slicer:
         self._constants = {name: n for n in graph.node if n.op_type == "Constant" for name in n.output}
 
     def infer(self, nodes: Sequence[NodeProto]) -> None:
-        made, graph = made_names(nodes) - {""}, self._model.graph
+        made, graph = output_names_of(nodes) - {""}, self._model.graph
         part = self._with_sources(sorted(set().union(*map(needed_names, nodes)) - made))
         part.graph.node.extend(nodes)
         part.graph.value_info.extend(self._declared[name] for name in sorted(made) if name in self._declared)

@@ -10,7 +10,7 @@ from onnx import GraphProto, ModelProto
 from onnxcov.base.errors import ModelError
 from onnxcov.graph.inlining import inline_functions, opsets_from
 from onnxcov.graph.outline import Outline, outline_of
-from onnxcov.graph.walker import free_names, given_names, walk
+from onnxcov.graph.walker import free_names, input_and_weight_names, walk
 
 FIRST_IR_WITH_OPSETS = 3
 
@@ -79,7 +79,7 @@ def _tidy(outline: Outline, tidied: Tidied) -> bool:
     if not any(maker.get(name, -1) >= position for position, read in enumerate(needs) for name in read):
         return has_changed
     tidied.sorted = True
-    given = given_names(graph := outline.scope.graph)
+    given = input_and_weight_names(graph := outline.scope.graph)
     _sort(graph, [{maker[name] for name in read if name in maker and name not in given} for read in needs])
     return True
 

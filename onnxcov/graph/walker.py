@@ -71,7 +71,7 @@ def all_graphs(graph: GraphProto) -> Iterator[GraphProto]:
             yield from all_graphs(inner)
 
 
-def given_names(graph: GraphProto) -> set[str]:
+def input_and_weight_names(graph: GraphProto) -> set[str]:
     """The values that a graph has before any node runs."""
     return stored_names(graph).union(value.name for value in graph.input)
 
@@ -85,7 +85,7 @@ def free_names(node: NodeProto) -> set[str]:
     """The values that a node's subgraphs take from the graphs around them."""
     free: set[str] = set()
     for _, graph in subgraphs(node):
-        free |= read_names(graph) - given_names(graph) - made_names(graph.node)
+        free |= read_names(graph) - input_and_weight_names(graph) - output_names_of(graph.node)
     return free
 
 
@@ -102,7 +102,7 @@ def needed_names(node: NodeProto) -> set[str]:
     return {*node.input, *free_names(node)} - {""}
 
 
-def made_names(nodes: Iterable[NodeProto]) -> set[str]:
+def output_names_of(nodes: Iterable[NodeProto]) -> set[str]:
     return {name for node in nodes for name in node.output[:]}
 
 

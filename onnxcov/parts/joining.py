@@ -8,7 +8,7 @@ from onnx import GraphProto, ModelProto, TensorShapeProto, ValueInfoProto, helpe
 from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.graph.dimensions import dimension_name
 from onnxcov.graph.prepare import opsets_of
-from onnxcov.graph.walker import all_graphs, given_names, made_names, read_names, walk
+from onnxcov.graph.walker import all_graphs, input_and_weight_names, output_names_of, read_names, walk
 from onnxcov.operators.names import operator_name
 from onnxcov.operators.schemas import schema_version
 from onnxcov.parts.ports import Dim
@@ -138,7 +138,7 @@ def _settle_names(
         (index, name)
         for index, graph in enumerate(graphs)
         for each in all_graphs(graph)
-        for name in sorted(given_names(each) | made_names(each.node) | read_names(each))
+        for name in sorted(input_and_weight_names(each) | output_names_of(each.node) | read_names(each))
     ]
     names, new = Names([""]), [{"": ""} for _ in graphs]
     for index, name in (*inputs, *reversed(outputs), *inner):
@@ -165,7 +165,7 @@ def _merge(
     for index, graph in enumerate(graphs):
         whole.input.extend(v for v in graph.input if inputs.get(v.name, (-1,))[0] == index)
         whole.output.extend(v for v in graph.output if outputs.get(v.name, (-1,))[0] == index)
-        made = made_names(graph.node) - ends
+        made = output_names_of(graph.node) - ends
         inner = {v.name: v for v in (*graph.value_info, *graph.output) if v.name in made}
         whole.value_info.extend(v for v in inner.values() if v.HasField("type"))
         for field in ("node", "initializer", "sparse_initializer", "quantization_annotation"):

@@ -16,7 +16,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter, StrMe
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import followed, write_file
 from onnxcov.base.wording import counted, printable, share
-from onnxcov.census.counting import Bar, CostBar, CostMeasure, Measure
+from onnxcov.census.counting import CostBar, CostMeasure, Measure, OperatorCount
 from onnxcov.planning.plans import WorkPlan
 from onnxcov.render.plan import effort_axis, frontier_name, headline
 
@@ -74,7 +74,7 @@ def save(figure: Figure, path: Path) -> None:
     write_file(followed(path), image(figure, kind))
 
 
-def hist_chart(bars: Sequence[Bar], total: int, by: Measure = "models") -> Figure:
+def hist_chart(bars: Sequence[OperatorCount], total: int, by: Measure = "models") -> Figure:
     shown = bars[:MOST_BARS]
     with chart(height=1.5 + 0.2 * len(shown)) as (figure, axes):
         drawn = axes.barh(range(len(shown)), [bar.length(by) for bar in shown], color=BLUE)

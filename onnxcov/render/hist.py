@@ -1,7 +1,7 @@
 """The histogram of operators."""
 
 from onnxcov.base.wording import share
-from onnxcov.census.counting import Bar, CostBar
+from onnxcov.census.counting import CostBar, OperatorCount
 from onnxcov.commands.hist import CostResult, HistResult
 from onnxcov.render.scan import render_failures
 from onnxcov.render.tables import as_json, as_lines, table
@@ -20,7 +20,9 @@ def render_hist(result: HistResult | CostResult, output_format: str, width: int 
             {"total": total, "ops": [bar._asdict() | {"nodes": bar.nodes or None} for bar in bars]}
         )
     if output_format != "text":
-        return table(output_format, Bar._fields, [(bar.op, bar.models, bar.nodes or None) for bar in bars])
+        return table(
+            output_format, OperatorCount._fields, [(bar.op, bar.models, bar.nodes or None) for bar in bars]
+        )
     rows = [(f"'{bar.op}'", bar.length(by)) for bar in bars]
     most = max((length for _, length in rows), default=1)
     # At most one mark for each model or node, and fewer where the fullest line would not fit.

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from typing import NamedTuple, cast
 
 from onnxcov.base.privacy import public, public_names, public_text
-from onnxcov.census.counting import Bar, cost_histogram, histogram
+from onnxcov.census.counting import OperatorCount, cost_histogram, histogram
 from onnxcov.census.joining import origin_of
 from onnxcov.census.records import Census, Stale, Verification
 from onnxcov.conformance.records import Matrix, Row
@@ -169,7 +169,7 @@ class Report:
         return make_roadmap(self.work)
 
     @cached_property
-    def bars(self) -> list[Bar]:
+    def bars(self) -> list[OperatorCount]:
         return histogram(self.census)
 
     @cached_property
@@ -237,7 +237,7 @@ class Report:
         return sorted(self.checks, key=lambda check: (-check.covered, check.with_caveats))
 
     @property
-    def gaps(self) -> list[tuple[Bar, list[int]]]:
+    def gaps(self) -> list[tuple[OperatorCount, list[int]]]:
         """Each operator that blocks somewhere, with the models that it blocks on each of `best_first`."""
         blocked = [
             Counter(op for m in check.models for op in {b.use.op for b in m.blockers if b.unit.op})

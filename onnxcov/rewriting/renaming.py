@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from onnx import GraphProto
 
 from onnxcov.graph.inlining import rename_values
-from onnxcov.graph.walker import all_graphs, given_names, made_names, subgraphs, walk
+from onnxcov.graph.walker import all_graphs, input_and_weight_names, output_names_of, subgraphs, walk
 
 _LONGEST_STEM = 200
 
@@ -59,4 +59,4 @@ def _ends(graph: GraphProto) -> set[str]:
 
 
 def _own(graph: GraphProto) -> set[str]:
-    return given_names(graph) | made_names(graph.node)
+    return input_and_weight_names(graph) | output_names_of(graph.node)

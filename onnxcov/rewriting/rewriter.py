@@ -24,7 +24,14 @@ from onnxcov.graph.inference import with_inferred_types
 from onnxcov.graph.inlining import make_node_names_unique
 from onnxcov.graph.prepare import opsets_of, prepare
 from onnxcov.graph.reader import read_structure
-from onnxcov.graph.walker import all_graphs, given_names, made_names, needed_names, subgraphs, walk
+from onnxcov.graph.walker import (
+    all_graphs,
+    input_and_weight_names,
+    needed_names,
+    output_names_of,
+    subgraphs,
+    walk,
+)
 from onnxcov.operators.names import operator_name
 from onnxcov.rewriting.builder import Precomputed, Source, numpy_type
 from onnxcov.rewriting.evaluation import Evaluator, taken_branch
@@ -323,7 +330,7 @@ def _constant(node: NodeProto, name: str, evaluator: Evaluator) -> TensorProto:
 def _without_copies(graph: GraphProto, backwards: Sequence[_Entry]) -> tuple[list[NodeProto], dict[str, str]]:
     """An output of the graph keeps its name, so there the copy's input takes it; elsewhere the reverse."""
     named = {value.name: value.name for value in graph.output}
-    made = made_names(entry.node for entry in backwards)
+    made = output_names_of(entry.node for entry in backwards)
     nodes, aliases = [], []
     for node, action, *_ in backwards:
         if action != "vanishes":
@@ -346,7 +353,9 @@ def _drop_unread(graph: GraphProto, read: set[str]) -> None:
     for place in reversed(range(len(graph.sparse_initializer))):
         if graph.sparse_initializer[place].values.name not in read:
             del graph.sparse_initializer[place]
-    inner = made_names(graph.node) - given_names(graph) - {value.name for value in graph.output}
+    inner = (
+        output_names_of(graph.node) - input_and_weight_names(graph) - {value.name for value in graph.output}
+    )
     declared = {value.name: value for value in graph.value_info if value.name in inner}
     del graph.value_info[:]
     graph.value_info.extend(declared.values())

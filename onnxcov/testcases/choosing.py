@@ -42,7 +42,7 @@ Combination = tuple[Use, tuple[Unit, ...]]
 class Signature(NamedTuple):
     use: Use
     """As the node ran, with all its types and sizes."""
-    variety: tuple[tuple[int, bool], ...]
+    operand_forms: tuple[tuple[int, bool], ...]
     """The rank of each input, and whether it is constant."""
     digest: str
     """Of all that and the sizes. Nodes with one digest are one case."""
@@ -79,17 +79,19 @@ def signature_of(sample: Sample, opsets: Mapping[str, int], containers: Mapping[
     dtype, version = working_type(op, opset, inputs, outputs), schema_version(op, opset)
     use = Use(op, opset, version, dtype, inputs, outputs, attributes, implied=_implied(op, given, described))
     use = _with_operands(use, sample)
-    variety = tuple(
+    operand_forms = tuple(
         (getattr(value, "ndim", -1), name in sample.constants)
         for name, value in zip(node.input, given, strict=True)
     )
     everything = [*values.values(), *sample.outputs]
-    told = (op, version or opset, inputs, outputs, attributes, variety, [*map(_outline, everything)])
+    told = (op, version or opset, inputs, outputs, attributes, operand_forms, [*map(_outline, everything)])
     digest = hashlib.blake2b(repr(told).encode(), digest_size=4)
     for attribute in node.attribute:  # subgraphs and tables, which the use only names
         if op != "Constant" and str(described[str(attribute.name)]).startswith("<"):
             digest.update(attribute.SerializeToString())
-    return Signature(use, variety, digest.hexdigest(), bytes_in(everything), is_weak(sample), sample.forced)
+    return Signature(
+        use, operand_forms, digest.hexdigest(), bytes_in(everything), is_weak(sample), sample.forced
+    )
 
 
 def _with_operands(use: Use, sample: Sample) -> Use:
@@ -199,17 +201,19 @@ def by_combination(groups: Iterable[Group]) -> dict[Combination, list[Group]]:
 
 
 def choose(groups: Sequence[Group], most: int) -> list[Group]:
-    """Of one combination: a group of each variety in turn, the heaviest variety first.
+    """Of one combination: a group for each set of ranks and constant inputs in turn, the heaviest first.
 
-    Within a variety the digest decides, which favours no shape and no model.
+    Within a operand_forms the digest decides, which favours no shape and no model.
     """
     varieties: defaultdict[object, dict[str, Group]] = defaultdict(dict)
     weights: defaultdict[object, float] = defaultdict(float)
     for group in sorted(groups, key=_preference):
-        variety: object = group.signature.variety, group.signature.use.broadcasting
-        varieties[variety].setdefault(group.signature.digest, group)
-        weights[variety] += group.weight
-    queues = [varieties[variety].values() for variety in sorted(varieties, key=lambda v: -weights[v])]
+        operand_forms: object = group.signature.operand_forms, group.signature.use.broadcasting
+        varieties[operand_forms].setdefault(group.signature.digest, group)
+        weights[operand_forms] += group.weight
+    queues = [
+        varieties[operand_forms].values() for operand_forms in sorted(varieties, key=lambda v: -weights[v])
+    ]
     first, *later = [[group for group in turn if group] for turn in zip_longest(*queues)]
     more = [group for turn in later for group in turn if group.cost <= COSTLY_BYTES]
     return [*sorted(first, key=lambda group: _flaws(group.signature)), *more][:most]
@@ -247,7 +251,7 @@ def _flaws(signature: Signature) -> tuple[bool, bool]:
 
 def _distance(signature: Signature, other: Signature) -> tuple[bool, bool, float]:
     sizes = abs(math.log1p(signature.size) - math.log1p(other.size))
-    return signature.digest != other.digest, signature.variety != other.variety, sizes
+    return signature.digest != other.digest, signature.operand_forms != other.operand_forms, sizes
 
 
 def lacks_inner_axis(signatures: Sequence[Signature]) -> bool:
@@ -259,4 +263,6 @@ def lacks_inner_axis(signatures: Sequence[Signature]) -> bool:
     axis = {**default_attributes(use.op, use.opset), **dict(use.attributes or ())}.get("axis")
     if not isinstance(axis, int) or axis < 0 or use.version is None:
         return False
-    return all(signature.variety and signature.variety[0][0] == axis + 1 for signature in signatures)
+    return all(
+        signature.operand_forms and signature.operand_forms[0][0] == axis + 1 for signature in signatures
+    )

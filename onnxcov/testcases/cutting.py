@@ -54,7 +54,7 @@ class Job:
         return self.folder / f"model-{hashlib.sha256(ascii(self.name).encode()).hexdigest()[:16]}"
 
 
-class Surveyed(NamedTuple):
+class NodeGroups(NamedTuple):
     route: Route
     groups: list[Group]
     problem: str
@@ -70,7 +70,7 @@ class _Done(Exception):
     """The rest of the model need not run."""
 
 
-def survey(job: Job) -> Surveyed:
+def survey(job: Job) -> NodeGroups:
     source = _source(job)
     route, signatures, problem = source.survey(job.use_runtime)
     cutting, wanted = job.cutting, {}
@@ -86,7 +86,7 @@ def survey(job: Job) -> Surveyed:
             quantized = _group_types(real, signature.use) if has_groups else ()
             signature = signature.within(cutting.units.get(real, ()), quantized)
         wanted[number] = signature
-    return Surveyed(route, groups_of(job.name, wanted, len(source.layout.sites)), problem)
+    return NodeGroups(route, groups_of(job.name, wanted, len(source.layout.sites)), problem)
 
 
 def _group_types(real: Use, ran: Use) -> tuple[str | None, ...]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.base.files import read_text, why_unwritable, write_file
 
-LEDGER = ".onnxcov-written.json"
+WRITTEN_INDEX = ".onnxcov-written.json"
 FORMAT = 1
 
 Files = Mapping[str, Path | bytes]
@@ -54,7 +54,7 @@ def clear_folders(root: Path) -> None:
             for path in present.values():
                 path.unlink()
             _prune(root, [folder, *(path.parent for path in present.values())])
-    (root / LEDGER).unlink(missing_ok=True)
+    (root / WRITTEN_INDEX).unlink(missing_ok=True)
 
 
 def free_names(root: Path, names: list[str]) -> Iterator[str]:
@@ -74,7 +74,7 @@ def write_folders(root: Path, folders: Mapping[str, Files]) -> None:
         for name, files in folders.items()
     }
     if ledger:
-        write_file(root / LEDGER, json.dumps({"format": FORMAT, "folders": ledger}))
+        write_file(root / WRITTEN_INDEX, json.dumps({"format": FORMAT, "folders": ledger}))
     for name, files in folders.items():
         for file, source in files.items():
             write_file(root / name / file, _content(source))
@@ -88,7 +88,7 @@ def copy_folders(root: Path, sources: Mapping[str, Path]) -> None:
 
 
 def _read_ledger(root: Path) -> dict[str, dict[str, str]]:
-    path = root / LEDGER
+    path = root / WRITTEN_INDEX
     if not path.exists():
         return {}
     try:

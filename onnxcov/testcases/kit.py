@@ -65,14 +65,16 @@ def make_kit(roadmap: Roadmap, suite: Suite) -> Kit:
     by_number, disputed, weak = defaultdict(list), 0, 0
     for case in suite.cases:
         use = case.use.in_quantized_types if case.use.quantized else case.use
-        if not (own := max((lifted[name] for name in case.units), default=0) or _stage(use, stages[use.op])):
+        if not (
+            own := max((lifted[name] for name in case.units), default=0) or _milestone_of(use, stages[use.op])
+        ):
             continue
         if case.expected == "disputed":
             disputed += 1
         elif case.weakness:
             weak += 1
         else:
-            by_number[max([own, *(_stage(use, stages[use.op]) for use in case.inner)])].append(case)
+            by_number[max([own, *(_milestone_of(use, stages[use.op]) for use in case.inner)])].append(case)
     milestones = {f"milestone_{number:02}": by_number[number] for number in sorted(by_number)}
     tested = {case.use.op for cases in milestones.values() for case in cases}
     return Kit(milestones, disputed, weak, tuple(sorted(planned_ops(roadmap) - tested)))
@@ -84,17 +86,17 @@ def save_kit(kit: Kit, root: Path) -> None:
     )
 
 
-def _stage(use: Use, stages: Mapping[Use, int]) -> int:
+def _milestone_of(use: Use, stages: Mapping[Use, int]) -> int:
     """That of the census's use which is this one. The census may know less of it than a run does."""
-    fitting = [(_knowledge(known), -stage) for known, stage in stages.items() if _could_be(known, use)]
+    fitting = [(_known_types(known), -stage) for known, stage in stages.items() if _is_compatible(known, use)]
     return -max(fitting)[1] if fitting else max(stages.values(), default=0)
 
 
-def _knowledge(use: Use) -> int:
+def _known_types(use: Use) -> int:
     return sum(name is not None for name in (use.dtype, *(use.inputs or ()), *(use.outputs or ())))
 
 
-def _could_be(known: Use, use: Use) -> bool:
+def _is_compatible(known: Use, use: Use) -> bool:
     types: list[tuple[object, object]] = [
         (known.dtype, use.dtype),
         *zip(known.inputs or (), use.inputs or (), strict=False),

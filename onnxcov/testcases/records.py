@@ -96,7 +96,7 @@ def as_tested(use: Use) -> Use:
     return Use(**{key: getattr(use, key) for key in (*KERNEL_KEYS, *LIMIT_KEYS)})
 
 
-class Count(NamedTuple):
+class NodeCount(NamedTuple):
     op: str
     version: int | None
     nodes: int
@@ -106,7 +106,7 @@ class Count(NamedTuple):
 class Suite:
     title: str
     cases: tuple[Case, ...]
-    untested: tuple[Count, ...] = ()
+    untested: tuple[NodeCount, ...] = ()
     """The nodes that no case stands for."""
     left_out: Mapping[str, str] = field(default_factory=dict)
     """The models that did not run to their end, or the folders that hold no usable case, each with why."""

@@ -42,7 +42,7 @@ class Route(NamedTuple):
     runner: Literal["executor", "onnxruntime", "node by node"]
 
 
-class Survey(NamedTuple):
+class ObservedSignatures(NamedTuple):
     route: Route
     signatures: Mapping[int, Signature]
     """Of the nodes that ran, by their number."""
@@ -61,7 +61,7 @@ class SourceModel:
         self.opsets = opsets_of(self.model)
         self.layout = ModelIndex(self.model, path.parent, fixed_sizes)
 
-    def survey(self, use_runtime: bool) -> Survey:
+    def survey(self, use_runtime: bool) -> ObservedSignatures:
         """The first run that gets to the end, else the one that gets furthest."""
         guesses = list(self._guesses())
         accepted = self._accepted(guesses) if use_runtime and self._has_free_sizes else None
@@ -89,7 +89,7 @@ class SourceModel:
         with suppress(OnnxcovError):  # the survey has told of it
             self._run(route, feeds(), take)
 
-    def _survey(self, route: Route, feeds: Feeds) -> tuple[Survey, bool]:
+    def _survey(self, route: Route, feeds: Feeds) -> tuple[ObservedSignatures, bool]:
         """With whether other inputs would fare no better."""
         signatures: dict[int, Signature] = {}
 
@@ -100,8 +100,8 @@ class SourceModel:
             self._run(route, feeds, take)
         except OnnxcovError as error:
             is_final = isinstance(error, UnsupportedError) or "_executor" not in vars(self)
-            return Survey(route, signatures, cause_of(error)), is_final
-        return Survey(route, signatures), True
+            return ObservedSignatures(route, signatures, cause_of(error)), is_final
+        return ObservedSignatures(route, signatures), True
 
     def _accepted(self, guesses: Sequence[Callable[[], Feeds]]) -> int | None:
         """The first guess that ONNX Runtime takes. The executor takes some sizes that a model cannot have."""

@@ -32,7 +32,7 @@ from onnxcov.testcases.choosing import (
 )
 from onnxcov.testcases.cutting import Cut, Job, confirm, cut, survey
 from onnxcov.testcases.finding import write_case_file
-from onnxcov.testcases.records import MAX_CASE_BYTES, Case, Count, CutOptions, Suite
+from onnxcov.testcases.records import MAX_CASE_BYTES, Case, CutOptions, NodeCount, Suite
 
 Result = TypeVar("Result")
 
@@ -162,11 +162,11 @@ def _absence(model: Model) -> str:
     return f"the census has no file for it; {fix}" + ", or add --seed-weights" * bool(model.location)
 
 
-def _untested(models: Sequence[Model], cases: Sequence[Case], cutting: CutOptions) -> tuple[Count, ...]:
+def _untested(models: Sequence[Model], cases: Sequence[Case], cutting: CutOptions) -> tuple[NodeCount, ...]:
     nodes: Counter[tuple[str, int | None]] = Counter()
     for use, count, *_ in (occurrence for model in models for occurrence in model.occurrences):
         if cutting.ops is None or use.op in cutting.ops:
             nodes[use.op, use.version] += count
     for case in cases:
         nodes[case.use.op, case.use.version] -= case.nodes
-    return tuple(Count(op, version, count) for (op, version), count in nodes.items() if count > 0)
+    return tuple(NodeCount(op, version, count) for (op, version), count in nodes.items() if count > 0)

@@ -68,7 +68,7 @@ class ToleranceTracker:
         return Tolerance(self._precisions.get(output, self.precision), self.steps.get(output, 0.0))
 
 
-def adds_up(node: NodeProto) -> bool:
+def accumulates(node: NodeProto) -> bool:
     return node.op_type in ("Add", "Sub") or family_of(node.op_type) in ("reduction", "pooling", "variadic")
 
 

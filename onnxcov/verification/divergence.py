@@ -26,7 +26,7 @@ from onnxcov.testdata.comparison import (
     type_or_shape_difference,
 )
 from onnxcov.testdata.tolerances import (
-    adds_up,
+    accumulates,
     holds_any,
     in_one_order,
     is_random,
@@ -78,7 +78,7 @@ class NodeComparer:
             else:
                 words = difference(ours, theirs, tolerance)
             if self.strict and not words:
-                words = beyond_rounding(ours, theirs, tolerance, inputs if adds_up(node) else ())
+                words = beyond_rounding(ours, theirs, tolerance, inputs if accumulates(node) else ())
             if words:
                 raise Divergence(node, words)
 

@@ -73,7 +73,7 @@ def verify_models(
                 seconds = limit if settings.on else None
                 jobs.append(_Job(model.name, model.location, model.member, own, folder, no_runtime, seconds))
             else:
-                yield model.name, Outcome("unavailable", _whereabouts(model), changed=bool(model.path))
+                yield model.name, Outcome("unavailable", _why_unavailable(model), changed=bool(model.path))
         cleaner, retry = (
             ArchiveCleaner(job.path for job in jobs),
             partial(_retry, seconds=limit or math.inf),
@@ -120,7 +120,7 @@ def _public(outcome: Outcome, job: _Job) -> Outcome:
     return replace(outcome, reason=public(outcome.reason), findings=tuple(findings))
 
 
-def _whereabouts(model: Model) -> str:
+def _why_unavailable(model: Model) -> str:
     if model.path:
         return f"{model.path.name} is gone; scan again"
     if model.location:

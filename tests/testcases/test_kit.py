@@ -5,7 +5,7 @@ from pathlib import Path
 import onnx
 import pytest
 
-from onnxcov.testcases.folders import LEDGER, clear_folders, copy_folders
+from onnxcov.testcases.folders import WRITTEN_INDEX, clear_folders, copy_folders
 from tests.conformance.corpora import scan, with_weights
 from tests.models import chain, parse
 from tests.testcases.test_cases import BRANCHES
@@ -78,7 +78,9 @@ def test_only_what_we_wrote_and_nobody_changed_is_replaced(tmp_path):
     (root / "added/notes").write_text("theirs")
     copy_folders(root, {"edited": source})
     files = {
-        str(p.relative_to(root)): p.read_text() for p in root.rglob("*") if p.is_file() and p.name != LEDGER
+        str(p.relative_to(root)): p.read_text()
+        for p in root.rglob("*")
+        if p.is_file() and p.name != WRITTEN_INDEX
     }
     assert files == {
         "taken/notes": "theirs",
@@ -95,7 +97,7 @@ def test_a_ledger_cannot_reach_outside_its_folder(tmp_path):
     source.mkdir()
     (source / "x").write_text("keep")
     copy_folders(root, {"a": source})
-    (root / LEDGER).write_text((root / LEDGER).read_text().replace('"a"', '"../source"'))
+    (root / WRITTEN_INDEX).write_text((root / WRITTEN_INDEX).read_text().replace('"a"', '"../source"'))
     clear_folders(root)
     assert (source / "x").read_text() == "keep"
 

@@ -147,7 +147,7 @@ def _curve_plot(work: WorkPlan, marked_step: int) -> Plot:
         )
     stride = _round_stride(width / 7, whole=work.settings.costs is None)
     ticks = [(100 * tick * stride / width, f"{tick * stride:,g}") for tick in range(int(width / stride) + 1)]
-    readings = [(across, _reading(work, steps)) for steps, (across, _) in enumerate(chosen)]
+    readings = [(across, _step_caption(work, steps)) for steps, (across, _) in enumerate(chosen)]
     return Plot(lines, ticks, effort_axis(work), readings, chosen[marked_step], marked_step, floor)
 
 
@@ -175,7 +175,7 @@ def _trend_plot(trend: Trend) -> Plot:
     )
 
 
-def _reading(work: WorkPlan, steps: int) -> str:
+def _step_caption(work: WorkPlan, steps: int) -> str:
     plan = work.plan
     if not steps:
         return f"At the start: {models_and_share(work, len(plan.ready))}"
