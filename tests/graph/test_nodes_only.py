@@ -38,7 +38,7 @@ class CountingFile(BytesIO):
 
 def uses(reader, content):
     found = count_uses(reader(BytesIO(content), len(content)), typed=False)
-    return Counter({use: nodes for use, nodes, _ in found})
+    return Counter({use: nodes for use, nodes, *_ in found})
 
 
 def uses_by_skipping(content):
