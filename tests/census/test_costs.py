@@ -1,4 +1,4 @@
-"""FLOPs and bytes, against counts made by hand and published ones."""
+"""FLOPs and bytes, against counts worked out from formulas and published ones."""
 
 import json
 from pathlib import Path

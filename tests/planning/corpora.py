@@ -1,4 +1,4 @@
-"""Small censuses made by hand."""
+"""Small made-up censuses."""
 
 from pathlib import Path
 
