@@ -14,7 +14,7 @@ from onnxcov.conformance.measuring import CaseResult, Measurement
 from onnxcov.conformance.results_file import matrix_data, read_matrix
 from onnxcov.coverage.support import judge
 from onnxcov.runtimes.targets import parse_targets
-from onnxcov.testcases.records import Case, Count, Suite
+from onnxcov.testcases.records import Case, NodeCount, Suite
 from tests.conformance.corpora import marks, scan
 from tests.conformance.test_runtimes import PROGRAM
 from tests.models import chain, parse, save
@@ -96,7 +96,7 @@ def test_a_profile_supports_no_use_that_failed_nor_a_type_that_was_not_tried():
     ]
     cases = tuple(Case("", Path(), each, "agreed") for each, _ in results)
     measured = Measurement(parse_targets(["executor"])[0], "", [CaseResult(status) for _, status in results])
-    profile = measured_profile(Suite("", cases, (Count("Sin", 7, 1),)), measured)
+    profile = measured_profile(Suite("", cases, (NodeCount("Sin", 7, 1),)), measured)
 
     def verdict(each):
         blockers = judge(profile, each).blockers
