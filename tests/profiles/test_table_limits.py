@@ -77,10 +77,10 @@ READ = [
 
 
 @pytest.mark.parametrize(("op", "words", "limits"), READ)
-def test_a_usual_wording_is_a_limit_that_reads_back(op, words, limits):
+def test_a_usual_wording_is_a_limit_that_reads_back(tmp_path, op, words, limits):
     read = table(grid(op, words))
     assert entries(read)[op] == limits
-    assert load("p.yaml", profile_text(read.profile)).ops == read.profile.ops
+    assert load(tmp_path / "p.yaml", profile_text(read.profile)).ops == read.profile.ops
 
 
 @pytest.mark.parametrize(
