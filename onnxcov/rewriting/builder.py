@@ -8,6 +8,7 @@ import numpy as np
 from onnx import AttributeProto, NodeProto, TensorProto, helper, numpy_helper
 
 from onnxcov.census.records import Use
+from onnxcov.operators import types
 from onnxcov.operators.schemas import find_schema
 from onnxcov.operators.types import ELEMENT_TYPES, Fold
 
@@ -112,7 +113,7 @@ Axes = Sequence[int] | Value | None
 
 def type_number(dtype: str) -> int:
     require(dtype in ELEMENT_TYPES)
-    return ELEMENT_TYPES.index(dtype) + 1
+    return types.type_number(dtype)
 
 
 def numpy_type(dtype: str) -> np.dtype[Any]:
