@@ -14,9 +14,8 @@ from pathlib import Path
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text
 from onnxcov.base.parsing import ambiguity
-from onnxcov.base.workbooks import WORKBOOK_SUFFIXES
 
-SHEET_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
+SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 30
 _SPACED_THOUSANDS = re.compile(r"[1-9]\d{0,2}(['\s]\d{3})+([.,]\d+)?")
