@@ -46,6 +46,9 @@ FileForm = Literal[
 """The ways to write a model's file that some loaders refuse."""
 FILE_FORMS: tuple[FileForm, ...] = get_args(FileForm)
 
+Call = tuple[str, tuple[str | None, ...], tuple[str | None, ...]]
+"""Of a local function: its name as an operator's, and the call's inputs and outputs, as a `Use` has them."""
+
 OMITTED = ""
 """The type of an optional input or output that a node leaves out."""
 
@@ -102,6 +105,10 @@ class Use(NamedTuple):
     """True for a step of a lowering, which is taken only where it is known to keep the limits."""
     file_forms: tuple[FileForm, ...] | None = None
     """Those of its model's file; None also where there are none."""
+    calls: tuple[Call, ...] | None = None
+    """Those of its model's graph; None also where there are none, or many."""
+    uneven: bool | None = None
+    """For an `If`: whether its branches, or those of one inside it, give outputs of different ranks."""
 
     @property
     def without_sizes(self) -> "Use":
