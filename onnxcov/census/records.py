@@ -11,6 +11,8 @@ from onnxcov.operators.types import Dynamic, Fold
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from onnxcov.sources.records import Addresses
+
 AttributeValue = int | float | str | tuple[int | float | str, ...]
 """Values too large to compare are described in angle brackets: `<graph>`, `<float tensor>`, `<list>`."""
 
@@ -231,6 +233,7 @@ class Model:
     """The last result on each of the user's runtimes, in order of name."""
     with_seeded_weights: tuple[Verification, ...] = ()
     """The same for runs with seeded weights, the executor's first. They verify the graph, not the model."""
+    addresses: "Addresses | None" = None
 
     @property
     def has_results(self) -> bool:

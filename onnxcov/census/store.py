@@ -18,6 +18,7 @@ from onnxcov.base.privacy import last_part_if_absolute, without_folders, without
 from onnxcov.census.columns import as_tuples, packed, records_from
 from onnxcov.census.records import Census, Failure, Model, Named, Occurrence, Use, Verification
 from onnxcov.operators.roles import DEQUANTIZE
+from onnxcov.sources.records import Addresses
 
 FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"oxcv")
@@ -44,6 +45,8 @@ _LATER_TABLES = {
     "seeded_results": _RESULT_COLUMNS,
     "dims": "(model INTEGER NOT NULL, name TEXT NOT NULL, size INTEGER NOT NULL)",
     "external_data": "(model INTEGER NOT NULL, path TEXT NOT NULL, stamp TEXT NOT NULL)",
+    "addresses": """(model INTEGER NOT NULL, mirrors TEXT NOT NULL, test_data TEXT NOT NULL, size INTEGER,
+        sha256 TEXT NOT NULL)""",
     "set_aside": """(location TEXT NOT NULL, member TEXT NOT NULL, stamp TEXT NOT NULL,
         external_data TEXT NOT NULL, status TEXT NOT NULL, reason TEXT NOT NULL, kernels TEXT NOT NULL,
         weak INTEGER NOT NULL)""",
@@ -172,6 +175,10 @@ def _read_tables(db: sqlite3.Connection, path: Path, tables: Collection[str]) ->
     dims = defaultdict(list)
     for model, name, size in rows("dims"):
         dims[model].append((name, size))
+    addresses = {
+        model: Addresses(_texts(mirrors), _texts(test_data), size, sha256)
+        for model, mirrors, test_data, size, sha256 in rows("addresses")
+    }
     models = tuple(
         Model(
             name,
@@ -180,6 +187,7 @@ def _read_tables(db: sqlite3.Connection, path: Path, tables: Collection[str]) ->
             verification=results.get(name),
             external=tuple(external.get(key, ())),
             dims=tuple(dims.get(key, ())),
+            addresses=addresses.get(key),
         )
         for key, name, *row in rows("models", "name")
     )
@@ -251,6 +259,10 @@ def _fields(facts: str, known: Collection[str]) -> dict[str, Any]:
     return {name: as_tuples(value) for name, value in json.loads(facts).items() if name in known}
 
 
+def _texts(stored: str) -> tuple[str, ...]:
+    return tuple(map(str, json.loads(stored)))
+
+
 def _set_aside(location: str, member: str, stamp: str, files: str, *row: Any) -> Model:
     external = tuple((str(name), str(changed)) for name, changed in json.loads(files))
     result = _result(*row) if row[0] else None
@@ -260,7 +272,7 @@ def _set_aside(location: str, member: str, stamp: str, files: str, *row: Any) ->
 
 
 def _result(status: str, reason: str, kernels: str, weak: int) -> Verification:
-    return Verification(status, reason, tuple(json.loads(kernels)), bool(weak))
+    return Verification(status, reason, _texts(kernels), bool(weak))
 
 
 def _write(db: sqlite3.Connection, census: Census) -> None:
@@ -284,6 +296,14 @@ def _write(db: sqlite3.Connection, census: Census) -> None:
     db.executemany(
         "INSERT INTO external_data VALUES (?, ?, ?)",
         ((key, *file) for key, model in enumerate(census.models) for file in model.external),
+    )
+    db.executemany(
+        "INSERT INTO addresses VALUES (?, ?, ?, ?, ?)",
+        (
+            (key, json.dumps(its.mirrors), json.dumps(its.test_data), *its[2:])
+            for key, model in enumerate(census.models)
+            if (its := model.addresses)
+        ),
     )
     db.executemany(
         "INSERT INTO set_aside VALUES (?, ?, ?, ?, ?, ?, ?, ?)",

@@ -15,6 +15,7 @@ from typing import IO, Any
 from onnxcov.base.errors import ModelError
 from onnxcov.base.files import write_file
 from onnxcov.base.privacy import without_secrets
+from onnxcov.base.scratch import lock
 from onnxcov.sources.checks import check_content, checksum_of
 from onnxcov.sources.records import STATE_FOLDER, RemoteFile, path_below
 
@@ -200,10 +201,7 @@ def _hashed(text: str) -> str:
 def _locked(path: Path) -> Iterator[IO[bytes]]:
     while True:
         with path.open("a+b") as content:
-            if sys.platform != "win32":
-                import fcntl
-
-                fcntl.flock(content, fcntl.LOCK_EX)
+            lock(content)
             if _is_at(content, path):  # else the run before us gave it its name meanwhile
                 yield content
                 return

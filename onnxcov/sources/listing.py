@@ -11,7 +11,7 @@ from onnxcov.base.privacy import without_secrets
 from onnxcov.base.wording import some_of
 from onnxcov.sources.checks import check_content
 from onnxcov.sources.local import family_and_group, find_local, is_manifest, local_model_file
-from onnxcov.sources.records import Access, Listed, Listing, ModelFile, Unlisted
+from onnxcov.sources.records import Access, Addresses, Listed, Listing, ModelFile, RemoteModel, Unlisted
 
 
 def find_models(
@@ -61,9 +61,21 @@ def _model_file(model: Listed) -> ModelFile:
             if file.unconfirmed
             else file.stamp
         )
-        found = ModelFile(model.name, model.location, file.size, stamp, remote=file)
+        found = ModelFile(
+            model.name, model.location, file.size, stamp, remote=file, addresses=_addresses(model)
+        )
     family, group = family_and_group(model.name)
     return replace(found, family=model.family or family, group=model.group or group, weight=model.weight)
+
+
+def _addresses(model: RemoteModel) -> Addresses | None:
+    """None where its location says it all."""
+    mirrors, archive = tuple(map(without_secrets, model.file.urls)), model.test_archive
+    if model.location.startswith("zoo:"):
+        return None
+    if archive and archive.urls:
+        return Addresses(mirrors, tuple(map(without_secrets, archive.urls)), archive.size, archive.sha256)
+    return Addresses(mirrors) if len(mirrors) > 1 else None
 
 
 def with_distinct_names(listings: Sequence[Listing], taken: Mapping[str, str]) -> list[ModelFile]:

@@ -69,6 +69,16 @@ class RemoteModel:
         return self.file.name
 
 
+class Addresses(NamedTuple):
+    """What a manifest says of where a model is, beyond its location. A census keeps it, without secrets."""
+
+    mirrors: tuple[str, ...] = ()
+    test_data: tuple[str, ...] = ()
+    """The mirrors of its archive."""
+    test_data_size: int | None = None
+    test_data_sha256: str = ""
+
+
 class Unlisted(NamedTuple):
     """A model or repository that a source names, but that cannot be had."""
 
@@ -146,6 +156,7 @@ class ModelFile:
     problem: str = ""
     """Why it cannot be read, if the listing already shows that."""
     remote: RemoteFile | None = None
+    addresses: Addresses | None = None
 
 
 @dataclass(frozen=True)
