@@ -1,26 +1,27 @@
-"""Full-size models for the benchmarks, made or downloaded once and kept in the user's cache."""
+"""The benchmarks' models. They are made, or fetched by models.yaml, once and kept in the user's cache."""
 
 import os
 from pathlib import Path
 
 import numpy as np
 import onnx
-import requests
 from onnx import numpy_helper
 
-from onnxcov.base.files import replacing, write_file
+import onnxcov
+from onnxcov.base.files import write_file
+from onnxcov.sources.hub_addresses import parse_hub_address
+from onnxcov.sources.manifest import read_manifest
 
 CACHE = Path(os.environ.get("ONNXCOV_BENCH_CACHE", Path.home() / ".cache" / "onnxcov-bench"))
 LIGHT = Path(onnx.__file__).parent / "backend/test/data/light"
+MANIFEST = Path(__file__).with_name("models.yaml")
+SHARED = Path(__file__).resolve().parents[2] / "shared"
 HUB_FILES = {
-    "minilm.onnx": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
-    "minilm_quantized.onnx": ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),
-    "kokoro.onnx": ("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"),
-    "kokoro_quantized.onnx": ("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model_quantized.onnx"),
-    "piper_ljspeech.onnx": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
-    "piper_john.onnx": ("rhasspy/piper-voices", "en/en_US/john/medium/en_US-john-medium.onnx"),
-    "piper_cori.onnx": ("rhasspy/piper-voices", "en/en_GB/cori/high/en_GB-cori-high.onnx"),
+    entry.name.removeprefix("hub/"): (source.repository_id, source.glob)
+    for entry in read_manifest(MANIFEST).entries
+    if entry.name.startswith("hub/") and (source := parse_hub_address(entry.sources[0]))
 }
+"""The repository and the path of each model from the Hub, by its name."""
 
 
 def full_size_networks() -> list[Path]:
@@ -35,17 +36,29 @@ def full_size_networks() -> list[Path]:
 
 def hub_models(*names: str) -> list[Path]:
     """The named ones of HUB_FILES, or all."""
-    paths = []
-    for name in names or HUB_FILES:
-        paths.append(path := CACHE / "hub" / name)
-        if not path.exists():
-            repository, file = HUB_FILES[name]
-            url = f"https://huggingface.co/{repository}/resolve/main/{file}"
-            with requests.get(url, stream=True, timeout=300) as response:
-                response.raise_for_status()
-                with replacing(path) as scratch, scratch.open("wb") as copy:
-                    copy.writelines(response.iter_content(1 << 20))
-    return paths
+    wanted = [f"hub/{name}" for name in names or HUB_FILES]
+    _fetch(*wanted)
+    return [CACHE / name for name in wanted]
+
+
+def real_models() -> Path | None:
+    """The folder of the models from public repositories. None, with the cause printed, if one is missing."""
+    if (SHARED / "models").is_dir():
+        return SHARED / "models"
+    try:
+        _fetch("real")
+    except onnxcov.OnnxcovError as error:
+        print(f"Skipped the real models: {error}")
+        return None
+    return CACHE / "real"
+
+
+def _fetch(*globs: str) -> None:
+    """All or an error, since figures on a part of the models would pass for those on the whole."""
+    models = onnxcov.fetch(MANIFEST, to=CACHE, select=globs)["models"]
+    if failed := [model for model in models if model["status"] == "failed"]:
+        first = f"{failed[0]['name']}: {failed[0]['reason']}"
+        raise onnxcov.OnnxcovError(f"{len(failed)} of {len(models)} could not be fetched, such as {first}")
 
 
 def with_random_weights(model: onnx.ModelProto) -> onnx.ModelProto:
