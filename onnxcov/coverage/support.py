@@ -119,9 +119,9 @@ def is_assumed(profile: Profile, op: str) -> bool:
 def _variants_for(profile: Profile, use: Use) -> Sequence[Variant]:
     variants = profile.ops.get(use.op, UNSUPPORTED).variants
     if profile.front_end.may_expand(use.op) and not any(variant.through_body for variant in variants):
-        from onnxcov.profiles.bodies import has_body
+        from onnxcov.profiles.bodies import is_expandable
 
-        return (*variants, Variant(through_body=True)) if has_body(use.op, use.opset) else variants
+        return (*variants, Variant(through_body=True)) if is_expandable(use.op, use.opset) else variants
     return variants
 
 

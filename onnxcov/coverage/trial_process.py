@@ -19,6 +19,7 @@ from onnxcov.census.records import OMITTED, Use
 from onnxcov.coverage.trials import Answer
 from onnxcov.executor.interpreter import Executor
 from onnxcov.graph.building import build_model
+from onnxcov.operators.dtypes import numpy_type
 from onnxcov.operators.names import split_operator
 from onnxcov.operators.schemas import find_schema
 from onnxcov.operators.types import type_number
@@ -116,7 +117,7 @@ def _model(use: Use) -> ModelProto:
         names[0], _inputs(use), use.values or [None] * len(names[0]), strict=True
     ):
         if known is not None:
-            stored.append(numpy_helper.from_array(np.array(known, _dtype(element)), name))
+            stored.append(numpy_helper.from_array(np.array(known, numpy_type(element)), name))
         elif name:
             shape = None if sizes is None else [None] * len(sizes)
             inputs[name] = helper.make_tensor_type_proto(type_number(element), shape)
@@ -139,13 +140,9 @@ def _feeds(use: Use, model: ModelProto) -> Iterator[Feeds]:
         if shapes not in tried and sum(map(math.prod, shapes.values())) <= _MOST_ELEMENTS:
             tried.append(shapes)
             yield {
-                name: np.full(shapes[name], "a" if element == "string" else 1, _dtype(element))
+                name: np.full(shapes[name], "a" if element == "string" else 1, numpy_type(element))
                 for name, (element, _) in inputs.items()
             }
-
-
-def _dtype(element: str) -> np.dtype[Any]:
-    return helper.tensor_dtype_to_np_dtype(type_number(element))
 
 
 def serve() -> None:

@@ -11,7 +11,7 @@ from onnxcov.census.uses import count_uses
 from onnxcov.executor.bodies import body_graph
 from onnxcov.graph.building import build_model
 from onnxcov.operators.names import split_operator
-from onnxcov.operators.schemas import find_schema, schema_version
+from onnxcov.operators.schemas import find_schema, has_body, schema_version
 from onnxcov.operators.types import ELEMENT_TYPES, type_number
 
 
@@ -34,7 +34,7 @@ def _inlined(inner: Use, outer: Use) -> Use:
 def body_model(use: Use) -> ModelProto | None:
     """The body as a model, with the types and ranks of the use on its inputs."""
     schema = find_schema(use.op, use.opset)
-    if schema is None or use.opset is None or not body_opsets(schema):
+    if schema is None or use.opset is None or not has_body(schema):
         return None
     inputs = use.inputs or (None,) * schema.min_input
     types = [_tensor_type(*known) for known in zip(inputs, use.ranks or [None] * len(inputs), strict=True)]
@@ -52,10 +52,10 @@ def body_model(use: Use) -> ModelProto | None:
     return model
 
 
-def has_body(op: str, opset: int | None) -> bool:
-    """Where the opset is not known: in the newest version."""
+def is_expandable(op: str, opset: int | None) -> bool:
+    """Whether its version has a function body. Where the opset is not known, the newest is asked."""
     schema = find_schema(op, opset or 999)
-    return schema is not None and bool(body_opsets(schema))
+    return schema is not None and has_body(schema)
 
 
 def body_opsets(schema: OpSchema) -> list[int]:

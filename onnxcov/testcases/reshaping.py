@@ -15,7 +15,7 @@ from onnxcov.executor.values import Array, Value
 from onnxcov.graph.building import build_model, type_of
 from onnxcov.graph.prepare import opsets_of
 from onnxcov.graph.walker import all_graphs
-from onnxcov.operators.types import type_number
+from onnxcov.operators.dtypes import numpy_type
 from onnxcov.testcases.building import BuiltCase
 from onnxcov.testdata.comparison import Tolerance
 from onnxcov.testdata.files import DataSet
@@ -46,7 +46,7 @@ def in_qdq_group(built: BuiltCase, use: Use) -> Test:
     feeds, scales, before, after = built.feeds, list[float](), [], []
 
     def parameters(name: str, element: str, scale: float) -> tuple[list[str], Array]:
-        dtype = helper.tensor_dtype_to_np_dtype(type_number(element))
+        dtype = numpy_type(element)
         zero = np.asarray(0 if np.iinfo(dtype).min else np.iinfo(dtype).max // 2 + 1, dtype)
         stored.update({f"{name}_scale": np.asarray(scale, np.float32), f"{name}_zero": zero})
         return [f"{name}_scale", f"{name}_zero"], zero

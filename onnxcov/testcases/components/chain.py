@@ -25,11 +25,12 @@ from onnxcov.executor.values import Value
 from onnxcov.graph.building import build_model, type_of
 from onnxcov.operators.catalogue import element_types, kind_of, working_parameter
 from onnxcov.operators.dependence import dependence_of
+from onnxcov.operators.dtypes import numpy_type
 from onnxcov.operators.names import operator_name, split_operator
 from onnxcov.testcases.components.options import Opsets, words_for
 from onnxcov.testcases.components.recipes.registry import Link
 from onnxcov.testcases.components.records import Operands, Source, Unfit
-from onnxcov.testcases.components.values import converted, element_of, numpy_type
+from onnxcov.testcases.components.values import converted, element_of
 from onnxcov.testdata.tolerances import ToleranceTracker
 
 _CHECKER_NOISE = re.compile(r"\[\w+Error\] |Inference error\(s\): |\(op_type:[^)]*\): |==> Context.*")

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from math import prod
-from typing import Any
 
 import ml_dtypes
 import numpy as np
 from onnx import helper
 
 from onnxcov.executor.values import Array, Value
-from onnxcov.operators.types import ELEMENT_TYPES, type_number
+from onnxcov.operators.dtypes import numpy_type
+from onnxcov.operators.types import ELEMENT_TYPES
 from onnxcov.testcases.components.records import Impossible
 
 MAX_VALUES = 1 << 24
@@ -30,10 +30,6 @@ VALUE_RANGES: tuple[ValueRange, ...] = (
 
 _GRID = 64  # short binary fractions keep sums of products exact, whatever order a kernel adds them in
 _WORDS = ("ash", "Beech", "cedar", "elm", "fir", "larch", "oak", "yew")
-
-
-def numpy_type(element: str) -> np.dtype[Any]:
-    return np.dtype(helper.tensor_dtype_to_np_dtype(type_number(element)))
 
 
 def element_of(value: Value) -> str:

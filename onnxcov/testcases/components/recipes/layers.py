@@ -7,6 +7,7 @@ import numpy as np
 
 from onnxcov.executor.values import Array
 from onnxcov.operators.catalogue import element_types
+from onnxcov.operators.dtypes import numpy_type
 from onnxcov.operators.types import ELEMENT_TYPES
 from onnxcov.testcases.components.recipes.registry import (
     IMAGES,
@@ -19,7 +20,7 @@ from onnxcov.testcases.components.recipes.registry import (
     recipe,
 )
 from onnxcov.testcases.components.records import Operands, WrongRank
-from onnxcov.testcases.components.values import converted, numpy_type
+from onnxcov.testcases.components.values import converted
 from onnxcov.testdata.comparison import is_float
 
 _WIDTH = 6
