@@ -56,9 +56,16 @@ def real_models() -> Path | None:
 def _fetch(*globs: str) -> None:
     """All or an error, since figures on a part of the models would pass for those on the whole."""
     models = onnxcov.fetch(MANIFEST, to=CACHE, select=globs)["models"]
-    if failed := [model for model in models if model["status"] == "failed"]:
+    if failed := [
+        model for model in models if model["status"] == "failed" and not _is_bare_graph(model["name"])
+    ]:
         first = f"{failed[0]['name']}: {failed[0]['reason']}"
         raise onnxcov.OnnxcovError(f"{len(failed)} of {len(models)} could not be fetched, such as {first}")
+
+
+def _is_bare_graph(name: str) -> bool:
+    """Two models were published without their weights, so their fetch fails once the graph has come."""
+    return name.endswith("_graph_only.onnx") and (CACHE / name).exists()
 
 
 def with_random_weights(model: onnx.ModelProto) -> onnx.ModelProto:
