@@ -1,13 +1,13 @@
 """From a model's nodes to its uses."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import repeat, zip_longest
 
 from onnx import AttributeProto, ModelProto, TensorProto
 
 from onnxcov.census.attributes import LONGEST_LIST, attribute_value, is_default, plain_scalar
-from onnxcov.census.costs import node_costs, summed
+from onnxcov.census.costs import node_costs, summed, value_bytes
 from onnxcov.census.geometry import axes_of, broadcasting_of
 from onnxcov.census.implied import BY_WEIGHT
 from onnxcov.census.records import OMITTED, QDQ, AttributeValue, FileForm, Occurrence, Use
@@ -16,7 +16,7 @@ from onnxcov.graph.folding import Given, NodeFold, Visit, walk_with_folds
 from onnxcov.graph.inference import with_inferred_types
 from onnxcov.graph.inlining import opset_of
 from onnxcov.graph.neighbours import MOST_NUMBERS, PLAIN, WITH_CONTEXT, NodeContext
-from onnxcov.graph.outline import outline_of
+from onnxcov.graph.outline import Outline, outline_of
 from onnxcov.graph.patterns import Group, Wiring
 from onnxcov.graph.prepare import Tidied, opsets_of, prepare
 from onnxcov.graph.tables import Tables, TypeTable, type_tables
@@ -54,6 +54,15 @@ def count_uses(
         use = use._replace(file_forms=forms) if forms and typed else use
         found.append(Occurrence(use, len(nodes), graph.site(position).place[-300:], *cost))
     return tuple(sorted(found, key=lambda occurrence: occurrence.use.op))
+
+
+def uses_and_bytes(
+    model: ModelProto, sizes: InputSizes
+) -> tuple[Outline, list[Use], Callable[[Outline, str], int | None]]:
+    """Prepares the model: its outline, each node's use, and the bytes of a graph's value over one run."""
+    visits, uses, tables, forms = traced(model)
+    with_forms = [use._replace(file_forms=forms or None) for use in uses]
+    return next(iter(tables)), with_forms, value_bytes(visits, uses, tables, sizes)
 
 
 def traced(
