@@ -26,8 +26,6 @@ def command(request: ConformRequest, out: Destination) -> int:
       onnxcov conform --on my_backend --save-profile measured.yaml
       onnxcov conform --on './my-runtime --serve' --cases kit/milestone_01
     """
-    from onnxcov.conformance.reporting import rerun
-
     is_baseline = bool(out.path and request.baseline and is_same_file(out.path, request.baseline))
     if is_baseline and out.format != "json":
         raise OnnxcovError(f"only JSON can replace the baseline {out.path}; give -o another name")
@@ -38,7 +36,7 @@ def command(request: ConformRequest, out: Destination) -> int:
     out.emit(render_conform(result, out.format))
     for target, column in zip(request.targets, result.matrix.columns, strict=True):
         if kept := [problem.folder for problem in column.problems if problem.folder]:
-            again = rerun(target, kept[0], request.rerun_options)
+            again = target.rerun(kept[0]) + request.rerun_options
             note(f"{column.name}: {counted(len(kept), 'failure')}. Run one: {again}")
         elif not column.total.passed:
             note(f"{column.name} passed no case: {column.problems[0].reason}")

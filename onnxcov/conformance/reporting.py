@@ -1,7 +1,6 @@
 """From each case's result to the matrix, and to a folder for each failure that one command runs again."""
 
 import math
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,7 +10,6 @@ from onnxcov.base.privacy import public_path, public_text
 from onnxcov.base.wording import printable
 from onnxcov.conformance.measuring import CaseResult, Measurement
 from onnxcov.conformance.records import FAULTS, Column, Matrix, OpVersion, Problem, Row, Tally
-from onnxcov.runtimes.targets import Target
 from onnxcov.testcases.folders import Files, clear_folders, files_in, free_names, write_folders
 from onnxcov.testcases.records import Case, Source, Suite
 
@@ -80,14 +78,9 @@ def keep_failures(
     folders, kept = {}, {}
     for number, name in zip(numbers, free_names(home, names), strict=True):
         kept[number] = public_path(home / name, keep=3)
-        folders[name] = _files(cases[number], measured, number, rerun(measured.target, kept[number], options))
+        folders[name] = _files(cases[number], measured, number, measured.target.rerun(kept[number]) + options)
     write_folders(home, folders)
     return kept
-
-
-def rerun(target: Target, folder: str, options: str = "") -> str:
-    words = ["onnxcov", "conform", "--on", target.shown or "RUNTIME", "--cases", folder]
-    return shlex.join(words + ["--device", target.device] * (target.device != "CPU")) + options
 
 
 def _files(case: Case, measured: Measurement, number: int, command: str) -> Files:
