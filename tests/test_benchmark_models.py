@@ -42,7 +42,7 @@ def test_the_real_models_come_whole_from_their_origins_also_through_git_lfs(shar
     for number, row in enumerate(rows):
         place = f"{row['repo']}/{row['commit']}/{row['path_in_repo']}"
         content = (shared / "models" / row["path"]).read_bytes()
-        in_lfs = row["repo"] != "onnx/models" and number % 2 and row["path"].endswith(".onnx")
+        in_lfs = row["repo"] != "onnx/models" and (number % 2 or row["path"].endswith(".data"))
         server.put(f"raw.githubusercontent.com/{place}", POINTER if in_lfs else content)
         if in_lfs:
             server.put(f"media.githubusercontent.com/media/{place}", content)

@@ -72,12 +72,18 @@ def with_metadata(client: Client, file: RemoteFile) -> RemoteFile:
 
 def probed(client: Client, file: RemoteFile) -> RemoteFile:
     """The file with what its first working mirror says of it."""
+    # A Git LFS pointer must not set the size that the other mirrors are held to.
+    wanted = POINTER_BYTES if file.size is None and len(file.urls) > 1 else 1
 
     def ask(url: str) -> ResponseInfo:
-        # One byte in place of HEAD, which signed addresses refuse.
+        # A few bytes in place of HEAD, which signed addresses refuse.
         try:
-            with client.get(url, {"Range": "bytes=0-0"}) as response:
-                return response_info(response, file)
+            with client.get(url, {"Range": f"bytes=0-{wanted - 1}"}) as response:
+                info = response_info(response, file)
+                if wanted > 1:
+                    with suppress(urllib3.exceptions.HTTPError):
+                        refuse_pointer(response.raw.read(wanted))
+                return info
         except StatusError as error:
             if error.status == 416:
                 return ResponseInfo(0, 0, "", partial=False)
