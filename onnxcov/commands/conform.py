@@ -65,7 +65,10 @@ class ConformRequest(CorpusOptions):
     cases: Annotated[
         tuple[Path, ...],
         Option(
-            "Run the cases in this folder instead of cutting them from the census.", "DIR", existing(folder)
+            "Run the cases in this folder instead of cutting them from the census.",
+            "DIR",
+            existing(folder),
+            overrides=("census", "select", "skip", "dims", "save_cases"),
         ),
     ] = ()
     ops: Annotated[
