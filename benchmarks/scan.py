@@ -8,7 +8,7 @@ from statistics import median
 
 import onnx
 
-from benchmarks.corpus import CACHE, full_size_networks, hub_models
+from benchmarks.corpus import CACHE, SHARED, full_size_networks, hub_models
 from benchmarks.processes import ONNXCOV, measure
 
 CORPUS_BYTES = 6e9
@@ -19,7 +19,7 @@ counts = collections.Counter()
 for path in pathlib.Path(sys.argv[1]).rglob("*.onnx"):
     counts.update(node.op_type for node in onnx.load(path).graph.node)
 """
-MODERN = Path(__file__).resolve().parents[2] / "shared" / "modern"
+MODERN = SHARED / "modern"
 NODE_FILES = 600
 TYPED_BASELINE = """
 import collections, contextlib, pathlib, sys, onnx

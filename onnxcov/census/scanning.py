@@ -236,7 +236,8 @@ def _assemble(
                 failed.append(Failure(name, problem, file.location))
             else:
                 facts = (member, size, _key(file, options)[1], file.family, file.group, file.weight)
-                models.append(Model(name, occurrences, detail, file.location, *facts, None, external, dims))
+                model = Model(name, occurrences, detail, file.location, *facts, None, external, dims)
+                models.append(replace(model, addresses=file.addresses) if file.addresses else model)
     distinct = _without_duplicates(models)
     title = some_of([listing.source for listing in listings], 3)
     census = Census(tuple(distinct), tuple(failed), title)
