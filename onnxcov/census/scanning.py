@@ -27,7 +27,7 @@ from onnxcov.sources.archives import is_archive
 from onnxcov.sources.listing import with_distinct_names
 from onnxcov.sources.records import DEFAULT_CONNECTIONS, Access, Listing, ModelFile
 
-SCAN_VERSION = f"4/{onnx.__version__}"
+SCAN_VERSION = f"5/{onnx.__version__}"
 """Part of every stamp. Raise the number when a scan records more, so that files are read again."""
 FILE_LIMITS = Limits(seconds=1800, memory_bytes=min(8 << 30, memory_at_hand() or 8 << 30))
 REMOTE_FILE_LIMITS = replace(FILE_LIMITS, seconds=4 * 3600)

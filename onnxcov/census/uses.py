@@ -10,6 +10,7 @@ from onnxcov.census.attributes import LONGEST_LIST, attribute_value, is_default,
 from onnxcov.census.costs import node_costs, summed, value_bytes
 from onnxcov.census.geometry import axes_of, broadcasting_of
 from onnxcov.census.implied import BY_WEIGHT
+from onnxcov.census.nesting import calls_in, has_uneven_branches, with_calls
 from onnxcov.census.records import OMITTED, QDQ, AttributeValue, FileForm, Occurrence, Use
 from onnxcov.graph.dimensions import InputSizes
 from onnxcov.graph.folding import Given, NodeFold, Visit, walk_with_folds
@@ -69,11 +70,13 @@ def traced(
     model: ModelProto, *, infer: bool = True
 ) -> tuple[list[Visit], list[Use], Tables, tuple[FileForm, ...]]:
     """Prepares the model: each node, its use, the values' types, and the forms of its file."""
+    calls = calls_in(model)
     outline = prepare(model, tidied := Tidied())
     with_types = with_inferred_types(model, outline) if infer else model
     visits = walk_with_folds(model, outline)
     tables = type_tables(outline, with_types.graph)
-    return visits, _uses(visits, tables, opsets_of(model)), tables, _file_forms(model, tidied)
+    uses = with_calls(_uses(visits, tables, opsets_of(model)), calls)
+    return visits, uses, tables, _file_forms(model, tidied)
 
 
 def _file_forms(model: ModelProto, tidied: Tidied) -> tuple[FileForm, ...]:
@@ -140,6 +143,8 @@ def _uses(visits: Sequence[Visit], tables: Tables, opsets: Mapping[str, int]) ->
             values,
             (after[index], before[index], patterns.get(index, "")),
         )
+        if op == "If":
+            use = use._replace(uneven=has_uneven_branches(graph, position, tables))
         if index in groups:
             use = use._replace(quantized=_quantized(use, groups[index], visits, types_at))
         if UNKNOWN in outputs:
