@@ -7,10 +7,9 @@ from typing import NamedTuple
 from onnx import ModelProto
 
 from onnxcov.base.workers import Lost, Pool, Progress, no_progress
-from onnxcov.census.costs import value_bytes
 from onnxcov.census.records import Census, Dims, Use
 from onnxcov.census.scanning import FILE_LIMITS
-from onnxcov.census.uses import traced
+from onnxcov.census.uses import uses_and_bytes
 from onnxcov.coverage.checking import Check, Partitions
 from onnxcov.graph.dimensions import input_sizes
 from onnxcov.graph.loading import load_structure
@@ -77,10 +76,8 @@ def partition(flow: Flow, supported: Test, removed: Test = lambda _use: False) -
 
 def flow_of(model: ModelProto, dims: Dims = ()) -> Flow:
     """The model is prepared in place."""
-    sizes = input_sizes(model.graph, dict(dims))
-    visits, uses, tables, forms = traced(model)
-    main, bytes_in = next(iter(tables)), value_bytes(visits, uses, tables, sizes)
-    in_order = (use._replace(file_forms=forms) if forms else use for use in uses)
+    main, uses, bytes_in = uses_and_bytes(model, input_sizes(model.graph, dict(dims)))
+    in_order = iter(uses)
 
     def flow(graph: Outline, outer: frozenset[str]) -> Flow:
         makers: dict[str, int | None] = dict.fromkeys(outer)

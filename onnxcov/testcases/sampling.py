@@ -13,7 +13,6 @@ from onnxcov.census.uses import node_uses
 from onnxcov.executor.errors import ExecutorError
 from onnxcov.executor.values import Array, Subgraph, Value
 from onnxcov.executor.weights import read_sparse, read_tensor
-from onnxcov.graph.folding import node_folds
 from onnxcov.graph.inference import with_inferred_types
 from onnxcov.graph.values import type_name
 from onnxcov.graph.walker import Site, all_graphs, free_names, node_key, walk
@@ -50,8 +49,8 @@ class ModelIndex:
         self.stored = frozenset((*self._dense, *self._sparse))
         known = ("constant", "static") if fixed_sizes else ("constant",)
         self._folded = [
-            {name for name, when in zip(site.node.input, fold.constants, strict=True) if when in known}
-            for site, fold in zip(self.sites, node_folds(model), strict=True)
+            {name for name, when in zip(site.node.input, use.constants or (), strict=True) if when in known}
+            for site, use in node_uses(model)
         ]
         self._literals = {
             n for site in self.sites if site.node.op_type == "Constant" for n in site.node.output
