@@ -131,6 +131,12 @@ class Neighbours:
         return numbers_of(source) if isinstance(source, TensorProto) else None
 
 
+def stored_scalars(graph: GraphProto) -> dict[str, float | None]:
+    """For each of the graph's own values: its number, if it is a stored tensor of one element."""
+    neighbours = Neighbours(graph)
+    return {name: neighbours.scalar(name) for name in neighbours._sources}
+
+
 def numbers_of(tensor: TensorProto) -> tuple[float, ...] | None:
     """The elements of a tensor, if they are few."""
     if tensor.data_location or prod(tensor.dims[:]) > MOST_NUMBERS:
