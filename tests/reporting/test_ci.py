@@ -17,7 +17,7 @@ ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 MANUAL = (ROOT / "docs/ci.md").read_text()
 EXAMPLES = [
     block.content
-    for block in MarkdownIt().parse(MANUAL)
+    for block in MarkdownIt().parse(MANUAL + (ROOT / "docs/tutorial.md").read_text())
     if "OWNER/onnxcov@main\n        with:" in block.content
 ]
 
@@ -41,7 +41,7 @@ def test_the_workflow_and_the_manuals_examples_pass_actionlint(tmp_path):
     (tmp_path / ".git").mkdir()
     shutil.copy(ROOT / "action.yml", tmp_path)
     workflows = shutil.copytree(ROOT / ".github/workflows", tmp_path / ".github/workflows")
-    assert len(EXAMPLES) == 2
+    assert len(EXAMPLES) == 3
     for number, example in enumerate(EXAMPLES):  # as a local action, so that its inputs are checked too
         (workflows / f"example{number}.yml").write_text(example.replace("OWNER/onnxcov@main", "./"))
     result = subprocess.run(["actionlint"], cwd=tmp_path, capture_output=True, text=True)
