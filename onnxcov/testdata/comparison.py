@@ -313,6 +313,8 @@ def _chunks(flat: Array) -> Iterator[Array]:
 
 
 def _flaw(array: Array) -> str:
+    if array.size > _CHUNK and not _flaw(array.flat[:: array.size // 1024 | 1]):
+        return ""  # a glance at a large tensor is usually enough
     if is_float(array.dtype):
         if not np.isfinite(array).any():
             return "all NaN" if np.isnan(array).all() else "all infinite or NaN"

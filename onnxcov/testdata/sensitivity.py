@@ -3,7 +3,7 @@
 A long chain, a sum that cancels, a quantiser or a near tie can all make one rounding error large.
 """
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -89,8 +89,9 @@ def spread_of(
     feeds: Mapping[str, Value],
     clean: Mapping[str, Value],
     precision: str,
+    is_enough: Callable[[Spread], bool] = lambda _spread: False,
 ) -> Spread:
-    """`precision` is the narrowest type that the runtime states."""
+    """`precision` is the narrowest type that the runtime states. It stops at a spread that `is_enough`."""
     nodes = [site.node for site in walk(model.graph)]
     rounding = (n for n in nodes if precision in ("float16", "bfloat16") or not _is_exact(n))
     names = {name for node in rounding for name in (*node.input, *node.output)}
@@ -100,6 +101,8 @@ def spread_of(
         noise = _Noise(np.random.default_rng(seed), sign, precision, names)
         with suppress(ExecutorError), np.errstate(all="ignore"):
             noisy.append(executor.run({name: noise.on(name, v) for name, v in feeds.items()}, noise))
+        if is_enough(Spread(clean, noisy)):
+            break
     return Spread(clean, noisy)
 
 
