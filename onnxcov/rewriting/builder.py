@@ -9,6 +9,7 @@ from onnx import AttributeProto, NodeProto, TensorProto, helper, numpy_helper
 
 from onnxcov.census.records import Use
 from onnxcov.operators import types
+from onnxcov.operators.dtypes import numpy_type
 from onnxcov.operators.schemas import find_schema
 from onnxcov.operators.types import ELEMENT_TYPES, Fold
 
@@ -114,10 +115,6 @@ Axes = Sequence[int] | Value | None
 def type_number(dtype: str) -> int:
     require(dtype in ELEMENT_TYPES)
     return types.type_number(dtype)
-
-
-def numpy_type(dtype: str) -> np.dtype[Any]:
-    return helper.tensor_dtype_to_np_dtype(type_number(dtype))
 
 
 class Builder:

@@ -14,6 +14,7 @@ from onnxcov.census.uses import node_uses
 from onnxcov.executor.registry import NEWEST_OPSETS
 from onnxcov.graph.building import build_model
 from onnxcov.graph.inference import with_inferred_types
+from onnxcov.operators.dtypes import numpy_type
 from onnxcov.operators.names import split_operator
 from onnxcov.operators.schemas import all_schemas, attribute_names, find_schema, schema_version, with_formals
 from onnxcov.operators.types import ELEMENT_TYPES, Fold
@@ -25,7 +26,6 @@ from onnxcov.rewriting.builder import (
     Precomputed,
     Shape,
     Value,
-    numpy_type,
     require,
     type_number,
 )

@@ -32,8 +32,9 @@ from onnxcov.graph.walker import (
     subgraphs,
     walk,
 )
+from onnxcov.operators.dtypes import numpy_type
 from onnxcov.operators.names import operator_name
-from onnxcov.rewriting.builder import Precomputed, Source, numpy_type
+from onnxcov.rewriting.builder import Precomputed, Source
 from onnxcov.rewriting.evaluation import Evaluator, taken_branch
 from onnxcov.rewriting.lowering import Lowering, LoweringSearch
 from onnxcov.rewriting.opsets import move_to_opset_10
