@@ -1,6 +1,5 @@
 """Stored tensors as arrays: inline, in a file beside the model, or sparse."""
 
-import math
 import mmap
 import os
 import re
@@ -17,16 +16,10 @@ from onnxcov.base.wording import byte_size
 from onnxcov.executor.errors import InvalidError, MissingWeightsError
 from onnxcov.executor.kernels._arrays import check_size, dtype_of, filled
 from onnxcov.executor.values import Array
+from onnxcov.graph.storage import PACKED_BITS, Extent, external_entries, raw_size
 
-# Types that are stored several to a byte, with their widths in bits.
-_PACKED_BITS: dict[int, int] = {
-    **dict.fromkeys((TensorProto.INT2, TensorProto.UINT2), 2),
-    **dict.fromkeys((TensorProto.INT4, TensorProto.UINT4, TensorProto.FLOAT4E2M1), 4),
-    **dict.fromkeys((TensorProto.FLOAT6E2M3, TensorProto.FLOAT6E3M2), 6),
-}
-
-LEAST_MAPPED_BYTES = 1 << 30
-"""A data file of this size is mapped, so that the executor and a runtime share one copy of it."""
+LEAST_MAPPED_BYTES = 256 << 20
+"""A data file of this size is mapped. Smaller ones may be too many, as each map holds a file descriptor."""
 _MAPS: WeakValueDictionary[object, mmap.mmap] = WeakValueDictionary()
 
 _DATA_FIELDS = [f"{kind}_data" for kind in ("raw", "float", "double", "int32", "int64", "uint64", "string")]
@@ -90,14 +83,13 @@ def locate(location: str, folder: Path) -> Path:
 
 
 def stored_bytes(tensor: TensorProto) -> int:
-    dtype = dtype_of(tensor.data_type)
-    check_size(tensor.dims, dtype)
-    return (math.prod(tensor.dims) * _PACKED_BITS.get(tensor.data_type, 8 * dtype.itemsize) + 7) // 8
+    check_size(tensor.dims, dtype_of(tensor.data_type))
+    return raw_size(tensor)
 
 
-def extent(tensor: TensorProto, folder: Path | None) -> tuple[Path, int, int]:
-    """The file that holds an external tensor, with the offset and the size."""
-    entries = {entry.key: entry.value for entry in tensor.external_data}
+def extent(tensor: TensorProto, folder: Path | None) -> Extent:
+    """Where an external tensor's bytes are."""
+    entries = external_entries(tensor)
     location, start, length = (entries.get(key, "").strip() for key in ("location", "offset", "length"))
     size = stored_bytes(tensor)
     if not re.fullmatch(r"\d{0,20}", start) or length not in ("", "0", str(size)):
@@ -114,7 +106,7 @@ def extent(tensor: TensorProto, folder: Path | None) -> tuple[Path, int, int]:
             )
     except OSError as error:
         raise MissingWeightsError(f"its weights file {location!r}: {cause_of(error)}") from None
-    return path, offset, size
+    return Extent(path, offset, size)
 
 
 def _mapped(path: Path) -> mmap.mmap:
@@ -128,7 +120,8 @@ def _mapped(path: Path) -> mmap.mmap:
 
 
 def _read_external(tensor: TensorProto, dtype: np.dtype[Any], folder: Path | None) -> Array:
-    path, offset, size = extent(tensor, folder)
+    found = extent(tensor, folder)
+    path, offset, size = found.path, found.offset, found.size
     try:
         if path.stat().st_size >= LEAST_MAPPED_BYTES and offset % dtype.itemsize == 0:
             stored = np.frombuffer(_mapped(path), np.uint8, size, offset)
@@ -136,7 +129,7 @@ def _read_external(tensor: TensorProto, dtype: np.dtype[Any], folder: Path | Non
             stored = np.fromfile(path, np.uint8, size, offset=offset)
     except OSError as error:
         raise MissingWeightsError(f"its weights file {path.name!r}: {cause_of(error)}") from None
-    if tensor.data_type in _PACKED_BITS:
+    if tensor.data_type in PACKED_BITS:
         inline = TensorProto(data_type=tensor.data_type, dims=tensor.dims, raw_data=stored.tobytes())
         return numpy_helper.to_array(inline)
     return stored.view(dtype).reshape(tuple(tensor.dims))

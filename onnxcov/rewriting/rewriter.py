@@ -45,6 +45,9 @@ SMALL_CONSTANT_BYTES = 64 << 10
 MOST_GROWTH = 2
 """A larger constant may take so many times the bytes that it is computed from, unless there is no kernel."""
 
+Store = Callable[[Array, str], TensorProto]
+"""Makes the initializer for a computed constant, given its name."""
+
 
 def rewrite(
     model: ModelProto,
@@ -55,6 +58,7 @@ def rewrite(
     *,
     keep_supported: bool = False,
     compact: bool = False,
+    store: Store = numpy_helper.from_array,
 ) -> Changes:
     """In place. `folder` holds the external data, to which the tensors that stay still refer.
 
@@ -68,7 +72,7 @@ def rewrite(
         _fix_inputs(model.graph, shapes or {})
     _upgrade_ir_version(model)
     rewriter = _Rewriter(
-        model, uses, folder, rewriting, supports or (lambda _: True), keep_supported, compact
+        model, uses, folder, rewriting, supports or (lambda _: True), keep_supported, compact, store
     )
     rewriter.rewrite_graph(model.graph)
     if rewriter.opset > opsets_of(model).get("", 0):
@@ -142,6 +146,7 @@ class _Rewriter:
         supports: Supports,
         keep_supported: bool,
         compact: bool,
+        store: Store,
     ) -> None:
         self.names, self.tally = make_unique(model.graph), _Tally()
         self.opset = opsets_of(model).get("", 0)
@@ -155,9 +160,10 @@ class _Rewriter:
         self._chooser, self._evaluator = LoweringSearch(rewriting, supports), Evaluator(model, folder)
         self._batch_of_one = Evaluator(model, folder, free=1)
         self._folded: set[str] = set()
+        self._store = store
 
     def rewrite_graph(self, graph: GraphProto) -> None:
-        _finish(graph, list(self._entries(graph, graph)), self._evaluator, self.tally)
+        _finish(graph, list(self._entries(graph, graph)), self._evaluator, self.tally, self._store)
 
     def _entries(self, source: GraphProto, home: GraphProto) -> Iterator[_Entry]:
         """For the nodes of `source`, which are to stand in `home`."""
@@ -272,7 +278,9 @@ class _Rewriter:
             raise ModelError(f"its operands do not fit together: {cause_of(error)}") from None
 
 
-def _finish(graph: GraphProto, entries: Sequence[_Entry], evaluator: Evaluator, tally: _Tally) -> None:
+def _finish(
+    graph: GraphProto, entries: Sequence[_Entry], evaluator: Evaluator, tally: _Tally, store: Store
+) -> None:
     """The entries become the graph's nodes. Going backwards, only the constants that are read get stored."""
     outputs = {value.name for value in graph.output}
     read, kept = set(outputs), list[_Entry]()
@@ -293,7 +301,7 @@ def _finish(graph: GraphProto, entries: Sequence[_Entry], evaluator: Evaluator, 
             continue
         if wanted and entry.action == "folds":
             try:
-                graph.initializer.extend([_constant(node, name, evaluator) for name in wanted])
+                graph.initializer.extend([_constant(node, name, evaluator, store) for name in wanted])
                 wanted = []
             except ModelError as error:
                 tally.failed(node, error)
@@ -319,13 +327,13 @@ def _grows_too_much(name: str, evaluator: Evaluator) -> bool:
         return True
 
 
-def _constant(node: NodeProto, name: str, evaluator: Evaluator) -> TensorProto:
+def _constant(node: NodeProto, name: str, evaluator: Evaluator, store: Store) -> TensorProto:
     if node.op_type == "Constant" and len(node.attribute) == 1 and node.attribute[0].HasField("t"):
         tensor = TensorProto()
         tensor.CopyFrom(node.attribute[0].t)  # which may stay in its external file
         tensor.name = name
         return tensor
-    return numpy_helper.from_array(evaluator.value(name), name)
+    return store(evaluator.value(name), name)
 
 
 def _without_copies(graph: GraphProto, backwards: Sequence[_Entry]) -> tuple[list[NodeProto], dict[str, str]]:

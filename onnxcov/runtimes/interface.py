@@ -1,5 +1,6 @@
 """What every runtime looks like: `Runtime.load(model).run(feeds)`. Any may crash or hang, so use a worker."""
 
+import os
 import re
 import shutil
 import tempfile
@@ -19,7 +20,7 @@ from onnxcov.base.links import is_in_hub_cache
 from onnxcov.executor.values import Value
 from onnxcov.executor.weights import locate
 from onnxcov.graph.loading import load_model
-from onnxcov.graph.walker import external_files
+from onnxcov.graph.walker import all_tensors, external_files
 from onnxcov.runtimes.targets import Placement, Target
 from onnxcov.testdata.files import DataError, inline_external_data, required_inputs
 
@@ -91,6 +92,20 @@ class ModelSource:
         model.CopyFrom(self.proto)
         inline_external_data(model, self.folder)
         return model
+
+    def past_links(self) -> "ModelSource":
+        """A copy that names its data files by their real paths, from the folder that holds them all."""
+        model = ModelProto()
+        model.CopyFrom(self.proto)
+        external = (tensor for tensor in all_tensors(model) if tensor.data_location == tensor.EXTERNAL)
+        entries = [entry for tensor in external for entry in tensor.external_data if entry.key == "location"]
+        if not entries or not self.folder:
+            return self
+        files = {name: locate(name, self.folder) for name in {entry.value for entry in entries}}
+        folder = Path(os.path.commonpath([file.parent for file in files.values()]))
+        for entry in entries:
+            entry.value = files[entry.value].relative_to(folder).as_posix()
+        return ModelSource(model, folder, self.scratch)
 
 
 def require_tensors(model: ModelSource, types: Collection[str]) -> None:

@@ -2,7 +2,8 @@
 
 import ctypes
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -15,8 +16,10 @@ from onnxcov.base.links import is_in_hub_cache
 from onnxcov.base.optional import import_onnxruntime, threads_allowed
 from onnxcov.base.privacy import without_folders
 from onnxcov.executor.values import Array, Value
-from onnxcov.graph.loading import load_structure
-from onnxcov.graph.walker import all_graphs, needed_names
+from onnxcov.executor.weights import stored_bytes
+from onnxcov.graph.in_place import load_in_place
+from onnxcov.graph.loading import MAX_MODEL_BYTES, load_structure
+from onnxcov.graph.walker import all_graphs, all_tensors, external_files, needed_names
 from onnxcov.runtimes.interface import (
     SAYS_UNSUPPORTED,
     Feeds,
@@ -68,7 +71,7 @@ class OnnxRuntime(Runtime):
         options.intra_op_num_threads = self._threads
         if model.folder and not isinstance(model.given, Path):
             if is_in_hub_cache(model.folder):  # it follows the cache's links only from a model's own file
-                model = replace(model, given=model.with_weights())
+                model = model.past_links()
             options.add_session_config_entry(
                 "session.model_external_initializers_file_folder_path", str(model.folder)
             )
@@ -135,22 +138,54 @@ class ExactOnnxRuntime(OnnxRuntime):
     def prepare(self, model: ModelSource) -> Run:
         structure = load_structure(model.given) if isinstance(model.given, Path) else model.given
         if _saturates() and multiplies_bytes(structure):
-            model = replace(model, given=with_unsigned_factors(model.proto))
+            model = _changed(model, with_unsigned_factors)
         if any(_accuracy_levels(structure)):
-            exact = ModelProto()
-            exact.CopyFrom(model.given if isinstance(model.given, ModelProto) else model.proto)
-            for level in _accuracy_levels(exact):
-                level.i = 0
-            model = replace(model, given=exact)
-        return super().prepare(model)
+            model = _changed(model, _with_full_accuracy)
+        is_mapped = bool(external_files(model.given if isinstance(model.given, ModelProto) else structure))
+        # Packing copies weights that could stay mapped. Some of ONNX Runtime's own operators rely on it.
+        unpacked = is_mapped and not _imports_own_operators(structure)
+        self._options["session.disable_prepacking"] = str(int(unpacked))
+        try:
+            return super().prepare(model)
+        except Exception as error:
+            # It refuses some external data that it takes inline: a shape, or in a subgraph a hard link.
+            with suppress(Exception):
+                if is_mapped and not _UNSUPPORTED.search(str(error)) and _fits_inline(model):
+                    return super().prepare(replace(model, given=model.with_weights()))
+            raise
+
+
+def _fits_inline(model: ModelSource) -> bool:
+    """For a model that was made here. A file is to be taken or refused as it is."""
+    tensors = all_tensors(model.given) if isinstance(model.given, ModelProto) else None
+    return tensors is not None and sum(map(stored_bytes, tensors)) < MAX_MODEL_BYTES
+
+
+def _changed(model: ModelSource, change: Callable[[ModelProto], ModelProto]) -> ModelSource:
+    if isinstance(model.given, ModelProto):
+        return replace(model, given=change(model.given))
+    loaded = load_in_place(model.given)
+    return replace(model, given=change(loaded.model), folder=loaded.folder)
+
+
+def _with_full_accuracy(model: ModelProto) -> ModelProto:
+    exact = ModelProto()
+    exact.CopyFrom(model)
+    for level in _accuracy_levels(exact):
+        level.i = 0
+    return exact
 
 
 def _accuracy_levels(model: ModelProto) -> Iterator[AttributeProto]:
     """Those that allow a product to round its activations, which it does or not by the processor."""
     nodes = (node for graph in all_graphs(model.graph) for node in graph.node)
-    for node in nodes if any(each.domain == "com.microsoft" for each in model.opset_import) else ():
+    for node in nodes if _imports_own_operators(model) else ():
         if node.op_type in ("MatMulNBits", "QMoE"):
             yield from (each for each in node.attribute if each.name == "accuracy_level" and each.i > 1)
+
+
+def _imports_own_operators(model: ModelProto) -> bool:
+    return any(each.domain == "com.microsoft" for each in model.opset_import)
 
 
 def exact_session(model: Path | ModelProto, folder: Path | None = None) -> Session:

@@ -10,13 +10,14 @@ from onnx import ModelProto, TensorProto
 from onnxcov.base.errors import ModelError, OnnxcovError
 from onnxcov.executor.weights import stored_bytes
 from onnxcov.graph.formats import text_format
-from onnxcov.graph.loading import load_model
+from onnxcov.graph.in_place import load_in_place
 from onnxcov.graph.reader import Seekable, is_kept_to_run, read_to_run
+from onnxcov.graph.storage import external_entries, store_inline
 from onnxcov.graph.walker import all_tensors
 from onnxcov.sources.archives import is_archive
 from onnxcov.sources.records import Access, RemoteModel, Unlisted
 from onnxcov.sources.unpacking import SEEDED, model_file
-from onnxcov.testdata.weights import is_absent, store_inline, write_seeded
+from onnxcov.testdata.weights import is_absent, write_seeded
 
 
 def file_to_run(location: str, member: str, scratch: Path, own: Path | None) -> Path:
@@ -31,7 +32,7 @@ def file_to_run(location: str, member: str, scratch: Path, own: Path | None) -> 
     if seeded.is_file():  # the job has started again
         return seeded
     path = model_file(Path(location), member, scratch) if Path(location).is_absolute() else None
-    model, folder = (load_model(path), path.parent) if path else (_remote_graph(location), None)
+    model, folder = load_in_place(path)[:2] if path else (_remote_graph(location), None)
     is_whole = not any(is_absent(tensor, folder) for tensor in all_tensors(model))
     if is_whole and path:
         return path
@@ -66,7 +67,7 @@ def _fetch_small_tensors(model: ModelProto, remote: RemoteModel) -> None:
 
     wanted = defaultdict(list)
     for tensor in all_tensors(model):
-        entries = {entry.key: entry.value for entry in tensor.external_data}
+        entries = external_entries(tensor)
         offset = entries.get("offset") or "0"
         if entries and offset.isdecimal() and is_kept_to_run(tensor.data_type, stored_bytes(tensor)):
             wanted[entries.get("location", "")].append((int(offset[:20]), tensor))

@@ -14,6 +14,7 @@ from onnxcov.executor.errors import MissingWeightsError
 from onnxcov.executor.values import Array
 from onnxcov.executor.weights import check_stored, extent, read_tensor, stored_bytes
 from onnxcov.graph.prepare import prepare
+from onnxcov.graph.storage import store_at, store_inline
 from onnxcov.graph.walker import all_tensors, walk
 from onnxcov.sources.checks import check_room
 from onnxcov.testdata.comparison import is_float
@@ -67,36 +68,16 @@ def write_seeded(model: ModelProto, folder: Path | None, path: Path) -> None:
                     role = roles.of(tensor.name, tensor)
                     pieces = _seeded(tensor, role, _middle(kept.get(role.zero_point), folder))
                 else:
-                    pieces = _copied(tensor, folder)
+                    pieces = extent(tensor, folder).chunks()
                 if total <= MOST_INLINE_BYTES or stored_bytes(tensor) <= _PAGE:
                     store_inline(tensor, b"".join(pieces))
                 else:
                     start = data.seek(-data.tell() % _PAGE, 1)
                     data.writelines(pieces)
-                    _refer_to(tensor, start, data.tell() - start)
+                    store_at(tensor, DATA_FILE, start, data.tell() - start)
     except OSError as error:
         raise ModelError(f"its seeded weights cannot be written: {cause_of(error)}") from None
     write_file(path, model.SerializeToString())
-
-
-def store_inline(tensor: TensorProto, content: bytes) -> None:
-    tensor.ClearField("external_data")
-    tensor.ClearField("data_location")
-    tensor.raw_data = content
-
-
-def _refer_to(tensor: TensorProto, offset: int, length: int) -> None:
-    tensor.ClearField("external_data")
-    tensor.data_location = TensorProto.EXTERNAL
-    for key, value in {"location": DATA_FILE, "offset": offset, "length": length}.items():
-        tensor.external_data.add(key=key, value=str(value))
-
-
-def _copied(tensor: TensorProto, folder: Path | None) -> Iterator[bytes]:
-    path, offset, size = extent(tensor, folder)
-    with path.open("rb") as file:
-        file.seek(offset)
-        yield from (file.read(min(_CHUNK, size - done)) for done in range(0, size, _CHUNK))
 
 
 def _middle(zero_point: TensorProto | None, folder: Path | None) -> float | None:

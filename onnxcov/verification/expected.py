@@ -1,5 +1,7 @@
 """Expected outputs: a model's stored ones, or those of ONNX Runtime, the reference runtime."""
 
+import ctypes
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,6 +54,13 @@ class ReferenceRuntime:
         """Frees the loaded model's memory, until it is next needed."""
         with self._checkpoint.inside("reference"):
             self._session = None
+        _return_free_memory()
+
+
+def _return_free_memory() -> None:
+    """glibc keeps what was freed below a block that is in use, which may be all of a model's weights."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """From a model's file to the rewritten one's. This runs in a worker process."""
 
 import os
+import tempfile
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -14,12 +15,13 @@ from onnxcov.census.records import Model, Occurrence
 from onnxcov.census.uses import count_uses
 from onnxcov.coverage.rewritten import matched
 from onnxcov.coverage.support import supports
-from onnxcov.graph.loading import load_model, load_structure
+from onnxcov.graph.in_place import load_in_place
+from onnxcov.graph.loading import load_structure
 from onnxcov.rewriting.lowering import LoweringSearch
 from onnxcov.rewriting.opsets import drop_unused_domains, require_one_opset
 from onnxcov.rewriting.records import Rewriting, Supports
 from onnxcov.rewriting.rewriter import rewrite
-from onnxcov.rewriting.saving import data_file, external_files, save, wrote_data_file
+from onnxcov.rewriting.saving import Spill, data_file, external_files, save, wrote_data_file
 from onnxcov.runtimes.interface import RunError, RunFailed
 from onnxcov.runtimes.onnxruntime import ONNX_RUNTIME, OnnxRuntime
 from onnxcov.testdata.files import check_weights, required_inputs
@@ -28,7 +30,8 @@ from onnxcov.verification.records import LowerJob, Rewritten
 
 
 def write_rewritten(job: LowerJob, staged: Path) -> Rewritten:
-    model, folder = load_model(job.source), job.source.parent
+    stamp = _stamp(job.source)
+    model, folder, location = load_in_place(job.source)
     before = count_uses(load_structure(job.source))
     check_weights(model, folder)
     _refuse_to_replace_source(job, {job.source, *external_files(model, folder)})
@@ -36,13 +39,24 @@ def write_rewritten(job: LowerJob, staged: Path) -> Rewritten:
     shapes = _fixed_shapes(model.graph, job.dims) if job.rewriting.fold == "static" else {}
     profile, rewriting = matched(job.profile, job.rewriting)
     has_kernel = partial(supports, profile, strict=job.strict)
-    changes = rewrite(
-        model, folder, rewriting, has_kernel, shapes, keep_supported=job.keep_supported, compact=True
-    )
-    require_one_opset(model)
-    drop_unused_domains(model)
-    save(model, folder, staged)
+    with tempfile.TemporaryDirectory(dir=staged.parent) as scratch:
+        spill = Spill(Path(scratch, "constants"))
+        changes = rewrite(
+            model,
+            folder,
+            rewriting,
+            has_kernel,
+            shapes,
+            keep_supported=job.keep_supported,
+            compact=True,
+            store=spill.tensor,
+        )
+        require_one_opset(model)
+        drop_unused_domains(model)
+        save(model, folder, staged, {location: folder / location, spill.location: spill.path})
     del model
+    if _stamp(job.source) != stamp:  # its weights were read long after its graph
+        raise ModelError("it changed while it was rewritten; try again")
     _refuse_to_replace_data(job.target, staged)
     refusal = _new_refusal(job.source, staged) if job.compare and is_installed("onnxruntime") else ""
     after = count_uses(load_structure(staged))
@@ -51,6 +65,11 @@ def write_rewritten(job: LowerJob, staged: Path) -> Rewritten:
     static_helps = _static_helps(job, after, has_kernel)
     models = Model(job.source.name, before, "full"), Model(job.target.name, after, "full")
     return Rewritten(*models, changes, dimensions, again_helps, static_helps, refusal)
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _static_helps(job: LowerJob, after: tuple[Occurrence, ...], has_kernel: Supports) -> bool:

@@ -50,15 +50,17 @@ class _Run:
     def with_originals(self, original: Mapping[str, Value], **how: bool) -> Mapping[str, Value]:
         """The rewritten model's outputs, where each value that survives is checked and then replaced."""
         tested, comparer = self.tested, NodeComparer(opsets_of(self.tested.model), None, **how)
-        check = MainGraphCheck(tested.executor, original, self.tracker.random, comparer)
-        return tested.executor.run(tested.taken(self.case.feeds), check)
+        check = MainGraphCheck(tested.executor(), original, self.tracker.random, comparer)
+        return check.executor.run(tested.taken(self.case.feeds), check)
 
 
 def compare_on_executor(tested_models: TestedModels, each_node: bool, setup: Setup, case: Case) -> Outcome:
     """`verified`, `ran` or `mismatch`. The errors of the executor and of a rewrite pass through."""
     tested, tracker = tested_models.suiting(case.feeds), ToleranceTracker()
     scales = OutputScales(tested.model)
-    actual = tested.executor.run(tested.taken(case.feeds), observer_of(tested.executor, tracker, scales))
+    executor = tested.executor()
+    actual = executor.run(tested.taken(case.feeds), observer_of(executor, tracker, scales))
+    del executor
     run = _Run(tested, case, tracker, scales, depending_on(tested.model, tracker.random))
     if not case.expected:
         return _without_expectation(tested_models, run, actual)
@@ -174,14 +176,14 @@ def _fault_of_rewrite(setup: Setup, run: _Run) -> str:
 def _search(
     reference: ReferenceRuntime, run: _Run, strict: bool
 ) -> tuple[Divergence | None, Mapping[str, Value]]:
-    """The first node that diverges, if any, and ONNX Runtime's outputs for the tested model."""
+    """The first node that diverges, if any, and, if `strict`, ONNX Runtime's outputs for the tested model."""
     tested = run.tested
     ask = partial(reference.run_other, folder=tested.folder)
     feeds, comparer = tested.taken(run.case.feeds), NodeComparer(opsets_of(tested.model), ask, strict)
     if run.tracker.bytes_made > MOST_BYTES_AT_ONCE:
-        found = first_divergence_alone(tested.executor, feeds, comparer)
-        return found, {} if found else ask(tested.model, feeds)
+        found = first_divergence_alone(tested.executor(), feeds, comparer)
+        return found, ask(tested.model, feeds) if strict and not found else {}
     theirs = ask(with_every_value_as_output(tested.model), feeds)
-    return first_divergence(
-        MainGraphCheck(tested.executor, theirs, run.tracker.random, comparer), feeds
-    ), theirs
+    reference.release()
+    check = MainGraphCheck(tested.executor(), theirs, run.tracker.random, comparer)
+    return first_divergence(check, feeds), theirs

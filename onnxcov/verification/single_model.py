@@ -17,6 +17,7 @@ from onnxcov.executor.errors import (
 from onnxcov.executor.interpreter import Executor
 from onnxcov.executor.values import Value
 from onnxcov.graph.formats import text_format
+from onnxcov.graph.in_place import load_in_place
 from onnxcov.graph.loading import load_model, refuse_endless_loops
 from onnxcov.graph.prepare import prepare
 from onnxcov.graph.values import type_name
@@ -65,7 +66,7 @@ def verify_file(
 ) -> Outcome:
     """On `runtime`, or else the executor. `no_runtime` says why ONNX Runtime is not to be asked, if so."""
     try:
-        model = load_model(path)
+        model, folder, _ = load_in_place(path)
     except ModelError as error:
         return Outcome("unavailable", cause_of(error))
     dimensions = frozenset(dimension_names(required_inputs(model.graph)))
@@ -74,19 +75,17 @@ def verify_file(
         imports = len(model.opset_import)
         prepare(model)
         refuse_endless_loops(model.graph)
-        # ONNX Runtime gets the model as it was saved, so that a fault in preparing it shows too.
+        # ONNX Runtime gets the model as it was saved, so that a fault in reading or preparing it shows too.
         saved = load_model(path) if text_format(path.name) else path
         # Of a domain that is imported twice it would take the last import, and not the highest.
         reference = ReferenceRuntime(
-            model if len(model.opset_import) < imports else saved, path.parent, checkpoint, no_runtime
+            model if len(model.opset_import) < imports else saved, folder, checkpoint, no_runtime
         )
         if runtime:
-            check_weights(model, path.parent)
-            setup = Setup(
-                model, reference, checkpoint, OnRuntime(runtime, saved, path.parent, settings).compare
-            )
+            check_weights(model, folder)
+            setup = Setup(model, reference, checkpoint, OnRuntime(runtime, saved, folder, settings).compare)
         else:
-            tested_models = TestedModels(model, path, settings)
+            tested_models = TestedModels(model, folder, path, settings)
             settings = replace(settings, dims={**settings.dims, **tested_models.fixed_dims()})
             # With a substitute it is the rewrite that is tested, not the kernels.
             each_node = settings.each_node and not settings.substitute
@@ -169,15 +168,15 @@ def _runs(setup: Setup, path: Path, settings: Settings) -> Iterator[Outcome]:
 def _owns(path: Path, folder: Path, reference: ReferenceRuntime, by_outputs: bool) -> bool:
     """Whether a data set is this other model's: it fits, and where it fits both, has this one's outputs."""
     try:
-        model = load_model(path)
+        model, its_folder, _ = load_in_place(path)
         check_fit(data := read_data_set(folder, model.graph), model.graph)
         if not by_outputs or not data.outputs:
             return True
         refuse_endless_loops(model.graph)
-        executor, tracker = Executor(model, path.parent), ToleranceTracker()
+        executor, tracker = Executor(model, its_folder), ToleranceTracker()
         ours = executor.run(data.inputs, tracker)
         return not outputs_difference(ours, data.outputs, tracker.tolerance) or not outputs_difference(
-            reference.run_other(model, data.inputs), data.outputs, tracker.tolerance
+            reference.run_other(model, data.inputs, its_folder), data.outputs, tracker.tolerance
         )
     except ModelError:
         return False

@@ -1,7 +1,9 @@
 """What the executor runs: the model itself, or a rewritten one that must give the same outputs."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +14,18 @@ from onnxcov.base.wording import some_of
 from onnxcov.executor.errors import MissingWeightsError
 from onnxcov.executor.interpreter import Executor
 from onnxcov.executor.values import Value
-from onnxcov.graph.loading import load_model
+from onnxcov.graph.in_place import load_in_place
 from onnxcov.graph.prepare import prepare
-from onnxcov.graph.walker import walk
+from onnxcov.graph.walker import all_tensors, walk
 from onnxcov.operators.names import operator_name
 from onnxcov.testdata.files import DataError, DataSet, check_fit, check_weights
 from onnxcov.testdata.sizes import free_dimensions, tensor_type
 from onnxcov.verification.records import Settings
 
 Shapes = Mapping[str, tuple[int, ...]]
+
+MOST_VALUES_KEPT = 1 << 24
+"""With more weights than this, an executor lasts for one run, to be gone when ONNX Runtime runs."""
 
 
 class BrokenPlanError(ModelError):
@@ -32,7 +37,8 @@ class TestedModel:
     model: ModelProto
     """Prepared."""
     folder: Path
-    executor: Executor
+    executor: Callable[[], Executor]
+    """Hold its result no longer than a run needs it."""
     rewritten: bool = False
 
     def taken(self, feeds: Mapping[str, Value]) -> Mapping[str, Value]:
@@ -44,24 +50,26 @@ class TestedModel:
 class TestedModels:
     """What is tested of one model. With `--fold static` there is one for each set of input shapes."""
 
-    def __init__(self, original: ModelProto, path: Path, settings: Settings) -> None:
+    def __init__(self, original: ModelProto, folder: Path, path: Path, settings: Settings) -> None:
         """Refuses operators and weights here, so before ONNX Runtime is given the file."""
-        self._original, self._path, self._settings = original, path, settings
-        self._ran_before: set[str] = set()
+        self._original, self._folder, self._path, self._settings = original, folder, path, settings
+        self._ran: set[str] = set()
         self._shapes: Shapes = {}
         self._current: TestedModel | None = None
         if not settings.rewriting and not settings.substitute:
-            self._current = self._made(original, path.parent)
+            self._current = self._made(original, folder)
             return
-        check_weights(original, path.parent)
+        check_weights(original, folder)
         if settings.substitute:
-            self._current = self._made(_prepared(settings.substitute), settings.substitute.parent)
+            substitute = load_in_place(settings.substitute)
+            prepare(substitute.model)
+            self._current = self._made(substitute.model, substitute.folder)
         elif settings.rewriting.fold != "static":
             self._current = self._rewritten({})
 
     @property
     def ran(self) -> tuple[str, ...]:
-        return tuple(sorted(self._ran_before.union(self._current.executor.ran if self._current else ())))
+        return tuple(sorted(self._ran))
 
     def fixed_dims(self) -> dict[str, int]:
         """The sizes that a substitute has fixed and the original leaves free."""
@@ -89,22 +97,25 @@ class TestedModels:
         shapes = {name: value.shape for name, value in feeds.items() if isinstance(value, np.ndarray)}
         static = self._settings.rewriting.fold == "static" and not self._settings.substitute
         if not self._current or (static and shapes != self._shapes):
-            self._ran_before, self._current = set(self.ran), None
+            self._current = None
             self._current, self._shapes = self._rewritten(shapes), shapes
         return self._current
 
     def original_outputs(self, feeds: Mapping[str, Value]) -> dict[str, Value]:
         """With all our kernels, for when nothing better can say whether a rewrite changed them."""
-        return Executor(self._original, self._path.parent).run(feeds)
+        return Executor(self._original, self._folder).run(feeds)
 
     def _made(self, model: ModelProto, folder: Path) -> TestedModel:
-        executor = Executor(model, folder, self._settings.allowed, self._settings.overrides)
+        make = partial(_executor, model, folder, self._settings, self._ran)
+        first = make()  # which refuses what cannot run
+        is_small = sum(math.prod(tensor.dims) for tensor in all_tensors(model)) <= MOST_VALUES_KEPT
+        executor = (lambda: first) if is_small else make
         return TestedModel(model, folder, executor, rewritten=model is not self._original)
 
     def _rewritten(self, shapes: Shapes) -> TestedModel:
         from onnxcov.rewriting.rewriter import rewrite
 
-        settings, folder, model = self._settings, self._path.parent, load_model(self._path)
+        settings, (model, folder, _) = self._settings, load_in_place(self._path)
         try:
             changes = rewrite(model, folder, settings.rewriting, settings.supports, shapes)
         except MissingWeightsError:
@@ -120,7 +131,7 @@ class TestedModels:
         return self._made(model, folder)
 
 
-def _prepared(path: Path) -> ModelProto:
-    model = load_model(path)
-    prepare(model)
-    return model
+def _executor(model: ModelProto, folder: Path, settings: Settings, ran: set[str]) -> Executor:
+    executor = Executor(model, folder, settings.allowed, settings.overrides)
+    executor.ran = ran
+    return executor

@@ -8,9 +8,10 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
+from onnxcov.graph import in_place
 from onnxcov.rewriting import replacements, rewriter, saving
 from onnxcov.rewriting.rules import all_rules
-from onnxcov.verification import lowering
+from onnxcov.verification import lower_worker, lowering
 from tests.models import parse, save
 from tests.places import ROOT
 from tests.runtimes.reference import run_on_runtime
@@ -135,6 +136,35 @@ def test_weights_too_many_for_one_file_go_beside_it(lower, monkeypatch, typed):
     np.testing.assert_allclose(
         run_on_runtime(Path("out.onnx"), FEEDS)["y"], run_on_runtime(dense(), FEEDS)["y"], atol=1e-4
     )
+
+
+@pytest.fixture
+def left_in_place(monkeypatch):
+    """Of `dense`, one weight stays in its file, and the other is transposed into a scratch file."""
+    monkeypatch.setattr(in_place, "LEAST_FILE_BYTES", 0)
+    for module in (in_place, saving):
+        monkeypatch.setattr(module, "LEAST_TENSOR_BYTES", 0)
+
+
+@pytest.mark.parametrize("most", [10_000, 2000], ids=["one file", "with a data file"])
+def test_weights_that_were_never_loaded_are_written_as_if_they_were(lower, monkeypatch, request, most):
+    monkeypatch.setattr(saving, "MOST_INLINE_BYTES", most)
+    save(dense(), "in.onnx")
+    assert lower("in.onnx", "-o", "loaded/out.onnx", "--no-compare").code == 0
+    request.getfixturevalue("left_in_place")
+    assert lower("in.onnx", "-o", "streamed/out.onnx", "--no-compare").code == 0
+    loaded, streamed = ({p.name: p.read_bytes() for p in Path(f).iterdir()} for f in ("loaded", "streamed"))
+    assert streamed == loaded
+
+
+def test_a_model_that_changes_meanwhile_is_not_written(lower, monkeypatch, left_in_place):
+    def replace_it(_model):
+        save(dense(), "other.onnx").replace("in.onnx")
+
+    save(dense(), "in.onnx")
+    monkeypatch.setattr(lower_worker, "require_one_opset", replace_it)
+    assert lower("in.onnx", "-o", "out.onnx", "--no-compare").refused("changed while")
+    assert not Path("out.onnx").exists()
 
 
 @pytest.mark.parametrize("target", ["in.onnx", "./link.onnx", "out.onnx.data", "out.onnx"])
