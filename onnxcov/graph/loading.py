@@ -6,7 +6,7 @@ from onnx import GraphProto, ModelProto, NodeProto
 
 from onnxcov.base.errors import ModelError, cause_of
 from onnxcov.graph.formats import HEAD_BYTES, parse_binary, parse_text, refuse_non_model, text_format
-from onnxcov.graph.neighbours import Neighbours
+from onnxcov.graph.neighbours import stored_scalars
 from onnxcov.graph.reader import read_structure
 from onnxcov.graph.walker import subgraphs
 
@@ -42,26 +42,25 @@ ENDLESS_TRIP_COUNT = 10**12
 
 def refuse_endless_loops(graph: GraphProto) -> None:
     """Only in the main graph of a prepared model, as a branch may never be taken."""
-    around = Neighbours(graph)
-    for node in graph.node:
-        if node.op_type == "Loop" and not node.domain and _is_endless(node, around):
+    loops = [node for node in graph.node if node.op_type == "Loop" and not node.domain]
+    around = stored_scalars(graph) if loops else {}
+    for node in loops:
+        if _is_endless(node, around):
             raise ModelError(
                 f"Loop node {node.name or next(iter(node.output), '')!r} never ends: its condition is always "
                 "true, and no trip count stops it"
             )
 
 
-def _is_endless(loop: NodeProto, around: Neighbours) -> bool:
+def _is_endless(loop: NodeProto, around: dict[str, float | None]) -> bool:
     trips, condition, *_ = (*loop.input, "", "")
     body = dict(subgraphs(loop)).get("body")
     if body is None or len(body.input) < 2 or not body.output:
         return False
-    if (trips and (around.scalar(trips) or 0) < ENDLESS_TRIP_COUNT) or (
-        condition and not around.scalar(condition)
-    ):
+    if (trips and (around.get(trips) or 0) < ENDLESS_TRIP_COUNT) or (condition and not around.get(condition)):
         return False
     going = body.output[0].name
     for node in reversed(body.node):
         if node.op_type == "Identity" and not node.domain and node.input and going in node.output:
             going = node.input[0]
-    return going == body.input[1].name or bool(Neighbours(body, around).scalar(going))
+    return going == body.input[1].name or bool(stored_scalars(body).get(going, around.get(going)))
