@@ -25,7 +25,6 @@ from onnxcov.graph.walker import subgraphs, walk
 from onnxcov.operators.names import operator_name
 from onnxcov.operators.schemas import all_schemas, attribute_names, find_schema, has_body
 
-_signature = cache(inspect.signature)
 # Writers may leave out a zero, and always leave out an empty list.
 _EMPTY: dict[int, type] = {
     AttributeProto.INT: int,
@@ -50,13 +49,13 @@ class Compiler:
             raise NoKernelError(missing, refused - missing)
 
     def compile(self, graph: GraphProto, weights: Mapping[str, Array]) -> Program:
-        steps = [self._step(node) for node in graph.node]
+        steps = _with_weights_just_in_time([self._step(node) for node in graph.node], weights.keys())
         inputs, outputs = (tuple(value.name for value in values) for values in (graph.input, graph.output))
         known = {"", *inputs, *weights}
         captures: dict[str, None] = {}  # a set that keeps its order
         last_step: dict[str, Step] = {}
         for step in steps:
-            reads = [*step.inputs, *(name for inner in step.graphs.values() for name in inner.captures)]
+            reads = _reads(step)
             captures.update((name, None) for name in reads if name not in known)
             known.update(step.outputs)
             last_step.update((name, step) for name in (*reads, *step.outputs))
@@ -121,6 +120,38 @@ def check_closed(program: Program) -> Program:
     return program
 
 
+def _reads(step: Step) -> Sequence[str]:
+    if not step.graphs:
+        return step.inputs
+    return [*step.inputs, *(name for inner in step.graphs.values() for name in inner.captures)]
+
+
+def _with_weights_just_in_time(steps: list[Step], weights: Set[str]) -> list[Step]:
+    """Moves each step that reads only constants down to its first reader.
+
+    Quantisers put all DequantizeLinear nodes first. In that order, every weight would be held in floats
+    at once, and would have left the cache by the time that it is used.
+    """
+    made = [name for step in steps for name in step.outputs if name]
+    if len({*made, *weights}) < len(made) + len(weights):  # a name that is set twice makes the order matter
+        return steps
+    constants, waiting, order = {"", *weights}, dict[str, int](), dict[int, None]()
+    for place, step in enumerate(steps):
+        if constants.issuperset(reads := _reads(step)):
+            constants.update(step.outputs)
+            if reads:
+                waiting.update((name, place) for name in step.outputs if name)
+                continue
+        due, names = {place}, list(reads)
+        while names:
+            if (maker := waiting.pop(names.pop(), None)) is not None and maker not in due:
+                due.add(maker)
+                names += _reads(steps[maker])
+        order.update(dict.fromkeys(sorted(due)))
+    order.update(dict.fromkeys(range(len(steps))))  # those that no step reads come last
+    return [steps[place] for place in order]
+
+
 def _body_schema(op: str, opset: int | None) -> OpSchema | None:
     schema = find_schema(op, opset)
     return schema if schema and has_body(schema) else None
@@ -135,21 +166,29 @@ def _check_specified(node: NodeProto, schema: OpSchema | None) -> None:
 
 def _bind(function: Function, node: NodeProto, folder: Path | None) -> Function:
     """The kernel with every attribute but the graphs, which need the values around them, filled in."""
-    signature = _signature(function)
     attributes = {a.name: a for a in node.attribute if not _is_hint(a.name)}
-    unread = sorted(attributes.keys() - signature.parameters.keys())
+    extras = _check_call(function, len(node.input), tuple(attributes))
+    keywords = {name: _decode(a, folder) for name, a in attributes.items() if not a.HasField("g")}
+    if "output_count" in extras:
+        keywords["output_count"] = len(node.output)
+    if "draws" in extras:
+        keywords["draws"] = cache(partial(_generator, node))
+    return partial(function, **keywords) if keywords else function
+
+
+@lru_cache(maxsize=1024)  # most of a model's nodes are called as an earlier one is
+def _check_call(function: Function, inputs: int, attributes: tuple[str, ...]) -> Set[str]:
+    """Refuses what the kernel's signature does not take. Gives the keywords that it wants besides."""
+    signature = inspect.signature(function)
+    unread = sorted(set(attributes) - signature.parameters.keys())
     if unread and not any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values()):
         raise UnsupportedError(f"the kernel does not take the attribute {unread[0]!r}")
-    keywords = {name: _decode(a, folder) for name, a in attributes.items() if not a.HasField("g")}
-    if "output_count" in signature.parameters:
-        keywords["output_count"] = len(node.output)
-    if "draws" in signature.parameters:
-        keywords["draws"] = cache(partial(_generator, node))
+    extras = signature.parameters.keys() & {"output_count", "draws"}
     try:
-        signature.bind(*node.input, **{**attributes, **keywords})
+        signature.bind(*range(inputs), **dict.fromkeys((*attributes, *extras)))
     except TypeError as error:
         raise InvalidError(f"its inputs and attributes do not fit the operator: {error}") from None
-    return partial(function, **keywords) if keywords else function
+    return extras
 
 
 def _generator(node: NodeProto, seed: float | None) -> np.random.RandomState:

@@ -1,6 +1,7 @@
 """Runs a model, or one node."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +44,7 @@ class Executor:
 
     def run(self, feeds: Mapping[str, Value], observe: Observer | None = None) -> dict[str, Value]:
         """The outputs by name, in the model's order. They may be read-only views of weights or feeds."""
-        with np.errstate(all="ignore"):
+        with _numpy_settings():
             outputs = run_program(self._program, self._checked(feeds), Trace(observe, self.ran))
         return dict(zip(self._program.outputs, outputs, strict=True))
 
@@ -79,8 +80,18 @@ def run_node(
         input=[ValueInfoProto(name=name) for name in given],
         output=[ValueInfoProto(name=name) for name in node.output],
     )
-    with np.errstate(all="ignore"):
+    with _numpy_settings():
         return run_program(check_closed(Compiler(opsets, folder).compile(graph, {})), given, Trace())
+
+
+@contextmanager
+def _numpy_settings() -> Iterator[None]:
+    """Infinities and NaN are results like any other. Both settings end with the block."""
+    with np.errstate(all="ignore"):
+        # NumPy copies a broadcast operand to a buffer where rows are shorter than that. With the default
+        # of 8192 elements, scaling each channel of an image takes twice as long.
+        np.setbufsize(1024)
+        yield
 
 
 def _without_weights(model: ModelProto) -> ModelProto:

@@ -1,7 +1,9 @@
 """A graph ready to run, and the loop that runs it. The loop knows no operator."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from onnx import GraphProto, NodeProto
@@ -14,6 +16,12 @@ from onnxcov.operators.names import operator_name
 
 # Called after each node with its inputs and outputs, in the node's order; omitted ones are None.
 Observer = Callable[[NodeProto, list[Value], list[Value]], None]
+
+
+# glibc gives freed blocks back to the system, so that each new tensor pays for its pages again, until it
+# has seen a larger one freed (up to 32 MiB). Show it one. The block is never touched, and costs nothing.
+with suppress(MemoryError):
+    np.empty(31 << 20, np.uint8)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,8 +58,10 @@ def run_program(program: Program, given: Mapping[str, Value], trace: Trace) -> l
     values = {"": None, **program.weights, **given}
     for step in program.steps:
         inputs = [values[name] for name in step.inputs]
-        graphs = {name: _Closure(graph, values, trace) for name, graph in step.graphs.items()}
-        outputs = _run_step(step, inputs, graphs)
+        call = step.call
+        if step.graphs:
+            call = partial(call, **{name: _Closure(g, values, trace) for name, g in step.graphs.items()})
+        outputs = _run_step(step, call, inputs)
         trace.ran.add(step.op)
         if trace.observe:
             trace.observe(step.node, inputs, outputs)
@@ -66,9 +76,11 @@ def describe(node: NodeProto) -> str:
     return f"{operator_name(node.domain, node.op_type)} node {node.name or next(iter(node.output), '')!r}"
 
 
-def _run_step(step: Step, inputs: list[Value], graphs: Mapping[str, "_Closure"]) -> list[Value]:
+def _run_step(step: Step, call: Function, inputs: list[Value]) -> list[Value]:
     try:
-        result = step.call(*inputs, **graphs)
+        result = call(*inputs)
+        if type(result) is np.ndarray and len(step.outputs) == 1 and step.outputs[0]:
+            return [result]  # as most nodes do, and thousands of them are tiny
         results = result if isinstance(result, tuple) else (result,)
         if any(step.outputs[len(results) :]):
             raise InvalidError(f"it has {len(step.outputs)} outputs, but the kernel gives {len(results)}")

@@ -3,12 +3,13 @@ import weakref
 
 import numpy as np
 import pytest
-from onnx import AttributeProto, TensorProto, helper, numpy_helper
+from onnx import AttributeProto, TensorProto, helper, numpy_helper, parser
 from onnx.helper import make_node
 
 from onnxcov.executor.errors import InvalidError, KernelError, NoKernelError, UnsupportedError
 from onnxcov.executor.interpreter import Executor, run_node
-from tests.executor.running import assert_same, declare, graph_of, model_of, one_node, run_op
+from onnxcov.executor.kernels import _arrays
+from tests.executor.running import assert_same, declare, floats, graph_of, model_of, one_node, run_op
 
 X = np.array([-1, 4], np.float32)
 
@@ -167,3 +168,35 @@ def test_random_nodes_differ_by_node_and_iteration_but_repeat_by_executor():
     first, second = (list(Executor(model).run({"n": np.array(3)}).values()) for _ in range(2))
     assert np.unique(first).size == 6
     assert_same(first, second)
+
+
+def run_in_order(text):
+    model, seen = parser.parse_model(f'<ir_version: 10, opset_import: ["": 21]> {text}'), []
+    outputs = Executor(model).run({"x": X}, lambda node, *_: seen.append(node.output[0]))
+    return " ".join(seen), [value.tolist() for value in outputs.values()]
+
+
+def test_what_is_made_of_weights_is_made_just_before_its_first_reader():
+    order, outputs = run_in_order("""g (float[2] x) => (float[2] y, float[2] last) <float[2] w = {1, 2}> {
+        last = Abs(w)  a, b = Split<num_outputs=2>(w)  k = Constant<value_float=3.0>()  c = Mul(b, k)
+        r = Relu(x)  s = Add(r, a)  t = Neg(s)  y = Add(t, c) }""")
+    assert (order, outputs) == ("k r a s t c y last", [[5, 1], [1, 2]])
+
+
+def test_a_name_that_is_set_twice_keeps_the_order():
+    text = "g (float[2] x) => (float[2] y) <float[2] w = {1, 2}> { a = Neg(w)  a = Relu(x)  y = Abs(a) }"
+    assert run_in_order(text) == ("a a y", [[0, 4]])
+
+
+def test_a_run_leaves_the_settings_of_numpy_alone():
+    before = np.getbufsize(), np.geterr()
+    run_op("Relu", X)
+    assert (np.getbufsize(), np.geterr()) == before
+
+
+@pytest.mark.parametrize("op", ["Erf", "Gelu"])
+def test_large_tensors_give_the_same_in_blocks(monkeypatch, op):
+    x = floats(9, 11).T
+    whole = run_op(op, x)
+    monkeypatch.setattr(_arrays, "BLOCK_SIZE", 7)
+    assert_same(run_op(op, x), whole)

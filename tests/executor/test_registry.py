@@ -104,9 +104,9 @@ def test_two_kernels_cannot_claim_one_version():
         kernel("Softmax", since=11, until=11)(lambda x: x)
 
 
-def test_no_other_runtime_is_imported():
+def test_neither_another_runtime_nor_the_slow_scipy_is_imported():
     code = (
         "import sys, onnxcov.executor.interpreter, onnxcov.executor.kernels as r; r.all_kernels();"
-        "print([m for m in ('onnx.reference', 'onnxruntime', 'openvino') if m in sys.modules])"
+        "print([m for m in ('onnx.reference', 'onnxruntime', 'openvino', 'scipy') if m in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
-from scipy.special import expit
 
 from onnxcov.executor.errors import UnsupportedError
+from onnxcov.executor.kernels.activation import relu, sigmoid
 from onnxcov.executor.values import Array
 
 Activation = Callable[[Array], Array]
@@ -18,9 +18,9 @@ _FORMULAS: dict[str, tuple[Callable[..., Array], tuple[float, ...]]] = {
     "elu": (lambda alpha, x: np.where(x >= 0, x, alpha * np.expm1(x)), (1.0,)),
     "hardsigmoid": (lambda alpha, beta, x: np.clip(alpha * x + beta, 0, 1), (0.2, 0.5)),
     "leakyrelu": (lambda alpha, x: np.where(x >= 0, x, alpha * x), (0.01,)),
-    "relu": (lambda x: np.maximum(x, 0), ()),
+    "relu": (relu, ()),
     "scaledtanh": (lambda alpha, beta, x: alpha * np.tanh(beta * x), (1.0, 1.0)),
-    "sigmoid": (expit, ()),
+    "sigmoid": (sigmoid, ()),
     "softplus": (lambda x: np.logaddexp(x, 0), ()),
     "softsign": (lambda x: x / (1 + np.abs(x)), ()),
     "tanh": (np.tanh, ()),

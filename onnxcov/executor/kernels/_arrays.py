@@ -17,6 +17,7 @@ P = ParamSpec("P")
 Ints = Array | Sequence[int]
 
 MAX_TENSOR_BYTES = 32 * 2**30
+BLOCK_SIZE = 1 << 17
 
 _HALVES = frozenset({np.dtype(np.float16), np.dtype(ml_dtypes.bfloat16)})
 
@@ -64,14 +65,24 @@ def widened(function: Callable[P, Array]) -> Callable[P, Array]:
     return call
 
 
+def in_blocks(function: Callable[[Array], Array], x: Array) -> Array:
+    """An elementwise function of several steps, on pieces of `x` if its temporaries would leave the cache."""
+    if x.size <= 8 * BLOCK_SIZE:
+        return function(x)
+    flat, y = x.reshape(-1), np.empty(x.size, x.dtype)
+    for start in range(0, x.size, BLOCK_SIZE):
+        y[start : start + BLOCK_SIZE] = function(flat[start : start + BLOCK_SIZE])
+    return y.reshape(x.shape)
+
+
 def mean_over(x: Array, axes: tuple[int, ...] | None, keepdims: bool = True) -> Array:
     """The mean of no values is NaN, as with `np.mean`, which also warns of it."""
-    total = np.sum(x, axes, keepdims=keepdims)
+    total = x.sum(axes, keepdims=keepdims)
     return total / (x.size // max(total.size, 1))
 
 
 def ints(values: Ints) -> list[int]:
-    return [int(value) for value in np.ravel(values).tolist()]
+    return list(map(int, values.ravel().tolist() if isinstance(values, np.ndarray) else values))
 
 
 def positive_axis(axis: int, rank: int) -> int:

@@ -50,13 +50,15 @@ def attend(
 
     A boolean mask says which keys count, and any other is added. `sink` is the score of a key without value.
     """
-    raw = _grouped_product(widen(q), k.swapaxes(2, 3)) * (scale or q.shape[3] ** -0.5)
+    raw = _grouped_product(widen(q), k.swapaxes(2, 3))
+    raw *= scale or q.shape[3] ** -0.5
     masked = capped = softcap * np.tanh(raw / softcap) if softcap > 0 else raw
     for mask in masks:
         if mask is not None:
             masked = np.where(mask, masked, -np.inf) if mask.dtype == bool else masked + widen(mask)
     peak = np.maximum(masked.max(axis=-1, keepdims=True, initial=np.finfo(raw.dtype).min), sink)
-    shares = np.exp(masked - peak)
+    shares = masked - peak
+    np.exp(shares, out=shares)
     total = shares.sum(axis=-1, keepdims=True) + np.exp(sink - peak)
     shares /= np.where(total == 0, 1, total)  # a query that sees no key gives zeros
     return _grouped_product(shares, v).astype(q.dtype, copy=False), [raw, capped, masked, shares]

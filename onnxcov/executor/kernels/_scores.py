@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from onnxcov.executor.errors import InvalidError, UnsupportedError
 from onnxcov.executor.kernels._arrays import choose
+from onnxcov.executor.kernels.activation import sigmoid
+from onnxcov.executor.kernels.softmax import softmax
 from onnxcov.executor.values import Array
 
 
@@ -32,7 +33,7 @@ def both_classes(score: Array, post_transform: str, *, is_probability: bool) -> 
     if post_transform == "PROBIT":
         raise UnsupportedError("PROBIT on the single score of a binary classifier")
     if post_transform == "LOGISTIC":
-        return expit(np.hstack([-score, score]))
+        return sigmoid(np.hstack([-score, score]))
     return np.hstack([1 - score if is_probability else -score, score])
 
 
@@ -54,7 +55,7 @@ def _probit(p: Array) -> Array:
 _TRANSFORMS = {
     "NONE": lambda scores: scores,
     "SOFTMAX": lambda scores: softmax(scores, axis=1),
-    "LOGISTIC": expit,
+    "LOGISTIC": sigmoid,
     "SOFTMAX_ZERO": _softmax_zero,
     "PROBIT": _probit,
 }

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from onnxcov.executor.kernels._arrays import choose, widened
+from onnxcov.executor.kernels._arrays import choose, in_blocks, widened
 from onnxcov.executor.kernels.unary import erf
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array
@@ -13,13 +13,17 @@ from onnxcov.executor.values import Array
 
 @kernel("Relu")
 def relu(x: Array) -> Array:
+    if x.dtype == np.float32:
+        return x.clip(0, np.inf)  # three times as fast as np.maximum with a number
     return np.maximum(x, x.dtype.type(0))
 
 
 @kernel("LeakyRelu")
 @widened
 def leaky_relu(x: Array, *, alpha: float = 0.01) -> Array:
-    return np.maximum(x, 0) + alpha * np.minimum(x, 0)  # several times faster than np.where
+    if 0 < alpha <= 1:
+        return np.maximum(x, alpha * x)  # many times faster than np.where
+    return np.maximum(x, 0) + alpha * np.minimum(x, 0)
 
 
 @kernel("ThresholdedRelu")
@@ -116,9 +120,15 @@ def shrink(x: Array, *, bias: float = 0.0, lambd: float = 0.5) -> Array:
 @kernel("com.microsoft.Gelu")
 @widened
 def gelu(x: Array, *, approximate: str = "none") -> Array:
-    if choose("approximate", approximate, {"none": False, "tanh": True}):
-        return 0.5 * x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
+    return in_blocks(choose("approximate", approximate, {"none": _gelu_by_erf, "tanh": _gelu_by_tanh}), x)
+
+
+def _gelu_by_erf(x: Array) -> Array:
     return 0.5 * x * (1 + erf(x * math.sqrt(0.5)))
+
+
+def _gelu_by_tanh(x: Array) -> Array:
+    return 0.5 * x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
 
 
 @kernel("com.microsoft.BiasGelu")

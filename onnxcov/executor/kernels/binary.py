@@ -57,6 +57,8 @@ def prelu_6(x: Array, slope: Array) -> Array:
 @kernel("PRelu", since=7)
 def prelu(x: Array, slope: Array) -> Array:
     same_type(x, slope)
+    if x.dtype == np.float32 and np.isfinite(slope).all():
+        return x.clip(0, np.inf) + slope * x.clip(-np.inf, 0)  # several times faster than np.where
     return np.where(x < 0, x * slope, x)
 
 

@@ -23,6 +23,9 @@ def constant(
     value_string: str | None = None,
     value_strings: Sequence[str] | None = None,
 ) -> Array:
+    others = (sparse_value, value_float, value_floats, value_int, value_ints, value_string, value_strings)
+    if value is not None and sparse_value is None and others.count(None) == len(others):
+        return value  # half of an export's nodes can be these
     forms = [
         (None, value, sparse_value),
         (np.float32, value_float, value_floats),

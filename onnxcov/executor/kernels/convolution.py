@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from onnxcov.executor.errors import InvalidError
 from onnxcov.executor.kernels._activations import named_activation
@@ -13,6 +14,7 @@ from onnxcov.executor.kernels._windows import (
     Ints,
     Slide,
     overlaid,
+    padded,
     pads_itself,
     patches,
     per_axis,
@@ -43,9 +45,12 @@ def conv(
     pads: Ints | None = None,
     strides: Ints | None = None,
 ) -> Array:
-    _check_filters(x, w, kernel_shape, group, channels=w.shape[1] * group)
+    check_filters(x, w, kernel_shape, group, channels=w.shape[1] * group)
     slides = slide_over(x.shape[2:], w.shape[2:], strides, dilations, pads, auto_pad)
-    y = _filtered(patches(x, slides, fill=0), w, group)
+    if group > 1 and w.shape[1] == 1 and all(slide.stride == 1 for slide in slides):
+        y = _filtered_depthwise(np.ascontiguousarray(padded(x, slides, fill=0)), w, slides)
+    else:
+        y = _filtered(patches(x, slides, fill=0), w, group)
     if b is not None:
         y += per_channel(b, y.ndim)
     return y
@@ -56,7 +61,7 @@ def _filtered(windows: Array, w: Array, group: int) -> Array:
     filters = w.reshape(group, len(w) // group, -1)
     depth, row_length = filters.shape[2], math.prod(steps[1:])
     y = np.empty((batch, group, filters.shape[1], math.prod(steps)), w.dtype)
-    columns = max(BAND_MIN_COLUMNS, BAND_BYTES // (depth * group * w.itemsize))
+    columns = max(min(BAND_MIN_COLUMNS, 8 * len(w)), BAND_BYTES // (depth * group * w.itemsize))
     if depth == w.shape[1]:  # a window of one cell: the image is its own patch matrix
         columns = y.shape[-1]
     rows = math.ceil(steps[0] / math.ceil(y.shape[-1] / columns))
@@ -66,6 +71,29 @@ def _filtered(windows: Array, w: Array, group: int) -> Array:
         out = y[image : image + images, ..., row * row_length : (row + rows) * row_length]
         np.matmul(filters, np.ascontiguousarray(band).reshape(len(band), group, depth, -1), out=out)
     return y.reshape(batch, len(w), *steps)
+
+
+def _filtered_depthwise(x: Array, w: Array, slides: Sequence[Slide]) -> Array:
+    """Copying patches is most of this work, and one long row copies faster than many short ones.
+
+    So each padded plane counts as one row, and the windows that wrap around its edge are dropped at the end.
+    """
+    batch, channels = x.shape[:2]
+    pitches = [math.prod(x.shape[axis + 1 :]) for axis in range(2, x.ndim)]
+    length = 1 + sum((slide.steps - 1) * pitch for slide, pitch in zip(slides, pitches, strict=True))
+    between_taps = [slide.dilation * pitch * x.itemsize for slide, pitch in zip(slides, pitches, strict=True)]
+    windows = as_strided(
+        x, (batch, channels, *w.shape[2:], length), (*x.strides[:2], *between_taps, x.itemsize)
+    )
+    filters = w.reshape(channels, len(w) // channels, -1)
+    y = np.empty((batch, *filters.shape[:2], slides[0].steps * pitches[0]), w.dtype)
+    count = max(1, BAND_BYTES // (2 * filters.shape[2] * length * x.itemsize))
+    for image, first in itertools.product(range(batch), range(0, channels, count)):
+        some = slice(first, first + count)
+        band = np.ascontiguousarray(windows[image, some]).reshape(-1, filters.shape[2], length)
+        np.matmul(filters[some], band, out=y[image, some, :, :length])
+    y = y.reshape(batch, len(w), slides[0].steps, *x.shape[3:])
+    return np.ascontiguousarray(y[:, :, *(slice(slide.steps) for slide in slides)])
 
 
 @kernel("ConvTranspose")
@@ -85,7 +113,7 @@ def conv_transpose(
     strides: Ints | None = None,
 ) -> Array:
     """Each input cell stamps its filters on the output: the window slides over the output, not the input."""
-    _check_filters(x, w, kernel_shape, group, channels=len(w))
+    check_filters(x, w, kernel_shape, group, channels=len(w))
     batch, channels, *steps = x.shape
     rank = len(steps)
     strides = per_axis("strides", strides, rank, default=1, least=1)
@@ -111,7 +139,7 @@ def conv_transpose(
     return y if b is None else y + per_channel(b, y.ndim)
 
 
-def _check_filters(x: Array, w: Array, kernel_shape: Ints | None, group: int, channels: int) -> None:
+def check_filters(x: Array, w: Array, kernel_shape: Ints | None, group: int, channels: int) -> None:
     if x.ndim != w.ndim or x.ndim < 3 or group < 1 or x.shape[1] != channels or len(w) % group:
         raise InvalidError(
             f"filters of shape {w.shape} in {group} groups do not fit an input of shape {x.shape}"

@@ -1,10 +1,10 @@
 """The depthwise convolution of state-space models, which carries its last positions to the next call."""
 
 import numpy as np
-from scipy.special import expit
 
 from onnxcov.executor.errors import InvalidError, UnsupportedError
 from onnxcov.executor.kernels._arrays import choose, widen
+from onnxcov.executor.kernels.activation import sigmoid
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array
 
@@ -54,4 +54,4 @@ def causal_conv_with_state(
         y += whole[:, tap * dilation :][:, :count] * widen(weight[:, 0, tap])
     if bias is not None:
         y += widen(bias)
-    return as_given(y * expit(y) if is_gated else y), as_given(whole[:, count:])
+    return as_given(y * sigmoid(y) if is_gated else y), as_given(whole[:, count:])

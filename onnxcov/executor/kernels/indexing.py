@@ -12,7 +12,7 @@ _REDUCTIONS = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.m
 
 @kernel("Gather")
 def gather(x: Array, indices: Array, *, axis: int = 0) -> Array:
-    return np.take(x, indices, axis)
+    return x.take(indices, axis)
 
 
 @kernel("GatherElements")

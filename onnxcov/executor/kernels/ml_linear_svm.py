@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from itertools import combinations, pairwise
 
 import numpy as np
-from scipy.special import expit
 
 from onnxcov.executor.errors import InvalidError
 from onnxcov.executor.kernels._scores import as_rows, both_classes, class_labels, transformed
+from onnxcov.executor.kernels.activation import sigmoid
 from onnxcov.executor.kernels.ml_linear import Floats, linear, matrix
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array
@@ -88,7 +88,7 @@ def svm_classifier(
     winners = np.where(duels > 0, *np.transpose(pairs))
     votes = np.stack([(winners == label).sum(axis=1) for label in range(len(labels))], axis=1)
     if prob_a:
-        scores = transformed(_coupled(expit(-(duels * prob_a + prob_b)), len(labels)), post_transform)
+        scores = transformed(_coupled(sigmoid(-(duels * prob_a + prob_b)), len(labels)), post_transform)
     elif len(labels) == 2:
         scores = both_classes(duels, post_transform, is_probability=post_transform != "NONE")
     else:

@@ -13,7 +13,7 @@ from onnxcov.executor.values import Array
 
 @kernel("Transpose")
 def transpose(x: Array, *, perm: Sequence[int] | None = None) -> Array:
-    return np.transpose(x, perm)
+    return x.transpose(perm)
 
 
 @kernel("Concat")

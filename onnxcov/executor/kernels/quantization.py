@@ -1,5 +1,7 @@
 """Between real numbers and quantised ones: real = (quantised - zero point) * scale."""
 
+import math
+from functools import cache
 from typing import Any
 
 import ml_dtypes
@@ -31,8 +33,8 @@ def quantize_linear(
     exact = dtype_of(precision) if precision else np.result_type(widen(scale), np.float32)
     steps = widen(x.astype(exact, copy=False) / _spread(scale.astype(exact), x, axis, block_size))
     offset = _spread(zero_point.astype(np.float32), x, axis, block_size)
-    if "int" in zero_point.dtype.name:
-        return saturated(np.rint(steps) + offset, zero_point.dtype)
+    if integer_range(zero_point.dtype):
+        return rounded(steps, offset, zero_point.dtype)
     steps = np.where(offset == 0, steps, steps + offset)  # adding 0 would lose the sign of -0
     if saturate:
         largest = float(ml_dtypes.finfo(zero_point.dtype).max)  # type: ignore[no-untyped-call]
@@ -40,10 +42,37 @@ def quantize_linear(
     return steps.astype(zero_point.dtype)
 
 
-def saturated(whole_numbers: Array, dtype: np.dtype[Any]) -> Array:
-    """NaN becomes the lowest number, as in ONNX Runtime; the specification is silent."""
+@cache
+def integer_range(dtype: np.dtype[Any]) -> tuple[int, int] | None:
+    """The least and the greatest value, or None for a type that is no integer."""
+    if "int" not in dtype.name:
+        return None
     limits = ml_dtypes.iinfo(dtype)  # type: ignore[no-untyped-call]
-    return np.asarray(np.minimum(np.fmax(whole_numbers, limits.min), limits.max)).astype(dtype)
+    return int(limits.min), int(limits.max)
+
+
+def rounded(steps: Array, offset: Array | int, dtype: np.dtype[Any]) -> Array:
+    """The nearest integers plus `offset`, within the type's range. It writes to `steps`, the caller's own.
+
+    NaN becomes the lowest number, as in ONNX Runtime; the specification is silent.
+    """
+    low, high = map(steps.dtype.type, integer_range(dtype) or ())
+    steps = np.asarray(steps)
+    np.rint(steps, out=steps)
+    if np.count_nonzero(offset):
+        steps += offset
+    steps.clip(low, high, out=steps)
+    if math.isnan(steps.max(initial=low)):
+        np.fmax(steps, low, out=steps)
+    return steps.astype(dtype)
+
+
+def centred(x: Array, zero_point: Array | None, dtype: type[np.floating] = np.float32) -> Array:
+    """A new array of floats: `x` less its zero point."""
+    y = x.astype(dtype)
+    if zero_point is not None and np.count_nonzero(offset := zero_point.astype(dtype)):
+        y -= offset.reshape(()) if offset.size == 1 else offset
+    return y
 
 
 @kernel("DequantizeLinear")
@@ -57,9 +86,7 @@ def dequantize_linear(
     block_size: int = 0,
     output_dtype: int = 0,
 ) -> Array:
-    y = x.astype(np.float32)
-    if zero_point is not None:
-        y -= _spread(zero_point.astype(np.float32), x, axis, block_size)
+    y = centred(x, None if zero_point is None else _spread(zero_point, x, axis, block_size))
     y *= _spread(scale.astype(np.float32), x, axis, block_size)
     return y.astype(dtype_of(output_dtype) if output_dtype else scale.dtype, copy=False)
 
@@ -82,5 +109,5 @@ def dynamic_quantize_linear(x: Array) -> tuple[Array, Array, Array]:
     """The range always holds 0, so that 0 is exact. An input of only zeros gets a scale of 1."""
     low, high = x.min(initial=0), x.max(initial=0)
     scale = np.array((high - low) / 255 if high != low else 1, np.float32)
-    zero_point = saturated(np.rint(-low / scale), np.dtype(np.uint8))
+    zero_point = rounded(-low / scale, 0, np.dtype(np.uint8))
     return quantize_linear(x, scale, zero_point), scale, zero_point

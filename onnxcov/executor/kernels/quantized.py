@@ -1,37 +1,62 @@
 """Matrix products and convolutions of quantised tensors.
 
-Integer products go through BLAS in float64, which holds their sums exactly. Where the specification
+Integer products go through BLAS in float32, in parts so short that no sum is rounded. Where the specification
 leaves the order of the float32 steps open, it is ONNX Runtime's: another order rounds some values to the
 neighbouring integer, and such differences add up through a network.
 """
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
+from onnxcov.executor.errors import InvalidError
 from onnxcov.executor.kernels._arrays import widen
 from onnxcov.executor.kernels._windows import Ints, per_channel
-from onnxcov.executor.kernels.convolution import conv
+from onnxcov.executor.kernels.convolution import check_filters, conv
 from onnxcov.executor.kernels.matmul import matmul
-from onnxcov.executor.kernels.quantization import dynamic_quantize_linear, quantize_linear, saturated
+from onnxcov.executor.kernels.quantization import (
+    centred,
+    dynamic_quantize_linear,
+    integer_range,
+    quantize_linear,
+    rounded,
+)
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array
 
-
-def centred(x: Array, zero_point: Array | None) -> Array:
-    y = x.astype(np.float64)
-    if zero_point is not None:
-        y -= zero_point.astype(np.float64).reshape(() if zero_point.size == 1 else zero_point.shape)
-    return y
+EXACT_IN_FLOAT32 = 1 << 24
+"""float32 holds every whole number up to this."""
 
 
-def _wrapped(sums: Array) -> Array:
-    return sums.astype(np.int64).astype(np.int32)
+def _reach(x: Array, zero_point: Array | None) -> float:
+    """How far from the zero point the type lets a value lie. No bound holds whole numbers in a float type."""
+    if not (limits := integer_range(x.dtype)):
+        return math.inf
+    zeros = [0] if zero_point is None or not zero_point.size else [zero_point.min(), zero_point.max()]
+    return max(abs(limit - int(zero)) for limit in limits for zero in zeros)
+
+
+def _summed_exactly(
+    sum_over: Callable[[slice, type[np.floating]], Array], length: int, largest_term: float
+) -> Array:
+    """Sums of `length` terms, as int32. `sum_over` gives those of a slice of the terms, in a float type."""
+    longest = int(EXACT_IN_FLOAT32 / max(largest_term, 1))
+    if not longest:
+        sums = sum_over(slice(None), np.float64)
+        return sums if math.isinf(largest_term) else sums.astype(np.int64).astype(np.int32)
+    step = math.ceil(length / math.ceil(length / longest)) if length else 1  # parts of one size
+    sums = sum_over(slice(step), np.float32).astype(np.int32)
+    for start in range(step, length, step):
+        sums += sum_over(slice(start, start + step), np.float32).astype(np.int32)
+    return sums
 
 
 def requantized(sums: Array, factor: Array, zero_point: Array) -> Array:
     steps = sums.astype(np.float32) * factor
-    if "int" not in zero_point.dtype.name:
+    if not integer_range(zero_point.dtype):
         return quantize_linear(steps, np.ones((), np.float32), zero_point)
-    return saturated(np.rint(steps) + zero_point.reshape(()), zero_point.dtype)
+    return rounded(steps, zero_point.astype(np.float32).reshape(()), zero_point.dtype)
 
 
 def _by_row(values: Array) -> Array:
@@ -43,11 +68,15 @@ def _by_row(values: Array) -> Array:
 def matmul_integer(
     a: Array, b: Array, a_zero_point: Array | None = None, b_zero_point: Array | None = None
 ) -> Array:
-    return _wrapped(_product(a, b, a_zero_point, b_zero_point))
+    depth, a_zero_point = a.shape[-1], None if a_zero_point is None else _by_row(a_zero_point)
+    if depth != b.shape[-2:][0]:
+        raise InvalidError(f"A of shape {a.shape} cannot be multiplied by B of shape {b.shape}")
 
+    def sum_over(part: slice, dtype: type[np.floating]) -> Array:
+        rows = b[part] if b.ndim == 1 else b[..., part, :]
+        return matmul(centred(a[..., part], a_zero_point, dtype), centred(rows, b_zero_point, dtype))
 
-def _product(a: Array, b: Array, a_zero: Array | None, b_zero: Array | None) -> Array:
-    return matmul(centred(a, None if a_zero is None else _by_row(a_zero)), centred(b, b_zero))
+    return _summed_exactly(sum_over, depth, _reach(a, a_zero_point) * _reach(b, b_zero_point))
 
 
 @kernel("QLinearMatMul")
@@ -62,7 +91,7 @@ def qlinear_matmul(
     y_zero_point: Array,
 ) -> Array:
     factor = _by_row(widen(a_scale)) * widen(b_scale) / _by_row(widen(y_scale))
-    return requantized(_product(a, b, a_zero_point, b_zero_point), factor, y_zero_point)
+    return requantized(matmul_integer(a, b, a_zero_point, b_zero_point), factor, y_zero_point)
 
 
 @kernel("ConvInteger")
@@ -80,18 +109,20 @@ def conv_integer(
     strides: Ints | None = None,
 ) -> Array:
     """Centring first makes the padding count as the zero point."""
-    w = centred(w, None if w_zero_point is None else per_channel(w_zero_point, w.ndim + 1))
-    sums = conv(
-        centred(x, x_zero_point),
-        w,
-        auto_pad=auto_pad,
-        dilations=dilations,
-        group=group,
-        kernel_shape=kernel_shape,
-        pads=pads,
-        strides=strides,
-    )
-    return _wrapped(sums)
+    check_filters(x, w, kernel_shape, group, channels=w.shape[1] * group)
+    w_zero_point = None if w_zero_point is None else per_channel(w_zero_point, w.ndim + 1)
+    groups = x.reshape(len(x), group, w.shape[1], *x.shape[2:])
+
+    def sum_over(channels: slice, dtype: type[np.floating]) -> Array:
+        filters = centred(w[:, channels], w_zero_point, dtype)
+        images = centred(groups[:, :, channels], x_zero_point, dtype)
+        images = images.reshape(len(x), group * filters.shape[1], *x.shape[2:])
+        return conv(
+            images, filters, auto_pad=auto_pad, dilations=dilations, group=group, pads=pads, strides=strides
+        )
+
+    largest = _reach(x, x_zero_point) * _reach(w, w_zero_point) * math.prod(w.shape[2:])
+    return _summed_exactly(sum_over, w.shape[1], largest)
 
 
 @kernel("QLinearConv")
@@ -146,7 +177,7 @@ def qgemm(
     transA: int = 0,
     transB: int = 0,
 ) -> Array:
-    sums = _product(a.T if transA else a, b.T if transB else b, a_zero_point, b_zero_point)
+    sums = matmul_integer(a.T if transA else a, b.T if transB else b, a_zero_point, b_zero_point)
     if c is not None:
         sums += c
     factor = alpha * a_scale * b_scale
@@ -165,7 +196,8 @@ def matmul_integer_to_float(
     b_zero_point: Array | None = None,
     bias: Array | None = None,
 ) -> Array:
-    y = _product(a, b, a_zero_point, b_zero_point).astype(np.float32) * (widen(a_scale) * widen(b_scale))
+    sums = matmul_integer(a, b, a_zero_point, b_zero_point)
+    y = sums.astype(np.float32) * (widen(a_scale) * widen(b_scale))
     return (y if bias is None else y + bias).astype(a_scale.dtype, copy=False)
 
 

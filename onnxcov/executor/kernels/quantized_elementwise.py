@@ -3,14 +3,14 @@
 import math
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from onnxcov.executor.errors import InvalidError
-from onnxcov.executor.kernels._arrays import positive_axis
 from onnxcov.executor.kernels._windows import Ints, patches, slide_over
+from onnxcov.executor.kernels.activation import sigmoid
 from onnxcov.executor.kernels.pooling import cells_averaged
-from onnxcov.executor.kernels.quantization import dequantize_linear, quantize_linear, saturated
-from onnxcov.executor.kernels.quantized import centred, requantized
+from onnxcov.executor.kernels.quantization import centred, dequantize_linear, quantize_linear, rounded
+from onnxcov.executor.kernels.quantized import requantized
+from onnxcov.executor.kernels.softmax import softmax, softmax_11
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array
 
@@ -39,7 +39,7 @@ def qlinear_add(
     offset = _zero(c_zero_point, a) - _fused(
         a_ratio, _zero(a_zero_point, a), b_ratio * _zero(b_zero_point, b)
     )
-    return saturated(np.rint(_fused(a, a_ratio, _fused(b, b_ratio, offset))), a.dtype)
+    return rounded(_fused(a, a_ratio, _fused(b, b_ratio, offset)), 0, a.dtype)
 
 
 @kernel("com.microsoft.QLinearMul")
@@ -53,10 +53,8 @@ def qlinear_mul(
     c_scale: Array,
     c_zero_point: Array | None = None,
 ) -> Array:
-    products = (centred(a, a_zero_point) * centred(b, b_zero_point)).astype(np.float32)
-    return saturated(
-        np.rint(products * (a_scale * b_scale / c_scale).reshape(()) + _zero(c_zero_point, a)), a.dtype
-    )
+    products = centred(a, a_zero_point) * centred(b, b_zero_point)
+    return rounded(products * (a_scale * b_scale / c_scale).reshape(()) + _zero(c_zero_point, a), 0, a.dtype)
 
 
 @kernel("com.microsoft.QLinearSigmoid")
@@ -64,7 +62,7 @@ def qlinear_sigmoid(
     x: Array, x_scale: Array, x_zero_point: Array | None, y_scale: Array, y_zero_point: Array | None = None
 ) -> Array:
     return quantize_linear(
-        expit(dequantize_linear(x, x_scale, x_zero_point)), y_scale, _zero(y_zero_point, x)
+        sigmoid(dequantize_linear(x, x_scale, x_zero_point)), y_scale, _zero(y_zero_point, x)
     )
 
 
@@ -94,9 +92,7 @@ def qlinear_softmax(
     axis: int = -1,
 ) -> Array:
     """`opset` says which Softmax is meant. ONNX Runtime multiplies by a whole number for 1 / y_scale."""
-    axis = positive_axis(axis, x.ndim)
-    axes = axis if opset >= 13 else tuple(range(axis, x.ndim))
-    shares = softmax(dequantize_linear(x, x_scale, x_zero_point), axes)
+    shares = (softmax if opset >= 13 else softmax_11)(dequantize_linear(x, x_scale, x_zero_point), axis=axis)
     return requantized(shares, np.floor(1 / y_scale), y_zero_point)
 
 
@@ -137,7 +133,7 @@ def qlinear_global_average_pool(
 ) -> Array:
     axes = tuple(range(1, x.ndim - 1) if channels_last else range(2, x.ndim))
     cells = math.prod(x.shape[axis] for axis in axes)
-    sums = centred(x, x_zero_point).sum(axes, keepdims=True)
+    sums = centred(x, x_zero_point, np.float64).sum(axes, keepdims=True)
     return requantized(sums, x_scale / (y_scale * cells), _zero(y_zero_point, x))
 
 
@@ -168,5 +164,5 @@ def qlinear_average_pool(
     windows = patches(real, slides, fill=0)
     sums = sum(windows[:, :, *tap] for tap in np.ndindex(*kernel_shape))
     means = sums / cells_averaged(slides, count_include_pad).astype(np.float32)
-    y = saturated(np.rint(means / y_scale + _zero(y_zero_point, x)), x.dtype)
+    y = rounded(means / y_scale + _zero(y_zero_point, x), 0, x.dtype)
     return np.moveaxis(y, 1, channels)

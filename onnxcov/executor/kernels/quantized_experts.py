@@ -1,20 +1,20 @@
 """ONNX Runtime's mixture of experts: each token goes through the few small networks that score highest."""
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from onnxcov.executor.errors import InvalidError, UnsupportedError
 from onnxcov.executor.kernels._activations import Activation
 from onnxcov.executor.kernels._arrays import widen
-from onnxcov.executor.kernels.activation import gelu
+from onnxcov.executor.kernels.activation import gelu, sigmoid
 from onnxcov.executor.kernels.quantized_blocks import matmul_nbits
+from onnxcov.executor.kernels.softmax import softmax
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array
 
 _ACTIVATIONS: dict[str, Activation] = {
     "relu": lambda x: np.maximum(x, 0),
     "gelu": lambda x: gelu(x, approximate="tanh"),
-    "silu": lambda x: x * expit(x),
+    "silu": lambda x: x * sigmoid(x),
     "identity": lambda x: x,
 }
 
@@ -77,7 +77,7 @@ def quantized_experts(
             return _ACTIVATIONS[activation_type](inner)
         gate = np.minimum(inner[:, ::2], swiglu_limit)
         value = np.clip(inner[:, 1::2], -swiglu_limit, swiglu_limit)
-        return gate * expit(activation_alpha * gate) * (value + activation_beta)
+        return gate * sigmoid(activation_alpha * gate) * (value + activation_beta)
 
     chosen, shares = _routed(widen(router_probs), router_weights, k, bool(normalize_routing_weights))
     y = np.zeros_like(tokens)

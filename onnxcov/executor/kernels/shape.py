@@ -47,7 +47,13 @@ def squeeze(x: Array, axes: Ints | None = None) -> Array:
 
 @kernel("Unsqueeze")
 def unsqueeze(x: Array, axes: Ints) -> Array:
-    return np.expand_dims(x, ints(axes))
+    shape, added = list(x.shape), ints(axes)
+    places = {positive_axis(axis, x.ndim + len(added)) for axis in added}
+    if len(places) != len(added):
+        raise InvalidError(f"axes {added} name one axis twice")
+    for place in sorted(places):
+        shape.insert(place, 1)
+    return x.reshape(shape)
 
 
 @kernel("Dropout", until=7)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from onnxcov.executor.kernels._arrays import widened
+from onnxcov.executor.kernels._arrays import in_blocks, widened
 from onnxcov.executor.registry import kernel
 from onnxcov.executor.values import Array
 
@@ -158,15 +158,21 @@ def tanh(x: Array) -> Array:
 def erf(x: Array) -> Array:
     """NumPy has no erf, and SciPy's takes four times as long as this for float32."""
     if x.dtype != np.float32:
-        from scipy import special
+        from scipy import special  # slow to import
 
         return special.erf(x)
-    square = np.minimum(x * x, 16)  # past 4, erf is 1 in float32
+    return in_blocks(_erf_of_singles, x)
+
+
+def _erf_of_singles(x: Array) -> Array:
+    square = (x * x).clip(0, 16)  # past 4, erf is 1 in float32
     total = _ERF_TERMS[0] * square
     for term in _ERF_TERMS[1:-1]:
         total += term
         total *= square
-    return np.tanh(x * (total + _ERF_TERMS[-1]))
+    total += _ERF_TERMS[-1]
+    total *= x
+    return np.tanh(total)
 
 
 @kernel("IsInf")

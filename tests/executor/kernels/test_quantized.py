@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-from tests.executor.running import agrees_with_runtime, floats, run_op, versions, whole
+from onnxcov.executor.errors import InvalidError
+from onnxcov.executor.kernels import quantized_blocks
+from tests.executor.running import agrees_with_runtime, assert_same, floats, run_op, versions, whole
 
 SCALE, OUT_SCALE = np.float32(0.023), np.float32(0.037)
 BYTES = pytest.mark.parametrize("dtype", [np.uint8, np.int8])
@@ -142,6 +144,53 @@ def test_matmul_nbits(bits, has_zero_points):
         floats(5),
     )
     assert agrees_with_runtime("com.microsoft.MatMulNBits", *inputs, K=40, N=5, bits=bits, block_size=16)
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize("tokens", [0, 1, 3])
+def test_matmul_nbits_a_tile_at_a_time(monkeypatch, shuffled, tokens):
+    monkeypatch.setattr(quantized_blocks, "TILE_WEIGHTS", 100)
+    zero_points, groups = (
+        (None, np.arange(48, dtype=np.int32) % 3) if shuffled else (whole(np.uint8, 29, 2), None)
+    )
+    inputs = floats(tokens, 48), whole(np.uint8, 29, 3, 8), floats(29, 3) / 99, zero_points, groups
+    assert agrees_with_runtime("com.microsoft.MatMulNBits", *inputs, K=48, N=29, block_size=16)
+
+
+def test_shuffled_blocks_keep_their_zero_points():
+    """ONNX Runtime 1.32 takes 8 for each here."""
+    weights = np.zeros((1, 2, 8), np.uint8), np.ones((1, 2), np.float32), np.uint8([[0x53]])
+    inputs = np.eye(32, dtype=np.float32), *weights, np.arange(32, dtype=np.int32) % 2
+    y = run_op("com.microsoft.MatMulNBits", *inputs, K=32, N=1, block_size=16)
+    assert y.ravel().tolist() == [-3, -5] * 16
+
+
+def extreme(dtype, *shape):
+    """Large values of one sign, whose sums of products soon pass what float32 holds."""
+    return np.iinfo(dtype).max - whole(np.uint8, *shape, most=2).astype(dtype)
+
+
+@BYTES
+@pytest.mark.parametrize("depth", [0, 258, 259, 517, 3001, 40_000])
+def test_long_integer_products_are_exact_and_wrap(dtype, depth):
+    a, b = extreme(np.uint8, 2, 3, depth), extreme(dtype, depth, 4)
+    zeros = np.array([0, 1, 0, np.iinfo(dtype).min], dtype)
+    exact = (a.astype(np.int64) @ (b.astype(np.int64) - zeros)).astype(np.int32)
+    assert_same(run_op("MatMulInteger", a, b, None, zeros), exact)
+    assert_same(run_op("MatMulInteger", a, b[:, 0]), exact[..., 0])
+
+
+@pytest.mark.parametrize(("channels", "taps"), [(700, 1), (70, 3), (2, 17)])
+def test_long_integer_convolutions_are_exact(channels, taps):
+    x, w = extreme(np.uint8, 2, 2 * channels, taps, taps), extreme(np.uint8, 6, channels, taps, taps)
+    exact = np.einsum("bgd,gfd->bgf", x.reshape(2, 2, -1).astype(int), w.reshape(2, 3, -1).astype(int))
+    assert exact.min() > 1 << 24
+    assert_same(run_op("ConvInteger", x, w, group=2), exact.reshape(2, 6, 1, 1).astype(np.int32))
+
+
+def test_integer_factors_that_do_not_fit_are_named():
+    with pytest.raises(InvalidError, match=r"A of shape \(2, 3\)"):
+        run_op("MatMulInteger", whole(np.uint8, 2, 3), whole(np.uint8, 4, 2))
 
 
 @BYTES

@@ -78,6 +78,21 @@ def test_conv_in_bands_of_rows_and_images(monkeypatch, taps):
         assert agrees_with_runtime("Conv", floats(5, 4, 9, 8), floats(6, 2, taps, taps), group=2)
 
 
+@pytest.mark.parametrize("band_bytes", [1, 1 << 20])
+@pytest.mark.parametrize(
+    ("sizes", "taps"),
+    [((9,), (3,)), ((9, 8), (3, 2)), ((5, 1), (2, 1)), ((1, 1), (1, 1)), ((5, 6, 7), (2, 3, 2))],
+)
+def test_depthwise_conv(monkeypatch, band_bytes, sizes, taps):
+    monkeypatch.setattr(convolution, "BAND_BYTES", band_bytes)
+    rank, x = len(sizes), floats(*sizes[::-1], 3, 2).T
+    for copies, more in (1, {}), (2, {"dilations": [2] * rank, "pads": [1] * rank + [2] * rank}):
+        assert agrees_with_runtime(
+            "Conv", x, floats(3 * copies, 1, *taps), floats(3 * copies), group=3, **more
+        )
+    assert run_op("Conv", x[:0], floats(3, 1, *taps), group=3).shape[:2] == (0, 3)
+
+
 def test_conv_of_an_empty_batch_and_of_halves():
     assert run_op("Conv", IMAGE[:0], floats(3, 4, 3, 3)).shape == (0, 3, 7, 6)
     halves = IMAGE.astype(np.float16), floats(3, 4, 3, 3, dtype=np.float16)
