@@ -11,7 +11,7 @@ inputs:
   models:
     description: What to scan, one a line - folders, files, manifests, URLs, hf:OWNER/REPO or zoo:GLOB.
   census:
-    description: In place of models, a census file, a CSV of counts, or zoo.
+    description: In place of models, a census file, a CSV of counts, or zoo, hub or modern.
   compare:
     description: Other backends to show beside yours, one a line. They are not gated.
   fail-under:
