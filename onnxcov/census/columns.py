@@ -1,6 +1,7 @@
 """Named tuples stored field by field: each distinct value once, and which of them each record has."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, repeat
 from operator import itemgetter
@@ -16,13 +17,15 @@ _MIXED_NUMBERS = ("attributes", "values")
 
 def packed(records: Sequence[NamedTuple], first: int) -> Iterator[Packed]:
     """The fields from place `first` on, except those that no record knows."""
+    from msgspec.json import encode  # which the verbs that only read need not load
+
     for at, name in enumerate(records[0]._fields[first:] if records else (), first):
         column = list(map(itemgetter(at), records))
-        keys = list(map(repr, column)) if name in _MIXED_NUMBERS else column
-        choices = dict(zip(keys, column, strict=True))
-        if list(choices.values()) != [None]:
-            places = dict(zip(choices, count()))
-            yield name, _compact(list(choices.values())), _compact(list(map(places.__getitem__, keys)))
+        places = defaultdict[Any, int](count().__next__)
+        picks = list(map(places.__getitem__, map(repr, column) if name in _MIXED_NUMBERS else column))
+        choices = list(dict(zip(picks, column, strict=True)).values())
+        if choices != [None]:
+            yield name, json.dumps(choices, separators=(",", ":")), encode(picks).decode()
 
 
 def records_from(kind: type[Record], first: Sequence[Sequence[Any]], later: Iterable[Packed]) -> list[Record]:
@@ -38,7 +41,3 @@ def records_from(kind: type[Record], first: Sequence[Sequence[Any]], later: Iter
 
 def as_tuples(value: Any) -> Any:
     return tuple(map(as_tuples, value)) if isinstance(value, list) else value
-
-
-def _compact(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"), check_circular=False)

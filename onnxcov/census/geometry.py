@@ -1,5 +1,6 @@
 """What a use's sizes and attributes say of the axes that it works along, and of broadcasting."""
 
+from functools import cache
 from itertools import zip_longest
 
 from onnxcov.census.attributes import default_attributes
@@ -11,9 +12,8 @@ from onnxcov.operators.schemas import find_schema
 def axes_of(use: Use) -> tuple[int, ...] | None:
     """Counted from 0. Empty for an operator that has none, and None where they or the rank are unknown."""
     given = {**default_attributes(use.op, use.opset), **dict(use.attributes or ())}
-    schema = find_schema(use.op, use.opset)
-    for place, formal in enumerate(schema.inputs if schema else ()):
-        if formal.name in ("axis", "axes") and use.inputs and set(use.inputs[place : place + 1]) - {OMITTED}:
+    for place in _axis_inputs(use.op, use.opset):
+        if use.inputs and set(use.inputs[place : place + 1]) - {OMITTED}:
             given["axes"] = use.values[place] if use.values else None  # type: ignore[assignment]
     axes = given.get("axes", given.get("axis", ()))
     sizes = use.output_sizes if use.op in ("Unsqueeze", "OneHot") else use.sizes
@@ -29,6 +29,12 @@ def axes_of(use: Use) -> tuple[int, ...] | None:
         if len(whole) == len(listed)
         else None
     )
+
+
+@cache
+def _axis_inputs(op: str, opset: int | None) -> list[int]:
+    formals = schema.inputs if (schema := find_schema(op, opset)) else ()
+    return [place for place, formal in enumerate(formals) if formal.name in ("axis", "axes")]
 
 
 def broadcasting_of(use: Use) -> Broadcasting | None:

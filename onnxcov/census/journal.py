@@ -19,6 +19,7 @@ class Journal:
 
     def __init__(self, census: Path) -> None:
         self.path = census.with_name(census.name + ".partial")
+        self._has_folder = False
 
     def read(self) -> dict[Key, list[ScanEntry]]:
         found, is_outdated = {}, False
@@ -36,7 +37,9 @@ class Journal:
         return found
 
     def add(self, key: Key, entries: list[ScanEntry]) -> None:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
+        if not self._has_folder:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._has_folder = True
         with self.path.open("ab", buffering=0) as file:
             file.write(b"\n" + msgspec.json.encode([JOURNAL_VERSION, *key, entries]))
 

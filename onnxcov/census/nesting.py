@@ -1,12 +1,12 @@
 """What a use records of local functions and of branches, on which loaders differ."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from onnx import ModelProto
 
-from onnxcov.census.records import OMITTED, Call, Use
+from onnxcov.census.records import OMITTED, Call
+from onnxcov.census.tracing import Values
 from onnxcov.graph.outline import Outline
-from onnxcov.graph.tables import Tables
 from onnxcov.graph.walker import walk
 from onnxcov.operators.names import operator_name
 
@@ -25,24 +25,16 @@ def calls_in(model: ModelProto) -> tuple[Call, ...]:
     return tuple(calls) if len(calls) <= MOST_CALLS else ()
 
 
-def with_calls(uses: list[Use], calls: tuple[Call, ...]) -> list[Use]:
-    if not calls:
-        return uses
-    distinct = {id(use): use for use in uses}  # most equal uses are one object
-    marked = {address: use._replace(calls=calls) for address, use in distinct.items()}
-    return [marked[id(use)] for use in uses]
-
-
-def has_uneven_branches(graph: Outline, position: int, tables: Tables) -> bool:
+def has_uneven_branches(graph: Outline, position: int, values: Mapping[Outline, Values]) -> bool:
     """Whether this `If`, or one inside it, is known to give an output of another rank in each branch."""
     branches = [branch for _, branch in graph.inner.get(position, ())]
     held = (inner for branch in branches for inner in branch.with_inner())
     nested = ((inner, at) for inner in held for at in inner.inner if inner.op_types[at] == "If")
-    return _differ(branches, tables) or any(
-        _differ([branch for _, branch in inner.inner[at]], tables) for inner, at in nested
+    return _differ(branches, values) or any(
+        _differ([branch for _, branch in inner.inner[at]], values) for inner, at in nested
     )
 
 
-def _differ(branches: Sequence[Outline], tables: Tables) -> bool:
-    ranks = ([tables[each][info.name].rank for info in each.scope.graph.output] for each in branches)
+def _differ(branches: Sequence[Outline], values: Mapping[Outline, Values]) -> bool:
+    ranks = ([values[each][info.name].type.rank for info in each.scope.graph.output] for each in branches)
     return any(len(set(output) - {None}) > 1 for output in zip(*ranks, strict=False))

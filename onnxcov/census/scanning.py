@@ -4,11 +4,13 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from types import GenericAlias
 from urllib.parse import urlencode
 
+import msgspec
 import onnx
 
 from onnxcov.base.errors import OnnxcovError
@@ -31,8 +33,15 @@ SCAN_VERSION = f"5/{onnx.__version__}"
 """Part of every stamp. Raise the number when a scan records more, so that files are read again."""
 FILE_LIMITS = Limits(seconds=1800, memory_bytes=min(8 << 30, memory_at_hand() or 8 << 30))
 REMOTE_FILE_LIMITS = replace(FILE_LIMITS, seconds=4 * 3600)
+MANY_FILES = 32
 NOTABLE_ARCHIVE_BYTES = 100_000_000
 GONE = "gone since an earlier scan; a scan without --append forgets it"
+
+_Sent = tuple[ScanEntry, bytes]
+"""An entry with its occurrences apart, as JSON, which crosses a pipe faster than a pickle does."""
+_, *_AFTER_USE = Occurrence.__annotations__.values()
+_OCCURRENCES = msgspec.json.Decoder(list[GenericAlias(tuple, (msgspec.Raw, *_AFTER_USE))])  # type: ignore[misc]
+"""Leaves each use as text, as most have been decoded before."""
 
 
 @dataclass(frozen=True)
@@ -145,24 +154,26 @@ def read_files(
     remote = _run(
         [job for job in jobs if job.file.remote], options.jobs or DEFAULT_CONNECTIONS, REMOTE_FILE_LIMITS
     )
-    shared: dict[Any, Use] = {}  # one object for equal uses keeps a large census small
+    use_of = cache(msgspec.json.Decoder(Use).decode)  # one object for equal uses keeps a large census small
     with options.progress(len(jobs), "file") as advance:
         for file, found, cost in chain(local, remote):
             if cost.requests:
                 traffic.append(cost)
-            yield file, [_from_pipe(entry, rows, shared) for entry, rows in found]
+            yield file, [_from_pipe(*sent, use_of) for sent in found]
             advance(1)
 
 
-def _run(jobs: list[Job], workers: int, limits: Limits) -> Iterator[tuple[ModelFile, list[Any], Traffic]]:
+def _run(jobs: list[Job], workers: int, limits: Limits) -> Iterator[tuple[ModelFile, list[_Sent], Traffic]]:
     def retry(job: Job, lost: Lost) -> Job | None:  # onnx's shape inference can crash on odd models
         return job._replace(infer=False) if lost.kind == "crashed" and job.infer else None
 
+    # With many files, a worker holds its next ones, lest it wait. With few, that could leave one idle.
+    depth = 4 if len(jobs) > MANY_FILES * workers else 1
     for job, found in Pool(workers, limits.seconds, limits.memory_bytes or 0).run(
-        _read_for_pipe, jobs, fork=True, retry=retry
+        _read_for_pipe, jobs, fork=True, depth=depth, retry=retry
     ):
         yield (
-            (job.file, [(ScanEntry(problem=found.reason), [])], Traffic())
+            (job.file, [(ScanEntry(problem=found.reason), b"[]")], Traffic())
             if isinstance(found, Lost)
             else (job.file, *found)
         )
@@ -175,21 +186,14 @@ def _announce_archives(files: Sequence[ModelFile], access: Access) -> None:
         access.note(f"Compressed, so to be read whole: {archives}. To leave them out: --skip '*.tar.gz'")
 
 
-def _read_for_pipe(job: Job) -> tuple[list[Any], Traffic]:
-    """Plain tuples cross a pipe several times as fast as named ones."""
+def _read_for_pipe(job: Job) -> tuple[list[_Sent], Traffic]:
     entries, traffic = read_file(job)
-    return [
-        (e._replace(occurrences=()), [(o.use[:], o[1:]) for o in e.occurrences]) for e in entries
-    ], traffic
+    return [(e._replace(occurrences=()), msgspec.json.encode(e.occurrences)) for e in entries], traffic
 
 
-def _from_pipe(entry: ScanEntry, rows: list[Any], shared: dict[Any, Use]) -> ScanEntry:
-    found = []
-    for fields, rest in rows:
-        if (use := shared.get(fields)) is None:
-            use = Use._make(fields)
-            shared[use] = use  # a named tuple equals the plain one
-        found.append(tuple.__new__(Occurrence, (use, *rest)))
+def _from_pipe(entry: ScanEntry, occurrences: bytes, use_of: Callable[[bytes], Use]) -> ScanEntry:
+    rows = _OCCURRENCES.decode(occurrences)
+    found = [tuple.__new__(Occurrence, (use_of(bytes(row[0])), *row[1:])) for row in rows]
     return entry._replace(occurrences=tuple(found))
 
 

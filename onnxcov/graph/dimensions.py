@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from onnx import GraphProto, TensorShapeProto
@@ -39,6 +40,7 @@ def is_number(term: str) -> bool:
     return term.isdecimal() and len(term) < 10
 
 
+@lru_cache(maxsize=1 << 10)
 def kind_by_name(name: str) -> str:
     """One of `_KINDS`, by exporters' conventions, or empty."""
     return next((kind for kind, pattern in _KINDS.items() if re.search(pattern, name.lower())), "")
@@ -57,11 +59,12 @@ class InputSizes(NamedTuple):
 
 def input_sizes(graph: GraphProto, given: Mapping[str, int]) -> InputSizes:
     found = InputSizes({}, {})
-    for value in graph.input:
+    for value in graph.input[:]:
         if not (tensor := value.type.tensor_type).HasField("shape"):
             continue
-        shape = [dim.dim_value for dim in tensor.shape.dim]
-        for axis, dim in enumerate(tensor.shape.dim):
+        dims = tensor.shape.dim[:]
+        shape = [dim.dim_value for dim in dims]
+        for axis, dim in enumerate(dims):
             if shape[axis] <= 0:
                 place, own = f"{value.name!s}:{axis}", dimension_name(dim)
                 name = place if place in given or not own else own

@@ -126,7 +126,10 @@ class _Slicer:
 
     def infer(self, nodes: Sequence[NodeProto]) -> None:
         made, graph = output_names_of(nodes) - {""}, self._model.graph
-        part = self._with_sources(sorted(set().union(*map(needed_names, nodes)) - made))
+        read = set().union(*map(needed_names, nodes)) - made
+        if not all(isinstance(name, str) for name in read | made):  # not UTF-8, so protobuf cannot write it
+            return
+        part = self._with_sources(sorted(read))
         part.graph.node.extend(nodes)
         part.graph.value_info.extend(self._declared[name] for name in sorted(made) if name in self._declared)
         if _copies(outline_of(part.graph)) > MOST_COPIES_IN_A_SLICE:

@@ -5,14 +5,17 @@ from functools import lru_cache
 from math import isclose, sqrt
 from typing import NamedTuple
 
-from onnxcov.graph.folding import Visit
+from onnxcov.graph.folding import NodeFold
+from onnxcov.graph.outline import Outline
 from onnxcov.operators.families import family_of
 from onnxcov.operators.roles import DEQUANTIZE, QUANTIZE, data_inputs
 
+Visit = tuple[Outline, int, str, list[str], list[str], NodeFold]
+"""A node's graph and its position there; then its operator, inputs, outputs and fold."""
 Tree = str | float | tuple["Tree", ...]
 """An operator with its inputs; a stored number; `c` for any constant; or another word for one value."""
-Scalar = Callable[[int, str], float | None]
-"""Looks up a stored number that a node reads."""
+Scalar = Callable[[int, int], float | None]
+"""For a node and the place of an input: the stored number that it reads there."""
 
 _ERF: Tree = ("Add", ("Erf", ("Div", "x", sqrt(2))), 1.0)
 _ERF_BY_PRODUCT: Tree = ("Add", ("Erf", ("Mul", "x", sqrt(0.5))), 1.0)
@@ -188,7 +191,7 @@ class Wiring:
 
         def is_input(part: Tree, place: int) -> bool:
             if isinstance(part, float):
-                return isclose(scalar(node, inputs[place]) or 0, part, rel_tol=1e-3)  # float16 has 3 digits
+                return isclose(scalar(node, place) or 0, part, rel_tol=1e-3)  # float16 has 3 digits
             if isinstance(part, tuple):
                 return self._is_node(part, self._makers[node][place], tried, its, scalar)
             return (

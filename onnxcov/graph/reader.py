@@ -1,7 +1,6 @@
 """Reading a model without its weights: step over them on the wire, and let protobuf parse the rest."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple, Protocol
@@ -58,7 +57,9 @@ class Wire:
             if not 0 <= offset <= len(self._window) - _LONGEST_HEADER:
                 offset = self._show(position, min(position + _LONGEST_HEADER, self.size))
             window, base = self._window, self._base
-            key, payload = _varint(window, offset)
+            key, payload = window[offset], offset + 1
+            if key > 0x7F:
+                key, payload = _varint(window, offset)
             wire_type = key & 7
             if key < 8:
                 raise WireError(f"field number 0 at byte {position:,}")
@@ -78,7 +79,7 @@ class Wire:
                 if end == self.size:
                     raise TruncatedError(f"it has {end:,} bytes but says that it has {stop:,} or more")
                 raise WireError(f"the field at byte {position:,} is longer than the message that holds it")
-            yield Field(key >> 3, wire_type, position, payload + base, stop)
+            yield tuple.__new__(Field, (key >> 3, wire_type, position, payload + base, stop))
             position = stop
 
     def take(self, start: int, end: int) -> bytes:
@@ -211,20 +212,21 @@ def _without_weights(wire: Wire, message: str, start: int, end: int, depth: int,
         raise ModelError(f"nested more than {MAX_DEPTH} messages deep (about 30 subgraphs)")
     rules = _RULES[message]
     kept, payload, most = bytearray(), bytearray(), SMALL_BYTES
-    seen_bytes: Counter[object] = Counter()
+    payload_bytes = 0
+    list_bytes: dict[int, int] = {}
     for field in wire.fields(start, end, SMALL_BYTES if message == "graph" else 0):
         number, wire_type, first, inside, last = field
         rule = rules.get(number)
         if to_run and (message, number, wire_type) == ("tensor", _ELEMENT_TYPE, VARINT):
             most = INDEX_BYTES if is_kept_to_run(wire.take(inside, last)[0], INDEX_BYTES) else most
         if rule == _PAYLOAD:
-            seen_bytes[_PAYLOAD] += last - inside
-            if seen_bytes[_PAYLOAD] <= most:
+            payload_bytes += last - inside
+            if payload_bytes <= most:
                 payload += wire.take(first, last)
         elif rule == _LIST and not to_run:
-            if seen_bytes[number] < LIST_BYTES:
+            if list_bytes.setdefault(number, 0) < LIST_BYTES:
                 kept += _start_of_list(wire, field)
-                seen_bytes[number] += last - first
+                list_bytes[number] += last - first
         elif rule and rule in _RULES and wire_type == LENGTH_DELIMITED and last - inside > SMALL_BYTES:
             kept += delimited(number, _without_weights(wire, rule, inside, last, depth + 1, to_run))
         elif rule != _DROP:
@@ -233,7 +235,7 @@ def _without_weights(wire: Wire, message: str, start: int, end: int, depth: int,
             kept += wire.take(first, last)
     if len(kept) > MAX_STRUCTURE_BYTES:
         raise _too_large()
-    kept += payload if seen_bytes[_PAYLOAD] <= most else _STORED_ELSEWHERE
+    kept += payload if payload_bytes <= most else _STORED_ELSEWHERE
     return kept
 
 

@@ -1,16 +1,29 @@
-"""The types and sizes of a graph's values."""
+"""The types and sizes of a graph's values, and the elements of small ones."""
 
 from functools import lru_cache
+from math import isfinite, prod
 from typing import NamedTuple
 
-from onnx import GraphProto, TensorProto, TypeProto
+from onnx import AttributeProto, GraphProto, TensorProto, TypeProto, helper, numpy_helper
 
 from onnxcov.operators.types import ELEMENT_TYPES
+
+Numbers = tuple[float, ...]
+MOST_NUMBERS = 16
+MOST_AXES = 32
+FLOATS = (None, "float", "float16", "bfloat16", "double")
+"""None is among them, as a type that is not known may be one."""
 
 _ELEMENT_NAMES = {
     **{number: name.lower() for name, number in TensorProto.DataType.items() if number},
     **dict(enumerate(ELEMENT_TYPES, start=1)),
 }
+_PLAIN_FIELDS: dict[int, str] = {
+    TensorProto.FLOAT: "float_data",
+    TensorProto.INT64: "int64_data",
+    **dict.fromkeys((TensorProto.INT32, TensorProto.INT8, TensorProto.UINT8), "int32_data"),
+}
+"""The typed fields that hold the elements as they are."""
 
 
 class ValueType(NamedTuple):
@@ -72,3 +85,51 @@ def _value_type(serialized: bytes) -> ValueType:
     tensor = proto.tensor_type
     sizes = tuple([size if (size := dim.dim_value) > 0 else None for dim in tensor.shape.dim[:]])
     return ValueType(type_name(proto), sizes if tensor.HasField("shape") else None)
+
+
+def scalar_of(numbers: Numbers | None) -> float | None:
+    """Of a tensor of one element."""
+    return float(numbers[0]) if numbers and len(numbers) == 1 and isfinite(numbers[0]) else None
+
+
+def held_by(attribute: AttributeProto) -> tuple[Numbers | None, tuple[int, ...] | None]:
+    """For a `Constant`'s attribute: its elements, if they are few, and the shape of its tensor."""
+    if attribute.name in ("value_float", "value_int"):
+        return (attribute.f or attribute.i,), None
+    if attribute.name in ("value_floats", "value_ints"):
+        return tuple((attribute.floats or attribute.ints)[: MOST_NUMBERS + 1]), None
+    return numbers_of(attribute.t), tuple(attribute.t.dims[:]) if attribute.name == "value" else None
+
+
+def numbers_of(tensor: TensorProto) -> Numbers | None:
+    """The elements of a tensor, if they are few."""
+    if (
+        tensor.data_location
+        or len(dims := tensor.dims[:]) > MOST_AXES
+        or (count := prod(dims)) > MOST_NUMBERS
+    ):
+        return None
+    raw = tensor.raw_data
+    if raw:
+        return _decoded(tensor.data_type, raw)
+    if tensor.data_type not in _PLAIN_FIELDS:
+        return _elements(tensor)
+    numbers = tuple(getattr(tensor, _PLAIN_FIELDS[tensor.data_type])[: MOST_NUMBERS + 1])
+    return numbers if len(numbers) == count else None
+
+
+@lru_cache(maxsize=1 << 12)
+def _decoded(data_type: int, raw: bytes) -> Numbers | None:
+    try:
+        count = len(raw) // helper.tensor_dtype_to_np_dtype(data_type).itemsize
+    except KeyError:
+        return None
+    return _elements(TensorProto(data_type=data_type, dims=[count], raw_data=raw))
+
+
+def _elements(tensor: TensorProto) -> Numbers | None:
+    try:
+        array = numpy_helper.to_array(tensor).ravel()
+        return tuple(array.astype(int if array.dtype.kind in "biu" else float, casting="same_kind").tolist())
+    except (ValueError, TypeError, KeyError):
+        return None

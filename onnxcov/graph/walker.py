@@ -1,6 +1,7 @@
 """The one walk through a graph, its subgraphs and its tensors."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
@@ -117,11 +118,10 @@ def all_tensors(model: ModelProto) -> Iterator[TensorProto]:
 
 def external_files(model: ModelProto) -> list[str]:
     """The files in or below the model's folder that hold its weights. No other may be read."""
-    if b"location" not in model.SerializeToString():  # far quicker than the walk
-        return []
-    entries = (entry for tensor in all_tensors(model) for entry in tensor.external_data)
-    # protobuf gives bytes for text that is not UTF-8.
-    names = {entry.value for entry in entries if entry.key == "location" and isinstance(entry.value, str)}
+    most = model.SerializeToString().count(b"location")  # far quicker than the walk, which it cuts short
+    entries = (entry for tensor in all_tensors(model) for entry in tensor.external_data[:])
+    locations = islice((entry.value for entry in entries if entry.key == "location"), most)
+    names = {name for name in locations if isinstance(name, str)}  # text that is not UTF-8 comes as bytes
     return sorted(n for n in names if not (path := PureWindowsPath(n)).anchor and ".." not in path.parts)
 
 

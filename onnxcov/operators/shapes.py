@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from onnxcov.operators.families import FAMILIES
 
 Shape = tuple[int, ...]
-RULE_ERRORS = (ArithmeticError, LookupError, TypeError, ValueError)
+RULE_ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
 class Tensor(NamedTuple):

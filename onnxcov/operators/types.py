@@ -1,6 +1,7 @@
 """How a value's type is written: `float`, `seq(int64)`, `optional(float)`, `map(string,float)`."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 Fold = Literal["constant", "static", "never"]
@@ -25,6 +26,7 @@ _OTHER_SPELLINGS = {
 }
 
 
+@lru_cache(maxsize=1 << 10)
 def from_specification(type_string: str) -> str:
     """`seq(tensor(float))`, as schemas and ONNX Runtime write it, becomes `seq(float)`."""
     return re.sub(r"\btensor\((\w+)\)", r"\1", type_string.replace(" ", ""))

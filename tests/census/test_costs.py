@@ -108,3 +108,28 @@ def test_a_scan_follows_dim_and_hist_shows_what_is_unknown(tmp_path):
         ("other.New", None, None),
     ]
     assert render_hist(result, "text", 40).splitlines()[1] == "'other.New' unknown"
+
+
+@pytest.mark.parametrize(
+    "node", ["Einsum<equation=1>(x, x)", "Einsum<equation=[1, 2]>(x, x)", 'MaxPool<kernel_shape="a">(x)']
+)
+def test_an_attribute_of_the_wrong_kind_leaves_the_cost_unknown(node):
+    [found] = costs(f"g (float[2,2,2] x) => (float[2,2,2] y) {{ y = {node} }}")
+    assert found.flops is None
+
+
+def test_of_two_constants_for_one_value_the_later_counts():
+    """As in ONNX Runtime."""
+    found = costs("""g (float[12] x) => (y) {
+        s = Constant<value = int64[2] {3, 4}>()  r = Reshape(x, s)  y = Neg(r)
+        s = Constant<value = int64[2] {2, 6}>() }""")
+    assert [each.input_shapes for each in found if each.use.op == "Neg"] == [((2, 6),)]
+
+
+def test_nodes_that_differ_only_in_a_stored_value_are_told_apart():
+    """What follows for a node is remembered, within a model and from one to the next."""
+    graph = """g (float[N,12] x) => (y) <int64[2] s = {{-1, {}}}> {{
+        n = Identity(s)  r = Reshape(x, n)  y = Neg(r) }}"""
+    for width in (3, 4, 3):
+        [neg] = (each for each in costs(graph.format(width)) if each.use.op == "Neg")
+        assert neg.input_shapes == ((12 // width, width),)

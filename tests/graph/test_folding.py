@@ -1,8 +1,7 @@
 import pytest
 
-from onnxcov.graph.folding import node_folds
+from onnxcov.census.uses import node_uses
 from onnxcov.graph.prepare import prepare
-from onnxcov.graph.walker import walk
 from tests.models import parse
 
 
@@ -11,8 +10,7 @@ def folds(text, ir_version=10):
     model = parse(text, custom=1)
     model.ir_version = ir_version
     prepare(model)
-    pairs = zip(walk(model.graph), node_folds(model), strict=True)
-    return {site.node.output[0]: found.fold for site, found in pairs}
+    return {site.node.output[0]: use.fold for site, use in node_uses(model)}
 
 
 def test_what_follows_from_constants_is_constant():
@@ -20,7 +18,7 @@ def test_what_follows_from_constants_is_constant():
         c = Constant<value_float = 2.0>()  scaled = Mul(w, c)  clipped = Clip(scaled, "", c)
         y = Add(x, clipped) }"""
     assert folds(text) == {"c": "constant", "scaled": "constant", "clipped": "constant", "y": "never"}
-    assert node_folds(parse(text))[-1].constants == ("never", "constant")
+    assert list(node_uses(parse(text)))[-1][1].constants == ("never", "constant")
 
 
 @pytest.mark.parametrize(("ir_version", "fold"), [(3, "constant"), (4, "never")])

@@ -49,3 +49,15 @@ def test_slices_give_the_uses_of_the_whole(make, monkeypatch, handed_over):
         monkeypatch.setattr(inference, name, value)
     assert count_uses(make()) == whole
     assert len(handed_over) > 3
+
+
+def test_a_name_that_is_not_text_costs_only_the_types_of_its_slice(monkeypatch):
+    for name, value in {"MOST_COPIES": -1, "SLICE_NODES": 2}.items():
+        monkeypatch.setattr(inference, name, value)
+    model = parse("g (float[2] x, float[2] odd) => (y) { a = Add(x, odd) b = Neg(a) c = Abs(x) y = Tanh(c) }")
+    uses = count_uses(onnx.load_from_string(model.SerializeToString().replace(b"odd", b"\xff\xfe\xfd")))
+    assert {use.op: use.ranks for use, *_ in uses if use.op != "Add"} == {
+        "Abs": (1,),
+        "Neg": (None,),
+        "Tanh": (1,),
+    }
