@@ -12,7 +12,7 @@ from onnxcov.census.records import Use
 from onnxcov.graph.dimensions import size_of
 from onnxcov.graph.values import MOST_AXES, MOST_NUMBERS, Numbers, ValueType
 from onnxcov.operators.schemas import Types, completed_outputs, find_schema
-from onnxcov.operators.shapes import RULE_ERRORS, RULES, TYPED_AS, Call, Shape, Tensor
+from onnxcov.operators.shapes import RULE_ERRORS, RULES, TYPED_AS, Call, Shape, Tensor, usable
 from onnxcov.operators.small_values import small_values
 from onnxcov.operators.types import type_number
 from onnxcov.operators.work import NO_ARITHMETIC, VIEWS, bytes_of, flops_of
@@ -70,7 +70,7 @@ def cost_and_outputs(
     op: str, attributes: Any, types: Any, output_types: Any, inputs: Tensors, shapes: Any
 ) -> tuple[NodeCost | None, Tensors]:
     """There are neither if `shapes`, the outputs', is None and no rule gives them all."""
-    call = Call(op, dict(attributes), inputs, types, len(output_types))
+    call = Call(op, usable(attributes), inputs, types, len(output_types))
     if is_by_rule := shapes is None:
         shapes = _or_none(RULES[op], call) if op in RULES else None
         if not shapes or len(shapes) < call.outputs or None in shapes:

@@ -4,7 +4,7 @@ Small integer tensors carry their values along, since they become the shapes of 
 one of `RULE_ERRORS` where it lacks something or the node is wrong. Operators without a rule are left to onnx.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import ceil, prod
 from typing import Any, NamedTuple
 
@@ -44,6 +44,26 @@ class Call(NamedTuple):
 
     def axis(self, default: int = 0, name: str = "axis") -> int:
         return _axis(self.attributes.get(name, default), len(self.shape()))
+
+
+_LISTS = ("axes", "dilations", "ends", "kernel_shape", "pads", "perm", "qkv_hidden_sizes", "shape", "split")
+_KINDS: dict[str, type | tuple[type, ...]] = {
+    **dict.fromkeys((*_LISTS, "starts", "strides"), tuple),
+    **dict.fromkeys(("auto_pad", "equation"), str),
+    "value": (int, float),
+}
+"""Of the attributes that rules read. Any other is a whole number."""
+
+
+def usable(attributes: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """None in place of a value of the wrong kind, which a rule might multiply into a text or a long list."""
+    return {
+        name: value
+        if isinstance(value, _KINDS.get(name, int))
+        and (type(value) is not tuple or all(type(item) is int for item in value))
+        else None
+        for name, value in attributes
+    }
 
 
 Rule = Callable[[Call], Sequence[Shape | None]]

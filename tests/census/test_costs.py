@@ -111,7 +111,13 @@ def test_a_scan_follows_dim_and_hist_shows_what_is_unknown(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "node", ["Einsum<equation=1>(x, x)", "Einsum<equation=[1, 2]>(x, x)", 'MaxPool<kernel_shape="a">(x)']
+    "node",
+    [
+        "Einsum<equation=1>(x, x)",
+        'MaxPool<kernel_shape="a">(x)',
+        "MaxPool<kernel_shape=[1.5]>(x)",
+        "com.microsoft.MultiHeadAttention<num_heads=[1]>(x, x, x)",
+    ],
 )
 def test_an_attribute_of_the_wrong_kind_leaves_the_cost_unknown(node):
     [found] = costs(f"g (float[2,2,2] x) => (float[2,2,2] y) {{ y = {node} }}")
