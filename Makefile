@@ -12,7 +12,7 @@ setup: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,onnxruntime,openvino,tract,opencv]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,dask,onnxruntime,openvino,tract,opencv]'
 	touch $@
 
 demo: setup

@@ -15,6 +15,7 @@ from random import Random
 from statistics import median
 
 from benchmarks import large_corpus
+from benchmarks.corpus import real_models
 from benchmarks.processes import ONNXCOV, measure
 from onnxcov.census.loading import load_census
 from onnxcov.census.records import Census
@@ -22,7 +23,6 @@ from onnxcov.planning.plans import make_plan
 from onnxcov.planning.settings import PlanSettings
 
 PLAIN = (sys.executable, Path(__file__).with_name("plain_program.py"))
-REAL_MODELS = Path(__file__).resolve().parents[2] / "shared" / "models"
 TARGETS = (10, 25, 50, 75, 80, 90, 95, 99, 100)
 HUB_TARGETS = (50, 90, 99)
 ROUNDS = 3
@@ -115,11 +115,9 @@ def cross_validated(census: Census, settings: PlanSettings, folds: int) -> float
 
 def expected_shares(folder: Path) -> None:
     corpora = {name: (load_census(name), 10) for name in ("zoo", "hub")}
-    if REAL_MODELS.is_dir():
-        measure([*ONNXCOV, "scan", REAL_MODELS, "--census", folder / "real.db"])
+    if real := real_models():
+        measure([*ONNXCOV, "scan", real, "--census", folder / "real.db"])
         corpora["real files"] = (census := load_census(folder / "real.db")), len(census.models)
-    else:
-        print("Skipped the real files: ../shared/models is absent")
     for name, (census, folds) in corpora.items():
         for settings in (PlanSettings(target=Fraction(percent, 100)) for percent in (50, 90)):
             expected, found = make_plan(census, settings).expected, cross_validated(census, settings, folds)

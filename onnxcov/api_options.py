@@ -104,6 +104,10 @@ class VerifyOptions(TypedDict, total=False):
     timeout: float | str | None
     memory: int | str | None
     jobs: int | str | None
+    download: bool | None
+    manifest: StrPath | None
+    reuse: bool | None
+    scheduler: str | None
     backend: StrPath | None
     target: float | str | None
     budget: float | str | None

@@ -13,6 +13,10 @@ class ModelError(OnnxcovError):
     """One model cannot be used. The message is the cause alone; the caller knows the model's name."""
 
 
+class ChangedError(ModelError):
+    """A file on a server is no longer the one that was read."""
+
+
 def cause_of(error: BaseException) -> str:
     """Any exception as one short line."""
     if isinstance(error, OnnxcovError):

@@ -1,6 +1,7 @@
 """Running many jobs, where one that hangs or dies costs only itself: `Pool`, and its local processes."""
 
 import contextlib
+import math
 import multiprocessing
 import os
 import signal
@@ -9,11 +10,12 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import partial
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
-from typing import Any, Generic, Literal, Protocol, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from onnxcov.base.errors import cause_of
 from onnxcov.base.memory import LEAST_DEFAULT_BYTES, memory_at_hand, memory_cap
@@ -27,6 +29,9 @@ START_SECONDS = 300
 MOST_WORKERS_BY_DEFAULT = 8
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_ENVIRONMENT_LOCK = threading.RLock()
+_to_parent: Connection | None = None
+"""In a worker."""
 
 
 @dataclass(frozen=True)
@@ -57,66 +62,8 @@ def half_the_memory() -> int | None:
     return at_hand and max(at_hand // 2, LEAST_DEFAULT_BYTES)
 
 
-def run_isolated(
-    work: Callable[[Job], Result],
-    jobs: Iterable[Job],
-    *,
-    workers: int,
-    limits: Limits,
-    prepare: Callable[[], object] | None = None,
-    fork: bool = False,
-    depth: int = 1,
-) -> Generator[tuple[Job, Result | Lost], None, None]:
-    """Each job with its result, as they finish.
-
-    `prepare` runs once in each worker, off the jobs' clock. With `fork`, workers on Linux share the
-    caller's imports and start at once; leave it off for work that uses a library with threads.
-    A worker holds `depth` jobs at once, so that it never waits between them; they must then be small.
-    """
-    method = "fork" if fork and sys.platform == "linux" else "spawn"
-    started: list[_Worker[Job]] = []
-    fresh, handed_back = iter(jobs), deque[Job]()
-
-    def deal() -> None:
-        while len(started) < workers or any(len(worker.jobs) < depth for worker in started):
-            if not handed_back:
-                handed_back.extend(islice(fresh, 1))
-                if not handed_back:
-                    return
-            if len(started) < workers and all(worker.jobs for worker in started):
-                started.append(_Worker(method, work, prepare, limits))
-            min(started, key=lambda worker: len(worker.jobs)).give(handed_back.popleft())
-
-    try:
-        deal()
-        while busy := [worker for worker in started if worker.jobs]:
-            soonest = min(worker.deadline for worker in busy) - time.monotonic()
-            ready = wait([worker.pipe for worker in busy], min(max(soonest, 0), 60))
-            done = [answer for worker in busy if (answer := worker.answer(worker.pipe in ready))]
-            for worker in [worker for worker in busy if worker.pipe.closed]:
-                started.remove(worker)
-                handed_back.extend(worker.jobs)
-            deal()
-            yield from done  # only now, so that the workers are not idle while the caller is busy
-    finally:
-        for worker in started:
-            worker.stop()
-
-
-class Launcher(Protocol):
-    """Where jobs run. `run_isolated` is this machine's processes; a cluster would be another."""
-
-    def __call__(
-        self,
-        work: Callable[[Job], Result],
-        jobs: Iterable[Job],
-        *,
-        workers: int,
-        limits: Limits,
-        prepare: Callable[[], object] | None,
-        fork: bool,
-        depth: int,
-    ) -> Generator[tuple[Job, Result | Lost], None, None]: ...
+def _no_retry(_job: object, _lost: Lost) -> None:
+    return None
 
 
 @dataclass(frozen=True)
@@ -129,7 +76,16 @@ class Pool:
     memory_bytes: int | None = None
     """For each worker. By default half of all memory, and 0 for no limit."""
     progress: Progress = no_progress
-    launch: Launcher = run_isolated
+    threads: int | None = None
+    """For each worker's libraries. By default the workers share the cores."""
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.seconds, half_the_memory() if self.memory_bytes is None else self.memory_bytes)
+
+    def sized_for(self, jobs: int) -> "Pool":
+        workers = self.workers or min(usable_cores(), MOST_WORKERS_BY_DEFAULT)
+        return replace(self, workers=min(workers, jobs or 1))
 
     def run(
         self,
@@ -140,52 +96,130 @@ class Pool:
         prepare: Callable[[], object] | None = None,
         fork: bool = False,
         depth: int = 1,
-        retry: Callable[[Job, Lost], Job | None] = lambda _job, _lost: None,
+        retry: Callable[[Job, Lost], Job | None] = _no_retry,
     ) -> Generator[tuple[Job, Result | Lost], None, None]:
-        """As `run_isolated`. Progress is shown in `unit`, if any. `retry` may replace a lost job."""
-        workers = min(self.workers or min(usable_cores(), MOST_WORKERS_BY_DEFAULT), len(jobs) or 1)
-        limits = Limits(self.seconds, half_the_memory() if self.memory_bytes is None else self.memory_bytes)
-        with _sharing_cores(workers), (self.progress if unit else no_progress)(len(jobs), unit) as advance:
-            while jobs:
-                results = self.launch(
-                    work, jobs, workers=workers, limits=limits, prepare=prepare, fork=fork, depth=depth
-                )
-                again = []
-                with contextlib.closing(results):
-                    for job, result in results:
-                        if isinstance(result, Lost) and (other := retry(job, result)) is not None:
-                            again.append(other)
-                        else:
-                            advance(1)
-                            yield job, result
-                jobs = again
+        """The jobs on `Workers` that end with them. Progress is shown in `unit`, if any."""
+        workers = Workers(self.sized_for(len(jobs)), work, prepare=prepare, fork=fork, depth=depth)
+        with (
+            contextlib.closing(workers),
+            (self.progress if unit else no_progress)(len(jobs), unit) as advance,
+        ):
+            for job, result in workers.run(jobs, retry):
+                advance(1)
+                yield job, result
+
+
+class Workers(Generic[Job, Result]):
+    """A pool's processes, which are started as jobs come and last until `close`.
+
+    `prepare` runs once in each, off the jobs' clock. With `fork`, workers on Linux share the
+    caller's imports and start at once; leave it off for work that uses a library with threads.
+    A worker holds `depth` jobs at once, so that it never waits between them; they must then be small.
+    """
+
+    def __init__(
+        self,
+        pool: Pool,
+        work: Callable[[Job], Result],
+        *,
+        prepare: Callable[[], object] | None = None,
+        fork: bool = False,
+        depth: int = 1,
+    ) -> None:
+        self._most, self._depth = pool.workers or 1, depth
+        method = "fork" if fork and sys.platform == "linux" else "spawn"
+        threads = pool.threads or max(1, usable_cores() // self._most)
+        self._start = partial(_Worker[Job], method, work, prepare, pool.limits, threads)
+        self._started: list[_Worker[Job]] = []
+        self._is_aborted = False
+
+    def run(
+        self, jobs: Iterable[Job], retry: Callable[[Job, Lost], Job | None] = _no_retry
+    ) -> Generator[tuple[Job, Result | Lost], None, None]:
+        """Each job with its result, as they finish. `retry` may replace a lost job, which then comes next."""
+        waiting = deque(jobs)
+        self._deal(waiting)
+        while busy := [worker for worker in self._started if worker.jobs]:
+            soonest = min(worker.deadline for worker in busy) - time.monotonic()
+            ready = wait([worker.pipe for worker in busy], min(max(soonest, 0), 1))
+            if self._is_aborted:
+                return
+            answers = [answer for worker in busy if (answer := worker.answer(worker.pipe in ready))]
+            for worker in [worker for worker in busy if worker.pipe.closed]:
+                self._started.remove(worker)
+                waiting.extendleft(reversed(worker.jobs))
+            done = []
+            for job, result in answers:
+                if isinstance(result, Lost) and (other := retry(job, result)) is not None:
+                    waiting.appendleft(other)
+                else:
+                    done.append((job, result))
+            self._deal(waiting)
+            yield from done  # only now, so that the workers are not idle while the caller is busy
+
+    def abort(self) -> None:
+        """From another thread: `run` ends within a second, with no further result."""
+        self._is_aborted = True
+
+    def close(self) -> None:
+        while self._started:
+            self._started.pop().stop()
+
+    def _deal(self, waiting: deque[Job]) -> None:
+        started = self._started
+        while waiting and (len(started) < self._most or any(len(w.jobs) < self._depth for w in started)):
+            if len(started) < self._most and all(worker.jobs for worker in started):
+                started.append(self._start())
+            min(started, key=lambda worker: len(worker.jobs)).give(waiting.popleft())
 
 
 @contextlib.contextmanager
-def _sharing_cores(workers: int) -> Iterator[None]:
-    """Workers started inside the block share the cores, unless the user has set a number of threads."""
-    unset = [name for name in _THREAD_VARIABLES if name not in os.environ]
-    threads = os.environ.get("OMP_NUM_THREADS") or str(max(1, usable_cores() // workers))
-    os.environ.update(dict.fromkeys(unset, threads))
+def off_the_clock() -> Iterator[None]:
+    """In a job: a wait that bounds itself, such as a download. The job's time starts anew after it."""
+    if _to_parent:
+        _to_parent.send(_Clock.STOP)
     try:
         yield
     finally:
-        for name in unset:
-            os.environ.pop(name, None)
+        if _to_parent:
+            _to_parent.send(_Clock.START)
+
+
+class _Clock(Enum):
+    STOP = auto()
+    START = auto()
+
+
+@contextlib.contextmanager
+def _with_threads(count: int) -> Iterator[None]:
+    """For a process started inside the block, unless the user has set a number of threads."""
+    with _ENVIRONMENT_LOCK:
+        unset = [name for name in _THREAD_VARIABLES if name not in os.environ]
+        os.environ.update(dict.fromkeys(unset, os.environ.get("OMP_NUM_THREADS") or str(count)))
+        try:
+            yield
+        finally:
+            for name in unset:
+                os.environ.pop(name, None)
 
 
 class _Worker(Generic[Job]):
     def __init__(
-        self, method: str, work: Callable[[Job], Any], prepare: Callable[[], object] | None, limits: Limits
+        self,
+        method: str,
+        work: Callable[[Job], Any],
+        prepare: Callable[[], object] | None,
+        limits: Limits,
+        threads: int,
     ) -> None:
         context: Any = multiprocessing.get_context(method)
         self.pipe, far_end = context.Pipe()
         self.process = context.Process(target=_serve, args=(far_end, work, prepare, limits), daemon=True)
-        with _holding_back_ctrl_c(method):
+        with _with_threads(threads), _holding_back_ctrl_c(method):
             self.process.start()
         far_end.close()
         self.jobs: deque[Job] = deque()
-        self.seconds = limits.seconds or float("inf")
+        self.seconds = limits.seconds or math.inf
         self.started = False
         self.deadline = time.monotonic() + START_SECONDS
 
@@ -212,8 +246,8 @@ class _Worker(Generic[Job]):
             self.stop()
             return self.jobs.popleft(), Lost("crashed", ending(self.process.exitcode))
         if self.started:
-            self.deadline = time.monotonic() + self.seconds
-            return self.jobs.popleft(), message
+            self.deadline = math.inf if message is _Clock.STOP else time.monotonic() + self.seconds
+            return None if isinstance(message, _Clock) else (self.jobs.popleft(), message)
         if isinstance(message, Lost):
             self.stop()
             return self.jobs.popleft(), message
@@ -256,6 +290,8 @@ def ending(exit_code: int) -> str:
 def _serve(
     pipe: Connection, work: Callable[[Any], Any], prepare: Callable[[], object] | None, limits: Limits
 ) -> None:
+    global _to_parent
+    _to_parent = pipe
     if sys.platform != "win32":
         os.setpgrp()  # so that Ctrl-C reaches the parent alone, and what a job starts dies with it
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # drops one that waits

@@ -1,10 +1,8 @@
 """`onnxcov verify`."""
 
-import shlex
 from collections.abc import Mapping
 
 from onnxcov.base.optional import is_installed
-from onnxcov.base.privacy import without_secrets
 from onnxcov.base.wording import counted, did_you_mean, some_of
 from onnxcov.cli.options import FORMATS, verb, with_same
 from onnxcov.cli.output import CONSOLE, Destination, note, suggest
@@ -25,18 +23,20 @@ def command(request: VerifyRequest, out: Destination) -> int:
     on any mismatch. With --fold or --lower, the rewritten model must give the original's outputs.
     With --on, that runtime runs each model as it is, and each failure is cut down to the smallest
     subgraph that still fails. With --backend too, it says where the profile and the runtime disagree.
+    A remote model is downloaded, run and deleted.
 
     \b
     Example:
       onnxcov verify --target 90%
       onnxcov verify --census modern --on openvino
       onnxcov verify --on onnxruntime:provider=cuda:optimize=all
+      onnxcov verify --census zoo --target 50% --reuse --scheduler tcp://head:8786
       onnxcov verify --select 'bert*' --dim batch_size=1 --dim sequence_length=128
     """
     result = verify(request, CONSOLE)
     out.emit(render_verify(result, out.format))
     _note_unknown_dims(request.dims, result.outcomes)
-    _advise(result, request.seed_weights)
+    _advise(result, request)
     if not result.failure:
         if not request.on and not result.verified_with_seeded_weights:
             suggest(with_same(BackendPlanOptions, "roadmap"), "for covered and verified side by side")
@@ -56,7 +56,7 @@ def _note_unknown_dims(dims: Mapping[str, int], outcomes: Mapping[str, Outcome])
             note(f"--dim {name} changed nothing: no model has a free dimension of that name{hint}")
 
 
-def _advise(result: VerifyResult, seeds_weights: bool) -> None:
+def _advise(result: VerifyResult, request: VerifyRequest) -> None:
     models, outcomes, stale = result.models, result.outcomes, result.stale
     if changed := sorted([*stale, *(name for name, outcome in outcomes.items() if outcome.changed)]):
         note(
@@ -64,15 +64,12 @@ def _advise(result: VerifyResult, seeds_weights: bool) -> None:
         )
     if lacking := sum(outcome.lacks_weights for outcome in outcomes.values()):
         note(f"Weights are missing for {counted(lacking, 'model')}; --seed-weights runs the graph even so.")
-    remote = [model.location for model in models if model.location and not model.path]
-    if remote and not seeds_weights:
-        sources = sorted(set(map(without_secrets, remote)))
-        some = f" for the first {MOST_NAMED}" if len(sources) > MOST_NAMED else ""
-        note(
-            f"Not on this machine: {counted(len(remote), 'model')}. "
-            f"Run `onnxcov fetch {shlex.join(sources[:MOST_NAMED])} --to DIR`{some}, "
-            "then `onnxcov scan DIR` and verify again. --seed-weights runs the graphs with no download."
-        )
+    remote = [outcomes[model.name] for model in models if model.location and not model.path]
+    absent = sum(outcome.status == "unavailable" and not outcome.changed for outcome in remote)
+    if absent and not request.download and not request.seed_weights:
+        note(f"Not downloaded: {counted(absent, 'model')}. --seed-weights runs the graphs alone.")
+    elif 0 < absent < len(outcomes):
+        note(f"Not downloaded: {counted(absent, 'model')}. --reuse tries again, and skips those that ran.")
     if any(o.status in COMPLETED for o in outcomes.values()) and not is_installed("onnxruntime"):
         note("Nodes, and models with no test data, are compared with ONNX Runtime: pip install onnxruntime")
     if not any(outcome.status in COMPLETED for outcome in outcomes.values()):

@@ -1,12 +1,12 @@
 """`roadmap`: a plan as milestones, and its kit of test cases."""
 
 import shlex
-import tempfile
 from collections import Counter
 from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+from onnxcov.base.scratch import scratch_folder
 from onnxcov.base.wording import counted, some_of
 from onnxcov.base.workers import Pool
 from onnxcov.commands.options import (
@@ -66,8 +66,8 @@ def _write_kit(request: RoadmapRequest, root: Path, roadmap: "Roadmap", console:
         CutOptions(request.per_use, request.case_size, request.dims, seed_weights=request.seed_weights),
     )
     pool = Pool(request.jobs, request.timeout, request.memory, console.progress)
-    with tempfile.TemporaryDirectory(prefix="onnxcov-") as scratch:
-        suite = cut_suite(roadmap.work.census.title, models, cutting, Path(scratch), pool)
+    with scratch_folder() as scratch:
+        suite = cut_suite(roadmap.work.census.title, models, cutting, scratch, pool)
         kit = make_kit(roadmap, suite)
         save_kit(kit, root)
     sources = Counter(case.expected for cases in kit.milestones.values() for case in cases)

@@ -1,11 +1,11 @@
 """`verify`: running the models that a plan covers."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -23,19 +23,23 @@ from onnxcov.commands.options import (
     Jobs,
     SeedWeights,
     ShowOutput,
+    file,
     folder,
     memory_for,
+    named,
     timeout_for,
 )
 from onnxcov.commands.plan import BackendPlanOptions
 from onnxcov.commands.request import Console, Option
 from onnxcov.coverage.checking import check_census
-from onnxcov.runtimes.targets import PRECISIONS, Target, files_named, one_target
+from onnxcov.runtimes.targets import BUILT_IN, PRECISIONS, Target, files_named, one_target
 from onnxcov.testcases.folders import check_writable
 from onnxcov.verification.agreement import Agreement, agreement_of
 from onnxcov.verification.causes import Cause, causes_of, keep_causes
+from onnxcov.verification.jobs import Downloads
+from onnxcov.verification.journal import Journal, open_journal
 from onnxcov.verification.records import DEFAULT_SECONDS, STATUSES, Outcome, Settings, Status, failed_gate
-from onnxcov.verification.verification import verify_models
+from onnxcov.verification.verification import Course, Launcher, Reuse, on_this_machine, verify_models
 
 
 def _precision(text: str) -> str:
@@ -88,6 +92,27 @@ class VerifyRequest(BackendPlanOptions):
     timeout: Annotated[float, timeout_for("one model")] = DEFAULT_SECONDS
     memory: Annotated[int | None, memory_for("one model")] = None
     jobs: Jobs = None
+    download: Annotated[
+        bool,
+        Option(
+            "Download each remote model for as long as it runs, as by default.",
+            flags="--download/--no-download",
+        ),
+    ] = True
+    manifest: Annotated[
+        Path | None,
+        Option("The manifest that was scanned, if its addresses are signed.", "FILE", file, reads=True),
+    ] = None
+    reuse: Annotated[
+        bool | None,
+        Option(
+            "Skip the models whose last result still holds, or run all. By default a stopped run goes on.",
+            flags="--reuse/--afresh",
+        ),
+    ] = None
+    scheduler: Annotated[
+        str | None, Option("Run the models on this Dask cluster.", "ADDRESS", named, once=True)
+    ] = None
 
     def files_read(self) -> Iterator[Path]:
         yield from super().files_read()
@@ -138,6 +163,13 @@ class VerifyResult:
 
 def verify(request: VerifyRequest, console: Console) -> VerifyResult:
     target = _target(request)
+    with _launcher(request.scheduler, console) as launch:
+        return _verify(request, target, launch, console)
+
+
+def _verify(
+    request: VerifyRequest, target: Target | None, launch: Launcher, console: Console
+) -> VerifyResult:
     backend, census = request.profile(console), request.load(console, versions=request.needs_versions)
     # On a runtime, a backend alone leaves out no model, so that its verdicts can be compared.
     chooses = (replace(request, backend=None) if target else request).chooses_a_plan
@@ -157,8 +189,10 @@ def verify(request: VerifyRequest, console: Console) -> VerifyResult:
         supports = work.kernels if request.rewriting else None
         settings = replace(settings, allowed=work.allowed_ops, supports=supports)
     pool = Pool(request.jobs, request.timeout, request.memory, console.progress)
-    with tempfile.TemporaryDirectory(prefix="onnxcov-") as scratch:
-        with closing(verify_models(models, replace(settings, evidence=Path(scratch)), pool)) as results:
+    downloads = Downloads(request.manifest, console.note) if request.download else None
+    with open_journal(models, settings, pool.limits, console.note) as journal:
+        course = Course(launch, downloads, journal, _reuse(request, target, journal, console), console.note)
+        with closing(verify_models(models, settings, pool, course)) as results:
             outcomes = _kept(results, census, target.name if target else "", console)
         limit = f" --timeout {request.timeout:g}" * (request.timeout != DEFAULT_SECONDS)
         causes = keep_causes(request.failures, causes_of(outcomes), target, limit) if target else []
@@ -181,6 +215,29 @@ def _target(request: VerifyRequest) -> Target | None:
         raise UsageError("--on runs each model as it is, so it takes no --fold or --lower")
     check_writable(request.failures / target.name, "--failures")
     return target
+
+
+@contextmanager
+def _launcher(scheduler: str | None, console: Console) -> Iterator[Launcher]:
+    if not scheduler:
+        yield on_this_machine
+        return
+    from onnxcov.base.cluster import connected
+    from onnxcov.verification.on_cluster import on_cluster
+
+    with connected(scheduler) as cluster:
+        yield partial(on_cluster, cluster, console.note)
+
+
+def _reuse(request: VerifyRequest, target: Target | None, journal: Journal, console: Console) -> Reuse:
+    """A run is often stopped to fix the runtime, and not all that the user's own loads can be seen."""
+    if request.reuse is not None:
+        return "any run" if request.reuse else "nothing"
+    if not target or (target.adapter in BUILT_IN.values() and "plugin" not in dict(target.options)):
+        return "stopped run"
+    if journal.was_stopped:
+        console.note(f"A run on {target.name} was stopped. If that has not changed since, --reuse goes on.")
+    return "nothing"
 
 
 def _gated(outcomes: Mapping[str, Outcome], agreement: Agreement | None) -> Mapping[str, Outcome]:

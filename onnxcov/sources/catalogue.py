@@ -2,8 +2,9 @@
 
 import hashlib
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -26,6 +27,7 @@ from onnxcov.sources.hub_cache import from_cache
 from onnxcov.sources.local import MODEL_SUFFIXES, SHARED_SUFFIXES, find_local
 from onnxcov.sources.manifest import Entry, Manifest, read_manifest, zoo_manifest_path
 from onnxcov.sources.records import (
+    Addresses,
     Listed,
     RemoteFile,
     RemoteModel,
@@ -78,6 +80,28 @@ def list_models(
     return sorted((known.get(entry.location, entry) for entry in named), key=lambda entry: entry.name)
 
 
+def list_again(
+    client: Client, locations: Mapping[str, Addresses | None], manifest: Path | None
+) -> dict[str, Listed]:
+    """The model at each of a census's locations. Only the Hub's listings are asked for.
+
+    A census has no passwords or signatures, which the `manifest` that was scanned can add again.
+    """
+    resolver = _Resolver(client, None)
+    given = list_models(client, [], manifest, lambda _name: False) if manifest else []
+    known = {entry.location: entry for entry in given if isinstance(entry, RemoteModel)}
+    groups = defaultdict(list)  # one thread for each repository, so that none is listed twice
+    for location in locations:
+        groups[re.sub(r"(?s)^(zoo|hf:[^:]*):.*", r"\1", location)].append(location)
+
+    def list_group(group: list[str]) -> dict[str, Listed]:
+        found = {place: known.get(place) or resolver.scanned(place, locations[place]) for place in group}
+        return {place: _offline(each, client) for place, each in found.items()} if client.offline else found
+
+    parts = in_threads(list_group, list(groups.values()))
+    return {location: entry for _, part in parts for location, entry in part.items()}
+
+
 def _offline(entry: Listed, client: Client) -> Listed:
     if isinstance(entry, Unlisted):
         return entry
@@ -103,6 +127,25 @@ class _Resolver:
 
     def manifest(self, manifest: Manifest) -> list[Listed]:
         return [listed for entry in manifest.entries for listed in self._entry(manifest, entry)]
+
+    def scanned(self, location: str, addresses: Addresses | None) -> Listed:
+        addresses = addresses or Addresses()
+        try:
+            if not is_remote(location):
+                raise ModelError("its location is no source; scan again")
+            if location.startswith("hf:") and not parse_hub_source(location).glob:
+                raise ModelError(f"the census names no file of it; see: onnxcov scan {shlex.quote(location)}")
+            first, *others = self._remote(
+                addresses.mirrors if is_url(location) and addresses.mirrors else (location,)
+            )
+            if others:
+                raise ModelError("its location stands for several models; scan again")
+        except OnnxcovError as error:
+            return Unlisted(location, without_secrets(str(error)), location)
+        if isinstance(first, Unlisted) or not addresses.test_data:
+            return first
+        archive = RemoteFile("", addresses.test_data, addresses.test_data_size, addresses.test_data_sha256)
+        return replace(first, test_archive=archive)
 
     def _remote(self, sources: tuple[str, ...]) -> list[Listed]:
         scheme, _, rest = sources[0].partition(":")

@@ -89,6 +89,23 @@ def loose_test_data(model: RemoteModel) -> list[RemoteFile]:
     return []
 
 
+def own_test_data(model: RemoteModel) -> list[RemoteFile]:
+    """Its archive or its loose files. Those beside several models may be another's, and are left out."""
+    if model.test_archive:
+        return [model.test_archive]
+    files, folder = loose_test_data(model), _folder(model.name)
+    is_beside = any(file.name.startswith(f"{folder}test_data_set_") for file in files)
+    return [] if is_beside and _models_in_its_folder(model) > 1 else files
+
+
+def _models_in_its_folder(model: RemoteModel) -> int:
+    if model.file.local:
+        return len(list(model.file.local.parent.glob("*.onnx")))
+    folder = _folder(model.file.urls[0])
+    names = (file.urls[0][len(folder) :] for file in _neighbours(model, folder))
+    return sum("/" not in name and name.lower().endswith(".onnx") for name in names)
+
+
 def _neighbours(model: RemoteModel, start: str) -> Iterator[RemoteFile]:
     files = model.neighbours or ()
     index = bisect_left(files, start, key=lambda file: file.urls[0])

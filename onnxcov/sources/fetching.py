@@ -1,5 +1,6 @@
 """A fetch: an estimate of what is missing, then each model with its external data and test data."""
 
+import shutil
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +19,7 @@ from onnxcov.sources.companions import (
     external_locations,
     likely_data,
     loose_test_data,
+    own_test_data,
     unpack_test_data,
 )
 from onnxcov.sources.download import download, with_metadata
@@ -158,6 +160,21 @@ def fetch(
         return _outcome(planned, "fetched" if brought or planned.missing else "present", test_data=tested)
 
     return _with_unlisted([outcome for _, outcome in in_threads(fetch_one, estimate.models, jobs)], estimate)
+
+
+def fetch_alone(client: Client, model: RemoteModel, downloads: DownloadFolder) -> tuple[tuple[str, ...], str]:
+    """One model. Gives the locations of its external data, and why its test data did not come, if so."""
+    estimate = Estimate((ModelEstimate(model, {}),), (), {}, free_bytes(downloads.folder), None)
+    run, no_test_data = _Run(client, estimate, downloads, lambda _amount: None), ""
+    run.model(model)
+    try:
+        if own_test_data(model):
+            run.test_data(model)
+    except ModelError as error:
+        no_test_data = str(error)
+        for partial_set in list(downloads.folder.glob("**/test_data_set_*")):
+            shutil.rmtree(partial_set, ignore_errors=True)
+    return tuple(downloads.receipt(model.file)["data"]), no_test_data
 
 
 def _outcome(planned: ModelEstimate, status: Status, reason: str = "", *, test_data: bool = False) -> Outcome:

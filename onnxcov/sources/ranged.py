@@ -9,7 +9,7 @@ from typing import IO
 
 import requests
 
-from onnxcov.base.errors import ModelError
+from onnxcov.base.errors import ChangedError, ModelError
 from onnxcov.sources.checks import check_content, check_room, free_bytes
 from onnxcov.sources.download import ResponseInfo, from_mirrors, response_info
 from onnxcov.sources.http import Client, Result, StatusError, TransientError, host_of
@@ -25,10 +25,6 @@ DENSE_SHARE = 0.03
 MOST_REQUEST_BYTES = 8 << 20
 KEPT_BYTES = 32 << 20
 RECHECK_BYTES = 16 << 10
-
-
-class ChangedError(ModelError):
-    """Two ranges came from different files."""
 
 
 class RangedFile:

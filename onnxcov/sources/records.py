@@ -79,6 +79,26 @@ class Addresses(NamedTuple):
     test_data_sha256: str = ""
 
 
+class Scanned(NamedTuple):
+    """What a census knows of a remote file."""
+
+    name: str
+    size: int | None
+    stamp: str
+    addresses: Addresses | None
+
+
+class Downloaded(NamedTuple):
+    """What came for a remote model."""
+
+    stamp: str
+    """Changes whenever any of its files does. Empty where nothing would show a change."""
+    data: tuple[str, ...]
+    """The locations of its external data."""
+    no_test_data: str
+    """Why the test data that is listed for it did not come, if so."""
+
+
 class Unlisted(NamedTuple):
     """A model or repository that a source names, but that cannot be had."""
 

@@ -1,4 +1,4 @@
-"""An archive is unpacked once for all its models, and removed after the last of them."""
+"""An archive is unpacked, or a file downloaded, once for all its models, and removed after the last."""
 
 import hashlib
 import os
@@ -23,7 +23,7 @@ def model_file(archive: Path, member: str, scratch: Path) -> Path:
     """With no member, the file itself. This runs in workers, several of which may ask at once."""
     if not member:
         return archive
-    whole = _home(archive, scratch) / "whole"
+    whole = home_of(archive, scratch) / "whole"
     if not whole.is_dir():
         whole.parent.mkdir(parents=True, exist_ok=True)
         partial = Path(tempfile.mkdtemp(dir=whole.parent))
@@ -47,8 +47,8 @@ class ArchiveCleaner:
     def done(self, file: Path, scratch: Path) -> None:
         self._waiting[file] -= 1
         if not self._waiting[file]:
-            shutil.rmtree(_home(file, scratch), ignore_errors=True)
+            shutil.rmtree(home_of(file, scratch), ignore_errors=True)
 
 
-def _home(archive: Path, scratch: Path) -> Path:
+def home_of(archive: Path, scratch: Path) -> Path:
     return scratch / f"archive-{hashlib.sha256(os.fsencode(archive)).hexdigest()[:16]}"

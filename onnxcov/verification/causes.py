@@ -1,5 +1,6 @@
 """The findings of all models by cause, each with a folder that one command runs again."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -35,7 +36,7 @@ def causes_of(outcomes: Mapping[str, Outcome]) -> list[Cause]:
             found[finding.cause].append((name, finding))
     causes = []
     for members in found.values():
-        origin, finding = min(members, key=lambda pair: _bytes(pair[1].folder))
+        origin, finding = min(members, key=lambda pair: evidence_bytes(pair[1].folder))
         models = list(dict.fromkeys(name for name, _ in members))
         alone = [name for name in models if len({each.cause for each in outcomes[name].findings}) == 1]
         causes.append(Cause(finding, origin, models, alone))
@@ -76,5 +77,8 @@ def _files(cause: Cause, target: Target) -> Files:
     return {**(files_in(finding.folder) if finding.folder else {}), **files}
 
 
-def _bytes(folder: Path | None) -> float:
-    return sum(path.stat().st_size for path in files_in(folder).values()) if folder else float("inf")
+def evidence_bytes(folder: Path | None) -> float:
+    """Infinite where there is none, or no more, as a smaller subgraph has shown the same cause."""
+    if not folder or not folder.exists():
+        return math.inf
+    return sum(path.stat().st_size for path in files_in(folder).values())

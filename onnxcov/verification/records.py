@@ -1,6 +1,7 @@
 """What a verification is asked, and what it finds. Imports nothing heavy."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -139,6 +140,11 @@ class Outcome:
     seeded_weights: bool = False
     lacks_weights: bool = False
     """Whether it is `unavailable` for want of them, which seeded ones would cure."""
+
+    @property
+    def may_lack_memory(self) -> bool:
+        """Whether more of it might change the result. The system kills a process that takes too much."""
+        return bool(re.search("(?i)memory|bad_alloc|signal 9", self.reason))
 
     @property
     def failed(self) -> bool:

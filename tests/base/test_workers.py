@@ -1,10 +1,11 @@
 import os
 import sys
 import time
+from contextlib import closing
 
 import pytest
 
-from onnxcov.base.workers import Limits, Lost, Pool, run_isolated
+from onnxcov.base.workers import Lost, Pool, Workers, off_the_clock
 
 
 def behave(job):
@@ -15,6 +16,10 @@ def behave(job):
             os._exit(3)
         case "raise":
             raise ValueError("on\npurpose")
+        case "wait" | "wait, then hang":
+            with off_the_clock():
+                time.sleep(1.5)
+            time.sleep(600 * job.endswith("hang"))
         case "swell":
             return len(bytearray(8 << 30))
     return os.getpid()
@@ -22,7 +27,7 @@ def behave(job):
 
 def test_a_job_that_hangs_dies_or_raises_costs_only_itself():
     jobs = ["first", "raise", "second", "die", "hang", "last"]
-    results = dict(run_isolated(behave, jobs, workers=1, limits=Limits(seconds=3)))
+    results = dict(Pool(1, 3).run(behave, jobs))
     assert results["raise"] == Lost("error", "ValueError: on purpose")
     assert results["die"] == Lost("crashed", "the process exited with code 3")
     assert results["hang"].kind == "timeout"
@@ -32,19 +37,27 @@ def test_a_job_that_hangs_dies_or_raises_costs_only_itself():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory limit holds on Linux only")
 def test_the_memory_limit():
-    results = dict(run_isolated(behave, ["swell"], workers=1, limits=Limits(memory_bytes=2 << 30)))
+    results = dict(Pool(1, memory_bytes=2 << 30).run(behave, ["swell"]))
     assert results == {"swell": Lost("error", "out of memory", out_of_memory=True)}
 
 
 def test_jobs_that_wait_behind_a_lost_one_go_to_the_next_worker():
     jobs = ["first", "die", "second", "hang", "last"]
-    results = dict(run_isolated(behave, jobs, workers=1, limits=Limits(seconds=3), fork=True, depth=8))
+    results = dict(Pool(1, 3).run(behave, jobs, fork=True, depth=8))
     assert [getattr(results[job], "kind", "") for job in jobs] == ["", "crashed", "", "timeout", ""]
 
 
-def test_a_pool_retries_lost_jobs_through_any_launcher():
-    def launch(work, jobs, **_options):
-        yield from ((job, work(job) if job > 0 else Lost("crashed", "")) for job in jobs)
+def test_a_lost_job_is_tried_again_before_those_that_wait():
+    results = Pool(1).run(behave, ["die", "last"], fork=True, retry=lambda _job, _lost: "again")
+    assert [job for job, _ in results] == ["again", "last"]
 
-    results = Pool(launch=launch).run(str, [-1, 2, 0], retry=lambda job, _lost: -job or None)
-    assert list(results) == [(2, "2"), (0, Lost("crashed", "")), (1, "1")]
+
+def test_a_wait_off_the_clock_is_not_timed_but_what_follows_is():
+    results = dict(Pool(2, 1).run(behave, ["wait", "wait, then hang"], fork=True))
+    assert isinstance(results["wait"], int) and results["wait, then hang"].kind == "timeout"
+
+
+def test_workers_last_from_one_call_to_the_next():
+    with closing(Workers(Pool(1), behave, fork=True)) as workers:
+        [(_, first)], [(_, second)] = workers.run(["first"]), workers.run(["second"])
+    assert first == second != os.getpid()

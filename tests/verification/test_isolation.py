@@ -6,8 +6,9 @@ import pytest
 
 from onnxcov.base.workers import Lost, Pool
 from onnxcov.census.records import Model
-from onnxcov.verification import verification
+from onnxcov.verification import runner
 from onnxcov.verification.checkpoint import Checkpoint
+from onnxcov.verification.jobs import Job
 from onnxcov.verification.records import Outcome, Settings
 from onnxcov.verification.verification import verify_models
 from tests.models import chain, parse, save
@@ -42,24 +43,24 @@ def test_the_memory_limit_holds(tmp_path, with_runtime):
 
 
 def test_a_death_inside_onnx_runtime_is_not_blamed_on_the_kernels(tmp_path):
-    job = verification._Job("m", str(tmp_path / "m.onnx"), "", Settings(), tmp_path, "", None)
+    job = runner.Attempt(Job("m", str(tmp_path / "m.onnx"), "", Settings()), tmp_path, "", None)
     checkpoint, lost = Checkpoint(job.checkpoint_path), Lost("crashed", "signal 11")
     with checkpoint.inside("reference"):
-        assert verification._retry(job, lost, 9).no_runtime == "ONNX Runtime crashed: signal 11"
-    assert not verification._retry(job, lost, 9) and verification._after_loss(job, lost).status == "crashed"
+        assert runner._retry(job, lost, 9).no_runtime == "ONNX Runtime crashed: signal 11"
+    assert not runner._retry(job, lost, 9) and runner._after_loss(job, lost).status == "crashed"
     checkpoint.save_provisional(Outcome("mismatch", "differs"))
-    assert verification._after_loss(job, lost).status == "mismatch"
+    assert runner._after_loss(job, lost).status == "mismatch"
 
 
 def test_a_slow_comparison_of_nodes_passes_over_no_data_set(tmp_path):
-    job = verification._Job("m", str(tmp_path / "m.onnx"), "", Settings(), tmp_path, "", None)
+    job = runner.Attempt(Job("m", str(tmp_path / "m.onnx"), "", Settings()), tmp_path, "", None)
     Checkpoint(job.checkpoint_path, more_to_run=True).save_provisional(
         Outcome("verified", "matches test_data_set_0")
     )
-    again = verification._retry(job, lost := Lost("timeout", "too slow"), 9)
-    assert not again.settings.each_node
+    again = runner._retry(job, lost := Lost("timeout", "too slow"), 9)
+    assert not again.job.settings.each_node
     Checkpoint(job.checkpoint_path, more_to_run=True).save_provisional(
         Outcome("verified", "matches test_data_set_0")
     )
-    assert not verification._retry(again, lost, 9)
-    assert verification._after_loss(again, lost).status == "timeout"
+    assert not runner._retry(again, lost, 9)
+    assert runner._after_loss(again, lost).status == "timeout"

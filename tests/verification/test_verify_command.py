@@ -68,11 +68,13 @@ def test_a_mismatch_exits_1_and_archives_bring_their_data(cli):
 
 
 @pytest.mark.parametrize("output_format", ["text", "csv", "markdown"])
-def test_remote_models_say_which_command_brings_them(cli, output_format):
+def test_without_downloads_remote_models_say_which_command_brings_them(cli, output_format):
     model = load_census("zoo").models[0]
-    result = cli("verify", "--census", "zoo", "--select", model.name, "--format", output_format)
+    result = cli(
+        "verify", "--census", "zoo", "--select", model.name, "--no-download", "--format", output_format
+    )
     assert result.code == 1 and "unavailable" in result.out
-    assert f"`onnxcov fetch {model.location} --to DIR`" in result.err
+    assert "onnxcov fetch zoo:" in result.out and "Not downloaded: 1 model" in result.err
 
 
 def test_inputs_of_the_wrong_kind_are_refused(scanned):
