@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from onnxcov.base.errors import OnnxcovError
@@ -56,14 +57,11 @@ class Cluster:
     ) -> None:
         """At once, also where all threads are busy. It must be quick, and may not arrive."""
 
-        def send() -> None:
+        addresses, call = [machine.address for machine in machines], pickle.dumps(_Call(function, arguments))
+        if addresses and self._client.status == "running":
             with suppress(Exception):
-                addresses, call = [machine.address for machine in machines], _Call(function, arguments)
-                self._client.run(pickle.loads, pickle.dumps(call), workers=addresses, on_error="ignore")
-
-        if machines and self._client.status == "running":
-            (sender := threading.Thread(target=send, daemon=True)).start()
-            sender.join(FAREWELL_SECONDS)
+                send = partial(self._client.run, pickle.loads, call, workers=addresses, on_error="ignore")
+                _within(FAREWELL_SECONDS, send)
 
 
 @dataclass(frozen=True)
@@ -84,10 +82,11 @@ def connected(address: str) -> Iterator[Cluster]:
     with _silenced("distributed"), _silenced("tornado"), _silenced("asyncio"):
         try:
             with warnings.catch_warnings(action="ignore"):  # of versions; those that matter are checked later
-                client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+                connect = partial(distributed.Client, address, timeout=CONNECT_SECONDS, set_as_default=False)
+                client = _within(2 * CONNECT_SECONDS, connect)
         except (ValueError, TypeError):
             raise OnnxcovError(f"--scheduler {shown}: write its address as tcp://HOST:PORT") from None
-        except (OSError, RuntimeError, AssertionError):
+        except Exception:  # whatever another kind of server makes it raise
             fix = "check the address, or start one with: dask scheduler"
             raise OnnxcovError(f"--scheduler {shown}: no Dask scheduler answers there; {fix}") from None
         try:
@@ -95,6 +94,20 @@ def connected(address: str) -> Iterator[Cluster]:
         finally:
             with suppress(OSError):
                 client.close(timeout=FAREWELL_SECONDS)
+
+
+def _within(seconds: float, call: Callable[[], Result]) -> Result:
+    """Raises TimeoutError. Dask waits for ever on a port that accepts and then says nothing."""
+    future = Future[Result]()
+
+    def attempt() -> None:
+        try:
+            future.set_result(call())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=attempt, daemon=True).start()
+    return future.result(seconds)
 
 
 @contextmanager

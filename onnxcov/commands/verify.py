@@ -236,7 +236,9 @@ def _reuse(request: VerifyRequest, target: Target | None, journal: Journal, cons
     if not target or (target.adapter in BUILT_IN.values() and "plugin" not in dict(target.options)):
         return "stopped run"
     if journal.was_stopped:
-        console.note(f"A run on {target.name} was stopped. If that has not changed since, --reuse goes on.")
+        console.note(
+            f"A run was stopped. --reuse keeps all earlier results, if {target.name} is as it was then."
+        )
     return "nothing"
 
 

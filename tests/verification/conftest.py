@@ -5,6 +5,7 @@ from onnxcov.verification.checkpoint import Checkpoint
 from onnxcov.verification.records import Settings
 from onnxcov.verification.single_model import verify_file
 from tests.models import parse, save
+from tests.sources.server import Server
 
 
 @pytest.fixture
@@ -22,3 +23,11 @@ def verify(tmp_path, with_runtime):
         return verify_file(path, Settings(**settings), Checkpoint(tmp_path / "checkpoint"), no_runtime)
 
     return run
+
+
+@pytest.fixture
+def hub(monkeypatch, hub_settings):
+    with Server() as server:
+        hub_settings(HF_ENDPOINT=server.url)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield server
