@@ -37,6 +37,8 @@ class Checkpoint:
     trials: dict[TrialKey, Trial] = field(default_factory=dict)
     under_way: TrialKey | None = None
     search_seconds: float = 0.0
+    trial_started: float | None = None
+    """By the monotonic clock, for a trial whose time is not yet in `search_seconds`."""
     restarts: int = 0
 
     @classmethod
