@@ -5,7 +5,7 @@ import pickle
 import threading
 import warnings
 from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -19,6 +19,7 @@ CONNECT_SECONDS = 5
 SILENCE_SECONDS = 120
 """A scheduler that answers nothing for so long is taken for gone."""
 FAREWELL_SECONDS = 5
+_LOGGERS = ("asyncio", "distributed", "distributed.client", "tornado", "tornado.application")
 
 Result = TypeVar("Result")
 
@@ -44,10 +45,12 @@ class Cluster:
                 found = client.sync(client.scheduler.identity, n_workers=-1, callback_timeout=SILENCE_SECONDS)
                 workers = sorted(found["workers"].items())
                 return [Machine(name, its["nthreads"], its["memory_limit"] or 0) for name, its in workers]
-        raise OnnxcovError(f"--scheduler {self.address}: it is gone; run this again to go on")
+        raise self._gone()
 
     def call(self, machine: Machine, function: Callable[..., Result], *arguments: object) -> Future[Result]:
         """In one of its threads. If the machine goes, the future never ends, and must be cancelled."""
+        if self._client.status != "running":
+            raise self._gone()
         executor = self._client.get_executor(workers=[machine.address], pure=False)
         future: Future[Result] = executor.submit(pickle.loads, pickle.dumps(_Call(function, arguments)))
         return future
@@ -62,6 +65,9 @@ class Cluster:
             with suppress(Exception):
                 send = partial(self._client.run, pickle.loads, call, workers=addresses, on_error="ignore")
                 _within(FAREWELL_SECONDS, send)
+
+    def _gone(self) -> OnnxcovError:
+        return OnnxcovError(f"--scheduler {self.address}: it is gone; run this again to go on")
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,7 @@ class _Call:
 def connected(address: str) -> Iterator[Cluster]:
     shown = typed_without_secrets(address)
     distributed = import_runtime("distributed", "'dask[distributed]'")
-    with _silenced("distributed"), _silenced("tornado"), _silenced("asyncio"):
+    with _logs_silenced():
         try:
             with warnings.catch_warnings(action="ignore"):  # of versions; those that matter are checked later
                 connect = partial(distributed.Client, address, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -92,7 +98,7 @@ def connected(address: str) -> Iterator[Cluster]:
         try:
             yield Cluster(client, shown)
         finally:
-            with suppress(OSError):
+            with suppress(OSError, CancelledError):
                 client.close(timeout=FAREWELL_SECONDS)
 
 
@@ -111,11 +117,13 @@ def _within(seconds: float, call: Callable[[], Result]) -> Result:
 
 
 @contextmanager
-def _silenced(name: str) -> Iterator[None]:
-    logger = logging.getLogger(name)
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
+def _logs_silenced() -> Iterator[None]:
+    """They are tracebacks of what the caller is told in one line."""
+    levels = {logger: logger.level for logger in map(logging.getLogger, _LOGGERS)}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL + 1)
     try:
         yield
     finally:
-        logger.setLevel(level)
+        for logger, level in levels.items():
+            logger.setLevel(level)

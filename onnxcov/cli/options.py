@@ -124,6 +124,8 @@ class Verb(click.Command):
             defaults = {key: value for key, value in defaults.items() if key not in self._excluded_by(name)}
         left_out = {other for name in typed for other in self._excluded_by(name)}
         left_out |= self._request.settings_ignored(typed)
+        given = {"", *typed, *defaults.keys() - left_out}
+        left_out |= {name for name, field in self.fields.items() if field.option.needs not in given}
         return {name: value for name, value in defaults.items() if name not in left_out}
 
     def _excluded_by(self, name: str) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 
 from onnxcov.base.errors import OnnxcovError, UsageError
 from onnxcov.base.parsing import matches
-from onnxcov.base.wording import counted
+from onnxcov.base.wording import counted, some_of
 from onnxcov.census.joining import join
 from onnxcov.census.loading import DEFAULT_CENSUS, load_census
 from onnxcov.census.records import Census, Named
@@ -111,7 +111,8 @@ class CorpusOptions(Selection):
         for pattern in self.select:
             if not any(matches(model.name, [pattern]) for model in census.models):
                 console.note(f"--select {pattern} matches no model.")
-        words = [f"only {glob}" for glob in self.select] + [f"without {glob}" for glob in self.skip]
+        choices = {"only": self.select, "without": self.skip}
+        words = [f"{word} {some_of(globs, 2)}" for word, globs in choices.items() if globs]
         title = ", ".join([census.title, *words])
         return replace(census, models=models, failed=self._wanted(census.failed), title=title)
 

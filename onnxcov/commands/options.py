@@ -155,5 +155,5 @@ PerUse = Annotated[
 CaseSize = Annotated[int, Option("Shrink cases that are larger.", "SIZE", parse_size, shown_default="256kB")]
 
 
-Device = Annotated[str, Option("For OpenVINO and onnx.backend modules.", "NAME")]
-ShowOutput = Annotated[bool, Option("Let what the runtimes print through to standard error.")]
+Device = Annotated[str, Option("For OpenVINO and onnx.backend modules.", "NAME", needs="on")]
+ShowOutput = Annotated[bool, Option("Let what the runtimes print through to standard error.", needs="on")]

@@ -42,6 +42,8 @@ class Option(NamedTuple):
     """Its value where it is given with none."""
     overrides: tuple[str, ...] = ()
     """The options that do not go with it, whose settings it therefore sets aside."""
+    needs: str = ""
+    """The option without which its setting does not apply."""
     names: Callable[[], Iterable[str]] = tuple
     """What a shell offers for it."""
     takes_rest: bool = False

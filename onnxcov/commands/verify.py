@@ -55,13 +55,16 @@ class VerifyRequest(BackendPlanOptions):
             "Run the models as they are on a built-in runtime, a Python file or a program.",
             "RUNTIME",
             once=True,
+            overrides=("fold", "lower"),
         ),
     ] = None
     device: Device = "CPU"
     show_output: ShowOutput = False
     precision: Annotated[
         str | None,
-        Option("The type that the runtime computes in, if less than the model's.", "TYPE", _precision),
+        Option(
+            "The type that the runtime computes in, if less than the model's.", "TYPE", _precision, needs="on"
+        ),
     ] = None
     failures: Annotated[
         Path,

@@ -137,7 +137,7 @@ class _Run:
             self._seen_by_none = {name: file for name, file in earlier.items() if name in unseen}
 
     def _refuse(self, machine: Machine, why: str) -> None:
-        if self._places.pop(machine, None):
+        if self._places.pop(machine, None) and why != _GONE:
             self._refused[machine] = why
             if self._places:  # or else it is the error
                 self._note(f"Worker {machine.address} is left out: {why}.")

@@ -39,6 +39,15 @@ def test_a_verbs_own_table_and_paths_from_a_subfolder(cli, monkeypatch):
     assert cli("ops").code == 0
 
 
+@pytest.mark.parametrize(
+    ("setting", "options"),
+    [("device = 'GPU'\nprecision = 'float16'", ()), ("lower = true", ("--on", "executor"))],
+)
+def test_a_setting_for_the_other_kind_of_verify_is_set_aside(cli, setting, options):
+    settle(f"census = 'one.csv'\n{setting}")
+    assert cli("verify", *options).json["statuses"]["unavailable"] == 1
+
+
 def test_a_stronger_goal_sets_the_other_aside(cli, monkeypatch):
     settle("census = 'two.csv'\ntarget = '100%'\nlower = false\nfold = true")
     assert (len(cli("plan").json["steps"]), cli("plan").json["fold"]) == (3, "constant")

@@ -21,7 +21,11 @@ def scan(cli):
 def test_it_names_the_next_units_and_what_the_number_rests_on(cli):
     text = summary(cli, *write_census(), *write_backend("ours", "Conv Relu"))
     assert "| Add | 1 | 66.7% |" in text
-    for words in ("By its table, not by measurement.", "The profile gives no versions or types", "Not run."):
+    for words in (
+        "By its table, not by measurement.",
+        "The profile gives no versions or types",
+        "No run with real weights is on record.",
+    ):
         assert words in text
     assert "| not run |" in text
     assert "0 verified" not in Path("out/roadmap.md").read_text()

@@ -54,14 +54,14 @@ def verify(*options, before=""):
 
 def test_local_remote_and_shipped_models_get_the_verdicts_of_one_machine(cli, cluster, hub):
     cluster.add_worker("--nthreads", "2")
-    for op in ("Relu", "Sigmoid", "Erf"):
-        save(chain("Abs", op), f"models/{op}.onnx")
+    save(chain("Abs", "Sigmoid"), "models/wrong.onnx")
+    save(chain("Erf"), "models/crashes.onnx")
     hub.publish("a/b", {"m.onnx": with_external_data("m.bin"), "m.bin": bytes(16), "n.onnx": light("Tan")})
     cli("scan", "models", "hf:a/b")
     shutil.copy(Path(__file__).with_name("flawed_runtime.py"), "flawed.py")
     shipped = ["--census=onnxcov.db", "--census=modern", "--select=onnxcov", "--select=*/llama/genai-int4"]
     there, here = verify(*shipped, "--scheduler", cluster.address), verify(*shipped)
-    assert there.out == here.out and there.json["statuses"]["verified"] == 6
+    assert there.out == here.out and there.json["statuses"]["verified"] == 5
 
     there = verify("--on", "flawed.py", "--scheduler", cluster.address)
     subgraphs = {path: path.read_bytes() for path in Path("verify-failures").rglob("*.onnx")}

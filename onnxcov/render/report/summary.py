@@ -92,7 +92,7 @@ def limits(report: Report) -> list[str]:
 def _verification_limits(report: Report) -> Iterator[str]:
     if not report.statuses:
         where = " on onnxcov's own kernels" * bool(report.on_runtimes)
-        yield f"No model has been run{where}; onnxcov verify does that."
+        yield f"No run of a model{where} is on record; onnxcov verify records runs with real weights."
     elif others := report.not_verified:
         yield f"Not verified: {', '.join(f'{count:,} {status}' for status, count in others)}."
     if report.weakly_verified:

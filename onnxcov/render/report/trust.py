@@ -79,7 +79,7 @@ def _runs(report: Report) -> Iterator[str]:
     if report.statuses:
         yield _verified(report.statuses, "onnxcov's own kernels", report.weakly_verified) + "."
     elif not report.on_runtimes:
-        yield "Not run."
+        yield "No run with real weights is on record."
 
 
 def _verified(statuses: Counter[str], where: str, weak: int) -> str:
