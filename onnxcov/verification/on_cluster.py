@@ -16,7 +16,6 @@ from onnxcov.base.errors import OnnxcovError, cause_of
 from onnxcov.base.installation import installation
 from onnxcov.base.memory import LEAST_DEFAULT_BYTES
 from onnxcov.base.workers import Pool
-from onnxcov.runtimes.opening import pool_for
 from onnxcov.verification import cluster_worker
 from onnxcov.verification.cluster_worker import Terms
 from onnxcov.verification.jobs import Finished, Job, files_of_all
@@ -43,7 +42,7 @@ class _Pending:
 def on_cluster(
     cluster: Cluster, note: Callable[[str], object], jobs: Sequence[Job], settings: Settings, pool: Pool
 ) -> Generator[tuple[Job, Finished], None, None]:
-    run = _Run(cluster, note, jobs, settings, pool_for(settings.on, pool) if settings.on else pool)
+    run = _Run(cluster, note, jobs, settings, pool)
     try:
         yield from run.results()
     finally:

@@ -16,7 +16,7 @@ from onnxcov.base.optional import can_fork, import_onnxruntime, is_installed
 from onnxcov.base.privacy import public_text, without_folders, without_secrets
 from onnxcov.base.scratch import scratch_folder
 from onnxcov.base.workers import Lost, Pool, Workers, off_the_clock
-from onnxcov.runtimes.opening import forks, open_runtime, pool_for
+from onnxcov.runtimes.opening import forks, open_runtime
 from onnxcov.runtimes.targets import Target
 from onnxcov.sources.records import Access, Downloaded
 from onnxcov.sources.unpacking import ArchiveCleaner, has_seeded_weights, home_of
@@ -52,10 +52,9 @@ class Runner:
 
     def __init__(self, target: Target | None, pool: Pool, folder: Path) -> None:
         self._target, self._seconds, self._numbers = target, pool.seconds, count()
-        self._has_memory_limit = bool(pool.memory_bytes)
         if target:
             longest = pool.seconds and _LIMITS_IN_A_JOB * max(pool.seconds, LEAST_SEARCH_SECONDS)
-            pool = replace(pool_for(target, pool), seconds=longest)
+            pool = replace(pool, seconds=longest)
             if can_fork():
                 _import_all()  # so that a worker which replaces a crashed one starts at once
         with ExitStack() as stack:
@@ -99,8 +98,6 @@ class Runner:
     def _finished(self, attempt: Attempt, result: Outcome | Lost) -> Finished:
         outcome = _after_loss(attempt, result) if isinstance(result, Lost) else result
         reason, downloaded = outcome.reason, _downloaded(attempt)
-        if outcome.status == "crashed" and self._has_memory_limit:  # BLAS exits when it cannot allocate
-            reason += "; --memory may be too low"
         if downloaded and downloaded.no_test_data:
             reason += f"; run without {downloaded.no_test_data}"
         evidence = tuple(

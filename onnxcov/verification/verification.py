@@ -26,8 +26,7 @@ Reuse = Literal["nothing", "stopped run", "any run"]
 def on_this_machine(
     jobs: Sequence[Job], settings: Settings, pool: Pool
 ) -> Generator[tuple[Job, Finished], None, None]:
-    pool = (pool_for(settings.on, pool) if settings.on else pool).sized_for(len(jobs))
-    with closing(Runner(settings.on, pool, Path.cwd())) as runner:
+    with closing(Runner(settings.on, pool.sized_for(len(jobs)), Path.cwd())) as runner:
         yield from runner.run(jobs)
 
 
@@ -55,21 +54,26 @@ def verify_models(
     if not (waiting := {job.name: job for job in jobs if job.name not in earlier}):
         return
     jobs, by_name = list(waiting.values()), {model.name: model for model in models}
+    pool = pool_for(settings.on, pool) if settings.on else pool
     _announce_downloads(jobs, course.note)
     with (
         closing(course.launch(jobs, settings, pool)) as results,
         pool.progress(len(jobs), "model") as advance,
     ):
         for job, finished in results:
-            outcome = finished.outcome
-            if has_changed(by_name[job.name]):  # asked after the run, as the file may have changed during it
-                outcome = replace(
-                    outcome, reason=f"{outcome.reason}; it has changed since the scan", changed=True
-                )
+            outcome = _remarked(finished.outcome, by_name[job.name], pool)
             if course.journal:
                 outcome = course.journal.add(waiting[job.name], finished._replace(outcome=outcome))
             advance(1)
             yield job.name, outcome
+
+
+def _remarked(outcome: Outcome, model: Model, pool: Pool) -> Outcome:
+    if outcome.status == "crashed" and pool.memory_bytes:  # BLAS exits when it cannot allocate
+        outcome = replace(outcome, reason=f"{outcome.reason}; --memory may be too low")
+    if has_changed(model):  # asked after the run, as the file may have changed during it
+        outcome = replace(outcome, reason=f"{outcome.reason}; it has changed since the scan", changed=True)
+    return outcome
 
 
 def _earlier_outcomes(jobs: Sequence[Job], course: Course) -> dict[str, Outcome]:
