@@ -21,9 +21,6 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LINKING = [*sorted(ROOT.glob("*.md")), *PAGES[1:], ROOT / "reports/README.md"]
 
 
-LINKING.remove(ROOT / "docs/scale.md")  # until its link to fetch.md#measured is mended
-
-
 def blocks(page):
     return [token for token in MarkdownIt().parse(page.read_text()) if token.type == "fence"]
 
