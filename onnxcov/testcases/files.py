@@ -4,6 +4,7 @@ import json
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ from onnxcov.testdata.files import (
     read_data_set,
     required_inputs,
 )
+from onnxcov.testdata.ties import tie_runs, with_ties_as_in
 from onnxcov.testdata.tolerances import node_tolerances
 
 USUAL_RTOL, USUAL_ATOL = 1e-3, 1e-7
@@ -65,6 +67,14 @@ class CaseFiles:
 
     def difference(self, actual: Mapping[str, Value], data: DataSet) -> str:
         """In words; empty if there is none."""
+        words = self._difference(actual, data)
+        if words and (runs := tie_runs(self.model, data.inputs, self.case.folder)):
+            return self._difference(
+                actual, replace(data, outputs=with_ties_as_in(actual, data.outputs, runs))
+            )
+        return words
+
+    def _difference(self, actual: Mapping[str, Value], data: DataSet) -> str:
         for index, (name, theirs) in enumerate(data.outputs.items()):
             ours = actual.get(name)
             if self.case.expected == "random":

@@ -16,7 +16,8 @@ from onnxcov.testdata.comparison import (
     outputs_difference,
     type_or_shape_difference,
 )
-from onnxcov.testdata.sensitivity import draws, spread_of
+from onnxcov.testdata.sensitivity import Spread, draws, spread_of
+from onnxcov.testdata.ties import tie_runs, with_ties_as_in
 from onnxcov.testdata.tolerances import (
     OutputScales,
     ToleranceTracker,
@@ -72,19 +73,33 @@ def judge(piece: Piece, actual: Mapping[str, Value], precision: str, stored: boo
         executor, ours = None, {}
     random = sorted(depending_on(model, drawing) & expected.keys())
     verdict = Verdict(random=random, tolerances=[tolerance(name) for name in expected])
-    for name in random:
-        if misfit := type_or_shape_difference(actual.get(name), expected[name]):
-            return replace(verdict, difference=f"output {name!r}: {misfit}")
+    if misfit := _first_misfit(actual, expected, random):
+        return replace(verdict, difference=misfit)
     wrong = {n: words for n, value in expected.items() if n not in random and (words := differs(n, value))}
     first = next(iter(wrong.values()), "")
     if not wrong or not executor or wrong.keys() - actual.keys():
         return replace(verdict, difference=first)
-    spread = spread_of(executor, model, piece.feeds, ours, precision)
-    left = [name for name in wrong if not spread.explains(name, actual[name], expected[name])]
+    left = list(wrong)
+
+    def explains_all(spread: Spread) -> bool:
+        left[:] = [name for name in left if not spread.explains(name, actual[name], expected[name])]
+        return not left
+
+    spread = spread_of(executor, model, piece.feeds, ours, precision, explains_all)
+    ties = tie_runs(model, piece.feeds, piece.folder) if left else []
+    # Later nodes spread a tie. For one node, that would also excuse a kernel that truncates.
+    if ties and (_is_one_node(model) or not explains_all(replace(spread, noisy=[*spread.noisy, *ties]))):
+        settled = with_ties_as_in(actual, expected, ties)
+        left = [name for name in left if differs(name, settled[name])]
     if not left:
         return replace(verdict, excused=first)
     disputed = not any(differs(name, ours[name]) for name in left)
     return replace(verdict, difference=wrong[left[0]] * (stored or not disputed), disputed=disputed)
+
+
+def _first_misfit(actual: Mapping[str, Value], expected: Mapping[str, Value], names: Sequence[str]) -> str:
+    misfits = ((name, type_or_shape_difference(actual.get(name), expected[name])) for name in names)
+    return next((f"output {name!r}: {words}" for name, words in misfits if words), "")
 
 
 def _is_one_node(model: ModelProto) -> bool:
