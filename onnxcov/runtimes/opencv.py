@@ -35,6 +35,9 @@ _NOISE = re.compile(
     r"|\[ ?(WARN|ERROR):.*?\] global \S+ \w+ |DNN/ONNX: (the model .* by the DNN engine.)?",
     re.M,
 )
+_NODE_ERROR = re.compile(r"DNN/ONNX: error '(.{1,2000}?)' occurred when processing", re.S)
+_OUTPUT, _ERRORS = 1, 2
+_MOST_INFORMATION = 16 << 20
 _LACKS_A_LAYER = re.compile(r"Can't create layer|[Uu]nknown (layer|operation)")
 
 
@@ -49,7 +52,8 @@ class OpenCv(Runtime):
         with _logged() as log:
             graph, net = model.proto.graph, self._cv.dnn.readNetFromONNX(str(model.path))
         if net.empty():  # only its log says why
-            raise _sorted_out(without_folders("".join(log), model.path.parent) or "it read no network")
+            said = "".join(log) if _NOISE.sub("", "".join(log)).strip() else self._hidden_error(model)
+            raise _sorted_out(without_folders(said, model.path.parent) or "it read no network")
 
         def run(feeds: Feeds) -> list[Value]:
             for info in required_inputs(graph):
@@ -61,6 +65,17 @@ class OpenCv(Runtime):
             return [_as_declared(value, info) for value, info in zip(outputs, graph.output, strict=True)]
 
         return run
+
+    def _hidden_error(self, model: ModelSource) -> str:
+        """That of a node, which it logs only among its many lines of information."""
+        logging = self._cv.utils.logging
+        level = logging.setLogLevel(logging.LOG_LEVEL_INFO)
+        try:
+            with _logged(_OUTPUT, _MOST_INFORMATION) as log:
+                self._cv.dnn.readNetFromONNX(str(model.path))
+        finally:
+            logging.setLogLevel(level)
+        return found[1] if (found := _NODE_ERROR.search("".join(log))) else ""
 
     def classify(self, error: Exception, model: ModelSource) -> RunError:
         if not isinstance(error, self._cv.error):
@@ -74,18 +89,18 @@ def _sorted_out(message: str) -> RunError:
 
 
 @contextmanager
-def _logged() -> Iterator[list[str]]:
-    """After the block, the list holds what was written to standard error in it, which is passed on too."""
-    log, before = list[str](), os.dup(2)
+def _logged(stream: int = _ERRORS, most_bytes: int = 1 << 16) -> Iterator[list[str]]:
+    """After the block, the list holds what was written to the stream in it, which is passed on too."""
+    log, before = list[str](), os.dup(stream)
     with tempfile.TemporaryFile() as file:
-        os.dup2(file.fileno(), 2)
+        os.dup2(file.fileno(), stream)
         try:
             yield log
         finally:
-            os.dup2(before, 2)
+            os.dup2(before, stream)
             os.close(before)
             file.seek(0)
-            os.write(2, written := file.read(1 << 16))
+            os.write(stream, written := file.read(most_bytes))
             log.append(written.decode(errors="replace"))
 
 

@@ -57,3 +57,13 @@ def test_a_provider_that_is_not_there_is_refused_before_any_work(cli, option, wo
     save(parse("g (float[8] x) => (float[8] y) { y = Relu(x) }"), "models/a.onnx")
     cli("scan", "models")
     assert cli("verify", "--on", f"ort:{option}").refused(words)
+
+
+def test_opencv_gives_the_cause_that_it_only_logs(cli):
+    if not is_installed("cv2"):
+        pytest.skip("it needs OpenCV")
+    text = "g (float[1,1,2,2] x) => (float[1,1,4,4] y) <float[4] s = {1, 1, 2, 2}> { y = Resize(x, , s) }"
+    save(parse(text, 13), "models/resize.onnx")
+    cli("scan", "models")
+    (found,) = cli("verify", "--on", "opencv", "--format", "json").json["models"]
+    assert found["status"] == "verified" or "mode" in found["reason"]
