@@ -1,6 +1,5 @@
 """`conform`: measuring runtimes on test cases."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -11,6 +10,7 @@ from typing import Annotated, Any
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.outputs import Output
 from onnxcov.base.parsing import parse_share
+from onnxcov.base.scratch import scratch_folder
 from onnxcov.base.wording import counted, did_you_mean, share
 from onnxcov.base.workers import Pool
 from onnxcov.census.records import Census
@@ -182,8 +182,7 @@ def conform(request: ConformRequest, console: Console) -> ConformResult:
     home, given = request.failures.resolve(), [path.resolve() for path in request.cases]
     in_place = any(path.is_relative_to(home) or home.is_relative_to(path) for path in given)
     columns, unreadable, pool = [], 0, request.pool(console)
-    with tempfile.TemporaryDirectory(prefix="onnxcov-") as name:
-        scratch = Path(name)
+    with scratch_folder() as scratch:
         versions = [version_of(target, scratch) for target in request.targets]
         suite = _cut(census, request, scratch, console) if census else _found(request.cases, request.ops)
         if request.save_cases:
@@ -222,11 +221,9 @@ def measure_profile(census: Census, runtime: str, console: Console, **options: A
 
     request = ConformRequest(on=(runtime,), **options)
     target = one_target(runtime, request.device, request.show_output)
-    with tempfile.TemporaryDirectory(prefix="onnxcov-") as name:
-        version, suite = version_of(target, Path(name)), _cut(census, request, Path(name), console)
-        return measured_profile(
-            suite, measure(target, version, suite.cases, Path(name), request.pool(console))
-        )
+    with scratch_folder() as scratch:
+        version, suite = version_of(target, scratch), _cut(census, request, scratch, console)
+        return measured_profile(suite, measure(target, version, suite.cases, scratch, request.pool(console)))
 
 
 def _found(folders: Sequence[Path], ops: Sequence[str]) -> Suite:

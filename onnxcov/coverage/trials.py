@@ -21,6 +21,7 @@ from typing import Literal, NamedTuple
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text
 from onnxcov.base.optional import import_onnxruntime
+from onnxcov.base.scratch import cache_folder
 from onnxcov.census.records import OMITTED, Use
 from onnxcov.operators.types import ELEMENT_TYPES
 
@@ -56,10 +57,7 @@ def has_settings(use: Use) -> bool:
 def cache_file() -> Path | None:
     """None for a user who has no home."""
     name = f"onnxruntime-{import_onnxruntime().__version__}-{platform.machine()}-{_FORMAT}.jsonl"
-    with suppress(RuntimeError):
-        folder = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache"
-        return Path(folder, "onnxcov", name)
-    return None
+    return folder / name if (folder := cache_folder()) else None
 
 
 class Trials:
