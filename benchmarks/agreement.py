@@ -16,6 +16,7 @@ from collections.abc import Mapping
 from functools import cache, partial
 from pathlib import Path
 
+from benchmarks.corpus import SHARED, real_models
 from onnxcov.base.optional import is_installed
 from onnxcov.base.workers import Lost, Pool
 from onnxcov.census.records import Census
@@ -32,7 +33,6 @@ from onnxcov.runtimes.interface import Runtime, Session
 from onnxcov.runtimes.opening import open_runtime
 from onnxcov.runtimes.targets import one_target
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 PLUGIN = "onnxruntime_ep_webgpu"
 CPU, WEBGPU = "onnxruntime", f"onnxruntime:plugin={PLUGIN}:optimize=basic"
 CHROMIUM = Path("/usr/lib/chromium")
@@ -101,9 +101,10 @@ def compare(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="*", type=Path, default=[SHARED / "models", SHARED / "modern"])
-    folders = [folder.resolve() for folder in parser.parse_args().folders]
-    if not all(folder.is_dir() for folder in folders) or not is_installed("onnxruntime"):
+    parser.add_argument("folders", nargs="*", type=Path)
+    given = parser.parse_args().folders or [f for f in (real_models(), SHARED / "modern") if f and f.is_dir()]
+    folders = [folder.resolve() for folder in given]
+    if not folders or not all(folder.is_dir() for folder in folders) or not is_installed("onnxruntime"):
         print("skipped: it needs onnxruntime, and ../shared or other folders of models")
         return
     with tempfile.TemporaryDirectory() as scratch:
