@@ -17,7 +17,7 @@ from onnxcov.census.records import BROADCASTING, OMITTED, Use
 from onnxcov.operators.schemas import all_schemas, find_schema
 from onnxcov.profiles.constraints.allowed import Allowed
 from onnxcov.profiles.constraints.base import Constraint
-from onnxcov.profiles.constraints.graph import Absent, ConstantInputs, OutsideQdq
+from onnxcov.profiles.constraints.graph import Absent, ConstantInputs, EvenBranches, OutsideQdq
 from onnxcov.profiles.constraints.operands import axis_mistake
 from onnxcov.profiles.constraints.shapes import DATA, Axis, Broadcasts, Ranks, SizeLimit, Sizes, StaticShapes
 from onnxcov.profiles.constraints.values import Attributes, OperandTypes, Types, Values
@@ -39,9 +39,13 @@ def explain(passed: Sequence[Use], failed: Sequence[Use]) -> list[Variant]:
         seed, variant, against = waiting[0], widest, [use for use in failed if widest.admits(use)]
         kept = waiting
         for _ in range(MOST_LIMITS if against else 0):
-            narrower = _best(_options(variant, seed, kept, against), seed, kept, against)
-            # Nearly any failure has a size of its own, so a size explains only what nothing else does.
-            if not (narrower := narrower or _best(_size_limits(variant, against), seed, kept, against)):
+            # Each version here has passed, so it seldom explains a failure. Nearly any has a size of its own.
+            tiers = (
+                _options(variant, seed, kept, against),
+                _without_versions(variant, _to_leave_out("version", seed, kept, against)),
+                _size_limits(variant, against),
+            )
+            if not (narrower := next(filter(None, (_best(t, seed, kept, against) for t in tiers)), None)):
                 break
             variant = narrower
             kept, against = ([use for use in side if variant.admits(use)] for side in (waiting, failed))
@@ -86,21 +90,23 @@ def _gain(variant: Variant, passed: Sequence[Use], failed: Sequence[Use]) -> flo
 
 def _options(variant: Variant, seed: Use, passed: Sequence[Use], failed: Sequence[Use]) -> Iterator[Variant]:
     """Where two are as good, the earlier is taken: those that real backends state most often come first."""
-    yield from (variant.limited(OutsideQdq()), variant.limited(StaticShapes()))
-    for field in ("dtype", "version"):
-        bad = {getattr(use, field) for use in failed}
-        for out in (
-            bad - {getattr(seed, field)},
-            {getattr(use, field) for use in passed} ^ {getattr(seed, field)},
-        ):
-            if field == "dtype" and (types := variant.get(Types)):
-                yield variant.limited(Types(tuple(name for name in types.allowed if name not in out)))
-            elif field == "version" and variant.versions:
-                numbers = (n for span in variant.versions for n in range(span.low, (span.high or 0) + 1))
-                yield replace(variant, versions=tuple(merged(Span(n, n) for n in numbers if n not in out)))
-        if field == "dtype":
-            yield from (_with(variant, each) for each in _operand_limits(seed, passed, failed))
+    yield from map(variant.limited, (OutsideQdq(), StaticShapes(), EvenBranches()))
+    if types := variant.get(Types):
+        for out in _to_leave_out("dtype", seed, passed, failed):
+            yield variant.limited(Types(tuple(name for name in types.allowed if name not in out)))
+    yield from (_with(variant, each) for each in _operand_limits(seed, passed, failed))
     yield from (_with(variant, each) for each in _value_limits(seed, passed, failed))
+
+
+def _to_leave_out(field: str, seed: Use, passed: Sequence[Use], failed: Sequence[Use]) -> list[set[Any]]:
+    """The types or versions that failed; and all but the seed's."""
+    return [{getattr(use, field) for use in side} - {getattr(seed, field)} for side in (failed, passed)]
+
+
+def _without_versions(variant: Variant, choices: Iterable[set[Any]]) -> Iterator[Variant]:
+    numbers = [n for span in variant.versions for n in range(span.low, (span.high or 0) + 1)]
+    for out in choices if numbers else ():
+        yield replace(variant, versions=tuple(merged(Span(n, n) for n in numbers if n not in out)))
 
 
 def _size_limits(variant: Variant, failed: Sequence[Use]) -> Iterator[Variant]:
@@ -196,6 +202,8 @@ def _value_limits(seed: Use, passed: Sequence[Use], failed: Sequence[Use]) -> It
         yield from (Attributes({name: allowed}) for allowed in limits)
     yield Sizes((SizeLimit(spans=(Span(1, None),)),))
     for place, name in _operands((*passed, *failed), "input")[1:]:
+        if _at(failed, "constants", place) - {"constant"}:
+            continue  # a limit on values would get the credit for ruling out a variable input
         bad, good, own = (_at(side, "values", place) for side in (failed, passed, [seed]))
         numbers = {
             v

@@ -1,4 +1,4 @@
-"""What passed, as a profile. Each case that did not pass has a node that it rules out, `Constant` aside."""
+"""What passed, as a profile. A case that did not pass rules out a node, `Constant` and rounding aside."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,7 +17,7 @@ from onnxcov.profiles.front_end import FrontEnd
 from onnxcov.profiles.profile import UNTESTED, Profile, Support
 from onnxcov.profiles.reader import constants_free_by_default
 from onnxcov.profiles.spans import Span
-from onnxcov.testcases.graph_probes import NO_OPSET, PLAIN
+from onnxcov.testcases.graph_probes import IDLE_FUNCTION, NO_OPSET, PLAIN
 from onnxcov.testcases.records import Case, Suite
 
 NO_SCHEMA = "has no schema, so attributes that no case set may exist, and are untested"
@@ -28,7 +28,7 @@ _Tried = tuple[Case, CaseResult]
 
 @dataclass
 class _Evidence:
-    """On one operator. A weak or disputed case is on neither side."""
+    """On one operator. A weak or disputed case is on neither side, nor is one that `verify` would excuse."""
 
     passed: list[Use] = field(default_factory=list)
     failed: list[Use] = field(default_factory=list)
@@ -46,7 +46,7 @@ def measured_profile(suite: Suite, measured: Measurement, probed: Sequence[Probe
     ops = dict.fromkeys([*(count.op for count in suite.untested), *(c.use.op for c in suite.cases)], UNTESTED)
     ops |= {op: alone[op] if its == single.get(op) else _support(its) for op, its in evidence.items()}
     for probe, result in probed:
-        if probe.asks == "fusion" and result.status not in ("passed", "unjudged"):
+        if probe.asks == "fusion" and result.status not in ("passed", "unjudged") and not result.rounding:
             ops |= _with_bad_fusion(ops, probe.case)
     refused = Refuses(tuple(form for form in FILE_FORMS if _is_refused(probed, form)))
     ops = {
@@ -75,7 +75,7 @@ def _evidence(tried: Iterable[_Tried], qdq: bool = False) -> dict[str, _Evidence
         forms = [use, use.in_quantized_types] if use.quantized and qdq else [use]
         if result.status == "passed":
             its.passed += [use._replace(quantized=()), *forms] if use.quantized else forms
-        elif result.status != "unjudged":
+        elif result.status != "unjudged" and not result.rounding:
             its.failed += forms
     if constant := evidence.get("Constant"):
         # Its case makes it an output. As an operand, its value is tested with the node that reads it.
@@ -163,8 +163,9 @@ def _may_fold(use: Use) -> bool:
 def _front_end(evidence: Mapping[str, _Evidence], probed: Sequence[Probed]) -> FrontEnd:
     """An operator folds if it has run, and has never failed with all its inputs constant."""
     drops = tuple(op for op in _passed(probed, "drop") if op in evidence and not evidence[op].passed)
+    calls = _is_refused(probed, "local_functions") and IDLE_FUNCTION in _passed(probed, "loader")
     if not (modes := _passed(probed, "folding")):
-        return FrontEnd(drops=drops)
+        return FrontEnd(drops=drops, calls_kernels=calls)
     folded = {op for op, its in evidence.items() if its.passed and not any(map(_may_fold, its.failed))}
     never = tuple(sorted({*all_schemas(), *evidence} - folded))
-    return FrontEnd("static" if "static" in modes else "constant", never, drops)
+    return FrontEnd("static" if "static" in modes else "constant", never, drops, calls_kernels=calls)

@@ -17,14 +17,20 @@ from onnxcov.base.workers import Lost, Pool
 from onnxcov.conformance.records import Status
 from onnxcov.executor.values import Value
 from onnxcov.graph.building import type_of
+from onnxcov.graph.walker import subgraphs
 from onnxcov.runtimes.interface import NotSupported, RunCrashed, RunFailed
 from onnxcov.runtimes.opening import forks, open_runtime, pool_for
 from onnxcov.runtimes.targets import Target
+from onnxcov.testcases.choosing import bytes_in
 from onnxcov.testcases.files import CaseFiles
-from onnxcov.testcases.records import Case
-from onnxcov.testdata.files import encode_value, write_files
+from onnxcov.testcases.records import DEFAULT_CASE_BYTES, Case
+from onnxcov.testdata.comparison import narrowest
+from onnxcov.testdata.files import DataSet, encode_value, write_files
+from onnxcov.verification.judging import judge
+from onnxcov.verification.pieces import Piece
 
 _DEPTH = 32  # a case can take less time than the round trip to its worker
+_MOST_BYTES_JUDGED = 2 * DEFAULT_CASE_BYTES
 
 
 class CaseResult(NamedTuple):
@@ -35,6 +41,8 @@ class CaseResult(NamedTuple):
     unreadable: bool = False
     actual: Path | None = None
     """The scratch folder with its wrong outputs."""
+    rounding: bool = False
+    """It failed by so little that `verify` would excuse it."""
 
 
 @dataclass(frozen=True)
@@ -76,9 +84,14 @@ def _run_case(target: Target, scratch: Path, cases: Sequence[Case], number: int)
         case_files = CaseFiles(case)
         data_sets = list(case_files.data_sets())
         session = open_runtime(target, scratch).load(case_files.path)
+        slight = None
         for data in data_sets:
             if words := case_files.difference(actual := session.run(data.inputs), data):
-                return _failed(case, words, actual, scratch)
+                if not _is_rounding(case_files, data, actual, session.runtime.precision):
+                    return _failed(case, words, actual, scratch)
+                slight = slight or (f"{words}; rounding may explain it", actual)
+        if slight:
+            return _failed(case, *slight, scratch)._replace(rounding=True)
         weakness = case_files.weakness()
     except RunFailed as error:
         return _failed(case, str(error), {}, scratch)
@@ -93,6 +106,16 @@ def _run_case(target: Target, scratch: Path, cases: Sequence[Case], number: int)
     if target.built_in == ("executor" if case.expected == "disputed" else case.expected):
         return CaseResult("unjudged", f"the expected values are its own, so they prove nothing; {case.note}")
     return CaseResult("passed")
+
+
+def _is_rounding(files: CaseFiles, data: DataSet, actual: Mapping[str, Value], precision: str) -> bool:
+    """Asked only where that is quick, as it counts against the case's time."""
+    size = files.model.ByteSize() + bytes_in([*data.inputs.values(), *data.outputs.values()])
+    if size > _MOST_BYTES_JUDGED or any(map(subgraphs, files.model.graph.node)):
+        return False
+    piece = Piece(files.model, data.inputs, data.outputs, files.case.folder)
+    verdict = judge(piece, actual, narrowest([precision]), stored=True)
+    return bool(verdict.excused) and not verdict.difference
 
 
 def _failed(case: Case, words: str, actual: Mapping[str, Value], scratch: Path) -> CaseResult:

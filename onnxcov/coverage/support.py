@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from onnxcov.base.wording import some_of
-from onnxcov.census.records import QDQ, Use
+from onnxcov.census.records import QDQ, Call, Use
 from onnxcov.operators.names import split_operator
 from onnxcov.profiles.constraints.graph import VARIABLE, Refuses
 from onnxcov.profiles.constraints.values import Attributes
@@ -67,6 +67,8 @@ def load(profile: Profile, use: Use, strict: bool) -> tuple[Use | None, frozense
     """What a kernel is looked up for, or None if the node needs none; and what had to be assumed for that."""
     front_end, sure = profile.front_end, frozenset[Kind]()
     use = use.with_fixed_sizes if front_end.folds == "static" else use
+    if front_end.calls_kernels and use.calls and _has_kernels(profile, use.calls):
+        use = use._replace(file_forms=tuple(f for f in use.file_forms or () if f != "local_functions"))
     if front_end.removes(use) or (profile.qdq and use.pattern == QDQ):
         return None, sure
     if not (profile.qdq or front_end != NO_FRONT_END):
@@ -91,6 +93,11 @@ def load(profile: Profile, use: Use, strict: bool) -> tuple[Use | None, frozense
     ):
         return untyped, sure
     return forms[0], sure
+
+
+def _has_kernels(profile: Profile, calls: Iterable[Call]) -> bool:
+    uses = (Use(op, inputs=inputs, outputs=outputs) for op, inputs, outputs in calls)
+    return all(any(v.admits(use) for v in profile.ops.get(use.op, UNSUPPORTED).variants) for use in uses)
 
 
 def supports(profile: Profile, use: Use, strict: bool = False) -> bool:

@@ -40,6 +40,8 @@ class FrontEnd:
     """Those whose nodes become one, of the operator that has the pattern's name."""
     casts: Mapping[str, str] = field(default_factory=dict)
     """For an element type: the one that a node is computed in for want of a kernel."""
+    calls_kernels: bool = False
+    """A call to a local function needs no loading of functions where an operator has the function's name."""
     name: str = field(default="", compare=False)
     """Of a built-in one."""
 

@@ -142,7 +142,7 @@ def _front_end(node: Node, on_mistake: OnMistake) -> FrontEnd:
                 f"no front end is called {name[:40]!r}; write {' or '.join(names)}, or keys like folds"
             )
         return builtin_front_end(name)
-    fields = node.fields(("folds", "never_folds", "drops", "expands", "fuses", "casts"))
+    fields = node.fields(("folds", "never_folds", "drops", "expands", "fuses", "casts", "calls_kernels"))
 
     def operators(key: str) -> tuple[str, ...]:
         return (
@@ -169,9 +169,8 @@ def _front_end(node: Node, on_mistake: OnMistake) -> FrontEnd:
     casts = {_element(key): _element(to) for key, to in fields["casts"].pairs()} if "casts" in fields else {}
     is_listed = "expands" in fields and fields["expands"].is_list
     expands = (operators("expands") or False) if is_listed else _flag(fields, "expands")
-    return FrontEnd(
-        _FOLDS[word], operators("never_folds"), drops, expands, dict(fuses), tuple(patterns), casts
-    )
+    folding, calls = (_FOLDS[word], operators("never_folds")), _flag(fields, "calls_kernels")
+    return FrontEnd(*folding, drops, expands, dict(fuses), tuple(patterns), casts, calls)
 
 
 def _element(node: Node) -> str:

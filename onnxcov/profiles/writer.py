@@ -78,6 +78,7 @@ def front_end_data(front_end: FrontEnd) -> str | dict[str, Any]:
             "expands": front_end.expands is True or list(front_end.expands or ()),
             "fuses": [*front_end.patterns, *fuses],
             "casts": dict(front_end.casts),
+            "calls_kernels": front_end.calls_kernels,
         }
     )
 

@@ -53,7 +53,7 @@ class Signature(NamedTuple):
 
     @property
     def combination(self) -> Combination:
-        use = Use(**{key: getattr(self.use, key) for key in KERNEL_KEYS}, quantized=self.use.quantized)
+        use = Use(**{key: getattr(self.use, key) for key in (*KERNEL_KEYS, "quantized", "uneven")})
         return use if use.version is None else use._replace(opset=None), self.units
 
     def within(self, units: tuple[Unit, ...], quantized: tuple[str | None, ...]) -> "Signature":

@@ -80,6 +80,9 @@ def survey(job: Job) -> NodeGroups:
     for number, signature in signatures.items():
         if cutting.ops is not None and signature.use.op not in cutting.ops:
             continue
+        if signature.use.op == "If":  # a run shows one branch alone
+            uneven = source.layout.uses[number].uneven
+            signature = signature._replace(use=signature.use._replace(uneven=uneven))
         if cutting.units or cutting.removed or has_groups:
             if (real := source.layout.uses[number]) in cutting.removed:
                 continue

@@ -16,6 +16,8 @@ PLAIN = "plain"
 """The loader's probe that the others are variants of."""
 NO_OPSET = "no_opset"
 """The one that imports no opset."""
+IDLE_FUNCTION = "idle_function"
+"""The one with a local function that nothing calls. A loader that takes it passes over functions."""
 
 _ARITHMETIC = ("Add", "Sub", "Mul", "Div")
 _SHAPES = (((2, 3, 4), ()), ((2, 3, 4), (4,)), ((2, 3, 4), (3, 4)), ((2, 1, 4), (3, 1)))
@@ -32,7 +34,7 @@ _WEIGHTS = "weights.bin"
 def graph_probes(ops: frozenset[str] | None, folder: Path) -> Iterator[Probe]:
     plain = _test("b = Add(x, w) y = Relu(b)", {"x": (3, 4)}, w=_values((3, 4), 1))
     yield Probe(case := probe_case(folder / "loader_plain", plain), "loader", PLAIN)
-    for form, change in (*_FORMS.items(), (NO_OPSET, _without_opset)):
+    for form, change in (*_FORMS.items(), (NO_OPSET, _without_opset), (IDLE_FUNCTION, _beside_function)):
         written = probe_case(folder / f"loader_{form}", plain)
         model = ModelProto.FromString(plain.model.SerializeToString())
         change(model, written.folder)
@@ -49,10 +51,28 @@ def graph_probes(ops: frozenset[str] | None, folder: Path) -> Iterator[Probe]:
     for info in (*test.model.graph.input, *test.model.graph.output):
         info.type.tensor_type.shape.dim[0].dim_param = "batch"
     yield Probe(probe_case(folder / "fold_static", test), "folding", "static")
+    yield from _branching(folder) if ops is None or "If" in ops else ()
     for op in (op for op in _ARITHMETIC if ops is None or op in ops):
         for number, (first, second) in enumerate(_SHAPES):
             test = _test(f"y = {op}(a, b)", {"a": first, "b": second})
             yield Probe(probe_case(folder / f"broadcast_{op}_{number}", test))
+
+
+def _branching(folder: Path) -> Iterator[Probe]:
+    """An `If` with two outputs; and what PyTorch writes to squeeze an axis whose size is free."""
+    nodes = """m = ReduceMax<keepdims = 0>(x) c = Greater(m, zero) a, b = If<
+        then_branch = first () => (float[3,4] p, float[3,4] q) { p = Relu(x) q = Add(x, x) },
+        else_branch = second () => (float[3,4] r, float[3,4] s) { r = Mul(x, x) s = Relu(x) }>(c)
+        y = Add(a, b)"""
+    yield Probe(probe_case(folder / "if_even", _test(nodes, {"x": (3, 4)}, zero=np.float32(0)), at=2))
+    nodes = """n = Shape(x) size = Gather(n, one) c = Equal(size, one) y = If<
+        then_branch = squeezed () => (float[3,4] p) { p = Squeeze(x, one) },
+        else_branch = kept () => (float[3,?,4] q) { q = Identity(x) }>(c)"""
+    test = _test(nodes, {"x": (3, 1, 4)}, one=np.array([1]))
+    test.model.graph.input[0].type.tensor_type.shape.dim[1].dim_param = "length"
+    test.model.graph.output[0].type.tensor_type.ClearField("shape")
+    case = probe_case(folder / "if_uneven", test)
+    yield Probe(replace(case, use=case.use.with_fixed_sizes))  # as the corpus's cases have it
 
 
 def _values(shape: tuple[int, ...], seed: int) -> np.typing.NDArray[np.float32]:
@@ -70,10 +90,14 @@ def _test(nodes: str, shapes: dict[str, tuple[int, ...]], **stored: np.typing.Ar
     )
 
 
-def _in_function(model: ModelProto, _: Path) -> None:
+def _beside_function(model: ModelProto, _: Path) -> None:
     body = [helper.make_node("Relu", ["p"], ["q"])]
     model.functions.append(helper.make_function("local", "Step", ["p"], ["q"], body, model.opset_import))
     model.opset_import.add(domain="local", version=1)
+
+
+def _in_function(model: ModelProto, folder: Path) -> None:
+    _beside_function(model, folder)
     model.graph.node[1].domain, model.graph.node[1].op_type = "local", "Step"
 
 

@@ -52,7 +52,7 @@ def kit_options(roadmap: Roadmap, cutting: CutOptions) -> CutOptions:
 
 def _alone(use: Use) -> Use:
     """As it is in a model that was prepared for cutting."""
-    return use._replace(file_forms=None)
+    return use._replace(file_forms=None, calls=None)
 
 
 def make_kit(roadmap: Roadmap, suite: Suite) -> Kit:

@@ -29,6 +29,11 @@ def node_probes(ops: frozenset[str] | None, folder: Path) -> Iterator[Probe]:
     for number, node in enumerate(nodes):
         if ops is None or node[0] in ops:
             yield Probe(probe_case(folder / f"vendor_{number}", _test(node)))
+    # In a transformer, the next layer reads the sum too. Some exporters name the statistics as well.
+    for number, node in enumerate(nodes):
+        if ".Skip" in node[0] and (ops is None or node[0] in ops):
+            for form, more in enumerate((("", "", "sum"), ("mean", "deviation", "sum"))):
+                yield Probe(probe_case(folder / f"vendor_{number}_{form}", _test(node, more)))
     for op in _SIZED_BY_DATA:
         if ops is None or op in ops:
             yield Probe(probe_case(folder / f"named_{op}", _with_named_sizes(op), at=0))
@@ -75,16 +80,17 @@ def _quantized(element: type[np.integer[Any]]) -> Iterator[_Node]:
     yield vendor + "GlobalAveragePool", [x], [*wider, *own], {}
 
 
-def _test(node: _Node) -> Test:
+def _test(node: _Node, more: Sequence[str] = ()) -> Test:
+    """Of `more` outputs, nothing reads the statistics."""
     op, fed, stored, attributes = node
     domain, name = split_operator(op)
     feeds = {f"x{number}": value for number, value in enumerate(fed)}
     weights = [numpy_helper.from_array(value, f"w{number}") for number, value in enumerate(stored)]
     inputs = [*feeds, *(tensor.name for tensor in weights)]
     model = build_model(
-        [helper.make_node(name, inputs, ["y"], domain=domain, **attributes)],
+        [helper.make_node(name, inputs, ["y", *more], domain=domain, **attributes)],
         {key: type_of(value) for key, value in feeds.items()},
-        {"y": None},
+        dict.fromkeys(["y", *more[-1:]]),
         {"": 9 if op in _EXPERIMENTAL else 17} | ({domain: 1} if domain else {}),
         weights,
     )

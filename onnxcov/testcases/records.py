@@ -30,7 +30,7 @@ KERNEL_KEYS = ("op", "version", "opset", "dtype", "inputs", "outputs", "attribut
 """What makes a use a distinct combination, which gets cases of its own."""
 LIMIT_KEYS = (
     *("ranks", "constants", "fold", "dynamic", "sizes", "output_sizes"),
-    *("values", "axes", "broadcasting", "quantized"),
+    *("values", "axes", "broadcasting", "quantized", "uneven"),
 )
 """What else a case keeps of its use, as limits ask about it."""
 

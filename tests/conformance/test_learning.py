@@ -200,3 +200,75 @@ def test_a_case_that_is_gone_is_unseen(cli):
     assert cli("conform", "--on", "ours.py", "executor", "--baseline", "old.json").refused(
         "no runtime executor"
     )
+
+
+def test_a_function_that_stands_in_for_an_operator_of_the_runtime_needs_no_loading(cli):
+    def calling(name):
+        text = FUNCTION.replace('"my"', '"com.microsoft"').replace("my.F", f"com.microsoft.{name}")
+        return onnx.parser.parse_model(text.replace("> F (", f"> {name} ("))
+
+    gelu = '<ir_version: 8, opset_import: ["": 18, "com.microsoft": 1]>'
+    gelu += "g (float[9] x) => (float[9] y) { y = com.microsoft.Gelu(x) }"
+    scan(cli, a=relu("4"), b=onnx.parser.parse_model(gelu))
+    runtime = """
+from onnxcov.executor.interpreter import Executor
+from types import SimpleNamespace
+
+def prepare(model, device="CPU"):
+    if {}:
+        raise NotImplementedError("no")
+    names = [v.name for v in model.graph.input]
+    return SimpleNamespace(run=lambda inputs: [*Executor(model).run(dict(zip(names, inputs))).values()])
+"""
+    ignoring = "'Step' in [node.op_type for node in model.graph.node]"
+    for refusal, expected in ((ignoring, []), ("model.functions", ["loader"])):
+        Path("ours.py").write_text(runtime.format(refusal))
+        cli("conform", "--on", "ours.py", "--save-profile", "p.yaml", "--op", "Relu,com.microsoft.Gelu")
+        assert blockers(cli, calling("Gelu"), calling("Other")) == [expected, ["loader"]]
+
+
+def test_branches_of_different_ranks_block_no_other_branches(cli):
+    def choice(node, shape):
+        branches = f"then_branch = t () => (float[{shape}] p) {{ p = {node} }}"
+        branches += ", else_branch = e () => (float[1,4] q) { q = Relu(x) }"
+        return parse(f"g (bool c, float[1,4] x) => (float[] y) {{ y = If<{branches}>(c) }}")
+
+    even, uneven = choice("Neg(x)", "1,4"), choice('Einsum<equation = "ij->j">(x)', "4")
+    scan(cli, a=even, b=uneven)
+    measure(cli, "'If' in ops and b'Einsum' in model.SerializeToString()", "--no-probe")
+    assert blockers(cli, even, uneven) == [[], ["branches"]]
+
+
+def test_a_mode_that_no_model_has_is_probed_and_blocks_in_every_version(cli):
+    def pad(mode, opset):
+        nodes = f'y = Pad<mode = "{mode}">(x, p)'
+        return parse(f"g (float[5] x) => (float[7] y) <int64[2] p = {{1, 1}}> {{ {nodes} }}", opset)
+
+    scan(cli, a=pad("constant", 18))
+    measure(cli, "b'reflect' in model.SerializeToString()", "--op", "Pad")
+    assert blockers(cli, pad("edge", 19), pad("reflect", 19)) == [[], ["attribute"]]
+
+
+def test_a_kernel_that_needs_stored_parameters_is_probed_so_in_each_type(cli):
+    def scaled(dtype):
+        stored = f"<float s = {{0.1}}, {dtype} z = {{0}}>"
+        return parse(f"g ({dtype}[8] x) => (float[8] y) {stored} {{ y = DequantizeLinear(x, s, z) }}", 21)
+
+    scan(cli, a=scaled("uint8"))
+    measure(cli, "len(ranks) > 1", "--op", "DequantizeLinear")
+    assert blockers(cli, scaled("int16"), scaled("uint16")) == [[], []]
+
+
+def test_a_failure_that_rounding_explains_is_reported_and_blocks_nothing(cli):
+    wide = """g (float[256] x) => (float[256] y) <float k = {30}, float low = {20}> {
+        m = Mul(x, k) s = Sub(m, low) y = Sigmoid(s) }"""
+    scan(cli, a=parse(wide), b=chain("Sigmoid"))
+    for error, expected in (("4e-7", False), ("4e-3", True)):
+        off = f"[y + y.dtype.type({error}) for y in self.evaluator.run(None, dict(zip(self.names, inputs)))]"
+        exact = "self.evaluator.run(None, dict(zip(self.names, inputs)))"
+        Path("ours.py").write_text(RUNTIME.format("False").replace(exact, off))
+        options = "--op", "Sigmoid", "--no-probe", "--save-profile", "p.yaml", "--format", "json"
+        result = cli("conform", "--on", "ours.py", *options)
+        reasons = [problem["reason"] for problem in result.json["runtimes"][0]["problems"]]
+        assert result.code == 1 and any("rounding may explain it" in each for each in reasons) != expected
+        assert bool(blockers(cli, chain("Sigmoid"))[0]) == expected

@@ -40,9 +40,14 @@ QDQ = """g (int8[1,1,4,4] x) => (int8[1,1,4,4] y)
 NOISE = """g (float[4] x) => (float[4] y) <int64[1] s = {4}> {
     c = ConstantOfShape(s)  i = Identity(x)  k = Cast<to = 1>(i)  y = Add(k, c) }"""
 
+BRANCHES = """g (bool c, float[1,4] x) => (float[] y) {{ y = If<
+    then_branch = t () => (float[{}] p) {{ p = {}(x) }},
+    else_branch = e () => (float[1,4] q) {{ q = Relu(x) }}>(c) }}""".format
 UNSORTED = "g (float[4] x) => (float[4] y) { y = Relu(a)  a = Neg(x) }"
 
 CASES = [
+    ("- If: {even_branches: true}\n- Relu", BRANCHES("1,4", "Relu"), []),
+    ("- If: {even_branches: true}\n- Relu, Squeeze", BRANCHES("4", "Squeeze"), ["If uneven branches"]),
     ("- Relu: {refuses: [unsorted_nodes]}\n- Neg", UNSORTED, ["loading unsorted_nodes"]),
     ("- Relu: {refuses: [unsorted_nodes]}", FREE, []),
     ("- Conv: {outside_qdq: true}", CONV, []),

@@ -4,6 +4,7 @@ from onnxcov.profiles.constraints.base import Constraint
 from onnxcov.profiles.constraints.graph import (
     Absent,
     ConstantInputs,
+    EvenBranches,
     OnlyAfter,
     OnlyBefore,
     OnlyIn,
@@ -17,7 +18,8 @@ CONSTRAINTS: dict[str, type[Constraint]] = {
     constraint.key: constraint
     for constraint in (
         *(Types, OperandTypes, Attributes, Ranks, StaticShapes, ConstantInputs, Absent),
-        *(Values, Axis, Sizes, Broadcasts, OnlyAfter, OnlyBefore, OnlyIn, OutsideQdq, Refuses),
+        *(Values, Axis, Sizes, Broadcasts, OnlyAfter, OnlyBefore, OnlyIn, OutsideQdq),
+        *(EvenBranches, Refuses),
     )
 }
 """By their key in a profile, in the order in which they are judged and written."""

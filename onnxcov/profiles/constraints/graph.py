@@ -91,6 +91,30 @@ class OutsideQdq(Constraint):
         return "it runs only outside QDQ groups"
 
 
+@dataclass(frozen=True)
+class EvenBranches(Constraint):
+    """Both branches of an `If` must give each output in one rank."""
+
+    required: bool = True
+    key, kind = "even_branches", Kind("branches", "{op} uneven branches", "ranks of branches")
+
+    @classmethod
+    def read(cls, node: Node, op: str, on_mistake: OnMistake) -> Self:
+        if on_mistake and op != "If":
+            on_mistake(node, f"{cls.key} is a limit of If, and {op} has no branches")
+        return cls(node.flag(cls.key))
+
+    def data(self) -> bool:
+        return self.required
+
+    def violations(self, use: Use) -> Iterator[Violation]:
+        if self.required and use.op == "If" and use.uneven is not False:
+            yield Violation("", use.uneven and "")
+
+    def explain(self, violation: Violation, use: Use, kernels: Sequence[Self]) -> str:
+        return "its branches must give outputs of the same rank"
+
+
 class Refuses(_Names):
     """The forms of file that the loader does not read."""
 

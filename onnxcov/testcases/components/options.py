@@ -124,7 +124,7 @@ def _word(text: str, name: str, schema: OpSchema) -> str:
         return text
     if found := [word for word in allowed if word.lower() == text.lower()]:
         return found[0]
-    raise ValueError(", ".join(_choices(name, schema)) or "a name from the operator's specification")
+    raise ValueError(", ".join(choices_of(name, schema)) or "a name from the operator's specification")
 
 
 def words_for(name: str, schema: OpSchema) -> list[str] | None:
@@ -132,10 +132,10 @@ def words_for(name: str, schema: OpSchema) -> list[str] | None:
     description = schema.attributes[name].description
     if _FREE_TEXT.fullmatch(name) or not description:
         return None
-    return _choices(name, schema) or re.findall(r"\w+", f"{description} {schema.doc}")
+    return choices_of(name, schema) or re.findall(r"\w+", f"{description} {schema.doc}")
 
 
-def _choices(name: str, schema: OpSchema) -> list[str]:
+def choices_of(name: str, schema: OpSchema) -> list[str]:
     """The description's quoted words, or those in capitals, where it marks them so."""
     description = schema.attributes[name].description
     listed = _UNMARKED.get(f"{schema.name}.{name}") or _UNMARKED.get(name, "")
