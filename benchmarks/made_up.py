@@ -161,7 +161,7 @@ STORAGES = ("raw", "typed", "constants", "external")
 
 def write_heavy(path: Path, megabytes: int, storage: str) -> None:
     """Layers of 4 MB each. The file is written a layer at a time, as protobuf joins what follows."""
-    weights, layers = np.random.default_rng(0).normal(0, 0.03, (1000, 1000)).astype("f"), megabytes // 4
+    weights, layers = np.random.default_rng(0).normal(0, 1000**-0.5, (1000, 1000)).astype("f"), megabytes // 4
     ends = _graph([], ["v0"], "y", 1000)
     ends.input[0].type.tensor_type.shape.dim[0].dim_value = 1000
     with path.open("wb") as file, path.with_suffix(".data").open("wb") as data:

@@ -102,7 +102,7 @@ def outputs_difference(
 
 def node_difference(actual: Value, expected: Value, tolerance: Tolerance, copied: bool = False) -> str:
     """For one node that had the very same inputs on both sides. A `copied` value has no sum's error."""
-    if not copied and _plainly_equal(actual, expected):
+    if _large_and_same(actual, expected) or (not copied and _plainly_equal(actual, expected)):
         return ""
     scales = np.zeros_like if copied else local_scales
     return difference(actual, expected, tolerance, scales) or _drift(actual, expected, tolerance)
@@ -233,6 +233,17 @@ def _leaves(value: Value, place: str = "") -> Iterator[tuple[str, Array]]:
         yield place, values.astype(np.float32) if values.dtype.kind == "f" else values
     elif value is not None:
         yield place, np.asarray(value)
+
+
+def _large_and_same(actual: Value, expected: Value) -> bool:
+    """As a weight is that a node only moves. One pass, a few rows at a time, up to the first that differ."""
+    if not type(actual) is type(expected) is np.ndarray or expected.size <= _CHUNK:
+        return False
+    rows = max(1, len(expected) * _CHUNK // expected.size)
+    return (actual.dtype, actual.shape) == (expected.dtype, expected.shape) and all(
+        np.array_equal(actual[at : at + rows], expected[at : at + rows])
+        for at in range(0, len(expected), rows)
+    )
 
 
 def _plainly_equal(actual: Value, expected: Value) -> bool:

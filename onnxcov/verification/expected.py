@@ -1,7 +1,5 @@
 """Expected outputs: a model's stored ones, or those of ONNX Runtime, the reference runtime."""
 
-import ctypes
-import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +7,7 @@ from pathlib import Path
 from onnx import ModelProto
 
 from onnxcov.base.errors import OnnxcovError
+from onnxcov.base.heap import large_blocks_apart, return_free_memory
 from onnxcov.executor.values import Value
 from onnxcov.runtimes.interface import RunError, RunFailed, Session
 from onnxcov.runtimes.onnxruntime import exact_session
@@ -27,6 +26,7 @@ class ReferenceRuntime:
         self.finds_it_invalid = False
         """Whether it refused the model for another cause than a kernel that it lacks."""
 
+    @large_blocks_apart()
     def outputs(self, feeds: Mapping[str, Value]) -> dict[str, Value]:
         """Raises RunError, with a whole clause for its message."""
         if not self.absence and not self._session:
@@ -54,13 +54,7 @@ class ReferenceRuntime:
         """Frees the loaded model's memory, until it is next needed."""
         with self._checkpoint.inside("reference"):
             self._session = None
-        _return_free_memory()
-
-
-def _return_free_memory() -> None:
-    """glibc keeps what was freed below a block that is in use, which may be all of a model's weights."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+        return_free_memory()
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 from onnx import GraphProto, TensorShapeProto, ValueInfoProto
 
 from onnxcov.base.errors import ModelError
+from onnxcov.base.heap import large_blocks_apart, return_free_memory
 from onnxcov.base.optional import is_installed
 from onnxcov.base.wording import some_of
 from onnxcov.census.records import Model, Occurrence
@@ -86,7 +87,9 @@ def _new_refusal(original: Path, rewritten: Path) -> str:
     return str(found) if isinstance(found, RunFailed) and not _refusal(original) else ""
 
 
+@large_blocks_apart()
 def _refusal(path: Path) -> RunError | None:
+    return_free_memory()
     try:
         OnnxRuntime(ONNX_RUNTIME).load(path)
     except RunError as refusal:
