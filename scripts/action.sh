@@ -74,7 +74,10 @@ step_verify() {
   "$bin/onnxcov" verify --census="$census" "${arguments[@]}" --failures="$OUTPUT/failures" --format=markdown \
     --output="$scratch/verify.md" || status=$?
   if ((status > 1)); then exit "$status"; fi
-  if ((status)); then passed=false; fi
+  if ((status)); then
+    passed=false
+    printf '> [!CAUTION]\n> Models failed on the runtime. The end of this summary says where.\n\n' >>"$scratch/verdict.md"
+  fi
   echo "passed=$passed" >>"$GITHUB_OUTPUT"
 }
 

@@ -87,6 +87,7 @@ def test_the_action_runs_the_models_and_fails_at_its_last_step(cli):
     for file in ("onnxcov/verdict.md", "site/summary.md"):
         Path(file).touch()
     assert step("summary") == 0 and "covered yet fails" in Path("job.md").read_text()
+    assert Path("job.md").read_text().startswith("> [!CAUTION]\n> Models failed on the runtime.")
     assert [step("gate", PASSED="true", VERIFIED=each) for each in ("false", "true", "")] == [1, 0, 0]
 
 
