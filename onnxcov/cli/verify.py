@@ -42,7 +42,7 @@ def command(request: VerifyRequest, out: Destination) -> int:
             suggest(with_same(BackendPlanOptions, "roadmap"), "for covered and verified side by side")
         return 0
     note(f"Failed: {result.failure}.")
-    if failed := sorted(name for name, outcome in result.outcomes.items() if outcome.failed) + result.unseen:
+    if failed := result.failed + result.unseen:
         suggest(f"fix or --skip {some_of(failed, MOST_NAMED)}")
     return 1
 

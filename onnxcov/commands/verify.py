@@ -160,6 +160,11 @@ class VerifyResult:
         return len(self.census.models) - len(self.outcomes)
 
     @property
+    def failed(self) -> list[str]:
+        """The models that count against the gate."""
+        return sorted(name for name, each in _gated(self.outcomes, self.agreement).items() if each.failed)
+
+    @property
     def unseen(self) -> list[str]:
         return sorted([*self.stale, *(failure.name for failure in self.census.failed)])
 

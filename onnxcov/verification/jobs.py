@@ -13,12 +13,14 @@ from onnxcov.base.privacy import without_secrets
 from onnxcov.census.freshness import stamp_of
 from onnxcov.census.records import Model
 from onnxcov.census.shipped import GRAPHS, is_shipped_graph
+from onnxcov.operators.roles import DEQUANTIZE
 from onnxcov.runtimes.targets import files_named
 from onnxcov.sources.records import Downloaded, RemoteModel, Scanned
 from onnxcov.verification.records import Outcome, Settings
 
-BASE_MEMORY_BYTES = 500_000_000
-MEMORY_PER_BYTE = 3
+PROCESS_BYTES = 300_000_000
+MOST_VALUE_BYTES = 1_200_000_000
+"""Of a run's values, which are kept to compare nodes."""
 
 Stamps = tuple[tuple[str, str], ...]
 """Local files, each by its absolute path and with its stamp."""
@@ -38,7 +40,7 @@ class Job:
     """Of a local model: its file, its external data and its test data."""
     stamp: str = ""
     """Of the file that the census describes."""
-    memory_bytes: float = BASE_MEMORY_BYTES
+    memory_bytes: float = PROCESS_BYTES
     """About what it needs."""
 
     @property
@@ -116,13 +118,18 @@ def _test_data(model: Path) -> list[Path]:
 
 
 def _memory_needed(model: Model, remote: RemoteModel | None) -> int:
-    """From its files, or where they understate it, from what one run reads and writes."""
+    """A guess, as the census may not know of all weights. ONNX Runtime widens narrow ones to float32."""
     stored = (model.size or 0) + sum(int(stamp.partition(":")[0] or 0) for _, stamp in model.external)
     if remote:
         from onnxcov.sources.companions import likely_data
 
         stored += sum(file.size or 0 for file in likely_data(remote))
-    return BASE_MEMORY_BYTES + max(MEMORY_PER_BYTE * stored, model.cost.bytes or 0)
+    is_narrow = any(
+        use.op in DEQUANTIZE or use.dtype in ("float16", "bfloat16") for use, *_ in model.occurrences
+    )
+    cost = model.cost
+    values = MOST_VALUE_BYTES if cost.unknown_bytes or not cost.bytes else min(cost.bytes, MOST_VALUE_BYTES)
+    return PROCESS_BYTES + max(values + (6 if is_narrow else 2) * stored, cost.bytes or 0)
 
 
 def _found_again(models: Sequence[Model], downloads: Downloads) -> dict[str, RemoteModel | ModelError]:

@@ -3,7 +3,8 @@ import math
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onnxcov.verification.jobs import Job
+from onnxcov.census.records import Model, Occurrence, Use
+from onnxcov.verification.jobs import Job, jobs_for
 from onnxcov.verification.placement import Place, placed
 from onnxcov.verification.records import Settings
 
@@ -39,3 +40,13 @@ def test_every_job_runs_once_and_none_shares_a_machine_beyond_its_memory(needs, 
         if busy := [place for place in places if place.running]:
             busy[0].running.popitem()
     assert sorted(map(int, ran)) == list(range(len(needs)))
+
+
+def test_the_need_grows_with_the_weights_and_more_with_narrow_ones():
+    def need(size, dtype):
+        uses = (Occurrence(Use("MatMul", dtype=dtype), 1, bytes=size),)
+        model = Model("m", uses, location="https://example.invalid/m.onnx", size=size)
+        [job], _ = jobs_for([model], Settings(seed_weights=True), None)
+        return job.memory_bytes / 1e9
+
+    assert need(10**5, "float") < 0.5 and 2 < need(10**9, "float") < 4 < 6 < need(10**9, "float16")
