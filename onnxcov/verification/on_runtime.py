@@ -1,5 +1,6 @@
 """Running a model as it is on the user's runtime, and saying where it fails. This runs in a worker."""
 
+import math
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -14,11 +15,14 @@ from onnxcov.base.wording import some_of
 from onnxcov.executor.program import describe
 from onnxcov.executor.values import Value
 from onnxcov.graph.building import type_of
+from onnxcov.graph.inference import with_inferred_types
+from onnxcov.graph.values import declared_types
 from onnxcov.graph.walker import all_graphs, all_tensors
 from onnxcov.runtimes.interface import ModelSource, RunError, RunFailed, Runtime, Session
 from onnxcov.runtimes.onnxruntime import with_every_value_as_output
 from onnxcov.runtimes.targets import Placement
 from onnxcov.testcases.files import standard_files
+from onnxcov.testcases.records import MAX_CASE_BYTES
 from onnxcov.testdata.comparison import BY_TYPE, narrowest, tensors_in, weakness
 from onnxcov.testdata.files import DataSet, encode_value, write_files
 from onnxcov.verification.expected import Case, Setup
@@ -37,6 +41,8 @@ from onnxcov.verification.reduction import (
 )
 from onnxcov.verification.trials import Trials
 
+MOST_BYTES_TRACED = 4 << 30
+"""Of a run's values, which are all held while a failure is cut down."""
 _MOST_NODES_NAMED = 3
 _FINE = ("float32", "float64")
 
@@ -59,7 +65,7 @@ class OnRuntime:
         precision = narrowest([self.settings.precision or self.runtime.precision])
         trials = Trials(self.runtime, precision, setup.checkpoint, self._cases)
         whole = Piece(setup.model, case.feeds, case.expected, self.folder)
-        actual = trials.outputs(None, lambda: self._run(case.feeds))
+        actual = trials.outputs(None, lambda: self._run(case.feeds, setup.checkpoint.more_to_run))
         if isinstance(actual, Trial):
             outcome = self._after_failure(setup, trials, whole, actual)
         elif case.expected:
@@ -70,11 +76,14 @@ class OnRuntime:
         setup.checkpoint.provisional = None
         return replace(outcome, placement=self._placement)
 
-    def _run(self, feeds: Mapping[str, Value]) -> dict[str, Value]:
+    def _run(self, feeds: Mapping[str, Value], more_to_run: bool) -> dict[str, Value]:
         if not self._session:
             self._session = self.runtime.load(self.saved, self.folder)
             self._placement = self.runtime.placement
-        return self._session.run(feeds)
+        outputs = self._session.run(feeds)
+        if not more_to_run:  # it may hold every inner value, and the executor may need that memory next
+            self._session = None
+        return outputs
 
     def _after_failure(self, setup: Setup, trials: Trials, whole: Piece, trial: Trial) -> Outcome:
         outcome = Outcome(trial.status, trial.reason)
@@ -122,7 +131,8 @@ class OnRuntime:
     ) -> Outcome:
         if not faults:
             model = ModelSource(self.saved, self.folder, None)
-            small = _weight_bytes(whole.model) <= MOST_BYTES_AT_ONCE
+            given = sum(array.nbytes for array in tensors_in([*whole.feeds.values()]))
+            small = _weight_bytes(whole.model) <= MOST_BYTES_AT_ONCE and given <= MAX_CASE_BYTES
             piece = replace(whole, model=model.with_weights()) if small else None
             kept = self._kept(trials, None, piece, trial)
             finding = Finding(trial.status, trial.reason, gist(trial.reason), trial.details, folder=kept)
@@ -195,7 +205,7 @@ def _hide_small_errors(outputs: Mapping[str, Value], precision: str) -> bool:
 
 def _traced(setup: Setup, whole: Piece) -> TracedGraph | None:
     """With ONNX Runtime's values, or else the executor's. None if neither runs it, or it is too large."""
-    if _weight_bytes(whole.model) > MOST_BYTES_AT_ONCE:
+    if _weight_bytes(whole.model) > MOST_BYTES_AT_ONCE or _value_bytes(whole.model) > MOST_BYTES_TRACED:
         return None
     with suppress(ModelError, MemoryError):
         try:
@@ -210,6 +220,12 @@ def _traced(setup: Setup, whole: Piece) -> TracedGraph | None:
 def _weight_bytes(model: ModelProto) -> int:
     """At four bytes a value."""
     return sum(4 * int(np.prod(tensor.dims)) for tensor in all_tensors(model))
+
+
+def _value_bytes(model: ModelProto) -> int:
+    """Of all the values whose shapes onnx infers, at four bytes each. A free size counts as 1."""
+    types = declared_types(with_inferred_types(model).graph).values()
+    return sum(4 * math.prod(size or 1 for size in each.sizes or ()) for each in types)
 
 
 def _without_notes(model: ModelProto) -> ModelProto:

@@ -81,7 +81,7 @@ def hidden_faults(trials: Trials, graph: TracedGraph, places: Sequence[int], fus
     faults: list[Fault] = []
     tried = set()
     for place in places:
-        if len(faults) == MOST_FAULTS or trials.checkpoint.is_spent:
+        if len(faults) == MOST_FAULTS:
             break
         if any(_is_like(graph, place, fault) for fault in faults):
             continue

@@ -61,9 +61,10 @@ class Trials:
         key = (graph.path, places, tuple(exposed), patient)
         if known := self.checkpoint.trials.get((self.number, key)):
             return known
+        self._count_time()  # of a trial that took the worker down, and of starting again
         if self.checkpoint.is_spent and not patient:
             return PASSED
-        start, piece = time.monotonic(), graph.cut(places, exposed)
+        self.checkpoint.trial_started, piece = time.monotonic(), graph.cut(places, exposed)
         short = max(_LEAST_PATIENCE, _SHARE_OF_LIMIT * (self.checkpoint.seconds or 0))
         result = self.run(key, piece, None if patient else short)
         if not isinstance(result, Trial):
@@ -73,5 +74,10 @@ class Trials:
                 tolerances=tuple(verdict.tolerances),
             )
         self.checkpoint.trials[self.number, key] = result
-        self.checkpoint.search_seconds += time.monotonic() - start
+        self._count_time()
         return result
+
+    def _count_time(self) -> None:
+        if (start := self.checkpoint.trial_started) is not None:
+            self.checkpoint.search_seconds += time.monotonic() - start
+            self.checkpoint.trial_started = None

@@ -2,13 +2,18 @@
 
 import shlex
 import shutil
+import time
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import onnx
 import pytest
 
+from onnxcov.verification import on_runtime
+from onnxcov.verification.checkpoint import Checkpoint
 from onnxcov.verification.reduction import fewest
+from onnxcov.verification.trials import PASSED, Trials
 from tests.models import parse, save
 
 pytestmark = pytest.mark.usefixtures("with_runtime")
@@ -168,3 +173,19 @@ def test_the_search_finds_the_fewest_nodes_in_few_trials(needed):
     tried = []
     assert set(fewest(tuple(range(1000)), lambda rest: tried.append(rest) or needed <= set(rest))) == needed
     assert len(tried) <= 25 * len(needed)
+
+
+def test_a_trial_that_took_the_worker_down_counts_against_the_search(tmp_path):
+    checkpoint = Checkpoint(tmp_path / "checkpoint", 10, trial_started=time.monotonic() - 100)
+    graph = SimpleNamespace(path="")  # nothing is cut from it, as the time is up
+    assert not checkpoint.is_spent
+    assert Trials(None, "float32", checkpoint, 1).of(graph, (0,)) == PASSED
+    assert checkpoint.is_spent
+
+
+def test_a_model_whose_values_are_too_large_to_hold_is_not_cut_down(cli, monkeypatch):
+    monkeypatch.setattr(on_runtime, "MOST_BYTES_TRACED", 4 * 4 * 64 * 5)
+    save(parse("g (float[4, 64] x) => (float[4, 64] y) { a = Sin(x) y = Tan(a) }"), "models/small.onnx")
+    model("large", "c = Tan(b)")
+    found = {each["name"]: (each["status"], each["node"]) for each in verify(cli).json["models"]}
+    assert found == {"small.onnx": ("unsupported", "Tan node 'y'"), "large.onnx": ("unsupported", None)}
