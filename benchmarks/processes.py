@@ -33,4 +33,5 @@ def measure(command: Sequence[str | Path], folder: Path | None = None, exit_code
     seconds, peak, cpu_seconds, code = done.stdout.split()
     if int(code) != exit_code:
         raise SystemExit(f"{' '.join(map(str, command))} exited {code}:\n{done.stderr}")
-    return Cost(float(seconds), int(peak) / (1e6 if sys.platform == "darwin" else 1e3), float(cpu_seconds))
+    peak_bytes = int(peak) * (1 if sys.platform == "darwin" else 1024)
+    return Cost(float(seconds), peak_bytes / 1e6, float(cpu_seconds))
