@@ -100,11 +100,16 @@ def outputs_difference(
     return ""
 
 
-def node_difference(actual: Value, expected: Value, tolerance: Tolerance, copied: bool = False) -> str:
-    """For one node that had the very same inputs on both sides. A `copied` value has no sum's error."""
+def node_difference(
+    actual: Value, expected: Value, tolerance: Tolerance, copied: bool = False, mixed: bool = False
+) -> str:
+    """For one node that had the very same inputs on both sides.
+
+    A `copied` value has no sum's error. `mixed` values share their terms, and so the size of their errors.
+    """
     if _large_and_same(actual, expected) or (not copied and _plainly_equal(actual, expected)):
         return ""
-    scales = np.zeros_like if copied else local_scales
+    scales = np.zeros_like if copied else None if mixed else local_scales
     return difference(actual, expected, tolerance, scales) or _drift(actual, expected, tolerance)
 
 

@@ -72,6 +72,11 @@ def accumulates(node: NodeProto) -> bool:
     return node.op_type in ("Add", "Sub") or family_of(node.op_type) in ("reduction", "pooling", "variadic")
 
 
+def mixes(node: NodeProto) -> bool:
+    """Whether each result sums the same terms at full size, as in a Fourier transform, even if it is zero."""
+    return not node.domain and node.op_type in ("DFT", "STFT")
+
+
 def is_random(node: NodeProto, inputs: Sequence[Value]) -> bool:
     """Whether the node draws random values. ONNX names no generator, so runtimes need not agree on them."""
     if node.op_type == "Dropout":

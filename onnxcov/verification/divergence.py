@@ -30,6 +30,7 @@ from onnxcov.testdata.tolerances import (
     holds_any,
     in_one_order,
     is_random,
+    mixes,
     node_tolerances,
     only_moves,
 )
@@ -74,7 +75,7 @@ class NodeComparer:
             ours, theirs = in_one_order(node, output), in_one_order(node, reference[name])
             tolerance = replace(own, precision=narrowest([own.precision, inside]))
             if self.same_inputs:
-                words = node_difference(ours, theirs, tolerance, only_moves(node))
+                words = node_difference(ours, theirs, tolerance, only_moves(node), mixes(node))
             else:
                 words = difference(ours, theirs, tolerance)
             if self.strict and not words:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from onnx import numpy_helper
 
+from onnxcov.executor.kernels.signal import stft
 from onnxcov.verification import on_executor
 from tests.models import chain, parse, save
 from tests.verification import faulty_kernels
@@ -175,3 +176,17 @@ def test_equal_outputs_hide_no_wrong_rewrite(verify, tmp_path):
     text = "g (float[4] x) => (float[4] y) <float zero = {0}> { s = %s(x)  y = Mul(s, zero) }"
     outcome = verify(text % "Sin", substitute=save(parse(text % "Cos"), tmp_path / "out/other.onnx"))
     assert (outcome.status, outcome.node) == ("mismatch", "Cos node 's'")
+
+
+def test_the_small_values_of_a_fourier_transform_round_as_its_large_ones_do(verify):
+    """Beside one loud frequency, ONNX Runtime leaves the others with that one's rounding."""
+    text = """g (float[1, 400, 1] x) => (float[1, ?, 11, 2] y) <int64 step = {5}, int64 length = {20}> {
+        raised = Add(x, k)  s = STFT(raised, step, , length)  y = Add(s, k) }"""
+    model = stored(text, k=np.float32(100))
+    outcome = verify(model, each_node=True)
+    assert (outcome.status, outcome.each_node) == ("verified", True)
+
+    def slightly_off(*inputs):
+        return stft(*inputs) + np.float32([0, 0.02])
+
+    assert verify(model, overrides={"STFT": slightly_off}).node == "STFT node 's'"
