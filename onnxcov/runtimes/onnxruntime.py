@@ -141,24 +141,21 @@ class ExactOnnxRuntime(OnnxRuntime):
             model = _changed(model, with_unsigned_factors)
         if any(_accuracy_levels(structure)):
             model = _changed(model, _with_full_accuracy)
-        is_mapped = bool(external_files(model.given if isinstance(model.given, ModelProto) else structure))
-        # Packing copies weights that could stay mapped. Some of ONNX Runtime's own operators rely on it.
-        unpacked = is_mapped and not _imports_own_operators(structure)
-        self._options["session.disable_prepacking"] = str(int(unpacked))
         try:
             return super().prepare(model)
         except Exception as error:
             # It refuses some external data that it takes inline: a shape, or in a subgraph a hard link.
             with suppress(Exception):
-                if is_mapped and not _UNSUPPORTED.search(str(error)) and _fits_inline(model):
+                if not _UNSUPPORTED.search(str(error)) and _can_be_inlined(model.given):
                     return super().prepare(replace(model, given=model.with_weights()))
             raise
 
 
-def _fits_inline(model: ModelSource) -> bool:
-    """For a model that was made here. A file is to be taken or refused as it is."""
-    tensors = all_tensors(model.given) if isinstance(model.given, ModelProto) else None
-    return tensors is not None and sum(map(stored_bytes, tensors)) < MAX_MODEL_BYTES
+def _can_be_inlined(model: Path | ModelProto) -> bool:
+    """A file is to be taken or refused as it is."""
+    if isinstance(model, Path) or not external_files(model):
+        return False
+    return sum(map(stored_bytes, all_tensors(model))) < MAX_MODEL_BYTES
 
 
 def _changed(model: ModelSource, change: Callable[[ModelProto], ModelProto]) -> ModelSource:
@@ -179,17 +176,19 @@ def _with_full_accuracy(model: ModelProto) -> ModelProto:
 def _accuracy_levels(model: ModelProto) -> Iterator[AttributeProto]:
     """Those that allow a product to round its activations, which it does or not by the processor."""
     nodes = (node for graph in all_graphs(model.graph) for node in graph.node)
-    for node in nodes if _imports_own_operators(model) else ():
+    for node in nodes if imports_own_operators(model) else ():
         if node.op_type in ("MatMulNBits", "QMoE"):
             yield from (each for each in node.attribute if each.name == "accuracy_level" and each.i > 1)
 
 
-def _imports_own_operators(model: ModelProto) -> bool:
+def imports_own_operators(model: ModelProto) -> bool:
     return any(each.domain == "com.microsoft" for each in model.opset_import)
 
 
-def exact_session(model: Path | ModelProto, folder: Path | None = None) -> Session:
-    return ExactOnnxRuntime(ONNX_RUNTIME).load(model, folder)
+def exact_session(model: Path | ModelProto, folder: Path | None = None, packs: bool = True) -> Session:
+    """Unless it `packs` them, it uses weights where they lie, and its products round a little differently."""
+    options = () if packs else (("session.disable_prepacking", "1"),)
+    return ExactOnnxRuntime(replace(ONNX_RUNTIME, options=options)).load(model, folder)
 
 
 @cache

@@ -17,12 +17,17 @@ from onnxcov.verification.records import Outcome
 
 
 class ReferenceRuntime:
-    """`absence` says why ONNX Runtime cannot be asked about this model; it is empty while it can."""
+    """`absence` says why ONNX Runtime cannot be asked about this model; it is empty while it can.
 
-    def __init__(self, model: Path | ModelProto, folder: Path, checkpoint: Checkpoint, absence: str) -> None:
+    `packs` is that of `exact_session`. It holds for every run, as their outputs are compared with each other.
+    """
+
+    def __init__(
+        self, model: Path | ModelProto, folder: Path, checkpoint: Checkpoint, absence: str, packs: bool = True
+    ) -> None:
         self._model, self._folder, self._checkpoint = model, folder, checkpoint
         self._session: Session | None = None
-        self.absence = absence
+        self.absence, self._packs = absence, packs
         self.finds_it_invalid = False
         """Whether it refused the model for another cause than a kernel that it lacks."""
 
@@ -32,7 +37,7 @@ class ReferenceRuntime:
         if not self.absence and not self._session:
             try:
                 with self._checkpoint.inside("reference"):
-                    self._session = exact_session(self._model, self._folder)
+                    self._session = exact_session(self._model, self._folder, self._packs)
             except OnnxcovError as refusal:  # also an installed runtime that cannot be imported
                 self.absence = f"ONNX Runtime refuses the model: {refusal}"
                 self.finds_it_invalid = isinstance(refusal, RunFailed)
@@ -48,7 +53,8 @@ class ReferenceRuntime:
         self, model: ModelProto, feeds: Mapping[str, Value], folder: Path | None = None
     ) -> dict[str, Value]:
         """For a model made from this one. `folder` has its external data, if that is elsewhere."""
-        return ReferenceRuntime(model, folder or self._folder, self._checkpoint, self.absence).outputs(feeds)
+        other = ReferenceRuntime(model, folder or self._folder, self._checkpoint, self.absence, self._packs)
+        return other.outputs(feeds)
 
     def release(self) -> None:
         """Frees the loaded model's memory, until it is next needed."""

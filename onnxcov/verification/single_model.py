@@ -22,6 +22,7 @@ from onnxcov.graph.loading import load_model, refuse_endless_loops
 from onnxcov.graph.prepare import prepare
 from onnxcov.graph.values import type_name
 from onnxcov.runtimes.interface import RunError, Runtime
+from onnxcov.runtimes.onnxruntime import imports_own_operators
 from onnxcov.testdata.comparison import outputs_difference, type_and_shape, weakness
 from onnxcov.testdata.files import (
     DataError,
@@ -43,7 +44,7 @@ from onnxcov.verification.expected import Case, ReferenceRuntime, Setup
 from onnxcov.verification.on_executor import RUNTIME, compare_on_executor
 from onnxcov.verification.on_runtime import OnRuntime
 from onnxcov.verification.records import Outcome, Settings, Status
-from onnxcov.verification.tested_model import BrokenPlanError, TestedModels
+from onnxcov.verification.tested_model import BrokenPlanError, TestedModels, is_large
 
 MAX_WEAK_ATTEMPTS = 2
 
@@ -77,9 +78,11 @@ def verify_file(
         refuse_endless_loops(model.graph)
         # ONNX Runtime gets the model as it was saved, so that a fault in reading or preparing it shows too.
         saved = load_model(path) if text_format(path.name) else path
+        # Packing copies the weights. Its own operators may need that, and `--on onnxruntime` rounds so.
+        packs = bool(runtime) or not is_large(model) or imports_own_operators(model)
         # Of a domain that is imported twice it would take the last import, and not the highest.
         reference = ReferenceRuntime(
-            model if len(model.opset_import) < imports else saved, folder, checkpoint, no_runtime
+            model if len(model.opset_import) < imports else saved, folder, checkpoint, no_runtime, packs
         )
         if runtime:
             check_weights(model, folder)

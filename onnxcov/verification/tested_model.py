@@ -108,8 +108,7 @@ class TestedModels:
     def _made(self, model: ModelProto, folder: Path) -> TestedModel:
         make = partial(_executor, model, folder, self._settings, self._ran)
         first = make()  # which refuses what cannot run
-        is_small = sum(math.prod(tensor.dims) for tensor in all_tensors(model)) <= MOST_VALUES_KEPT
-        executor = (lambda: first) if is_small else make
+        executor = make if is_large(model) else lambda: first
         return TestedModel(model, folder, executor, rewritten=model is not self._original)
 
     def _rewritten(self, shapes: Shapes) -> TestedModel:
@@ -129,6 +128,10 @@ class TestedModels:
                 f"the plan does not hold: after {settings.rewriting.flags} it still uses {some_of(left)}{why}"
             )
         return self._made(model, folder)
+
+
+def is_large(model: ModelProto) -> bool:
+    return sum(math.prod(tensor.dims) for tensor in all_tensors(model)) > MOST_VALUES_KEPT
 
 
 def _executor(model: ModelProto, folder: Path, settings: Settings, ran: set[str]) -> Executor:

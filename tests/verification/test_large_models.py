@@ -107,3 +107,13 @@ def test_the_data_in_a_hugging_face_cache_is_not_read_into_the_model(tmp_path, m
     monkeypatch.delattr(ModelSource, "with_weights")
     outcome = run(snapshot / "m.onnx", tmp_path)
     assert (outcome.status, outcome.each_node) == ("verified", True)
+
+
+def test_onnx_runtime_rounds_alike_whether_it_reads_the_file_or_its_weights_in_place(tmp_path):
+    """Or a model in which rounding adds up would have its expected outputs called wrong."""
+    model = parse("""g (float[3, 999] x) => (float[3, 200] y) {
+        m = MatMul(x, w)  large = Mul(m, k)  y = Sin(large) }""")
+    weights = np.random.default_rng(0).standard_normal((999, 200), np.float32)
+    model.graph.initializer.extend(map(numpy_helper.from_array, (weights, np.float32(1e4)), "wk"))
+    outcome = run(save(model, tmp_path / "m.onnx"), tmp_path)
+    assert (outcome.status, outcome.accumulated_rounding) == ("verified", True)
