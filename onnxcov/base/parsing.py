@@ -1,9 +1,12 @@
-"""Globs, addresses, shares, sizes and dimensions as people type them."""
+"""Globs, addresses, endings, shares, sizes and dimensions as people type them."""
 
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from fractions import Fraction
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+"""Not in `workbooks`, which is too slow to import at start-up."""
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,9 +14,10 @@ from pathlib import Path
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text
-from onnxcov.base.parsing import ambiguity
+from onnxcov.base.messages import at_line
+from onnxcov.base.parsing import WORKBOOK_SUFFIXES, ambiguity
 
-SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
+SHEET_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 30
 _SPACED_THOUSANDS = re.compile(r"[1-9]\d{0,2}(['\s]\d{3})+([.,]\d+)?")
@@ -64,7 +66,7 @@ class Row:
         return self.text(column).lower().rstrip(":") == "total"
 
     def error(self, cause: str, column: str = "") -> OnnxcovError:
-        return OnnxcovError(f"{self.path}, line {(self.lines or {}).get(column, self.line)}: {cause}")
+        return OnnxcovError(at_line(self.path, (self.lines or {}).get(column, self.line), cause))
 
     def amount(self, column: str) -> float:
         """A finite number of zero or more, with a decimal point or comma."""
@@ -151,7 +153,7 @@ def read_sheet(
         for line, cells in first_rows(rows, HEADER_WITHIN_ROWS):
             header = [headings.get(_heading(cell), "") for cell in cells]
             if set(required) <= set(header):
-                if twice := [column for column in header if column and header.count(column) > 1]:
+                if twice := [column for column, count in Counter(header).items() if column and count > 1]:
                     raise OnnxcovError(f"{path}, line {line}: two columns mean {twice[0]}; keep one")
                 return _named_rows(path, text, separator, header, (row for row in rows if row[1] != cells))
     if needs_header:

@@ -3,6 +3,8 @@
 Scalars stay text until the reader says what it expects, so `no`, `1.10` and `1e5` mean what they say.
 """
 
+import json
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,17 +13,21 @@ import yaml
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text
-from onnxcov.base.wording import did_you_mean
+from onnxcov.base.messages import at_line
+from onnxcov.base.wording import did_you_mean, printable
 
 MAX_DEPTH = 32
 MAX_VALUES = 1_000_000
 """With every alias counted as all that it stands for, and long text as several values."""
 _CHARACTERS_PER_VALUE = 64
+_VALUES_OF_ANY_FILE, _VALUES_PER_CHARACTER = 100_000, 10
+"""A short file has a lower limit, so that its aliases cannot make it cost what the longest does."""
 
 _PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NOTHING = ("", "~", "null", "Null", "NULL")
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _MERGE_KEY = "<<"
+_ESCAPE = re.compile(r"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +49,7 @@ class Node:
         return self.value is None
 
     def says(self, words: str) -> str:
-        return f"{self.path}, line {self.line}: {words}"
+        return at_line(self.path, self.line, words)
 
     def error(self, cause: str) -> OnnxcovError:
         return OnnxcovError(self.says(cause))
@@ -102,20 +108,27 @@ def read_yaml(path: Path) -> Node:
     return parse_yaml(path, read_text(path))
 
 
-def parse_yaml(path: Path, text: str) -> Node:
+def parse_yaml(path: Path, text: str, first_line: int = 1) -> Node:
     """The one document in the text. Tags are ignored, so nothing is ever constructed or run."""
     try:
-        documents = [node for node in _documents(path, text) if not node.is_empty]
+        documents = [node for node in _documents(path, _from_json(text), first_line) if not node.is_empty]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         has_tab = "\t" in "".join(text.split("\n")[line : line + 1])
         hint = "indent with spaces, not tabs" if has_tab else "check the indentation and quotes"
-        raise OnnxcovError(f"{path}, line {line + 1}: not valid YAML ({error.problem}); {hint}") from None
+        raise Node(path, first_line + line, None).error(f"not valid YAML ({error.problem}); {hint}") from None
     except yaml.YAMLError as error:
         raise OnnxcovError(f"{path}: not valid YAML ({str(error).splitlines()[0]})") from None
     if len(documents) > 1:
         raise documents[1].error("a second YAML document starts here; keep one")
-    return documents[0] if documents else Node(path, 1, None)
+    return documents[0] if documents else Node(path, first_line, None)
+
+
+def _from_json(text: str) -> str:
+    """JSON is YAML, but for the two escapes in which it writes a character such as an emoji."""
+    if not text.lstrip().startswith(("{", "[")):
+        return text
+    return _ESCAPE.sub(lambda found: json.loads(f'"{found[1]}"') if found[1] else found[0], text)
 
 
 def inline_yaml(data: object) -> str:
@@ -123,24 +136,27 @@ def inline_yaml(data: object) -> str:
     text = yaml.dump(
         [data], Dumper=_Dumper, sort_keys=False, default_flow_style=True, allow_unicode=True, width=1 << 30
     )
-    return text.strip()[1:-1]
+    return printable(text.strip()[1:-1])  # its escapes are YAML's too, between double quotes
 
 
 class _Dumper(yaml.SafeDumper):
     def ignore_aliases(self, data: object) -> bool:
         return True
 
+    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, style if value.isprintable() else '"')
 
-def _documents(path: Path, text: str) -> Iterator[Node]:
+
+def _documents(path: Path, text: str, first_line: int) -> Iterator[Node]:
     """Built from the parser's events, so that the limits hold before anything large or deep exists."""
     anchors: dict[str | None, Node] = {}
     unfinished: list[tuple[yaml.CollectionStartEvent, int, list[Node]]] = []
-    values = 0
+    values, most = 0, min(MAX_VALUES, _VALUES_OF_ANY_FILE + _VALUES_PER_CHARACTER * len(text))
     for event in yaml.parse(text, _PARSER):
-        line = event.start_mark.line + 1 if event.start_mark else 1
+        line = first_line + (event.start_mark.line if event.start_mark else 0)
         if isinstance(event, yaml.CollectionStartEvent):
             unfinished.append((event, line, []))
-            _keep_limits(Node(path, line, None), len(unfinished), values)
+            _keep_limits(Node(path, line, None), len(unfinished), values, most)
             continue
         if isinstance(event, yaml.ScalarEvent):
             value = None if not event.style and event.value in _NOTHING else event.value
@@ -154,21 +170,21 @@ def _documents(path: Path, text: str) -> Iterator[Node]:
             node = anchors[start.anchor] = Node(path, line, tuple(inner), is_mapping, size + 1, depth + 1)
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:
-                raise OnnxcovError(f"{path}, line {line}: *{event.anchor} names no anchor; put it in quotes")
+                raise Node(path, line, None).error(f"*{event.anchor} names no anchor; put it in quotes")
             node = anchors[event.anchor]
             values += node.size - 1
         else:
             continue
         values += 1
-        _keep_limits(node, len(unfinished) + node.depth, values)
+        _keep_limits(node, len(unfinished) + node.depth, values, most)
         if unfinished:
             unfinished[-1][2].append(node)
         else:
             yield node
 
 
-def _keep_limits(node: Node, depth: int, values: int) -> None:
+def _keep_limits(node: Node, depth: int, values: int, most: int) -> None:
     if depth > MAX_DEPTH:
         raise node.error(f"nested deeper than the limit of {MAX_DEPTH} levels")
-    if values > MAX_VALUES:
-        raise node.error(f"more than the limit of {MAX_VALUES:,} values, with aliases counted in full")
+    if values > most:
+        raise node.error(f"more than the limit of {most:,} values, with aliases counted in full")

@@ -13,6 +13,7 @@ from click.core import ParameterSource
 
 from onnxcov.base.errors import OnnxcovError, UsageError
 from onnxcov.base.outputs import Kind, Output, guarded
+from onnxcov.base.parsing import WORKBOOK_SUFFIXES
 from onnxcov.cli.output import Destination
 from onnxcov.cli.settings import Setting, settings_for
 from onnxcov.commands.options import new_file
@@ -175,7 +176,7 @@ class Verb(click.Command):
         is_default = (
             click.get_current_context().get_parameter_source("format") is not ParameterSource.COMMANDLINE
         )
-        if path.suffix.lower() in (".xlsx", ".xlsm"):
+        if path.suffix.lower() in WORKBOOK_SUFFIXES:
             if path.suffix.lower() != ".xlsx" or not (is_default or output_format == "csv"):
                 raise UsageError("a workbook ends in .xlsx, and holds the table of --format csv")
             return Destination("csv", path)

@@ -22,10 +22,11 @@ Warn = Callable[[str], object]
 
 OP_COLUMN = {"op": ("ops", "operator", "operators", "op type", "op name", "kernel")}
 YAML_SUFFIXES = (".yaml", ".yml", ".json")
-_WORD = re.compile(r"""\w+\[-?\d+\]|\w+=[\[(][^\])]*[\])]|[^\s,;|"'`\[\]]+""")
+_WORD = re.compile(r"""\w+\[-?\d+\]|\w+=[\[(][^\[\]()]*+[\])]|[^\s,;|"'`\[\]]+""")
 _MARKS = ("y", "n", "yes", "no", "true", "false", "full", "partial", "unsupported", "todo", "done")
 MAX_ENTRIES = 20_000
 MAX_UNKNOWN_NAMES = 1_000
+MAX_UNIT_CHARACTERS = 1_000
 
 _HEADING = re.compile(r"(op|operator|operation|kernel|name|optype|op_type|op_name|supported|onnx)s?", re.I)
 
@@ -108,10 +109,17 @@ def split_units(listed: str) -> list[str]:
 
 def parse_unit(text: str) -> Unit | None:
     """With its operator as it is spelt."""
+    if len(text) > MAX_UNIT_CHARACTERS:  # the patterns are quadratic
+        return None
     kinds = (OPSET, *(constraint.kind for constraint in CONSTRAINTS.values()), ANY, RESTRICTION)
     return next(
         filter(None, (kind.read(text) for kind in (kinds if " " in text else (VERSION, OPERATOR)))), None
     )
+
+
+def exact_name(op: str) -> str:
+    """With its domain where it could be taken for a profile's key, or for an operator of another domain."""
+    return f"ai.onnx.{op}" if "." not in op and (op.islower() or resolve(op) != op) else op
 
 
 def _warning(name: str) -> str:

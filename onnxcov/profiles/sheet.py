@@ -10,7 +10,7 @@ from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.sheets import HEADER_WITHIN_ROWS, Row, read_sheet
 from onnxcov.base.yaml_files import Node, inline_yaml, parse_yaml
 from onnxcov.profiles.constraints.values import Attributes, OperandTypes, Types
-from onnxcov.profiles.lists import Warn
+from onnxcov.profiles.lists import Warn, exact_name
 from onnxcov.profiles.profile import Profile, Support
 from onnxcov.profiles.reader import profile_of
 from onnxcov.profiles.spans import spans_text
@@ -22,6 +22,7 @@ _REQUIRED = COLUMNS[:4]  # no published table has both versions and opsets
 _SUPPORTED = ("full", "partial", "yes", "true")
 _OWN_COLUMNS = (Types.key, OperandTypes.key, Attributes.key)
 """All other constraints stand under `limits`, as YAML."""
+_NAME, _VALUE = re.compile(r"\w+(?: \d+)?"), re.compile(r"[\w.+<>-]+")
 UNSPECIFIED, DEFAULT_ONLY, THROUGH_BODY = "see the source", "(default)", "through its function body"
 
 
@@ -31,21 +32,32 @@ def sheet_rows(op: str, support: Support) -> Iterator[list[str]]:
     for status, variant in [*((support.status, v) for v in passed), *(("failed", v) for v in support.failed)]:
         limits = {constraint.key: constraint.data() for constraint in variant.constraints}
         types, operands, attributes = (limits.pop(key, {}) for key in _OWN_COLUMNS)
+        if not all(map(_NAME.fullmatch, operands)):
+            limits[OperandTypes.key], operands = operands, {}
         named_types = (f"{operand}: {' '.join(allowed)}" for operand, allowed in operands.items())
-        plain = {name: its for name, its in attributes.items() if isinstance(its, list)}
-        if plain != attributes:  # `not` and `only` have no form in a cell
+        if not all(_NAME.fullmatch(name) and _fits_a_cell(its) for name, its in attributes.items()):
             limits[Attributes.key], attributes = attributes, {}
         values = (
             f"{name}: {' '.join(map(value_text, its)) or DEFAULT_ONLY}" for name, its in attributes.items()
         )
         yield [
-            *(op, status, spans_text(variant.versions), spans_text(variant.opsets)),
+            *(exact_name(op), status, spans_text(variant.versions), spans_text(variant.opsets)),
             "; ".join(filter(None, (" ".join(types), *named_types))),
             "; ".join(values),
             UNSPECIFIED if variant.restriction == "" else variant.restriction or "",
             "; ".join(filter(None, (THROUGH_BODY * variant.through_body, support.note))),
             inline_yaml(limits)[1:-1],
         ]
+
+
+def _fits_a_cell(values: object) -> bool:
+    """`not` and `only` have no form in a cell, nor has a value that holds one of the marks between values."""
+    if not isinstance(values, list):
+        return False
+    scalars = (
+        scalar for value in values for scalar in (value if value and isinstance(value, list) else [value])
+    )
+    return all(_VALUE.fullmatch(str(scalar)) for scalar in scalars)
 
 
 def is_profile_sheet(text: str) -> bool:
@@ -112,7 +124,7 @@ def _variant(row: Row) -> dict[str, object]:
         "restricted" if words == UNSPECIFIED else "restriction": "true" if words == UNSPECIFIED else words,
         "through_body": "true" if row.text("note").startswith(THROUGH_BODY) else "",
     }
-    others = parse_yaml(row.path, "\n" * (row.line - 1) + f"{{{row.text('limits')}}}").pairs()
+    others = parse_yaml(row.path, f"{{{row.text('limits')}}}", row.line).pairs()
     return {key: value for key, value in limits.items() if value} | {k.text("a limit"): v for k, v in others}
 
 

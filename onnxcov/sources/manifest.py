@@ -17,6 +17,7 @@ from onnxcov.sources.local import YAML_SUFFIXES
 from onnxcov.sources.records import safe_name
 
 FORMAT_VERSION = 1
+MAX_SOURCE_CHARACTERS = 16_000
 MIRROR_FIELDS = ("hub", "path", "file", "stem")
 
 _PACKAGE = Path(__file__).parent.parent
@@ -101,7 +102,7 @@ def _from_yaml(path: Path, text: str) -> Manifest:
 
 def _mirror(node: Node) -> str:
     template = node.text("a mirror")
-    for field in re.findall(r"{(.*?)}", template):
+    for field in re.findall(r"{([^{}]*)}", template):
         if field not in MIRROR_FIELDS:
             raise node.error(f"a mirror has no {{{field}}}; it may have {', '.join(MIRROR_FIELDS)}")
     if not template.startswith("{hub}/") and not is_url(template):
@@ -191,13 +192,24 @@ def _entry(row: Row, sources: tuple[str, ...], test_data: Entry | None) -> Entry
 def _sources(texts: list[str], error: Callable[[str], OnnxcovError]) -> tuple[str, ...]:
     if not texts or not all(texts):
         raise error("the source is empty; give a URL, hf:OWNER/REPO, zoo:GLOB or a path")
+    if max(map(len, texts)) > MAX_SOURCE_CHARACTERS:
+        raise error(f"the source is longer than the limit of {MAX_SOURCE_CHARACTERS:,} characters")
     if len(texts) > 1 and not all(map(is_url, texts)):
         raise error("only URLs can be listed as mirrors of one file")
     if is_remote(texts[0]):
         return tuple(texts)
-    if (shown := typed_without_secrets(texts[0])) != texts[0] and "/" in shown:
-        raise error(f"{shown} looks like an address; start it with http:// or https://")
+    _refuse_address(texts[0], error)
     try:
-        return (safe_name(texts[0]),)
+        path = safe_name(texts[0])
     except ModelError as cause:
         raise error(f"{cause}; a manifest's paths are relative, and lie in its folder") from None
+    _refuse_address(path, error)  # without its dot, ./hf:owner would be looked for on the Hub
+    return (path,)
+
+
+def _refuse_address(path: str, error: Callable[[str], OnnxcovError]) -> None:
+    shown = typed_without_secrets(path)
+    if is_remote(path):
+        raise error(f"the path {shown} reads as a remote source; write it as one, or rename the file")
+    if shown != path and "/" in shown:
+        raise error(f"{shown} looks like an address; start it with http:// or https://")

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from onnxcov.operators.names import operator_name
+from onnxcov.operators.resolver import resolve
 from onnxcov.operators.types import parse_element_type
 from onnxcov.profiles.spans import Span
-from onnxcov.profiles.tables.entries import ImportLog, Table, TableEntry, TableError
+from onnxcov.profiles.tables.entries import ImportLog, Table, TableEntry, TableError, typed_entry
 from onnxcov.profiles.tables.table_file import TableFile
 
 MAX_OPSETS_ON_A_LINE = 64
@@ -57,12 +57,13 @@ def _read(lines: Sequence[tuple[int, str]], log: ImportLog) -> list[TableEntry]:
     listed: list[tuple[str, list[int], list[Operands]]] = []
     for number, line in lines:
         if line.startswith(_GLOBAL_TYPES):
-            types += _types(line.removeprefix(_GLOBAL_TYPES).split(","), number, log)
+            more = _types(line.removeprefix(_GLOBAL_TYPES).split(","), number, log)
+            types = tuple(dict.fromkeys(types + more))
             log.note(f"operators are limited to {', '.join(types)}, beside what a build keeps for shapes")
         elif found := _LINE.fullmatch(line):
             opsets = [int(opset) for opset in found[2].split(",")]
             for name, kernels in _operators(found[3].strip(), number, log):
-                listed.append((operator_name(found[1], name), opsets, kernels))
+                listed.append((resolve(f"{found[1] or 'ai.onnx'}.{name}"), opsets, kernels))
         elif line != _ALL_IF_NONE:  # which says nothing where operators are listed
             form = f"{_GLOBAL_TYPES}types" if line.startswith("!") else "domain;opsets;operators"
             raise TableError(f"line {number} is not of the form {form}")
@@ -72,8 +73,10 @@ def _read(lines: Sequence[tuple[int, str]], log: ImportLog) -> list[TableEntry]:
     for op, opsets, kernels in listed:
         kept = tuple(sorted({*types, *_REQUIRED.get(op, ())})) if types else ()
         limited = dict.fromkeys(_ALSO_LIMITED.get(op, ()) if kept else (), kept)
+        versions = _versions(op, opsets)
         for operands in kernels or typed.get(op, [{}]):
-            entries.append(TableEntry(op, "full", _versions(op, opsets), kept, limited | operands))
+            log.spend(items=len(versions) + sum(map(len, operands.values())))
+            entries.append(typed_entry(op, versions, kept, limited | operands))
     return entries
 
 

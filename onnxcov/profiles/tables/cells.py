@@ -191,11 +191,12 @@ def read_types(cell: str, log: ImportLog) -> tuple[tuple[str, ...] | None, str]:
 
 def _misspelt_type(word: str, log: ImportLog) -> tuple[str, ...]:
     """The one type whose name differs in a single letter, as `int64` does from `INF64`."""
+    lower = word.lower()  # which may be longer
     near = [
         name
         for name in ELEMENT_TYPES
-        if len(name) == len(word)
-        and [a.isalpha() for a, b in zip(name, word.lower(), strict=True) if a != b] == [True]
+        if len(name) == len(lower)
+        and [a.isalpha() for a, b in zip(name, lower, strict=True) if a != b] == [True]
     ]
     if len(near) != 1:
         return ()

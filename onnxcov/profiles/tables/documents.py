@@ -7,7 +7,13 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
-from onnxcov.profiles.tables.entries import MAX_RESTRICTION_CHARACTERS, ImportLog, TableError, one_line
+from onnxcov.profiles.tables.entries import (
+    MAX_RESTRICTION_CHARACTERS,
+    Allowance,
+    ImportLog,
+    TableError,
+    one_line,
+)
 
 MAX_COLUMNS = 128
 MAX_CELLS = 200_000
@@ -89,7 +95,7 @@ def make_grid(title: str, rows: Sequence[Sequence[str]], above: str = "") -> Gri
     return Grid(one_line(title)[:100], padded, last_sentence(above))
 
 
-def unmerged(rows: Iterable[Iterable[MergedCell]]) -> Iterator[list[str]]:
+def unmerged(rows: Iterable[Iterable[MergedCell]], allowance: Allowance) -> Iterator[list[str]]:
     """Each row's cells. A cell that spans rows stands in each; one that spans columns, in the first."""
     hanging: dict[int, tuple[int, list[str]]] = {}
     total = 0
@@ -97,6 +103,7 @@ def unmerged(rows: Iterable[Iterable[MergedCell]]) -> Iterator[list[str]]:
         cells: list[str] = []
         for cell in chain(row, [None]):
             while len(cells) in hanging and hanging[len(cells)][0] > number:
+                allowance.spend(len(hanging[len(cells)][1][0]), items=1)
                 cells += hanging[len(cells)][1]
             if cell:
                 spread = [cell.text, *[""] * (cell.columns - 1)]

@@ -11,6 +11,7 @@ from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.wording import some_of
 from onnxcov.operators.names import split_operator
 from onnxcov.operators.resolver import KNOWN, lookup, suggestion
+from onnxcov.profiles.constraints.operands import operand_mistake
 from onnxcov.profiles.constraints.values import OperandTypes, Types
 from onnxcov.profiles.lists import MAX_ENTRIES, MAX_UNKNOWN_NAMES
 from onnxcov.profiles.profile import UNSUPPORTED, UNTESTED, Support
@@ -29,6 +30,7 @@ VERSION_KINDS: Mapping[VersionKind, str] = {
 }
 
 _SUGGESTIONS = 8
+_ALLOWED_ANY_FILE, _ALLOWED_PER_CHARACTER, _CHARACTERS_PER_ITEM = 1_000_000, 4, 20
 
 
 class TableError(OnnxcovError):
@@ -55,6 +57,16 @@ class TableEntry:
     """With the status `no`: no test showed that it works, which does not show that it is missing."""
 
 
+def typed_entry(
+    op: str, spans: tuple[Span, ...], types: tuple[str, ...] | None, operands: Mapping[str, tuple[str, ...]]
+) -> TableEntry:
+    """A kernel. The types of an operand that the schema does not have cannot be checked, and become words."""
+    unknown = {name: None for name in operands if operand_mistake(op, name)}
+    words = f"It limits the types of {', '.join(unknown)}, which the schema does not have." if unknown else ""
+    known = {name: listed for name, listed in operands.items() if listed and name not in unknown}
+    return TableEntry(op, "partial" if words else "full", spans, types, known, words)
+
+
 @dataclass(frozen=True)
 class Overrides:
     """What the user says in place of what would be inferred."""
@@ -78,10 +90,29 @@ class Overrides:
         return {"": Span(low or 1, high or None)} if high or (low or 1) > 1 else {}
 
 
+class Allowance:
+    """A bound on the work of reading, which a small file could multiply by having its text repeated.
+
+    A merged cell is read in each of its rows, a row for each operator in it, a footnote for each sign.
+    """
+
+    def __init__(self, file_characters: int) -> None:
+        self._most = self._left = _ALLOWED_ANY_FILE + _ALLOWED_PER_CHARACTER * file_characters
+
+    def spend(self, characters: int = 0, *, items: int = 0) -> None:
+        self._left -= characters + _CHARACTERS_PER_ITEM * items
+        if self._left < 0:
+            raise TableError(
+                "with its merged cells, short rows and rows of several operators written out, "
+                f"it is larger than the limit of {self._most:,} characters"
+            )
+
+
 class ImportLog:
     """What a reader inferred and what it doubts. Remarks of one kind share a line."""
 
-    def __init__(self) -> None:
+    def __init__(self, allowance: Allowance) -> None:
+        self.spend = allowance.spend
         self._notes: dict[str, dict[str, None]] = defaultdict(dict)
         self._warnings: dict[str, dict[str, None]] = defaultdict(dict)
 
@@ -149,6 +180,7 @@ def _support(entries: Sequence[TableEntry], log: ImportLog) -> Support:
     supported = [entry for entry in entries if entry.status != "no"]
     if not supported:
         return UNTESTED if all(entry.untested for entry in entries) else UNSUPPORTED
+    log.spend(sum(map(len, {entry.restriction for entry in supported})))
     unsupported = [entry for entry in entries if entry.status == "no" and not entry.spans]
     if unsupported and not any(entry.spans for entry in supported):
         words = " ".join(dict.fromkeys(entry.restriction for entry in unsupported))[:200]

@@ -105,17 +105,18 @@ def _views(layout: Layout) -> Iterator[tuple[str, Layout, bool]]:
         yield "", layout, False
         return
     deciding = next((column for column in columns if _is_plain(layout.headings[column])), None)
+    typed = [role == "types" and not all(says_nothing(row[c]) for c in columns) for row in layout.rows]
     for column in columns:
         roles = ("ignore" if r == role and other != column else r for other, r in enumerate(layout.roles))
         view = replace(layout, roles=tuple(roles))
         if role == "types":
-            view = replace(view, rows=tuple(_with_gap_unsupported(row, column, columns) for row in view.rows))
+            view = replace(view, rows=tuple(map(partial(_with_gap_unsupported, column), view.rows, typed)))
         yield "" if column == deciding else layout.label(column), view, deciding not in (None, column)
 
 
-def _with_gap_unsupported(row: Row, column: int, columns: Sequence[int]) -> Row:
+def _with_gap_unsupported(column: int, row: Row, has_types: bool) -> Row:
     """A device that has no types where another has some lacks the operator."""
-    if says_nothing(row[column]) and not all(says_nothing(row[other]) for other in columns):
+    if has_types and says_nothing(row[column]):
         return (*row[:column], "not supported", *row[column + 1 :])
     return row
 
@@ -150,6 +151,8 @@ def _read_rows(
     rows = list(_operator_rows(layout, log))
     marked = layout.columns("status", "type")
     marks = read_marks((row[column] for _, _, row in rows for column in marked), overrides.marks, log)
+    signs = (sign for _, _, row in rows for column in marked for sign in marks[row[column]].footnotes)
+    log.spend(sum(len(notes.get(sign, "")) for sign in signs))
     marks = {
         cell: mark._replace(remark=mark.remark or " ".join(filter(None, map(notes.get, mark.footnotes))))
         for cell, mark in marks.items()
@@ -192,7 +195,9 @@ def _operator_rows(layout: Layout, log: ImportLog) -> Iterator[tuple[Name, str, 
         domain = section if says_nothing(domain) else "".join(domain.split())
         domain = "ai.onnx" if domain.lower().strip("()\"'") in ("default", "onnx", "ai.onnx") else domain
         by_domain = parse_versions(layout.cell(row, "versions")) or {}
+        log.spend(len(cell) * len(by_domain))
         names = [(name, each) for each in by_domain or [""] for name in read_names(cell, each or domain, log)]
+        log.spend(len(names) * (len(row) + sum(map(len, row))), items=len(names))
         is_label = cell.lower().strip(":") in _LABELS or (lone_cell(row) and layout.columns(*_DECIDING))
         is_unknown = all(name.op not in KNOWN and "." not in name.op for name, _ in names)
         if is_unknown and is_label:

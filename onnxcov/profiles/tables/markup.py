@@ -4,12 +4,13 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from docutils import frontend, nodes, utils
-from docutils.parsers.rst import Parser, states
+from docutils.parsers.rst import Parser, directives, states
+from docutils.parsers.rst.directives.tables import CSVTable
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
@@ -27,7 +28,7 @@ from onnxcov.profiles.tables.documents import (
     make_grid,
     unmerged,
 )
-from onnxcov.profiles.tables.entries import TableError, one_line
+from onnxcov.profiles.tables.entries import Allowance, TableError, one_line
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _RULE_CELL = re.compile(r"\s*:?-+:?\s*")
@@ -53,16 +54,16 @@ _PIECE_LINES = 50
 
 _RST_TABLE = re.compile(r"^ *(?:\+-[-+]*\+|=+(?: +=+)+) *$|^ *\.\. (?:list|csv)-table::", re.MULTILINE)
 _BORDER = re.compile(r" *\+-[-+]*\+ *")
-_UNKNOWN_ROLE = re.compile(r":[\w:.-]{1,40}:`([^`<]*)[^`]*`")
+_UNKNOWN_ROLE = re.compile(r":[\w:.-]{1,40}:`([^`<]*+)[^`]*+`")
 
 _SAMPLE_ROWS = 200
 
 
-def parse_markup(text: str) -> Document | None:
+def parse_markup(text: str, allowance: Allowance) -> Document | None:
     """The markup is recognised by content: people save tables under any extension."""
-    embedded = _parse_html(text)
+    embedded = _parse_html(text, allowance)
     html_grids = embedded.grids if embedded else ()
-    for parse in (_parse_markdown, _parse_rst):
+    for parse in (_parse_markdown, partial(_parse_rst, allowance=allowance)):
         if (document := parse(text)) and document.grids:
             return replace(document, grids=document.grids + html_grids)
     return embedded if html_grids else None
@@ -149,7 +150,7 @@ def _token_text(token: Token) -> str:
     return "\n" if token.type.endswith("break") else token.content
 
 
-def _parse_html(text: str) -> Document | None:
+def _parse_html(text: str, allowance: Allowance) -> Document | None:
     if "<table" not in text.lower():
         return None
     pieces = _HTML_TABLE.split(_HIDDEN.sub("", text))
@@ -160,7 +161,8 @@ def _parse_html(text: str) -> Document | None:
             level = len(found[1]) if found[1] else int(found[3])
             title = outline.title(level, _html_text(found[2] or found[4] or ""))
         above = _html_text(_PARAGRAPH.split(before.rstrip()[-1000:])[-1])
-        grids.append(make_grid(title, list(unmerged(map(_html_cells, _ROW.split(table)[1:]))), above))
+        rows = unmerged(map(_html_cells, _ROW.split(table)[1:]), allowance)
+        grids.append(make_grid(title, list(rows), above))
     prose = (_html_text(paragraph) for piece in pieces[::2] for paragraph in piece.split("\n\n"))
     return Document("HTML", tuple(grids), tuple(prose))
 
@@ -183,23 +185,24 @@ def _cell_span(name: str, attributes: str) -> int:
     return int(found[1]) if found else 1
 
 
-def _parse_rst(text: str) -> Document | None:
+def _parse_rst(text: str, allowance: Allowance) -> Document | None:
     if not _RST_TABLE.search(text):
         return None
     tables: list[tuple[str, list[list[str]], str]] = []
     prose: list[str] = []
     title, outline = "", Outline()
     above = None
-    for node in _blocks(_doctree("\n".join(_in_pieces(text.split("\n"))))):
+    for node in _blocks(_doctree("\n".join(_in_pieces(text.split("\n"), allowance)), allowance)):
         if isinstance(node, nodes.table):
-            rows = list(_rst_rows(node))
+            rows = list(unmerged(_rst_rows(node), allowance))
             if isinstance(above, nodes.table) and not node.next_node(nodes.thead):
                 tables[-1][1].extend(rows)
             else:
                 caption = node[0].astext() if isinstance(node[0], nodes.title) else title
                 tables.append((caption, rows, prose[-1] if isinstance(above, nodes.paragraph) else ""))
         elif isinstance(node, nodes.system_message):
-            if re.match(r'Malformed table|Error .* "(list|csv)-table"', fault := node[0].astext()):
+            if re.match(r'Malformed table|Error .* "(list|csv).table"', fault := node[0].astext()):
+                fault = fault.replace(_BoundedCsvTable.NAME, "csv-table")
                 raise TableError(f"reStructuredText: {' '.join(fault.split())[:200]}")
             continue
         else:
@@ -210,15 +213,19 @@ def _parse_rst(text: str) -> Document | None:
     return Document("reStructuredText", tuple(make_grid(*table) for table in tables), tuple(prose))
 
 
-def _in_pieces(lines: list[str]) -> Iterator[str]:
+def _in_pieces(lines: list[str], allowance: Allowance) -> Iterator[str]:
     """The lines, with long grid tables cut at their borders: docutils is quadratic in their height."""
     if len(lines) > MAX_RST_LINES or max(map(len, lines)) > MAX_LINE_CHARACTERS:
         raise TableError(
             f"reStructuredText is limited to {MAX_RST_LINES:,} lines of {MAX_LINE_CHARACTERS:,} characters"
         )
-    height = cells = 0
+    height = cells = widest = 0
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
         yield line
+        if line.rstrip().endswith("="):  # the border of a simple table, whose short rows are filled up
+            widest = max(widest, sum(not word.strip("=") for word in line.split()))
+            check_size(widest, cells)
+        allowance.spend(items=widest)
         height = height + 1 if line.lstrip().startswith(("+", "|")) else 0
         if height:
             columns = line.count("|") + line.count("+")
@@ -231,11 +238,26 @@ def _in_pieces(lines: list[str]) -> Iterator[str]:
             raise TableError(f"a table row is higher than the limit of {MAX_ROW_LINES} lines")
 
 
-def _doctree(text: str) -> nodes.document:
+class _BoundedCsvTable(CSVTable):
+    """Under a name of its own, as docutils has one registry for the whole process."""
+
+    NAME = "csv_table"  # of the same length, so that a grid around it stays aligned
+
+    def extend_short_rows_with_empty_cells(self, columns: int, parts: Any) -> None:
+        check_size(columns, cells := columns * sum(map(len, parts)))
+        self.state.document.settings.allowance.spend(items=cells)
+        super().extend_short_rows_with_empty_cells(columns, parts)
+
+
+directives.register_directive(_BoundedCsvTable.NAME, _BoundedCsvTable)
+
+
+def _doctree(text: str, allowance: Allowance) -> nodes.document:
     """Parsed but not transformed, so that substitutions are never expanded."""
     settings = frontend.get_default_settings(Parser)
     settings.file_insertion_enabled = settings.raw_enabled = settings.warning_stream = False
     settings.syntax_highlight = "none"
+    settings.allowance = allowance
     settings.report_level = settings.halt_level = 5
     inliner: Any = states.Inliner()  # it cannot be subclassed: its patterns come from vars() of its class
     parse = inliner.parse
@@ -244,7 +266,9 @@ def _doctree(text: str) -> nodes.document:
     )
     document = utils.new_document("table", settings)
     try:
-        Parser(inliner=inliner).parse(text, document)
+        Parser(inliner=inliner).parse(re.sub("(?i)csv-table(?= ?::)", _BoundedCsvTable.NAME, text), document)
+    except TableError:
+        raise
     except Exception as error:  # docutils meets damaged or deeply nested text with errors of any kind
         raise TableError(f"not readable as reStructuredText ({cause_of(error)})") from None
     return document
@@ -262,10 +286,10 @@ def _depth(node: nodes.Element) -> int:
     return 0 if node.parent is None else 1 + _depth(node.parent)
 
 
-def _rst_rows(table: nodes.table) -> Iterator[list[str]]:
+def _rst_rows(table: nodes.table) -> Iterator[list[MergedCell]]:
     groups = (group for group in table.children if isinstance(group, nodes.tgroup))
     rows = (row for group in groups for section in group.children for row in section.children)
-    return unmerged(
+    return (
         [
             MergedCell(_entry_text(entry), 1 + entry.get("morecols", 0), 1 + entry.get("morerows", 0))
             for entry in row.children

@@ -7,13 +7,22 @@ from pathlib import Path
 
 from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text
+from onnxcov.base.messages import one_short_line
 from onnxcov.base.wording import some_of
 from onnxcov.profiles.profile import Profile
 from onnxcov.profiles.spans import Span
 from onnxcov.profiles.tables.build_config import find_build_config
 from onnxcov.profiles.tables.columns import names_column
 from onnxcov.profiles.tables.documents import opset_bounds
-from onnxcov.profiles.tables.entries import ImportLog, NoTableError, Overrides, Table, TableError, assemble
+from onnxcov.profiles.tables.entries import (
+    Allowance,
+    ImportLog,
+    NoTableError,
+    Overrides,
+    Table,
+    TableError,
+    assemble,
+)
 from onnxcov.profiles.tables.grids import find_grids
 from onnxcov.profiles.tables.limits.restrictions import Clause, with_limits
 from onnxcov.profiles.tables.source_code import find_macro_lists, find_python_dicts
@@ -60,9 +69,9 @@ def parse_table(
     if len(text) > MAX_TABLE_BYTES:
         raise OnnxcovError(f"{path}: larger than the limit of {MAX_TABLE_BYTES >> 20} MB for a table")
     try:
-        return _read(TableFile(path, text, overrides), name)
+        return _read(TableFile(path, text, overrides, Allowance(len(text))), name)
     except TableError as error:
-        raise type(error)(f"{path}: {error}") from None
+        raise type(error)(f"{path}: {one_short_line(str(error))}") from None
 
 
 def _read(file: TableFile, name: str | None) -> ImportedProfile:
@@ -75,7 +84,7 @@ def _read(file: TableFile, name: str | None) -> ImportedProfile:
     _check_columns(file)
     tables = _named_apart(tables)
     table = _pick(tables, name, file.path)
-    log = ImportLog()
+    log = ImportLog(file.allowance)
     log.note(f"format: {table.format}")
     for other in tables:
         if other is not table:

@@ -105,7 +105,7 @@ def _read_versions(
 ) -> list[TableEntry]:
     found = []
     for key, numbers in versions.items():
-        words = one_line(restrictions.get(key, ""))
+        words = one_line(restrictions.get(key, "")).encode(errors="replace").decode()  # "\ud800" is no text
         spans = tuple(Span(number, number) for number in numbers)
         for name in read_names(key, "", log):
             supported = TableEntry(name.op, "partial" if words else "full", spans, restriction=words)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from onnxcov.profiles.tables.columns import Layout, find_layout, hint
 from onnxcov.profiles.tables.documents import Document
-from onnxcov.profiles.tables.entries import Overrides
+from onnxcov.profiles.tables.entries import Allowance, Overrides
 from onnxcov.profiles.tables.markup import parse_delimited, parse_markup
 
 
@@ -15,10 +15,11 @@ class TableFile:
     path: Path
     text: str
     overrides: Overrides
+    allowance: Allowance
 
     @cached_property
     def _markup(self) -> Document | None:
-        return parse_markup(self.text)
+        return parse_markup(self.text, self.allowance)
 
     @cached_property
     def document(self) -> Document:

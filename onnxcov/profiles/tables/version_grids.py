@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import partial
 
-from onnxcov.profiles.constraints.operands import operand_mistake
 from onnxcov.profiles.spans import Span
 from onnxcov.profiles.tables.cells import parse_spans, parse_type, read_names, says_no_limit, says_nothing
 from onnxcov.profiles.tables.columns import Layout, heading_opset
@@ -17,6 +16,7 @@ from onnxcov.profiles.tables.entries import (
     Table,
     TableEntry,
     one_line,
+    typed_entry,
 )
 from onnxcov.profiles.tables.grids import banner_domain
 from onnxcov.profiles.tables.marks import Mark, read_marks, says_no
@@ -57,12 +57,7 @@ def _read_kernels(layout: Layout, column: int, log: ImportLog) -> list[TableEntr
             log.warn("kernels skipped, as their versions are unreadable", f"{op} {versions!r}")
             continue
         types = {found[1]: _value_types(found[2]) for found in map(_CONSTRAINT.match, lines) if found}
-        unknown = [name for name in types if operand_mistake(op, name)]
-        words = f"It limits the types of {', '.join(unknown)}, which the schema does not have." * bool(
-            unknown
-        )
-        known = {name: listed for name, listed in types.items() if listed and name not in unknown}
-        entries.append(TableEntry(op, "partial" if words else "full", spans, None, known, words))
+        entries.append(typed_entry(op, spans, None, types))
     return entries
 
 
@@ -119,6 +114,7 @@ def _read_matrix(
         written = layout.cell(row, "restriction")
         remark = "" if says_no_limit(written) else one_line(written)[:MAX_RESTRICTION_CHARACTERS]
         for name in read_names(layout.cell(row, "operator"), layout.cell(row, "domain"), log):
+            log.spend(sum(map(len, row)) + len(notes.get(name.written, "")), items=len(columns))
             if says_no(written, name.written):
                 entries.append(TableEntry(name.op, "no"))
                 continue
