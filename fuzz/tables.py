@@ -1,72 +1,70 @@
-"""Fuzzes everything that `--backend FILE` and `--baseline FILE` read.
+"""Fuzzes the readers of published tables, in every format and with the options of `backends import`."""
 
-Usage: python -m fuzz.tables [CORPUS...] -max_total_time=180 -timeout=10 -rss_limit_mb=2000 -max_len=4096
+import re
+import zlib
+from collections.abc import Iterator
 
-It needs atheris. The first byte of an input picks the file's ending. Without a corpus it starts from the
-tables in the tests. An input may be refused, but only with one line; a profile that is read must be
-written and read back unchanged, and must give a verdict.
-"""
+from fuzz.driver import Harness, main
+from fuzz.mutation import Mutator, stretch
+from fuzz.oracles import refusable, try_profile
+from fuzz.samples import ENDINGS, SHARED, as_file, examples_in, excerpts, sample, strings_in, workbook_sample
+from onnxcov.profiles.tables import Overrides, read_table
+from onnxcov.render.backends import clause_lines
 
-import ast
-import sys
-import tempfile
-from pathlib import Path
-from textwrap import dedent
-
-import atheris
-
-with atheris.instrument_imports(include=["onnxcov"]):
-    from onnxcov.base.errors import OnnxcovError
-    from onnxcov.census.records import Use
-    from onnxcov.coverage.gates import parse_baseline
-    from onnxcov.coverage.support import judge
-    from onnxcov.profiles import tables  # noqa: F401  # else it is imported later, without instruments
-    from onnxcov.profiles.loading import parse_backend
-    from onnxcov.profiles.reader import parse_profile
-    from onnxcov.profiles.writer import profile_text
-    from onnxcov.render.backends import render_profile
-
-ENDINGS = (".md", ".txt", ".py", ".yaml", ".baseline")
-TESTS = Path(__file__).parent.parent / "tests"
+OPTIONS = (
+    *[(None, Overrides())] * 10,
+    ("1", Overrides()),
+    ("2", Overrides(keep_words=True)),
+    (None, Overrides(columns={"1": "operator", "2": "status"}, marks={"x": "no", "": "partial"})),
+    (None, Overrides(columns={"2": "versions", "3": "types"}, versions="since")),
+    (None, Overrides(columns={"1": "domain", "3": "restriction"}, versions="opset", max_opset=13)),
+    (None, Overrides(versions="schema", min_opset=9)),
+)
+SHEET = "Operator,Supported,Opset,Types,Notes\nConv,yes,11,float,only 2D\nRelu,no,,,\nAdd,yes,7-13,int8,\n"
+HTML = """<h2>Operators</h2><p>Up to opset 17.</p><table><tr><th>Op<th colspan=2>Support<tr><td rowspan=2>Conv
+<td>yes<td>group = 1<sup>1</sup><tr><td>no<td>&lt; 5<br>dims</table>"""
 
 
-def read(data: bytes) -> None:
-    if not data:
-        return
-    path = Path("fuzzed" + ENDINGS[data[0] % len(ENDINGS)])
-    text = data[1:].decode(errors="ignore").replace("\r", "\n").replace("\0", "")  # as read_text leaves it
-    try:
-        if path.suffix == ".baseline":
-            parse_baseline(path, text)
-            return
-        profile = parse_backend(path, text, "", lambda _warning: None)
-    except OnnxcovError:
-        return
-    written = profile_text(profile)
-    assert profile_text(parse_profile(Path("written.yaml"), written)) == written
-    render_profile(profile, "json")
-    render_profile(profile, "text")
-    for op in list(profile.ops)[:5]:
-        judge(profile, Use(op, 13, 13, "float", ("float",), ("float",), (("axis", 1),)))
-    judge.cache_clear()
+def check(data: bytes) -> bool:
+    """Whether it was read."""
+    reading = None
+    with as_file(data) as path, refusable(path):
+        reading = read_table(path, *OPTIONS[zlib.crc32(data[:40]) % len(OPTIONS)])
+    if reading:
+        list(clause_lines(reading))
+        try_profile(reading.profile)
+    return bool(reading)
 
 
-def write_seeds(folder: Path) -> None:
-    texts = [path.read_text(encoding="utf-8") for path in TESTS.glob("fixtures/*/[pb]*.*[ln]")]
-    for test in (TESTS / "profiles").glob("test_*.py"):
-        constants = (n.value for n in ast.walk(ast.parse(test.read_bytes())) if isinstance(n, ast.Constant))
-        texts += [dedent(text) for text in constants if isinstance(text, str) and "\n" in text]
-    for number, text in enumerate(texts):
-        for ending in range(len(ENDINGS)):
-            (folder / f"{number}-{ending}").write_bytes(bytes([ending]) + text.encode(errors="ignore"))
+def seeds() -> Iterator[bytes]:
+    yield from (workbook_sample(SHEET), workbook_sample(SHEET, zipped=True), sample(".md", HTML))
+    texts = strings_in("tests/profiles/test_*table*.py", "tests/profiles/test_[fgs]*.py")
+    for text in (SHEET, *texts, *examples_in("backends.md", "(?:markdown|md|csv|text)")):
+        if "\n" in text:
+            yield sample(".py" if re.search(r"= *{", text) else ".md", text)
+    for clause in strings_in("tests/profiles/test_table_limits.py"):
+        if " " in clause and "\n" not in clause:
+            rows = (f"|{op}|yes|{clause}|\n" for op in ("Conv", "Resize", "Softmax"))
+            yield sample(".md", "|Operator|Supported|Restrictions|\n|-|-|-|\n" + "".join(rows))
+    for path in sorted([*SHARED.glob("tables/[a-z]*.*"), *SHARED.glob("faults/table_*/o*")]):
+        head = r"\A" if path.suffix == ".csv" else r"^\W*(\+=|\|[ :]*-|-+ ?\|)"
+        for text in excerpts(path.read_text("utf-8"), head):
+            whole_rows = text[: text.rfind("-+\n") + 3] if "-+\n" in text else text
+            yield sample(path.suffix if path.suffix in ENDINGS else ".txt", whole_rows)
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as seeds:
-        write_seeds(Path(seeds))
-        atheris.Setup([*sys.argv, seeds], read)
-        atheris.Fuzz()
-
+HARNESS = Harness(
+    check,
+    seeds,
+    (
+        "onnxcov.profiles.tables",
+        "onnxcov.base.sheets",
+        "onnxcov.base.workbooks",
+        "onnxcov.operators.resolver",
+    ),
+    Mutator(seeds, "onnxcov/profiles/tables/**/*.py", "onnxcov/operators/types.py"),
+    stretch,
+)
 
 if __name__ == "__main__":
-    main()
+    main(HARNESS)

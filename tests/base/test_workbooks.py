@@ -9,6 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import onnxcov
+from fuzz.samples import as_file, workbook_sample
+from onnxcov.base import workbooks
+from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import read_text
 
 
@@ -81,6 +84,51 @@ def test_a_bad_workbook_is_refused(cli, size, words):
     with zipfile.ZipFile("h.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("xl/sharedStrings.xml", bytes(size))
     assert cli("plan", "--census", "zoo", "--have", "h.xlsx").refused("h.xlsx", words)
+
+
+def read_changed(tmp_path, *changes):
+    """A workbook of one cell, with these changes to the XML of its parts."""
+    path = tmp_path / "changed.xlsx"
+    with (
+        as_file(workbook_sample("yes")) as plain,
+        zipfile.ZipFile(plain) as old,
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        for name in old.namelist():
+            text = old.read(name).decode()
+            for change in changes:
+                text = text.replace(*change)
+            new.writestr(name, text)
+    return read_text(path, 1 << 20)
+
+
+SHEET, YES = '<sheet name="a" sheetId="1" r:id="1"/>', '<c t="s"><v>0</v></c>'
+COSTLY = {
+    "far cell": ("</row>", '<c r="XFD1"><v>1</v></c></row><row r="900"><c><v>1</v></c></row>', "1 MB as CSV"),
+    "far row": ('<row r="1"', '<row r="99999999999"', "spans more than the limit"),
+    "compressed": ("<cellXfs>", "<cellXfs>" + "<xf/>" * 1_000_000, "unpacks to more than the limit of 1 MB"),
+    "shared part": (SHEET, SHEET * 9, "not a workbook"),
+    "entities": ("<sst", f'<!--{" " * 9000}--><!DOCTYPE sst [<!ENTITY a "b">]><sst', "not a workbook"),
+}
+
+
+@pytest.mark.parametrize("kind", COSTLY)
+def test_a_small_workbook_cannot_cost_much(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(workbooks, "MOST_ROWS", 1000)
+    *change, words = COSTLY[kind]
+    with pytest.raises(OnnxcovError, match=words):
+        read_changed(tmp_path, change)
+
+
+def test_a_shared_string_counts_in_each_cell(tmp_path):
+    with pytest.raises(OnnxcovError, match="1 MB as CSV"):
+        read_changed(tmp_path, ("yes", "y" * 30_000), ("</row>", f"{YES * 40}</row>"))
+
+
+def test_cells_read_as_a_spreadsheet_saves_them(tmp_path):
+    cells = '<c><v>2.0</v></c><c><v>2.5</v></c><c t="e"><v>#N/A</v></c><c/>'
+    rows = f'{cells}</row><row r="3">{YES}</row><row r="9"><c/></row>'
+    assert read_changed(tmp_path, ("</row>", rows), ("A1:I9", "A1")) == "yes,2,2.5,#N/A\n,,,\nyes,,,\n"
 
 
 def test_results_give_data_frames(cli):
