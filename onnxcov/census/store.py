@@ -334,15 +334,13 @@ def _write(db: sqlite3.Connection, census: Census) -> None:
 def _write_occurrences(db: sqlite3.Connection, models: Sequence[Model]) -> None:
     occurrences = [each for model in models for each in model.occurrences]
     keys: dict[Use, int] = {}
-    objects = {id(each.use): each.use for each in occurrences}  # a use is slow to hash, and most are shared
+    uses, nodes, places = (list(map(itemgetter(at), occurrences)) for at in range(3))
+    objects = dict(zip(map(id, uses), uses, strict=True))  # a use is slow to hash, and most are shared
     key_of = {address: keys.setdefault(use, len(keys)) for address, use in objects.items()}
+    owners = [key for key, model in enumerate(models) for _ in model.occurrences]
     db.executemany(
         "INSERT INTO occurrences VALUES (?, ?, ?, ?)",
-        [
-            (key, key_of[id(each.use)], each.nodes, each.place)
-            for key, model in enumerate(models)
-            for each in model.occurrences
-        ],
+        zip(owners, map(key_of.__getitem__, map(id, uses)), nodes, places, strict=True),
     )
     db.executemany(
         "INSERT INTO uses VALUES (?, ?, ?, ?, '{}')",

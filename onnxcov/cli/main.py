@@ -112,4 +112,5 @@ def main() -> None:
         code = 2  # Python's own 1 would read as a failed gate
     for number in heard:
         signal.signal(number, signal.SIG_DFL)
+    gc.freeze()  # or Python searches all that is left for cycles, only to exit
     sys.exit(interrupted or code)
