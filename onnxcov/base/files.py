@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from onnxcov.base.errors import OnnxcovError, cause_of
 
@@ -27,7 +28,7 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 
     try:
         with path.open("rb") as file:
-            content = sheet_as_csv(path, limit).encode() if is_workbook(path) else file.read(limit + 1)
+            content = sheet_as_csv(path, limit).encode() if is_workbook(path) else _up_to(file, limit + 1)
     except OSError as error:
         raise OnnxcovError(f"{path}: {cause_of(error)}") from None
     if len(content) > limit:
@@ -39,6 +40,15 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     if "\0" in text or (not is_unicode and _NOT_WESTERN.search(text)):
         raise OnnxcovError(f"{path}: not text in Unicode or Windows-1252; save it as UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _up_to(file: BinaryIO, most: int) -> bytes:
+    """In pieces, as `read` first sets aside all that it is asked for."""
+    pieces = []
+    while piece := file.read(min(most, 1 << 20)):
+        pieces.append(piece)
+        most -= len(piece)
+    return b"".join(pieces)
 
 
 def followed(path: Path) -> Path:

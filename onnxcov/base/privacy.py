@@ -63,7 +63,7 @@ def without_secrets(text: str) -> str:
 
 def typed_without_secrets(source: str) -> str:
     """For a source that is no file, and so may be an address that lacks its scheme."""
-    if is_remote(source) or not re.search(r"^[^/]*:.*@|\?.*=", source):
+    if is_remote(source) or not re.match(r"[^/:]*:.*@|[^?]*\?.*=", source, re.DOTALL):
         return without_secrets(source)
     return without_secrets("http://" + without_secrets(source)).removeprefix("http://")
 
