@@ -28,6 +28,8 @@ from onnxcov.profiles.variant import Variant
 
 FORMAT = 1
 MAX_PROFILE_BYTES = 4 << 20
+MAX_SHARED_VALUES = 250_000
+"""Of limits that are written once for many variants, counted for each."""
 FRONT_ENDS = Path(__file__).parent.parent / "data" / "front_ends"
 
 _TEXT_KEYS = ("name", "title", "source", "date")
@@ -99,6 +101,7 @@ def profile_of(root: Node, warn: Warn, trusted: bool = False) -> Profile:
     if not ops:
         raise root.error("the profile lists no operators; add them under `ops:`")
     if wide:
+        _bound_sharing(root, head, sum(len(its.variants) for its in ops.values()))
         ops = {
             op: replace(its, variants=tuple(_within(v, wide) for v in its.variants))
             for op, its in ops.items()
@@ -233,11 +236,19 @@ def _support(name: str, node: Node, on_mistake: OnMistake) -> Support:
         return replace(stated, note=note, failed=failed)
     # Limits beside `variants` hold for each variant that does not give its own.
     own = [item.fields(_VARIANT_KEYS) for item in fields["variants"].items()] if "variants" in fields else []
+    _bound_sharing(node, fields, len(own))
     shared = _variant(name, fields, on_mistake)
     variants = tuple(_variant(name, limits, on_mistake, shared) for limits in own) or (shared,)
     if stated.status == "partial" and all(variant.restriction is None for variant in variants):
         variants = tuple(replace(variant, restriction="") for variant in variants)
     return Support(variants, note=note, failed=failed)
+
+
+def _bound_sharing(node: Node, fields: Mapping[str, Node], variants: int) -> None:
+    if variants * sum(fields[key].size for key in _VARIANT_KEYS if key in fields) > MAX_SHARED_VALUES:
+        raise node.error(
+            f"its shared limits, counted for each variant, pass the limit of {MAX_SHARED_VALUES:,} values"
+        )
 
 
 def _status(node: Node) -> Support:

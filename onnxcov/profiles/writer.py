@@ -7,9 +7,9 @@ from typing import Any
 
 from onnxcov.base.files import write_file
 from onnxcov.base.yaml_files import inline_yaml
-from onnxcov.operators.resolver import resolve
 from onnxcov.profiles.constraints.graph import Refuses
 from onnxcov.profiles.front_end import FrontEnd
+from onnxcov.profiles.lists import exact_name
 from onnxcov.profiles.profile import Profile, Support
 from onnxcov.profiles.reader import FORMAT, builtin_front_end, constants_free_by_default
 from onnxcov.profiles.spans import spans_data
@@ -29,9 +29,7 @@ def profile_text(profile: Profile) -> str:
     for op, support in sorted(profile.ops.items(), key=lambda item: ("." in item[0], item[0])):
         if shared:
             support = replace(support, variants=tuple(v.limited(Refuses(())) for v in support.variants))
-        # It could be taken for one of the format's keys, or for an operator of another domain.
-        is_unclear = "." not in op and (op.islower() or resolve(op) != op)
-        lines += _entry_lines(inline_yaml(f"ai.onnx.{op}" if is_unclear else op), support)
+        lines += _entry_lines(inline_yaml(exact_name(op)), support)
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -46,7 +44,7 @@ def _operator_data(op: str, support: Support) -> dict[str, Any]:
     failed = [variant_data(variant) for variant in support.failed]
     extras = {"untested": support.untested, "note": support.note, "failed": failed}
     variants = [variant_data(variant) for variant in support.variants]
-    return {"op": op, "status": status, "variants": variants} | {k: v for k, v in extras.items() if v}
+    return {"op": exact_name(op), "status": status, "variants": variants} | _stated(extras)
 
 
 def variant_data(variant: Variant) -> dict[str, Any]:

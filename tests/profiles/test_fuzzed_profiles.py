@@ -1,0 +1,20 @@
+"""What fuzzing found in the reader and the writer of profiles."""
+
+from pathlib import Path
+
+import pytest
+
+from onnxcov.base.errors import OnnxcovError
+from onnxcov.profiles.reader import parse_profile
+from onnxcov.render.backends import render_profile
+
+
+def test_json_keeps_the_domain_of_a_name_that_could_mean_something_else():
+    profile = parse_profile(Path("p.yaml"), "[ai.onnx.FusedConv, ai.onnx.note]")
+    assert set(parse_profile(Path("p.json"), render_profile(profile, "json")).ops) == {"FusedConv", "note"}
+
+
+@pytest.mark.parametrize("form", ["- Abs: {ranks: %s, variants: %s}", "ranks: %s\nops: [Abs: %s]"])
+def test_shared_limits_count_for_each_variant(form):
+    with pytest.raises(OnnxcovError, match="limit of 250,000 values"):
+        parse_profile(Path("p.yaml"), form % ([1] * 600, [{}] * 600))
