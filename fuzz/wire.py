@@ -1,32 +1,35 @@
-"""Fuzzes the readers of binary models, and the counting of what they read.
+"""Fuzzes the readers of binary models, shape inference, and the counting of what they read.
 
-Usage: python -m fuzz.wire [CORPUS...] -max_total_time=180 -timeout=10 -rss_limit_mb=2000 -max_len=4096
+A file may be refused, but only with a ModelError. Of one that is read, the operators must be those that
+protobuf finds in the whole file, and the records must come back from the journal's format unchanged.
 
-It needs atheris. A file may be refused, but only with a ModelError; the uses of one that is read must be
-fit to store. With `--infer`, onnx's shape inference runs too. That is C++ and may crash, which `scan`
-survives and the fuzzer does not.
+onnx's shape inference is C++ and crashes on some models, which `scan` survives and the fuzzer does not.
 """
 
-import json
-import random
-import sys
-import tempfile
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from io import BytesIO
-from pathlib import Path
+from random import Random
+from unittest.mock import patch
 
-import atheris
+import msgspec
 import numpy as np
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import DecodeError, EncodeError
 from onnx import ModelProto, helper, numpy_helper, parser
 
-with atheris.instrument_imports(include=["onnxcov"]):
-    from onnxcov.base.errors import ModelError
-    from onnxcov.census.uses import count_uses
-    from onnxcov.graph import nodes_only, reader
+from fuzz.driver import Harness, main
+from fuzz.wire_mutations import change, change_bytes, repeat_nodes
+from onnxcov.base.errors import ModelError
+from onnxcov.census.records import Model, Occurrence
+from onnxcov.census.uses import count_uses
+from onnxcov.graph import inference, nodes_only, reader
+from onnxcov.graph.dimensions import input_sizes
+from onnxcov.graph.formats import parse_binary
+from onnxcov.graph.walker import external_files
 
-HEAD = '<ir_version: 10, opset_import: ["" : 18, "local" : 1, "ai.onnx.ml" : 3]>'
+HEAD = """<ir_version: 10, producer_name: "pytorch",
+    opset_import: ["" : 18, "local" : 1, "ai.onnx.ml" : 3, "com.microsoft" : 1]>"""
 FUNCTION = '<domain: "local", opset_import: ["" : 18, "local" : 1]>'
 GRAPHS = (
     """g (float[N,2,4,4] x, float[2,2,1,1] w) => (float[?,?] y) <int64[2] s = {0, -1}> {
@@ -43,64 +46,83 @@ GRAPHS = (
     """g (seq(float[2]) s, optional(float[2]) o, map(int64, float) m) => (int64[2] y) {
         y = Cast<to=7>(c)  c = ConcatFromSequence<axis=0>(s)  h = OptionalHasElement(o)
         v = ai.onnx.ml.DictVectorizer<int64_vocabulary=[1,2]>(m) }""",
+    """g (float[N,"past + N",4] x) => (float[?,?] y)
+        <int64[1] zero = {0}, int64[1] one = {1}, int64 i = {1}> {
+        s = Shape(x)  n = Gather(s, i)  u = Unsqueeze(n, zero)  h = Slice(s, zero, one)  m = Mul(u, h)
+        k = Constant<value_ints=[-1]>()  c = Concat<axis=0>(m, k)  r = Reshape(x, c)  a = Range(i, n, i)
+        e = Expand(a, u)  t = Tile(r, c)  q = Squeeze(t)  f = Flatten(x)  y, z = Split<num_outputs=2>(q) }""",
+    """g (float[N,4] x) => (float[N,4] y) <float two = {2}, float one = {1}, float half = {0.5},
+        float root = {1.4142135}, int64[1] last = {-1}> {
+        p = Pow(x, two)  v = ReduceMean(p, last)  a = Add(v, one)  s = Sqrt(a)  n = Div(x, s)
+        d = Div(n, root)  e = Erf(d)  b = Add(e, one)  m = Mul(n, b)  g = Mul(m, half)  y = Identity(g) }""",
+    """g (uint8[1,2] x) => (uint8[1,2] y) <float s = {0.1}, uint8 z = {0}, uint8[2,2] w = {1,2,3,4}> {
+        a = DequantizeLinear(x, s, z)  b = DequantizeLinear(w, s, z)  m = MatMul(a, b)  r = Relu(m)
+        y = QuantizeLinear(r, s, z) }""",
+    """g (float[N,2,4] q, float[N,1,past,2] cache) => (float[N,2,4] y) {
+        a, k, v = com.microsoft.GroupQueryAttention<num_heads=2, kv_num_heads=1>(q, q, q, cache, cache)
+        e = Einsum<equation="...ij,...kj->...ik">(a, q)  p = MaxPool<kernel_shape=[2]>(e)  y = Relu(a) }""",
 )
 
 
-def shrink_thresholds() -> None:
-    """So that files of a few hundred bytes reach the code that is meant for large ones."""
-    reader.SMALL_BYTES, reader.LIST_BYTES, reader.WINDOW_BYTES = 24, 16, 64
-    nodes_only.NEAR_BYTES, nodes_only.TAIL_BYTES = 16, 128
+def counted(read_model: Callable[[], ModelProto], **how: bool) -> Counter[str] | None:
+    """The model's operators, or None if it is refused."""
+    try:
+        model = read_model()
+        external_files(model)
+        found = count_uses(model, sizes=input_sizes(model.graph, {}), **how)
+    except ModelError:
+        return None
+    assert msgspec.json.decode(msgspec.json.encode(found), type=tuple[Occurrence, ...]) == found
+    return Model("", found).ops
 
 
-def read(data: bytes) -> None:
-    for read_model, typed in ((reader.read_structure, True), (nodes_only.read_nodes, False)):
-        with suppress(ModelError):
-            uses = count_uses(read_model(BytesIO(data), len(data)), infer="--infer" in sys.argv, typed=typed)
-            json.dumps(uses, ensure_ascii=False, allow_nan=False).encode()
+def check(data: bytes) -> bool:
+    """With thresholds so low that a few hundred bytes reach the code that is meant for large files."""
+    with (
+        patch.multiple(reader, SMALL_BYTES=40, LIST_BYTES=32, WINDOW_BYTES=64),
+        patch.multiple(nodes_only, NEAR_BYTES=16, TAIL_BYTES=128),
+        patch.multiple(inference, MOST_COPIES=30, SLICE_NODES=3),
+    ):
+        ops = counted(lambda: reader.read_structure(BytesIO(data), len(data)))
+        counted(lambda: nodes_only.read_nodes(BytesIO(data), len(data)), typed=False)
+    if ops is not None:
+        assert counted(lambda: parse_binary(data), infer=len(data) % 2 == 0) in (ops, None)
+    return ops is not None
 
 
-def mutate(data: bytes, max_size: int, seed: int) -> bytes:
-    """Mostly changes one inner message, so that the lengths around it stay right and the file is read."""
-    choice = random.Random(seed)
-    if choice.random() < 0.7:
-        with suppress(DecodeError):
+def mutate(data: bytes, random: Random) -> bytes | None:
+    """Mostly changes the parsed model, or the bytes of one inner message, so that the file is still read."""
+    if (how := random.random()) < 0.85:
+        with suppress(DecodeError, EncodeError, LookupError, TypeError, ValueError):
             model = ModelProto.FromString(data)
-            inner = choice.choice(list(messages(model)))
-            inner.ParseFromString(atheris.Mutate(inner.SerializeToString(), max_size))
-            return model.SerializeToString()[:max_size]
-    return atheris.Mutate(data, max_size)
+            for _ in range(random.choice((1, 1, 2, 4))):
+                (change if how < 0.7 else change_bytes)(model, random)
+            return model.SerializeToString()
+    return None
 
 
-def messages(message: Message) -> Iterator[Message]:
-    yield message
-    for field, value in message.ListFields():
-        if field.message_type:
-            for inner in [value] if isinstance(value, Message) else value:
-                yield from messages(inner)
+def stretch(data: bytes, random: Random, more: int) -> bytes:
+    with suppress(DecodeError, EncodeError, LookupError, TypeError, ValueError):
+        repeat_nodes(model := ModelProto.FromString(data), random, more)
+        return model.SerializeToString()
+    return data
 
 
-def seeds() -> Iterator[ModelProto]:
+def seeds() -> Iterator[bytes]:
     for text in GRAPHS:
         model = parser.parse_model(HEAD + text)
-        yield model
+        yield model.SerializeToString()
         weights = numpy_helper.from_array(np.arange(100, dtype=np.float32), "weights")
         model.graph.initializer.append(weights)
-        yield model
+        yield model.SerializeToString()
     values, indices = (numpy_helper.from_array(np.arange(8, dtype=t), "sparse") for t in ("f", "q"))
     model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, indices, [9]))
     lists = {"ints": range(300, 330), "floats": [0.5] * 9, "strings": ["a", "b"], "tensors": [values]}
     model.graph.node.append(helper.make_node("Custom", ["sparse"], ["out"], "name", domain="local", **lists))
-    yield model
+    yield model.SerializeToString()
 
 
-def main() -> None:
-    shrink_thresholds()
-    with tempfile.TemporaryDirectory() as folder:
-        for number, model in enumerate(seeds()):
-            Path(folder, str(number)).write_bytes(model.SerializeToString())
-        atheris.Setup([*sys.argv, folder], read, custom_mutator=mutate)
-        atheris.Fuzz()
-
+HARNESS = Harness(check, seeds, ("onnxcov.graph", "onnxcov.census", "onnxcov.operators"), mutate, stretch)
 
 if __name__ == "__main__":
-    main()
+    main(HARNESS)

@@ -8,7 +8,7 @@ import pytest
 
 from fuzz.driver import Harness, Round
 
-NAMES = ["tables", "profiles", "manifests"]
+NAMES = ["tables", "wire", "profiles", "manifests"]
 
 
 @pytest.mark.parametrize("name", NAMES)
