@@ -2,17 +2,19 @@
 
 import shutil
 import sys
+import tarfile
 import tempfile
 from pathlib import Path
 from statistics import median
 
 import onnx
 
+import onnxcov
 from benchmarks.corpus import CACHE, SHARED, full_size_networks, hub_models
-from benchmarks.processes import ONNXCOV, measure
+from benchmarks.processes import ONNXCOV, Cost, measure
 
 CORPUS_BYTES = 6e9
-ROUNDS = 5
+ROUNDS = 3
 BASELINE = """
 import collections, pathlib, sys, onnx
 counts = collections.Counter()
@@ -32,6 +34,12 @@ for path in pathlib.Path(sys.argv[1]).rglob("*.onnx"):
     types = {v.name: v.type.tensor_type.elem_type for v in (*graph.input, *graph.value_info, *graph.output)}
     types.update((tensor.name, tensor.data_type) for tensor in graph.initializer)
     counts.update((node.domain, node.op_type, *map(types.get, node.input)) for node in graph.node)
+"""
+WITHOUT_COSTS = """
+from onnxcov.census import reading, uses
+from onnxcov.cli.main import main
+reading.count_uses = lambda model, sizes, **how: uses.count_uses(model, **how)
+main()
 """
 
 
@@ -61,35 +69,50 @@ def node_corpus(source: Path) -> Path:
     return folder
 
 
-def compare(folder: Path, loop: str, script: str) -> None:
+def shipped_graphs() -> Path:
+    """Those of the `modern` census, out of their archives."""
+    source, folder = Path(onnxcov.__file__).parent / "data" / "modern", CACHE / "scan-shipped"
+    shutil.rmtree(folder, ignore_errors=True)
+    for path in source.rglob("*.tar.gz"):
+        with tarfile.open(path) as archive:
+            archive.extractall(folder / path.relative_to(source).with_suffix(""), filter="data")
+    return folder
+
+
+def compare(title: str, folder: Path, loop: str, variants: dict[str, list[str]]) -> None:
+    """The plain loop, a scan, and variants of a scan, each of which gets the folder last."""
     sizes = [path.stat().st_size for path in folder.rglob("*.onnx")]
-    print(f"{len(sizes)} files, {sum(sizes) / 1e9:.1f} GB, in the page cache; median of {ROUNDS} rounds")
+    print(f"{title}: {len(sizes)} files, {sum(sizes) / 1e6:,.0f} MB, in the page cache; median of {ROUNDS}")
     commands = {
-        loop: [sys.executable, "-c", script, folder],
-        "onnxcov scan": [*ONNXCOV, "scan", folder],
-        "onnxcov scan --jobs 1": [*ONNXCOV, "scan", folder, "--jobs", "1"],
+        "the plain loop": [sys.executable, "-c", loop],
+        "onnxcov scan": [*ONNXCOV, "scan"],
+        **variants,
     }
     costs = {name: [] for name in commands}
     for _ in range(ROUNDS):
         for name, command in commands.items():
             with tempfile.TemporaryDirectory() as empty:
-                costs[name].append(measure(command, Path(empty)))
-    baseline = median(cost.seconds for cost in costs[loop])
-    for name, runs in costs.items():
-        seconds, peak = median(run.seconds for run in runs), max(run.megabytes for run in runs)
-        cpu = median(run.cpu_seconds for run in runs)
+                costs[name].append(measure([*command, folder], Path(empty)))
+    medians = {name: Cost(*map(median, zip(*runs, strict=True))) for name, runs in costs.items()}
+    loop_cost = medians["the plain loop"]
+    for name, (seconds, megabytes, cpu) in medians.items():
         print(
-            f"{name:40} {seconds:6.2f} s  {baseline / seconds:4.1f}x  {cpu:6.2f} s of CPU"
-            f"  {peak:5.0f} MB in the largest process"
+            f"  {name:26} {seconds:5.2f} s, {seconds / loop_cost.seconds:4.2f} of the loop's;"
+            f" CPU {cpu:5.2f} s, {cpu / loop_cost.cpu_seconds:4.2f} of the loop's;"
+            f" {megabytes:5.0f} MB in the largest process",
+            flush=True,
         )
 
 
 def main() -> None:
-    compare(corpus(), "onnx.load and a counter", BASELINE)
+    compare("Mostly weights", corpus(), BASELINE, {"with --jobs 1": [*ONNXCOV, "scan", "--jobs", "1"]})
+    without_costs = {"without FLOPs and bytes": [sys.executable, "-c", WITHOUT_COSTS, "scan"]}
     if MODERN.is_dir():
-        compare(node_corpus(MODERN), "onnx.load, inference and a typed count", TYPED_BASELINE)
+        compare("Mostly nodes, copies", node_corpus(MODERN), TYPED_BASELINE, without_costs)
+        compare("Mostly nodes, no copies", MODERN, TYPED_BASELINE, without_costs)
     else:
-        print("skipped the files that are mostly nodes: ../shared/modern is not here")
+        print("skipped two sets of files that are mostly nodes: ../shared/modern is not here")
+    compare("The shipped graphs", shipped_graphs(), TYPED_BASELINE, without_costs)
 
 
 if __name__ == "__main__":
