@@ -47,7 +47,7 @@ def operations_of(outline: Outline, opsets: Mapping[str, int]) -> list[Operation
             found.append(_operation(op, opset, model_opset, attributes))
         else:
             found.append(_cached(op, opset, model_opset, *short))
-    # Some files have two `Constant` nodes for one value. ONNX Runtime takes the later.
+    # Some files have two `Constant` nodes for one value. The later holds for every reader.
     constants = [at for at, op in enumerate(outline.op_types) if op == "Constant" and outline.outputs[at]]
     last = {outline.outputs[at][0]: found[at] for at in constants}
     for at in constants if len(last) < len(constants) else ():

@@ -192,8 +192,11 @@ def _read_for_pipe(job: Job) -> tuple[list[_Sent], Traffic]:
 
 
 def _from_pipe(entry: ScanEntry, occurrences: bytes, use_of: Callable[[bytes], Use]) -> ScanEntry:
-    rows = _OCCURRENCES.decode(occurrences)
-    found = [tuple.__new__(Occurrence, (use_of(bytes(row[0])), *row[1:])) for row in rows]
+    try:
+        rows = _OCCURRENCES.decode(occurrences)
+        found = [tuple.__new__(Occurrence, (use_of(bytes(row[0])), *row[1:])) for row in rows]
+    except msgspec.DecodeError as error:
+        return entry._replace(problem=f"it gives a record that a census cannot hold: {error}")
     return entry._replace(occurrences=tuple(found))
 
 
@@ -292,7 +295,9 @@ def _with_results(census: Census, earlier: Census) -> Census:
     models = []
     for model in census.models:
         old = results.pop((model.location, model.member), None)
-        is_same = old and (old.file_stamp, old.external) == (model.file_stamp, model.external)
+        is_same = (
+            old and model.file_stamp and (old.file_stamp, old.external) == (model.file_stamp, model.external)
+        )
         if old and is_same:
             model = model.with_results_of(old)
         models.append(model)

@@ -6,6 +6,8 @@ Nothing here sees a name or a graph, so the answer for one node serves every nod
 from dataclasses import dataclass
 from functools import lru_cache
 
+from onnx import NodeProto
+
 from onnxcov.census.attributes import LONGEST_LIST, plain_scalar
 from onnxcov.census.costs import (
     CONSTANT_COST,
@@ -15,6 +17,7 @@ from onnxcov.census.costs import (
     cost_and_outputs,
     cost_without_sizes,
     output_elements,
+    shapes_by_onnx,
     stored_tensor,
     tensor_of,
 )
@@ -63,6 +66,14 @@ class Step:
     outputs: list[Value]
     cost: NodeCost | None
     """None where no rule gives the outputs' shapes. Then ask again, with them."""
+    _by_onnx: list[Shape | None] | None = None
+
+    def shapes_by_onnx(self, node: NodeProto) -> list[Shape | None]:
+        """Of the outputs, which are the same for every node that takes this step."""
+        if self._by_onnx is None:
+            elements, tensors = [v.element for v in self.inputs], [v.tensor for v in self.inputs]
+            self._by_onnx = shapes_by_onnx(self.use, node, elements, tensors)
+        return self._by_onnx
 
 
 @lru_cache(maxsize=1 << 14)

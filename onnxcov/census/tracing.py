@@ -7,7 +7,7 @@ from itertools import count, repeat
 
 from onnx import GraphProto, ModelProto, ValueInfoProto
 
-from onnxcov.census.costs import Runs, branch_runs, declared_shape, shapes_by_onnx, stored_tensor, tensor_of
+from onnxcov.census.costs import Runs, branch_runs, declared_shape, stored_tensor, tensor_of
 from onnxcov.census.operations import operations_of
 from onnxcov.census.steps import LEFT_OUT, UNKNOWN_VALUE, Step, Value, step_of, value_of
 from onnxcov.graph import folding
@@ -112,7 +112,6 @@ def _follow(outline: Outline, values: Values, entered: int, trace: Trace) -> Non
     trace.values[outline] = values
     look_up, type_of, unknown, runs = values.__getitem__, values.types.get, repeat(UNKNOWN), values.runs
     operations, contexts = operations_of(outline, trace.opsets), contexts_of(outline, values.graph)
-    by_onnx: dict[Step, list[Shape | None]] = {}
     for position, operation, context, inputs, outputs in zip(
         count(), operations, contexts, outline.inputs, outline.outputs
     ):
@@ -120,10 +119,7 @@ def _follow(outline: Outline, values: Values, entered: int, trace: Trace) -> Non
         declared = (type_of(outputs[0], UNKNOWN),) if is_single else tuple(map(type_of, outputs, unknown))
         step = step_of(operation, context, declared, entered, runs, None, *map(look_up, inputs))
         if step.cost is None:
-            if step not in by_onnx:
-                elements, tensors = [v.element for v in step.inputs], [v.tensor for v in step.inputs]
-                by_onnx[step] = shapes_by_onnx(step.use, outline.nodes[position], elements, tensors)
-            found = zip(outputs, by_onnx[step], strict=True)
+            found = zip(outputs, step.shapes_by_onnx(outline.nodes[position]), strict=True)
             shapes = tuple([values.declared_shape(name) if shape is None else shape for name, shape in found])
             step = step_of(operation, context, declared, entered, runs, shapes, *step.inputs)
         trace.visits.append((outline, position, operation.op, inputs, outputs, step.fold))

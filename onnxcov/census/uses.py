@@ -106,8 +106,8 @@ def _linked(trace: Trace) -> Iterator[_Linked]:
     quantized = {index: _quantized(steps[index].use, group, steps) for index, group in groups.items()}
     uneven = {
         index: has_uneven_branches(*visits[index][:2], values)
-        for index, step in enumerate(steps)
-        if step.use.op == "If"
+        for index, visit in enumerate(visits)
+        if visit[2] == "If"
     }
     nodes = range(len(steps))
     rare = map(patterns.get, nodes, repeat("")), map(quantized.get, nodes, repeat(())), map(uneven.get, nodes)

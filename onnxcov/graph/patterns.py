@@ -1,7 +1,7 @@
 """How a node stands among the others: its neighbours, its QDQ group, and the pattern that it is in."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from math import isclose, sqrt
 from typing import NamedTuple
 
@@ -58,6 +58,7 @@ _OUTSIDE = -1
 """In place of a node: the maker of an input or a weight, or the reader of a graph's output."""
 
 
+@cache
 def _way_to_end(tree: Tree, op: str) -> tuple[Tree, ...]:
     """The operators from `op` to the end of a form; empty if it has no such node."""
     if not isinstance(tree, tuple):

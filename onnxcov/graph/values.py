@@ -79,7 +79,7 @@ def _stored_type(data_type: int, *sizes: int) -> ValueType:
     return ValueType(element_name(data_type), sizes)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 13)
 def _value_type(serialized: bytes) -> ValueType:
     proto = TypeProto.FromString(serialized)
     tensor = proto.tensor_type

@@ -125,7 +125,6 @@ def test_an_attribute_of_the_wrong_kind_leaves_the_cost_unknown(node):
 
 
 def test_of_two_constants_for_one_value_the_later_counts():
-    """As in ONNX Runtime."""
     found = costs("""g (float[12] x) => (y) {
         s = Constant<value = int64[2] {3, 4}>()  r = Reshape(x, s)  y = Neg(r)
         s = Constant<value = int64[2] {2, 6}>() }""")

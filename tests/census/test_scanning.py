@@ -174,6 +174,19 @@ def test_a_crash_in_shape_inference_costs_only_the_inferred_types(cli, monkeypat
     assert scanned(cli, save(chain("Relu"), "m.onnx")) == {"m.onnx": {"Relu": 1}}
 
 
+def test_a_record_of_the_wrong_type_costs_only_its_model(cli, monkeypatch):
+    if sys.platform != "linux":
+        pytest.skip("the patch reaches only forked workers")
+    monkeypatch.setattr(uses, "summed", lambda costs: ("text" if len(costs) > 1 else 0, 0, None))
+    save(chain("Relu"), "m/good.onnx")
+    save(chain(*["Abs"] * 4), "m/odd.onnx")
+    found = cli("scan", "m", "--format", "json").json
+    assert [[each["name"] for each in found[key]] for key in ("models", "failed")] == [
+        ["good.onnx"],
+        ["odd.onnx"],
+    ]
+
+
 def test_an_interrupted_write_leaves_the_census_and_the_next_scan_goes_on(cli, monkeypatch):
     scanned(cli, save(chain("Relu"), "old.onnx"))
     save(chain("Abs"), "new.onnx")
