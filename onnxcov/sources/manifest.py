@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from onnxcov.base.errors import ModelError, OnnxcovError
@@ -41,7 +41,7 @@ _OTHER_COLUMNS = {
 class Entry:
     sources: tuple[str, ...]
     """One source or relative path, or several URLs of the same file."""
-    error: Callable[[str], OnnxcovError]
+    error: Callable[[str], OnnxcovError] = field(compare=False)
     """Makes an error that names the entry's place."""
     size: int | None = None
     sha256: str = ""
@@ -77,8 +77,7 @@ def read_manifest(path: Path) -> Manifest:
         entry = replace(given, sources=tuple(map(without_secrets, given.sources)))
         if entry.name and first.setdefault(entry.name, entry).sources != entry.sources:
             raise entry.error(f"the name {entry.name} is taken by an earlier entry; choose another")
-        earlier = first.setdefault(entry.sources, entry)
-        if earlier is not entry and replace(earlier, error=entry.error) != entry:
+        if first.setdefault(entry.sources, entry) != entry:
             raise entry.error(f"{entry.sources[0]} is listed twice with different values; keep one")
     return manifest
 
@@ -102,9 +101,9 @@ def _from_yaml(path: Path, text: str) -> Manifest:
 
 def _mirror(node: Node) -> str:
     template = node.text("a mirror")
-    for field in re.findall(r"{([^{}]*)}", template):
-        if field not in MIRROR_FIELDS:
-            raise node.error(f"a mirror has no {{{field}}}; it may have {', '.join(MIRROR_FIELDS)}")
+    for name in re.findall(r"{([^{}]*)}", template):
+        if name not in MIRROR_FIELDS:
+            raise node.error(f"a mirror has no {{{name}}}; it may have {', '.join(MIRROR_FIELDS)}")
     if not template.startswith("{hub}/") and not is_url(template):
         raise node.error(
             f"the mirror {typed_without_secrets(template)} must start with http://, https:// or {{hub}}/"

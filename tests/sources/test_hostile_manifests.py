@@ -31,3 +31,11 @@ def test_a_line_that_is_cut_shows_no_password(tmp_path):
     with pytest.raises(OnnxcovError, match=r"https://example\.com") as refusal:
         read_manifest(path)
     assert "sesame" not in str(refusal.value)
+
+
+def test_an_entry_with_test_data_may_be_repeated_but_not_changed(tmp_path):
+    (path := tmp_path / "m.csv").write_text(text := "path,test_data\na,t.tar.gz\na,t.tar.gz\n")
+    assert len(read_manifest(path).entries) == 2
+    path.write_text(text + "a,other.tar.gz")
+    with pytest.raises(OnnxcovError, match="line 4: a is listed twice with different values"):
+        read_manifest(path)
