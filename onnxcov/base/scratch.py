@@ -1,6 +1,7 @@
 """Where a run keeps things on the side: scratch space that no kill leaves behind for long, and a cache."""
 
 import os
+import platform
 import shutil
 import sys
 import tempfile
@@ -10,8 +11,8 @@ from pathlib import Path
 from typing import IO
 
 _PREFIX = "onnxcov-"
-_IN_USE = ".onnxcov-scratch"
-"""A file that the folder's owner holds locked for as long as it lives."""
+_IN_USE = f".onnxcov-scratch-{platform.node()}"
+"""A file that the folder's owner holds locked while it lives. Another host may not see the lock."""
 
 
 @contextmanager

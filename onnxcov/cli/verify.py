@@ -69,7 +69,7 @@ def _advise(result: VerifyResult, request: VerifyRequest) -> None:
     if absent and not request.download and not request.seed_weights:
         note(f"Not downloaded: {counted(absent, 'model')}. --seed-weights runs the graphs alone.")
     elif 0 < absent < len(outcomes):
-        note(f"Not downloaded: {counted(absent, 'model')}. --reuse tries again, and skips those that ran.")
+        note(f"Not downloaded: {counted(absent, 'model')}. The same command with --reuse tries only those.")
     if any(o.status in COMPLETED for o in outcomes.values()) and not is_installed("onnxruntime"):
         note("Nodes, and models with no test data, are compared with ONNX Runtime: pip install onnxruntime")
     if not any(outcome.status in COMPLETED for outcome in outcomes.values()):

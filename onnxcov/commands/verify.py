@@ -197,8 +197,10 @@ def _verify(
         supports = work.kernels if request.rewriting else None
         settings = replace(settings, allowed=work.allowed_ops, supports=supports)
     pool = Pool(request.jobs, request.timeout, request.memory, console.progress)
-    downloads = Downloads(request.manifest, console.note) if request.download else None
-    with open_journal(models, settings, pool.limits, console.note) as journal:
+    downloads = (
+        Downloads(request.manifest, console.note) if request.download or request.seed_weights else None
+    )
+    with open_journal(models, settings, (pool.limits, request.scheduler), console.note) as journal:
         course = Course(launch, downloads, journal, _reuse(request, target, journal, console), console.note)
         with closing(verify_models(models, settings, pool, course)) as results:
             outcomes = _kept(results, census, target.name if target else "", console)

@@ -3,7 +3,7 @@
 import re
 import shutil
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -104,6 +104,23 @@ def _models_in_its_folder(model: RemoteModel) -> int:
     folder = _folder(model.file.urls[0])
     names = (file.urls[0][len(folder) :] for file in _neighbours(model, folder))
     return sum("/" not in name and name.lower().endswith(".onnx") for name in names)
+
+
+def near_files_only() -> Callable[[RemoteModel], RemoteModel]:
+    """Cuts models' neighbours down to what they can use, as a repository may list thousands of files."""
+    known: dict[str, tuple[RemoteFile, ...]] = {}
+
+    def narrow(model: RemoteModel) -> RemoteModel:
+        if model.neighbours is None:
+            return model
+        if (folder := _folder(model.file.urls[0])) not in known:
+            below = list(_neighbours(model, folder))
+            models = {file for file in below if file.name.lower().endswith(".onnx")}
+            two = [file for file in below if file in models and _folder(file.urls[0]) == folder][:2]
+            known[folder] = tuple(file for file in below if file not in models or file in two)
+        return replace(model, neighbours=known[folder])
+
+    return narrow
 
 
 def _neighbours(model: RemoteModel, start: str) -> Iterator[RemoteFile]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, as_completed
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from itertools import chain
 from typing import TypeVar
 from urllib.parse import urljoin, urlsplit
 
@@ -24,6 +25,8 @@ CONNECT_SECONDS = 4.0
 STALL_SECONDS = 20.0
 PAUSES = (0.5, 1.0, 2.0)
 """Seconds before each further attempt."""
+OUTAGE_PAUSES = (4.0, 8.0, 16.0)
+"""Further ones for a patient client, where a host that has answered takes no connection."""
 MAX_RATE_LIMIT_SECONDS = 600
 MAX_REDIRECTS = 10
 CHUNK_BYTES = 1 << 20
@@ -65,7 +68,14 @@ def host_of(url: str) -> str:
 class Client:
     """Remembers which hosts are down and which asked for a pause. Threads may share one."""
 
-    def __init__(self, stall_seconds: float | None = None, note: Callable[[str], object] = str) -> None:
+    def __init__(
+        self,
+        stall_seconds: float | None = None,
+        note: Callable[[str], object] = str,
+        *,
+        patient: bool = False,
+    ) -> None:
+        self._outage_pauses = OUTAGE_PAUSES if patient else ()
         self.endpoint, self.offline = hub_endpoint(), is_offline()
         if not is_url(self.endpoint):
             raise OnnxcovError(f"HF_ENDPOINT is not a web address; write it as {DEFAULT_ENDPOINT}")
@@ -83,14 +93,15 @@ class Client:
 
     def retrying(self, attempt: Callable[[], Result]) -> Result:
         """The first attempt's result that meets no transient error."""
-        pauses = iter(PAUSES)
+        pauses, longer = iter(PAUSES), iter(self._outage_pauses)
         while True:
             try:
                 return attempt()
             except TransientError as error:
                 if error.progressed:
                     pauses = iter(PAUSES)
-                if (pause := next(pauses, None)) is None:
+                more = chain(pauses, longer) if isinstance(error, _ConnectError) else pauses
+                if (pause := next(more, None)) is None:
                     raise self._given_up(error) from None
                 time.sleep(pause)
 

@@ -3,7 +3,9 @@
 import hashlib
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -14,7 +16,7 @@ from onnxcov.base.scratch import lock
 from onnxcov.base.wording import counted
 from onnxcov.sources.archives import is_archive, unpack
 from onnxcov.sources.catalogue import list_again
-from onnxcov.sources.companions import beside, own_test_data
+from onnxcov.sources.companions import beside, likely_data, near_files_only, own_test_data
 from onnxcov.sources.download import with_metadata
 from onnxcov.sources.download_folder import DownloadFolder
 from onnxcov.sources.fetching import fetch_alone
@@ -31,11 +33,12 @@ def find_scanned(
     """By location: each model with what its download must be, or why it cannot be had."""
     listed = list_again(client, {location: each.addresses for location, each in scanned.items()}, manifest)
     found: dict[str, RemoteModel | ModelError] = {}
+    narrow = near_files_only()
     for location, model in listed.items():
         try:
             if isinstance(model, Unlisted):
                 raise ModelError(model.reason)
-            found[location] = _as_scanned(model, scanned[location])
+            found[location] = _as_scanned(narrow(model), scanned[location])
         except ModelError as error:
             found[location] = error
     return found
@@ -56,7 +59,7 @@ def _as_scanned(model: RemoteModel, scanned: Scanned) -> RemoteModel:
     return replace(model, file=replace(file, validator=validator))
 
 
-def download_model(client: Client, model: RemoteModel, member: str, home: Path) -> Path:
+def download_model(model: RemoteModel, member: str, home: Path) -> Path:
     """The model's file under `home`, with its weights and test data. Several workers may ask at once."""
     home.mkdir(parents=True, exist_ok=True)
     files, unpacked = DownloadFolder(home / "files"), home / "unpacked"
@@ -64,7 +67,7 @@ def download_model(client: Client, model: RemoteModel, member: str, home: Path) 
         lock(turn)
         if not downloaded_in(home):
             try:
-                write_file(home / _RECORD, msgspec.json.encode(_download(client, model, files, unpacked)))
+                write_file(home / _RECORD, msgspec.json.encode(_download(_client(), model, files, unpacked)))
             except ModelError:
                 raise
             except (OnnxcovError, OSError) as error:
@@ -78,13 +81,31 @@ def download_model(client: Client, model: RemoteModel, member: str, home: Path) 
     return inside[0]
 
 
+@cache
+def _client() -> Client:
+    """A worker's. A long run must outlast a short outage, after which all later models would fail at once."""
+    return Client(patient=True)
+
+
 def _download(client: Client, model: RemoteModel, files: DownloadFolder, unpacked: Path) -> Downloaded:
     model = _as_it_is_now(client, model)
     data, no_test_data = fetch_alone(client, model, files)
     if is_archive(model.name):
         unpack(files.path(model.name), unpacked)
         files.path(model.name).unlink()
-    return Downloaded(_stamp(client, model, data), data, no_test_data)
+    return Downloaded("" if no_test_data else _stamp(client, model, data), data, no_test_data)
+
+
+def confirm_model(model: RemoteModel, home: Path) -> RemoteModel:
+    """For one whose graph alone is read: it is refused and recorded as a download would be."""
+    client = _client()
+    model = _as_it_is_now(client, model)
+    data = tuple(file.name for file in likely_data(model))
+    stamp = ""
+    with suppress(ModelError):  # its test data is not needed
+        stamp = _stamp(client, model, data)
+    write_file(home / _RECORD, msgspec.json.encode(Downloaded(stamp, data, "")))
+    return model
 
 
 def downloaded_in(home: Path) -> Downloaded | None:
@@ -112,10 +133,6 @@ def _as_it_is_now(client: Client, model: RemoteModel) -> RemoteModel:
 
 
 def _stamp(client: Client, model: RemoteModel, data: Iterable[str]) -> str:
-    files = [model.file, *(beside(model, location) for location in data)]
+    files = [model.file, *(beside(model, location) for location in data), *own_test_data(model)]
     stamps = [with_metadata(client, file).stamp for file in files]
-    try:
-        stamps += [with_metadata(client, file).stamp for file in own_test_data(model)]
-    except ModelError:
-        stamps.append("no test data")
     return hashlib.sha256("\n".join(stamps).encode(errors="replace")).hexdigest() if all(stamps) else ""

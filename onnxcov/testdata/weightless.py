@@ -7,7 +7,7 @@ from pathlib import Path
 
 from onnx import ModelProto, TensorProto
 
-from onnxcov.base.errors import ModelError, OnnxcovError
+from onnxcov.base.errors import ModelError
 from onnxcov.executor.weights import stored_bytes
 from onnxcov.graph.formats import text_format
 from onnxcov.graph.in_place import load_in_place
@@ -20,11 +20,13 @@ from onnxcov.sources.unpacking import SEEDED, model_file
 from onnxcov.testdata.weights import is_absent, write_seeded
 
 
-def file_to_run(location: str, member: str, scratch: Path, own: Path | None) -> Path:
+def file_to_run(
+    location: str, member: str, scratch: Path, own: Path | None, listed: RemoteModel | None = None
+) -> Path:
     """The model's file, unpacked under `scratch`.
 
     Given `own`, a scratch folder for this model alone, a remote model is read too, and one that lacks
-    weights gets seeded ones there: see `has_seeded_weights`.
+    weights gets seeded ones there: see `has_seeded_weights`. One that is `listed` is not looked up again.
     """
     if own is None:
         return model_file(Path(location), member, scratch)
@@ -32,7 +34,7 @@ def file_to_run(location: str, member: str, scratch: Path, own: Path | None) -> 
     if seeded.is_file():  # the job has started again
         return seeded
     path = model_file(Path(location), member, scratch) if Path(location).is_absolute() else None
-    model, folder = load_in_place(path)[:2] if path else (_remote_graph(location), None)
+    model, folder = load_in_place(path)[:2] if path else (_remote_graph(listed or _listed(location)), None)
     is_whole = not any(is_absent(tensor, folder) for tensor in all_tensors(model))
     if is_whole and path:
         return path
@@ -42,17 +44,20 @@ def file_to_run(location: str, member: str, scratch: Path, own: Path | None) -> 
     return path
 
 
-def _remote_graph(location: str) -> ModelProto:
-    from onnxcov.sources.catalogue import list_models
+def _listed(location: str) -> RemoteModel:
+    from onnxcov.sources.catalogue import list_again
+    from onnxcov.sources.ranged import shared_client
+
+    found = list_again(shared_client(Access()), {location: None}, None)[location]
+    if isinstance(found, Unlisted):
+        raise ModelError(found.reason)
+    return found
+
+
+def _remote_graph(remote: RemoteModel) -> ModelProto:
     from onnxcov.sources.ranged import read_remote, shared_client
 
     client = shared_client(Access())
-    try:
-        found = list_models(client, [location])
-    except OnnxcovError as error:
-        raise ModelError(str(error)) from None
-    if len(found) != 1 or isinstance(remote := found[0], Unlisted):
-        raise ModelError(next((f.reason for f in found if isinstance(f, Unlisted)), "it is gone; scan again"))
     if is_archive(remote.name) or text_format(remote.name):
         raise ModelError("the graph of an archive or a text file cannot be read alone; fetch it")
     model = read_remote(client, remote.file, lambda file: read_to_run(file, file.size))

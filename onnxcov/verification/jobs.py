@@ -35,7 +35,7 @@ class Job:
     settings: Settings
     is_shipped: bool = False
     remote: RemoteModel | None = None
-    """What to download first."""
+    """What to download first; with seeded weights, what to read the graph of."""
     files: Stamps = ()
     """Of a local model: its file, its external data and its test data."""
     stamp: str = ""
@@ -56,10 +56,12 @@ class Finished(NamedTuple):
     evidence: tuple[Mapping[str, bytes], ...] = ()
     """For each finding, the files of its subgraph."""
     downloaded: Downloaded | None = None
+    lasts: bool = True
+    """False for what other machines might change, which a later run must not take over."""
 
 
 class Downloads(NamedTuple):
-    """That remote models are to be downloaded, and how."""
+    """That remote models are to be read, and how."""
 
     manifest: Path | None = None
     note: Callable[[str], object] = str
@@ -70,11 +72,11 @@ def jobs_for(
 ) -> tuple[list[Job], dict[str, Outcome]]:
     """And by name, the outcome of each model that cannot be had."""
     remote = [model for model in models if model.location and not model.path]
-    found = _found_again(remote, downloads) if remote and downloads and not settings.seed_weights else {}
+    found = _found_again(remote, downloads) if remote and downloads else {}
     unavailable = {
         model.name: outcome
         for model in models
-        if (outcome := _why_unavailable(model, found.get(model.location), settings))
+        if (outcome := _why_unavailable(model, found.get(model.location)))
     }
     at_hand = [model for model in models if model.name not in unavailable]
     sampled = _samples(at_hand) if settings.on and settings.each_operator else {}
@@ -89,7 +91,8 @@ def jobs_for(
 def files_of_all(settings: Settings) -> Stamps:
     """Those that every job reads: the given inputs, and what `--on` names."""
     inputs = [settings.inputs, *settings.inputs.glob("*.pb")] if settings.inputs else []
-    named = files_named([settings.on.given]) if settings.on else []
+    words = [*on.words, *dict(on.options).values()] if (on := settings.on) else []
+    named = [*map(Path, words), *files_named(words)]
     return stamps_of(path for path in (*inputs, *named) if stamp_of(path))
 
 
@@ -148,9 +151,7 @@ def _found_again(models: Sequence[Model], downloads: Downloads) -> dict[str, Rem
     return find_scanned(Client(note=downloads.note), scanned, downloads.manifest)
 
 
-def _why_unavailable(
-    model: Model, found: RemoteModel | ModelError | None, settings: Settings
-) -> Outcome | None:
+def _why_unavailable(model: Model, found: RemoteModel | ModelError | None) -> Outcome | None:
     if model.path:
         gone = Outcome("unavailable", f"{model.path.name} is gone; scan again", changed=True)
         return None if model.path.is_file() else gone
@@ -158,7 +159,7 @@ def _why_unavailable(
         return Outcome("unavailable", "the census has its operator counts, but no file")
     if isinstance(found, ModelError):
         return not_at_hand(found)
-    if found or settings.seed_weights:
+    if found:
         return None
     source = shlex.quote(without_secrets(model.location))
     return Outcome("unavailable", f"not on this machine; get it with: onnxcov fetch {source} --to DIR")

@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, fields, is_dataclass, replace
 from importlib.util import find_spec
@@ -15,7 +15,6 @@ from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.files import write_file
 from onnxcov.base.installation import installation
 from onnxcov.base.scratch import cache_folder, lock, scratch_folder
-from onnxcov.base.workers import Limits
 from onnxcov.census.records import Model
 from onnxcov.runtimes.targets import MODULE, PROGRAM, Target
 from onnxcov.sources.records import Downloaded
@@ -39,12 +38,14 @@ class _Entry:
 class Journal:
     """`run` has this run's results and subgraphs until it ends. `latest` has each model's last result."""
 
-    def __init__(self, run: Path, latest: Path, settings: Settings, limits: Limits) -> None:
+    def __init__(self, run: Path, latest: Path, settings: Settings, limits: object) -> None:
         self._run, self._latest = run, latest
         package = settings.on.adapter.package if settings.on else ""
         self._software = _digest(installation([package]), files_of_all(settings), _files_of(settings.on))
         self._conditions = _digest(limits, settings.allowed)
         self._smallest: dict[object, tuple[float, str, Path]] = {}
+        self.lacks_downloads = False
+        """Then the run has not ended, and the same command tries only those again."""
 
     @property
     def was_stopped(self) -> bool:
@@ -76,11 +77,11 @@ class Journal:
             zip(finished.outcome.findings, finished.evidence, strict=True)
         ):
             shutil.rmtree(folder := self._run / f"{name}-{number}", ignore_errors=True)
-            for file, content in files.items():
-                write_file(folder / file, content)
-            findings.append(replace(finding, folder=folder if files else None))
+            findings.append(replace(finding, folder=_written(folder, files)))
         outcome = replace(finished.outcome, findings=tuple(findings))
-        if outcome.status != "unavailable" and not outcome.changed:
+        if outcome.status == "unavailable" or outcome.changed or not finished.lasts:
+            self.forget([job])
+        else:
             entry = _Entry(self._subject(job), self._conditions, outcome, finished.downloaded)
             with suppress(OnnxcovError, UnicodeError):  # it costs no more than running the model again
                 content = msgspec.json.encode(entry, enc_hook=str)
@@ -90,7 +91,14 @@ class Journal:
                 else:
                     write_file(self._latest / name, content)
         self._keep_the_smallest(job.name, outcome)
+        self.lacks_downloads |= bool(job.remote and not finished.downloaded and not outcome.changed)
         return outcome
+
+    def forget(self, jobs: Iterable[Job]) -> None:
+        for name in map(_file_name, jobs):
+            for folder in (self._run, self._latest):
+                with suppress(OSError):
+                    (folder / name).unlink()
 
     def _subject(self, job: Job) -> str:
         settings = replace(job.settings, allowed=None)
@@ -116,9 +124,9 @@ class Journal:
 
 @contextmanager
 def open_journal(
-    models: Sequence[Model], settings: Settings, limits: Limits, note: Callable[[str], object]
+    models: Sequence[Model], settings: Settings, limits: object, note: Callable[[str], object]
 ) -> Iterator[Journal]:
-    """The run has ended if the block ends without an error."""
+    """`limits` is all that bounds a job. The run has not ended if the block raises."""
     name = _digest(settings, [(model.name, model.location) for model in models])
     with ExitStack() as stack:
         try:
@@ -132,8 +140,9 @@ def open_journal(
             )
             run = stack.enter_context(scratch_folder())
             home = run / "unused"
-        yield Journal(run, home, settings, limits)
-        shutil.rmtree(run, ignore_errors=True)
+        yield (journal := Journal(run, home, settings, limits))
+        if not journal.lacks_downloads:
+            shutil.rmtree(run, ignore_errors=True)
 
 
 def _home() -> Path:
@@ -146,6 +155,16 @@ def _home() -> Path:
             if time.time() - path.stat().st_mtime > KEPT_DAYS * 86_400:
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
     return home
+
+
+def _written(folder: Path, files: Mapping[str, bytes]) -> Path | None:
+    """A full disk costs the subgraph, but not the finding."""
+    try:
+        for name, content in files.items():
+            write_file(folder / name, content)
+    except OnnxcovError:
+        shutil.rmtree(folder, ignore_errors=True)
+    return folder if folder.exists() else None
 
 
 def _read(path: Path) -> _Entry | None:

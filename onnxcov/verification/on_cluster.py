@@ -3,10 +3,9 @@
 import math
 import secrets
 import time
-from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,13 +18,12 @@ from onnxcov.base.workers import Pool
 from onnxcov.verification import cluster_worker
 from onnxcov.verification.cluster_worker import Terms
 from onnxcov.verification.jobs import Finished, Job, files_of_all
-from onnxcov.verification.placement import Place, placed
+from onnxcov.verification.placement import Place, Queue
 from onnxcov.verification.records import Outcome, Settings
 
 PATIENCE_SECONDS = 60
 """The wait for a machine, where there is none that can take a job."""
 POLL_SECONDS = 1.0
-MOST_LOSSES = 3
 _GONE = "the worker died"
 _SHARE_IT = "put it on a disk that they share, under the same path, or scan it by its address"
 
@@ -59,30 +57,29 @@ class _Run:
         pool: Pool,
     ) -> None:
         self._cluster, self._note, self._settings, self._pool = cluster, note, settings, pool
-        self._name, self._waiting, self._total = secrets.token_hex(8), list(jobs), len(jobs)
+        self._name, self._queue, self._total = secrets.token_hex(8), Queue(jobs), len(jobs)
         self._files = {job.name: job.files for job in jobs if job.files}
         self._packages = [settings.on.adapter.package] if settings.on else []
         self._places: dict[Machine, Place] = {}
         self._refused: dict[Machine, str] = {}
         self._pending: dict[Future[Any], _Pending] = {}
-        self._losses = Counter[str]()
         self._seen_by_none: dict[str, str] | None = None
 
     def results(self) -> _Ends:
         polled, idle_since = -math.inf, None
-        while self._waiting or any(place.running for place in self._places.values()):
+        while self._queue.waiting or any(place.running for place in self._places.values()):
             if time.monotonic() > polled + POLL_SECONDS:
                 yield from self._follow_machines()
                 polled = time.monotonic()
             machines = {place: machine for machine, place in self._places.items()}
-            for job, place in placed(self._waiting, list(machines)):
+            for job, place in self._queue.placed(machines):
                 self._start(job, machines[place])
             if self._pending:
                 idle_since = None
                 for future in wait(self._pending, POLL_SECONDS, FIRST_COMPLETED).done:
                     yield from self._answered(future)
-            elif self._waiting:
-                yield from self._give_up_unseen()
+            elif self._queue.waiting:
+                yield from self._give_up()
                 idle_since = self._wait_for_a_machine(idle_since)
 
     def end(self) -> None:
@@ -119,6 +116,8 @@ class _Run:
 
     def _compare_software(self, machine: Machine, theirs: dict[str, str]) -> None:
         """Other versions might give other verdicts."""
+        if machine not in self._places:
+            return None
         for package, version in installation(self._packages).items():
             if theirs.get(package) != version:
                 there, here = theirs.get(package) or "missing", version or "missing"
@@ -154,38 +153,35 @@ class _Run:
         place = self._places[machine]
         future = self._cluster.call(machine, cluster_worker.verify, self._terms(machine), job)
         self._pending[future] = _Pending(
-            machine, partial(self._finished, job, place), partial(self._lost, job, place)
+            machine, partial(self._finished, job, place), partial(self._failed, job, place)
         )
 
     def _finished(self, job: Job, place: Place, finished: Finished) -> _Ends:
-        del place.running[job.name]
-        if finished.outcome.may_lack_memory and job.memory_bytes < math.inf:
-            self._waiting.append(replace(job, memory_bytes=math.inf))  # its need was only a guess
-        else:
-            yield job, finished
+        if result := self._queue.finished(job, place, finished, self._places.values()):
+            yield job, result
 
-    def _lost(self, job: Job, place: Place, why: str) -> _Ends:
-        """Its last try is alone, so that it is not blamed for its neighbours."""
-        del place.running[job.name]
-        self._losses[job.name] += 1
-        if (losses := self._losses[job.name]) < MOST_LOSSES:
-            self._waiting.append(replace(job, memory_bytes=math.inf) if losses == MOST_LOSSES - 1 else job)
-        else:
-            reason = f"the cluster lost it {losses} times: {why}"
-            yield job, Finished(Outcome("crashed" if why == _GONE else "unavailable", reason))
+    def _failed(self, job: Job, place: Place, why: str) -> _Ends:
+        if why != _GONE:
+            yield from self._finished(
+                job, place, Finished(Outcome("unavailable", f"its worker failed: {why}"))
+            )
+        elif result := self._queue.lost(job, place):
+            yield job, result
 
-    def _give_up_unseen(self) -> _Ends:
-        unseen = self._seen_by_none or {}
+    def _give_up(self) -> _Ends:
+        """On the jobs that no machine has seen, and those that none is left to try."""
+        unseen, queue = self._seen_by_none or {}, self._queue
         if len(unseen) == self._total:
             raise self._error(f"no worker sees {min(unseen.values())} as it is here; {_SHARE_IT}")
-        for job in self._waiting:
-            if job.name in unseen:
-                reason = f"no worker sees {Path(unseen[job.name]).name} as it is here; {_SHARE_IT}"
-                yield job, Finished(Outcome("unavailable", reason))
-        self._waiting = [job for job in self._waiting if job.name not in unseen]
+        ended = dict(queue.unavailable) if self._places else {}
+        for name, file in unseen.items():
+            reason = f"no worker sees {Path(file).name} as it is here; {_SHARE_IT}"
+            ended[name] = Finished(Outcome("unavailable", reason))
+        yield from ((job, ended[job.name]) for job in queue.waiting if job.name in ended)
+        queue.waiting = [job for job in queue.waiting if job.name not in ended]
 
     def _wait_for_a_machine(self, since: float | None) -> float | None:
-        if not self._waiting:
+        if not self._queue.waiting:
             return None
         if self._refused and not self._places and self._seen_by_none is None:
             machine, why = min(self._refused.items())
@@ -195,7 +191,9 @@ class _Run:
             since = time.monotonic()
         elif time.monotonic() > since + PATIENCE_SECONDS:
             fix = f"start one with: dask worker {self._cluster.address}"
-            raise self._error(f"no worker for {self._waiting[0].name} within {PATIENCE_SECONDS} s; {fix}")
+            raise self._error(
+                f"no worker for {self._queue.waiting[0].name} within {PATIENCE_SECONDS} s; {fix}"
+            )
         time.sleep(POLL_SECONDS / 4)
         return since
 

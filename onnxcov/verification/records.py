@@ -144,7 +144,7 @@ class Outcome:
     @property
     def may_lack_memory(self) -> bool:
         """Whether more of it might change the result. The system kills a process that takes too much."""
-        return bool(re.search("(?i)memory|bad_alloc|signal 9", self.reason))
+        return bool(re.search(r"(?i)out of memory|bad_alloc|failed to allocate|signal 9\b", self.reason))
 
     @property
     def failed(self) -> bool:

@@ -1,5 +1,6 @@
 """One machine's part in a verification: each model in a worker that it cannot take the others down with."""
 
+import errno
 import importlib
 import math
 import os
@@ -18,7 +19,7 @@ from onnxcov.base.scratch import scratch_folder
 from onnxcov.base.workers import Lost, Pool, Workers, off_the_clock
 from onnxcov.runtimes.opening import forks, open_runtime
 from onnxcov.runtimes.targets import Target
-from onnxcov.sources.records import Access, Downloaded
+from onnxcov.sources.records import Downloaded
 from onnxcov.sources.unpacking import ArchiveCleaner, has_seeded_weights, home_of
 from onnxcov.testcases.folders import files_in
 from onnxcov.verification.checkpoint import LEAST_SEARCH_SECONDS, MOST_RESTARTS, Checkpoint
@@ -97,6 +98,8 @@ class Runner:
 
     def _finished(self, attempt: Attempt, result: Outcome | Lost) -> Finished:
         outcome = _after_loss(attempt, result) if isinstance(result, Lost) else result
+        if outcome.failed and os.strerror(errno.ENOSPC).lower() in outcome.reason.lower():
+            outcome = Outcome("unavailable", "the temporary folder is full; set TMPDIR, or lower --jobs")
         reason, downloaded = outcome.reason, _downloaded(attempt)
         if downloaded and downloaded.no_test_data:
             reason += f"; run without {downloaded.no_test_data}"
@@ -210,12 +213,15 @@ def _work(attempt: Attempt | None) -> Outcome | None:
 def _model_file(attempt: Attempt) -> Path:
     from onnxcov.testdata.weightless import file_to_run
 
-    job = attempt.job
+    job, scratch = attempt.job, attempt.scratch
     if not job.remote:
-        own = attempt.scratch if job.settings.seed_weights else None
-        return file_to_run(job.source, job.member, attempt.scratch.parent, own)
+        return file_to_run(
+            job.source, job.member, scratch.parent, scratch if job.settings.seed_weights else None
+        )
     with off_the_clock():
-        from onnxcov.sources.ranged import shared_client
-        from onnxcov.sources.streaming import download_model
+        from onnxcov.sources.streaming import confirm_model, download_model
 
-        return download_model(shared_client(Access()), job.remote, job.member, attempt.download_folder)
+        if not job.settings.seed_weights:
+            return download_model(job.remote, job.member, attempt.download_folder)
+        remote = confirm_model(job.remote, attempt.download_folder)
+    return file_to_run(job.source, job.member, scratch.parent, scratch, remote)

@@ -60,9 +60,11 @@ def verify_models(
         closing(course.launch(jobs, settings, pool)) as results,
         pool.progress(len(jobs), "model") as advance,
     ):
-        for job, finished in results:
+        for number, (job, finished) in enumerate(results):
             outcome = _remarked(finished.outcome, by_name[job.name], pool)
             if course.journal:
+                if not number:  # only now, so that a run which was started by mistake loses nothing
+                    course.journal.forget(jobs)
                 outcome = course.journal.add(waiting[job.name], finished._replace(outcome=outcome))
             advance(1)
             yield job.name, outcome
@@ -84,11 +86,15 @@ def _earlier_outcomes(jobs: Sequence[Job], course: Course) -> dict[str, Outcome]
     if course.reuse == "any run":
         course.note(f"Earlier results still hold for {share}.")
     elif outcomes:
-        course.note(f"Going on from a run that stopped after {share}; --afresh runs them all.")
+        course.note(f"Going on from an unfinished run, which did {share}; --afresh runs them all.")
     return outcomes
 
 
 def _announce_downloads(jobs: Sequence[Job], note: Callable[[str], object]) -> None:
-    if sizes := {job.location: job.remote.file.size or 0 for job in jobs if job.remote}:
+    if sizes := {
+        job.location: job.remote.file.size or 0
+        for job in jobs
+        if job.remote and not job.settings.seed_weights
+    }:
         total = f" ({byte_size(sum(sizes.values()))})" * all(sizes.values())
         note(f"Downloading {counted(len(sizes), 'model')}{total}, each only for as long as it runs.")

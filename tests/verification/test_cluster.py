@@ -105,7 +105,9 @@ def test_a_cluster_that_cannot_do_the_work_is_one_line(cli, cluster, tmp_path):
     cluster.add_worker("--no-nanny", PYTHONPATH=f"{other.parent}:{os.environ.get('PYTHONPATH', '')}")
     assert verify(*options).refused("onnxruntime is 0.1 there", "install the same")
 
-    end_scheduler = f"import os; on_cluster.placed = lambda *_: os.kill({cluster.scheduler.pid}, 9) or ()"
+    end_scheduler = (
+        f"import os; on_cluster.Queue.placed = lambda *_: os.kill({cluster.scheduler.pid}, 9) or ()"
+    )
     result = verify(*options, before=end_scheduler)
     assert result.refused("it is gone; run this again") and "distributed" not in result.err
 

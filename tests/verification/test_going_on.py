@@ -7,7 +7,10 @@ import numpy as np
 import pytest
 
 from onnxcov.census import store
+from onnxcov.runtimes.targets import one_target
 from onnxcov.testdata.files import DataSet
+from onnxcov.verification.jobs import files_of_all
+from onnxcov.verification.records import Settings
 from onnxcov.verification.runner import Runner
 from tests.models import chain, save
 from tests.verification.data_sets import write_data_set
@@ -50,7 +53,7 @@ def run(cli, tmp_path, monkeypatch):
 def test_a_stopped_run_goes_on_to_the_same_result_and_a_finished_one_starts_anew(run):
     assert run(stop_after=2)[0].code == 130
     resumed, ran = run()
-    assert ran == "c" and "stopped after 2 of 3 models" in resumed.err
+    assert ran == "c" and "which did 2 of 3 models" in resumed.err
     whole, ran = run()
     assert ran == "abc" and whole.out == resumed.out
 
@@ -58,6 +61,17 @@ def test_a_stopped_run_goes_on_to_the_same_result_and_a_finished_one_starts_anew
 def test_afresh_and_other_options_do_not_go_on(run):
     run(stop_after=2)
     assert run("--outputs-only")[1] == run("--afresh")[1] == "abc"
+
+
+def test_what_a_fresh_run_has_set_aside_does_not_come_back(run):
+    run(stop_after=2)
+    run("--afresh", stop_after=1)
+    assert run("--reuse")[1] == "bc"
+
+
+def test_an_adapters_file_is_watched_also_behind_a_space(tmp_path):
+    (adapter := tmp_path / "my runtime.py").touch()
+    assert [path for path, _ in files_of_all(Settings(on=one_target(str(adapter))))] == [str(adapter)]
 
 
 def test_reuse_runs_only_what_changed_its_test_data_included(run, cli):

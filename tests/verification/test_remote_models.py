@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from onnx import numpy_helper
 
+from onnxcov.sources import http
 from tests.sources.samples import archive, heavy, light, sha256, with_external_data, write
 from tests.sources.server import flipped, status
 
@@ -129,6 +130,39 @@ def test_a_result_holds_until_the_server_has_other_weights(cli, hub):
     assert results(cli, "--reuse") == first and not downloads(hub)
     hub.publish("a/b", {"m.bin": (X + 1).tobytes()})
     assert results(cli, "--reuse") == first and downloads(hub) == ["m.bin", "m.onnx"]
+
+
+def test_the_same_command_tries_again_what_did_not_come_test_data_included(cli, hub):
+    hub.publish("a/b", {"t/wrong.onnx": light("Relu"), **data_set(X, "t/")})
+    hub.publish("a/b", {"late.onnx": light("Abs"), "well.onnx": light("Neg")})
+    cli("scan", "hf:a/b")
+    for name in ("output_0.pb", "late.onnx"):
+        hub.spoil(name, status(403), times=1)
+    assert [status for status, _ in results(cli).values()] == ["unavailable", "verified", "verified"]
+    hub.requests.clear()
+    assert [status for status, _ in results(cli).values()] == ["verified", "mismatch", "verified"]
+    assert "well.onnx" not in downloads(hub)
+
+
+def test_seeded_weights_do_not_hide_that_the_server_has_another_file(cli, hub):
+    cli("scan", hub.put("m.onnx", heavy()))
+    assert results(cli, "--seed-weights")["m.onnx"][0] == "verified"
+    hub.put("m.onnx", heavy("Tanh"))
+    assert "changed since the scan" in results(cli, "--seed-weights", "--reuse")["m.onnx"][1]
+
+
+def test_a_patient_client_outlasts_an_outage(hub, monkeypatch):
+    def attempt():
+        if refusals := refusals_left.pop():
+            raise http._ConnectError("host", "cannot reach it")
+        return refusals
+
+    monkeypatch.setattr(http.time, "sleep", lambda _seconds: None)
+    refusals_left = [0, *[1] * 6]
+    assert http.Client(patient=True).retrying(attempt) == 0
+    refusals_left = [0, *[1] * 6]
+    with pytest.raises(http.UnreachableError):
+        http.Client().retrying(attempt)
 
 
 def test_the_hubs_survey_names_no_files_so_nothing_is_asked(cli, hub):
