@@ -1,6 +1,7 @@
 """OpenVINO as a runtime."""
 
 import re
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
@@ -69,9 +70,8 @@ class OpenVino(Runtime):
             if not all(isinstance(value, np.ndarray) for value in feeds.values()):
                 raise NotSupported(ONLY_TENSORS)
             request = compiled.create_infer_request()
-            for port in compiled.inputs:  # it drops unused inputs, and renames one that is passed through
-                names = [info.name for info in graph.input if info.name in port.get_names()]
-                value = feeds[(names or [required_inputs(graph)[0].name])[0]]
+            for port in compiled.inputs:  # it drops unused inputs
+                value = feeds[_input_of(port.get_names(), graph)]
                 request.set_tensor(port, _to_openvino(self._openvino, value, port))
             request.infer()
             return [_from_openvino(request.get_tensor(port)) for port in compiled.outputs]
@@ -84,6 +84,15 @@ class OpenVino(Runtime):
         return (NotSupported if SAYS_UNSUPPORTED.search(str(error)) else RunFailed)(
             _openvino_words(str(error))
         )
+
+
+def _input_of(names: Set[str], graph: onnx.GraphProto) -> str:
+    """The graph's input behind a port. One that is only passed on takes the name of what it becomes."""
+    inputs, behind = [info.name for info in required_inputs(graph)], set(names)
+    for node in reversed(graph.node) if behind.isdisjoint(inputs) else ():
+        if not behind.isdisjoint(node.output):
+            behind.update(node.input[:1])
+    return next((name for name in inputs if name in behind), inputs[0])
 
 
 def _to_openvino(openvino: Any, array: Value, port: Any) -> Any:
