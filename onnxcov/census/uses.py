@@ -73,10 +73,8 @@ def _traced(model: ModelProto, infer: bool, sizes: InputSizes | None) -> tuple[T
     calls = calls_in(model)
     outline = prepare(model, tidied := Tidied())
     with_types = with_inferred_types(model, outline) if infer else model
-    return trace_of(model, outline, with_types.graph, sizes), (
-        _file_forms(model, tidied) or None,
-        calls or None,
-    )
+    of_file = _file_forms(model, tidied) or None, calls or None
+    return trace_of(model, outline, with_types.graph, sizes), of_file
 
 
 def _file_forms(model: ModelProto, tidied: Tidied) -> tuple[FileForm, ...]:

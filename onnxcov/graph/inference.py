@@ -54,7 +54,7 @@ def _drop_doubtful_ranks(main: Outline) -> None:
     doubtful = set[str]()
     for outline, at in _rank_changers(main):
         doubtful.update(outline.outputs[at])
-        if outline.op_types[at] == "Squeeze":
+        if outline.op_types[at] == "Squeeze" and at not in outline.inner:  # a subgraph must stay
             node = outline.nodes[at]
             del node.input[1:], node.attribute[:], outline.inputs[at][1:], outline.attributes[at][:]
     if doubtful:

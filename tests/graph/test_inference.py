@@ -61,3 +61,8 @@ def test_a_name_that_is_not_text_costs_only_the_types_of_its_slice(monkeypatch):
         "Neg": (None,),
         "Tanh": (1,),
     }
+
+
+def test_a_squeeze_without_axes_keeps_a_subgraph():
+    model = parse("g (float[1,2] x) => (y) { y = Squeeze<odd = b() => (z) { z = Neg(x) }>(x) }")
+    assert [use.op for use, *_ in count_uses(model)] == ["Neg", "Squeeze"]
