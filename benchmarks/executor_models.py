@@ -51,7 +51,8 @@ def workloads() -> Iterator[Workload]:
     }
     llama, llama_q4 = _cached("llama", _decoder), _cached("llama_q4", lambda: _in_four_bits(_decoder()))
     yield from (Workload("convolutional", name, path, on_reference=True) for name, path in networks.items())
-    yield Workload("convolutional", "piper", piper, given=speech)
+    # Its rounding adds up: ONNX Runtime's own outputs change more with its optimisations than float32 allows.
+    yield Workload("convolutional", "piper", piper, given=speech, precision="float16")
     yield Workload("transformer", "minilm", minilm, text, on_reference=True)
     yield Workload("transformer", "minilm_batch", minilm, {"batch_size": 4, "sequence_length": 256})
     yield Workload("transformer", "llama_prompt", llama, prompt)
