@@ -79,8 +79,10 @@ class Round:
         """Four times the size may take eight times as long. Quadratic code takes sixteen."""
         seed = self.choice.random()
         small, large = (self.harness.stretch(data, Random(seed), STRETCHED_BYTES * n) for n in (1, 4))
+        gc.disable()  # its passes alone make the larger one take half as long again
         if (seconds := self.seconds_for(small, 2 * MAX_SECONDS)) and seconds > 0.04:
             self.seconds_for(large, 8 * seconds + 0.3)
+        gc.enable()
 
     def seconds_for(self, data: bytes, cap: float) -> float | None:
         """None after a finding."""
