@@ -21,7 +21,6 @@ from onnxcov.runtimes.interface import (
     RunFailed,
     Runtime,
 )
-from onnxcov.testdata.files import required_inputs
 
 _OPENVINO_NARROW = {
     "bf16": onnx.TensorProto.BFLOAT16,
@@ -70,8 +69,10 @@ class OpenVino(Runtime):
             if not all(isinstance(value, np.ndarray) for value in feeds.values()):
                 raise NotSupported(ONLY_TENSORS)
             request = compiled.create_infer_request()
+            named = {name for port in compiled.inputs for name in port.get_names()}
             for port in compiled.inputs:  # it drops unused inputs
-                value = feeds[_input_of(port.get_names(), graph)]
+                own = port.get_names()
+                value = feeds[min(own & feeds.keys() or {_renamed_input(own, graph, feeds.keys() - named)})]
                 request.set_tensor(port, _to_openvino(self._openvino, value, port))
             request.infer()
             return [_from_openvino(request.get_tensor(port)) for port in compiled.outputs]
@@ -86,13 +87,15 @@ class OpenVino(Runtime):
         )
 
 
-def _input_of(names: Set[str], graph: onnx.GraphProto) -> str:
-    """The graph's input behind a port. One that is only passed on takes the name of what it becomes."""
-    inputs, behind = [info.name for info in required_inputs(graph)], set(names)
-    for node in reversed(graph.node) if behind.isdisjoint(inputs) else ():
+def _renamed_input(names: Set[str], graph: onnx.GraphProto, fed: Set[str]) -> str:
+    """Which of `fed` is behind a port. An input that is only passed on takes the name of what it becomes."""
+    behind = set(names)
+    for node in reversed(graph.node):
         if not behind.isdisjoint(node.output):
-            behind.update(node.input[:1])
-    return next((name for name in inputs if name in behind), inputs[0])
+            behind.update(node.input)
+    if behind.isdisjoint(fed):
+        raise RunFailed(f"it asks for {min(names, default='')!r}, which the model does not need as an input")
+    return min(behind & fed)
 
 
 def _to_openvino(openvino: Any, array: Value, port: Any) -> Any:

@@ -72,7 +72,7 @@ def test_opencv_gives_the_cause_that_it_only_logs(cli):
 def test_openvino_is_given_the_right_input_where_it_renames_one(cli):
     if not is_installed("openvino"):
         pytest.skip("it needs OpenVINO")
-    text = "g (float[9] x, int64[9] n) => (float[9] y, int64[9] m) { y = Neg(x) m = Identity(n) }"
+    text = "g (float[9] x, float[9] n) => (float[9] y, float[9] m) { y = Neg(x) m = Dropout(n) }"
     save(parse(text), "models/passed_on.onnx")
     cli("scan", "models")
     assert cli("verify", "--on", "openvino", "--format", "json").json["models"][0]["status"] == "verified"
