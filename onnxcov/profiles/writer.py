@@ -56,7 +56,7 @@ def variant_data(variant: Variant) -> dict[str, Any]:
         "through_body": variant.through_body,
     }
     return (
-        _stated(spans)
+        {key: data for key, data in spans.items() if data != ""}  # 0 is a limit too
         | {constraint.key: constraint.data() for constraint in variant.constraints}
         | _stated(words)
     )

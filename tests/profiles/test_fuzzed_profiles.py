@@ -18,3 +18,8 @@ def test_json_keeps_the_domain_of_a_name_that_could_mean_something_else():
 def test_shared_limits_count_for_each_variant(form):
     with pytest.raises(OnnxcovError, match="limit of 250,000 values"):
         parse_profile(Path("p.yaml"), form % ([1] * 600, [{}] * 600))
+
+
+def test_version_zero_is_written():
+    profile = parse_profile(Path("p.yaml"), "- Abs: {versions: 0, opsets: 0}")
+    assert parse_profile(Path("p.yaml"), render_profile(profile, "yaml")).ops == profile.ops
