@@ -73,10 +73,10 @@ def _reads_back(profile: Profile, form: str) -> None:
 
 
 def _plain(profile: Profile) -> Profile:
-    """Writing puts words on one line, and a sheet spells out what cannot be printed."""
+    """Writing puts words on one line. A sheet spells out what cannot be printed, and quotes a formula."""
 
     def words(text: str | None) -> str | None:
-        return text and printable(" ".join(text.split())).replace(UNSPECIFIED, "")
+        return text and printable(" ".join(text.split())).replace(UNSPECIFIED, "").lstrip("'")
 
     ops = {
         op: replace(
