@@ -39,7 +39,7 @@ def sheet_as_csv(path: Path, limit: int) -> str:
             most = min(_XML_FOR_TEXT * limit, (1 << 20) + _MOST_COMPRESSION * path.stat().st_size)
             if sum(entry.file_size for entry in archive.infolist()) > most:
                 raise OnnxcovError(f"{path}: unpacks to more than the limit of {most >> 20} MB for its size")
-            reader: Any = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
+            reader = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
             reader.archive = archive
             reader.read()
             reader.wb.active.reset_dimensions()  # what a sheet says of its own size may be wrong
