@@ -217,7 +217,7 @@ def test_every_option_is_explained(verb):
 def test_a_flag_has_one_spelling_and_one_wording():
     # These say what they apply to, or take another kind of value, from verb to verb.
     own_wording = {"--timeout", "--memory", "--strict", "--fail-under", "--opset", "--census", "--failures"}
-    own_wording |= {"-b", "--backend", "--baseline"}
+    own_wording |= {"-b", "--backend", "--baseline", "--manifest"}
     own_value = {"-o", "--output", "--format", "--by", "--all", "--on"}
     seen = defaultdict(set)
     for verb in LINES:

@@ -101,7 +101,8 @@ def _import_file(path: Path) -> Any:
     spec: Any = spec_from_file_location(path.stem, path)
     module = module_from_spec(spec)
     sys.modules.setdefault(path.stem, module)
-    spec.loader.exec_module(module)
+    # Not from cached bytecode, which misses an edit within the second that keeps the file's size.
+    exec(spec.loader.source_to_code(path.read_bytes(), spec.origin), vars(module))
     return module
 
 

@@ -1,5 +1,8 @@
 """A runtime is one class and one line in the table, which every verb then takes."""
 
+import os
+import sys
+
 import numpy as np
 import pytest
 
@@ -8,6 +11,7 @@ from onnxcov.commands.conform import measure_profile
 from onnxcov.commands.request import Console
 from onnxcov.runtimes import targets
 from onnxcov.runtimes.interface import NotSupported, RunFailed, Runtime
+from onnxcov.runtimes.python import _import_file
 from tests.models import chain, save
 
 FEEDS = {"x": np.float32([-1, 2])}
@@ -46,3 +50,12 @@ def test_verify_and_a_measured_profile_take_it(cli, tmp_path):
     assert set(tmp_path.rglob("*")) == before
     neg, relu = cli("verify", "--on", "relu", "-j1", "--format", "json").json["models"]
     assert neg["status"] == "unsupported" and relu["status"] in ("verified", "ran")
+
+
+def test_an_adapter_is_read_again_after_an_edit_that_keeps_its_size_and_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    monkeypatch.setitem(sys.modules, "edited", None)
+    for scale in (1, 2):
+        (path := tmp_path / "edited.py").write_text(f"scale = {scale}")
+        os.utime(path, (1, 1))
+        assert _import_file(path).scale == scale

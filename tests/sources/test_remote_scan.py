@@ -128,7 +128,7 @@ def test_a_remote_archive(cli, hub):
 def test_verify_names_a_fetch_command_that_works(cli, hub):
     hub.publish("a/b", {"my model.onnx": light()})
     cli("scan", "hf:a/b")
-    outcome = cli("verify")
+    outcome = cli("verify", "--no-download")
     command = re.search(r"onnxcov (fetch .*? --to \w+)", outcome.out + outcome.err)[1]
     assert cli(*(arguments := shlex.split(command))).code == 0
     assert held(arguments[-1]) == {"a/b/my model.onnx": light()}
@@ -138,7 +138,7 @@ def test_a_report_does_not_publish_an_address_s_password_or_signature(cli, hub):
     url = hub.put("m.onnx", light()).replace("//", "//me:SECRET@") + "?signature=SECRET"
     write("local.onnx", light())
     assert cli("scan", url, url.replace("m.onnx", "gone.onnx"), "local.onnx").code == 0
-    assert "unavailable" in cli("verify").out
+    assert "unavailable" in cli("verify", "--no-download").out
     formats = [f"--format={name}" for name in ("html", "markdown", "json", "csv", "junit")]
     assert cli("report", "-o", "site", "--history", "site/history.json", *formats).code == 0
     assert "m.onnx" in Path("site/summary.md").read_text()
