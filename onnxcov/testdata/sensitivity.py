@@ -3,6 +3,7 @@
 A long chain, a sum that cancels, a quantiser or a near tie can all make one rounding error large.
 """
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ from onnxcov.testdata.comparison import (
     tensors_in,
     type_or_shape_difference,
 )
-from onnxcov.testdata.tolerances import node_tolerances, only_moves
+from onnxcov.testdata.tolerances import node_tolerances, only_moves, terms_summed
 
 MARGIN = 4
 """How many times further off than the noisy runs a runtime may be."""
@@ -35,6 +36,7 @@ _EXACT = {
 }
 _APPROXIMATED = ("Sigmoid", "Tanh", "Erf", "Softmax")
 _SMALL_WHOLE = 1024
+_MOST_FOR_A_SUM = 1e-3  # so that with MARGIN, no length of a sum excuses a kernel that is 1% off
 
 
 def constant_names(model: ModelProto, fed: Set[str]) -> set[str]:
@@ -127,16 +129,23 @@ class _Noise:
                 steps, limits = np.trunc(self._draw(value) / (1 - TIES)), np.iinfo(value.dtype)
                 outputs[place] = np.asarray(np.clip(value + steps, limits.min, limits.max), value.dtype)
             else:
-                outputs[place] = self.on(name, value, tolerance.precision, node.op_type in _APPROXIMATED)
+                terms = 1 if _is_exact(node) else terms_summed(node, inputs, value)
+                outputs[place] = self.on(
+                    name, value, tolerance.precision, node.op_type in _APPROXIMATED, terms
+                )
 
-    def on(self, name: str, value: Value, precision: str = "", approximated: bool = False) -> Value:
+    def on(
+        self, name: str, value: Value, precision: str = "", approximated: bool = False, terms: int = 1
+    ) -> Value:
         if name not in self.names or not isinstance(value, np.ndarray) or value.dtype.name not in TOLERANCES:
             return value
         wide = value.astype(np.float64)
         if not approximated and ((wide == np.rint(wide)) & (np.abs(wide) < _SMALL_WHOLE)).all():
             return value  # sizes, scales and masks are exact
-        bounds = TOLERANCES[narrowest([value.dtype.name, precision, self.precision])]
-        wide = wide * (1 + bounds.rounding * self._draw(value))
+        bounds = TOLERANCES[computed_in := narrowest([value.dtype.name, precision, self.precision])]
+        # A plain loop rounds its running sum once for each term.
+        of_sum = math.sqrt(terms) * 2**-23 if computed_in == "float32" else 0
+        wide = wide * (1 + max(bounds.rounding, min(of_sum, _MOST_FOR_A_SUM)) * self._draw(value))
         return np.asarray(wide + bounds.absolute * self._draw(value) if approximated else wide, value.dtype)
 
     def _draw(self, like: Array) -> Array:

@@ -1,5 +1,6 @@
 """By how much the outputs of a node or a model may differ."""
 
+import math
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -70,6 +71,24 @@ class ToleranceTracker:
 
 def accumulates(node: NodeProto) -> bool:
     return node.op_type in ("Add", "Sub") or family_of(node.op_type) in ("reduction", "pooling", "variadic")
+
+
+def terms_summed(node: NodeProto, inputs: Sequence[Value], output: Value) -> int:
+    """How many values go into each mean, variance or sum that the node takes over its first input."""
+    if not inputs or not isinstance(data := inputs[0], np.ndarray) or not isinstance(output, np.ndarray):
+        return 1
+    family, given = family_of(node.op_type), {attribute.name: attribute.i for attribute in node.attribute}
+    if family in ("reduction", "pooling"):
+        return data.size // max(output.size, 1)
+    if family == "softmax":
+        return math.prod(data.shape[given.get("axis", -1) :][:1])
+    if node.op_type == "InstanceNormalization":
+        return math.prod(data.shape[2:])
+    if node.op_type == "GroupNormalization":
+        return math.prod(data.shape[1:]) // max(given.get("num_groups", 1), 1)
+    if node.op_type in ("LayerNormalization", "RMSNormalization"):
+        return math.prod(data.shape[given.get("axis", -1) :])
+    return 1
 
 
 def mixes(node: NodeProto) -> bool:
