@@ -76,12 +76,21 @@ class Round:
             self.stretching_seconds += time.process_time() - start
 
     def try_growth(self, data: bytes) -> None:
-        """Four times the size may take eight times as long. Quadratic code takes sixteen."""
+        """Four times the size may take eight times as long. Quadratic code takes sixteen.
+
+        It must do so twice running, as a longer input may be read in another way, which is dearer but linear.
+        """
         seed = self.choice.random()
-        small, large = (self.harness.stretch(data, Random(seed), STRETCHED_BYTES * n) for n in (1, 4))
+
+        def seconds_at(size: int, cap: float) -> float:
+            stretched = self.harness.stretch(data, Random(seed), STRETCHED_BYTES * size)
+            return self.seconds_for(stretched, cap) or 0
+
         gc.disable()  # its passes alone make the larger one take half as long again
-        if (seconds := self.seconds_for(small, 2 * MAX_SECONDS)) and seconds > 0.04:
-            self.seconds_for(large, 8 * seconds + 0.3)
+        if (small := seconds_at(1, 2 * MAX_SECONDS)) > 0.04:
+            large = seconds_at(4, max(8 * small, 2 * MAX_SECONDS))
+            if large > 8 * small + 0.3:
+                seconds_at(16, 8 * large)
         gc.enable()
 
     def seconds_for(self, data: bytes, cap: float) -> float | None:

@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from fuzz.driver import Harness, Round
+from fuzz.driver import STRETCHED_BYTES, Harness, Round
 
 NAMES = ["tables", "wire", "profiles", "manifests"]
 
@@ -34,3 +34,20 @@ def test_a_round_keeps_the_shortest_input_of_each_finding(tmp_path):
     ]
     assert passed == [True, False, False, False, False]
     assert sorted((tmp_path / name).read_bytes() for name in this_round.shortest) == [b"a", b"endless"]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "is_found"),
+    [(lambda n: 0.1 * n, False), (lambda n: 0.1 * n * n, True), (lambda n: 0.1 if n == 1 else n, False)],
+    ids=["linear", "quadratic", "dearer from some size on"],
+)
+def test_only_time_that_grows_faster_than_size_is_a_finding(tmp_path, seconds, is_found):
+    over = []
+
+    class Counted(Round):
+        def seconds_for(self, data, cap):
+            over.append((taken := seconds(len(data) // STRETCHED_BYTES)) > cap)
+            return taken
+
+    Counted(Harness(int, list, (), None, lambda _data, _random, more: bytes(more)), tmp_path).try_growth(b"")
+    assert any(over) == is_found
