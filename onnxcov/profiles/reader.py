@@ -163,7 +163,8 @@ def _front_end(node: Node, on_mistake: OnMistake) -> FrontEnd:
         if item.is_mapping:
             for key, limits in item.pairs():
                 op = read_operator(key, key.text("an operator"))
-                fuses[op] += _support(op, limits, on_mistake).variants
+                if variants := _support(op, limits, on_mistake).variants:
+                    fuses[op] += variants
         elif len(pair := item.text("a pattern").split("+")) == 2:
             first, then = (read_operator(item, name.strip()) for name in pair)
             fuses[then] += (Variant(constraints=(OnlyAfter((first,)),)),)

@@ -23,3 +23,9 @@ def test_shared_limits_count_for_each_variant(form):
 def test_version_zero_is_written():
     profile = parse_profile(Path("p.yaml"), "- Abs: {versions: 0, opsets: 0}")
     assert parse_profile(Path("p.yaml"), render_profile(profile, "yaml")).ops == profile.ops
+
+
+def test_an_operator_that_is_said_not_to_be_fused_reads_back():
+    profile = parse_profile(Path("p.yaml"), "front_end: {fuses: [Gelu, Pad: 'no']}\nops: [Abs]")
+    assert not profile.front_end.fuses
+    assert parse_profile(Path("p.yaml"), render_profile(profile, "yaml")).front_end == profile.front_end
