@@ -1,6 +1,6 @@
 """How well measured profiles and the built-in tables predict `verify --on`, on real models.
 
-All goes through the command line, as for a user. It takes about an hour. Given a folder as argument, it keeps
+All goes through the command line, as for a user. It takes 36 minutes of one core. Given a folder as argument, it keeps
 each command's results there, and after an interruption goes on from them.
 """
 
@@ -102,6 +102,8 @@ def main(folder: Path) -> None:
             counted = {name: its for name, its in truth[on].items() if name not in uncounted}
             others = {name: its for name, its in counted.items() if source_of(name) not in own}
             report(folder, f"{on}, measured on {label} folders", profile, others or counted)
+            if not others:
+                report(folder, f"{on}, the same, counting every file", profile, truth[on])
             if on in TABLES and not others:
                 report(folder, f"{on}, built-in table", on, counted)
 
