@@ -29,3 +29,8 @@ def test_an_operator_that_is_said_not_to_be_fused_reads_back():
     profile = parse_profile(Path("p.yaml"), "front_end: {fuses: [Gelu, Pad: 'no']}\nops: [Abs]")
     assert not profile.front_end.fuses
     assert parse_profile(Path("p.yaml"), render_profile(profile, "yaml")).front_end == profile.front_end
+
+
+def test_two_bounds_on_one_axis_are_refused_as_writing_would_lose_one():
+    with pytest.raises(OnnxcovError, match=r"data\[0\] is given twice"):
+        parse_profile(Path("p.yaml"), "- Conv: {sizes: {batch: 1-4, 0: {multiple_of: 2}}}")

@@ -129,7 +129,11 @@ class Sizes(Constraint):
 
     @classmethod
     def read(cls, node: Node, op: str, on_mistake: OnMistake) -> Self:
-        return cls(tuple(_size_limits(node, SizeLimit(), op, on_mistake)))
+        limits: dict[str, SizeLimit] = {}
+        for limit in _size_limits(node, SizeLimit(), op, on_mistake):
+            if limits.setdefault(limit.subject, limit) != limit:
+                raise node.error(f"{limit.subject[:60]} is given twice; list its limits together")
+        return cls(tuple(limits.values()))
 
     def data(self) -> dict[str, Any]:
         data: dict[str, Any] = {}
