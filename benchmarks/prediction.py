@@ -1,7 +1,7 @@
 """How well measured profiles and the built-in tables predict `verify --on`, on real models.
 
-All goes through the command line, as for a user. It takes 36 minutes of one core. Given a folder as argument, it keeps
-each command's results there, and after an interruption goes on from them.
+All goes through the command line, as for a user. It takes over half an hour. Given a folder as argument, it
+keeps each command's results there, and after an interruption goes on from them.
 """
 
 import json

@@ -16,7 +16,7 @@ import requests
 import urllib3
 
 from onnxcov.base.errors import ModelError, OnnxcovError, cause_of
-from onnxcov.base.privacy import HIDDEN, public_text
+from onnxcov.base.privacy import HIDDEN, public_text, without_secrets
 from onnxcov.base.wording import printable
 from onnxcov.sources.hub_settings import DEFAULT_ENDPOINT, PUBLIC_HOSTS, hub_endpoint, hub_token, is_offline
 from onnxcov.sources.records import DEFAULT_CONNECTIONS
@@ -54,6 +54,7 @@ class StatusError(ModelError):
 
 def is_url(text: str) -> bool:
     try:
+        urlsplit(without_secrets(text))  # which names its model
         parts = urlsplit(text)
         return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:

@@ -39,3 +39,9 @@ def test_an_entry_with_test_data_may_be_repeated_but_not_changed(tmp_path):
     path.write_text(text + "a,other.tar.gz")
     with pytest.raises(OnnxcovError, match="line 4: a is listed twice with different values"):
         read_manifest(path)
+
+
+def test_an_address_that_is_none_without_its_query_is_refused(cli, tmp_path):
+    (path := tmp_path / "list.txt").write_text("https://127.0.0.1? a[b]/c")
+    outcome = cli("scan", str(path))
+    assert outcome.code == 2 and "line 1" in outcome.err and "not an http" in outcome.err
