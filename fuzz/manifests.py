@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import fields
 from pathlib import PurePosixPath, PureWindowsPath
 
@@ -39,7 +39,9 @@ def check(data: bytes) -> bool:
                 assert place.parts and not place.anchor and ".." not in place.parts and "\0" not in name, name
         written = _data(manifest)
         (copy := path.with_name("written.yaml")).write_text(inline_yaml(written), "utf-8")
-        assert (again := _data(read_manifest(copy))) == written, (json.dumps(written), json.dumps(again))
+        # The slashes that keep a path's outer spaces can make it look like an address.
+        with refusable(copy) if '"./' in json.dumps(written) else nullcontext():
+            assert (again := _data(read_manifest(copy))) == written, (json.dumps(written), json.dumps(again))
     return True
 
 
