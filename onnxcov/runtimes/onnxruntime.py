@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from onnx import AttributeProto, ModelProto, TensorProto, helper, numpy_helper, parser
 
+from onnxcov.base.errors import OnnxcovError
 from onnxcov.base.links import is_in_hub_cache
 from onnxcov.base.optional import import_onnxruntime, threads_allowed
 from onnxcov.base.privacy import without_folders
@@ -38,6 +39,7 @@ from onnxcov.runtimes.unsigned_factors import multiplies_bytes, with_unsigned_fa
 ONNX_RUNTIME = Target("onnxruntime", BUILT_IN["onnxruntime"], ("onnxruntime",), "onnxruntime")
 
 _FATAL_ONLY = 4
+_NO_NODES = '<ir_version: 7, opset_import: ["" : 13]> empty (float[1] x) => (float[1] x) {}'
 _LEVELS = {"none": "DISABLE_ALL", "basic": "ENABLE_BASIC", "extended": "ENABLE_EXTENDED", "all": "ENABLE_ALL"}
 _UNSUPPORTED = re.compile(
     "NOT_IMPLEMENTED|not a registered function/op|No Op registered"
@@ -60,6 +62,11 @@ class OnnxRuntime(Runtime):
         self.version = self._ort.__version__
         self._options = dict(self.target.options)
         self._provider = chosen_provider(self._ort, self._options)
+        if self._provider != CPU:
+            try:  # or a missing driver would be blamed on one operator after another
+                self.load(parser.parse_model(_NO_NODES))
+            except RunError as error:
+                raise OnnxcovError(f"{self._provider} cannot load even an empty model: {error}") from None
 
     def prepare(self, model: ModelSource) -> Run:
         options = self._ort.SessionOptions()
