@@ -23,7 +23,7 @@ from onnxcov.testdata.comparison import (
     tensors_in,
     type_or_shape_difference,
 )
-from onnxcov.testdata.tolerances import node_tolerances, only_moves, terms_summed
+from onnxcov.testdata.tolerances import GATES, node_tolerances, only_moves, terms_summed
 
 MARGIN = 4
 """How many times further off than the noisy runs a runtime may be."""
@@ -34,7 +34,7 @@ _EXACT = {
     *("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "ArgMax", "ArgMin", "TopK", "Hardmax"),
     *("MaxPool", "ReduceMax", "ReduceMin", "NonZero", "Unique", "Expand", "Tile", "Pad", "Shape"),
 }
-_APPROXIMATED = ("Sigmoid", "Tanh", "Erf", "Softmax")
+_APPROXIMATED = ("Sigmoid", "Tanh", "Erf", "Softmax", *GATES)
 _SMALL_WHOLE = 1024
 _MOST_FOR_A_SUM = 1e-3  # so that with MARGIN, no length of a sum excuses a kernel that is 1% off
 

@@ -12,12 +12,23 @@ from onnxcov.executor.values import Array, Value
 from onnxcov.graph.prepare import opsets_of
 from onnxcov.graph.walker import NodeKey, needed_names, node_key, subgraphs, walk
 from onnxcov.operators.families import family_of
-from onnxcov.testdata.comparison import Scales, Tolerance, is_float, local_scales, narrowest, tensors_in
+from onnxcov.testdata.comparison import (
+    BY_TYPE,
+    Scales,
+    Tolerance,
+    is_float,
+    local_scales,
+    narrowest,
+    tensors_in,
+    type_or_shape_difference,
+)
 
 _MOVERS = (
     *("Concat", "Gather", "Identity", "Slice", "Split", "Transpose"),
     *("Flatten", "Reshape", "Squeeze", "Unsqueeze"),
 )
+GATES = ("Gelu", "BiasGelu", "FastGelu", "QuickGelu", "Swish")
+"""Each multiplies its input by a Sigmoid, Tanh or Erf of it."""
 _QUANTISERS = ("QuantizeLinear", "DynamicQuantizeLinear", "QGemm")
 # These round their activations to 8 bits inside, which is the precision of bfloat16.
 _EIGHT_BITS_INSIDE = ("DynamicQuantizeLSTM", "DynamicQuantizeMatMul")
@@ -94,6 +105,19 @@ def terms_summed(node: NodeProto, inputs: Sequence[Value], output: Value) -> int
 def mixes(node: NodeProto) -> bool:
     """Whether each result sums the same terms at full size, as in a Fourier transform, even if it is zero."""
     return not node.domain and node.op_type in ("DFT", "STFT")
+
+
+def without_gate_error(node: NodeProto, inputs: Sequence[Value], actual: Value, expected: Value) -> Value:
+    """`actual`, but as expected where it differs by no more than an approximated gate times the input.
+
+    Far below zero the result is tiny, and that error is not.
+    """
+    if node.op_type not in GATES or type_or_shape_difference(actual, expected):
+        return actual
+    size = sum(np.abs(each.astype(np.float64)) for each in inputs if each is not None)
+    with np.errstate(all="ignore"):
+        is_near = np.abs(actual - expected) < BY_TYPE.bounds(expected).absolute * size
+    return np.where(is_near & np.isfinite(size), expected, actual)
 
 
 def is_random(node: NodeProto, inputs: Sequence[Value]) -> bool:

@@ -33,6 +33,7 @@ from onnxcov.testdata.tolerances import (
     mixes,
     node_tolerances,
     only_moves,
+    without_gate_error,
 )
 
 RUNS_CHECKED_IN_A_LOOP = 4
@@ -73,6 +74,7 @@ class NodeComparer:
             if name not in reference:
                 continue
             ours, theirs = in_one_order(node, output), in_one_order(node, reference[name])
+            ours = without_gate_error(node, inputs, ours, theirs)
             tolerance = replace(own, precision=narrowest([own.precision, inside]))
             if self.same_inputs:
                 words = node_difference(ours, theirs, tolerance, only_moves(node), mixes(node))
