@@ -110,7 +110,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         scan = [sys.executable, "-m", "onnxcov", "scan", *map(str, folders)]
         subprocess.run(scan, cwd=scratch, check=True, capture_output=True)
-        census = CorpusOptions(census=f"{scratch}/onnxcov.db", select=("*.onnx",)).load(Console())
+        census = CorpusOptions(census=(f"{scratch}/onnxcov.db",), select=("*.onnx",)).load(Console())
     on_cpu = {
         path: its.reason if isinstance(its, Lost) else "" for path, its in observed(census, CPU).items()
     }

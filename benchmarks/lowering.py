@@ -59,7 +59,8 @@ def main() -> None:
     for rewriting in REWRITINGS:
         start = time.process_time()
         works = [
-            make_plan(census, PlanSettings(Fraction(share, 100), rewriting=rewriting)) for share in TARGETS
+            make_plan(census, PlanSettings(target=Fraction(share, 100), rewriting=rewriting))
+            for share in TARGETS
         ]
         seconds = time.process_time() - start
         sizes = [f"{len(work.plan.steps)}{'' if work.plan.proven else ' (not proven)'}" for work in works]
@@ -69,7 +70,7 @@ def main() -> None:
     print(f"{census.title}: {len(census.models):,} models")
     print(markdown_table(["", *(f"operators for {t}%" for t in TARGETS), *BACKENDS, "planning, s"], rows))
     if options.verify:
-        work = make_plan(census, PlanSettings(Fraction(1, 2), rewriting=Rewriting(lower=True)))
+        work = make_plan(census, PlanSettings(target=Fraction(1, 2), rewriting=Rewriting(lower=True)))
         for line in verification(work, options.not_run):
             print(line, flush=True)
 
