@@ -104,8 +104,8 @@ def main(folder: Path) -> None:
             report(folder, f"{on}, measured on {label} folders", profile, others or counted)
             if not others:
                 report(folder, f"{on}, the same, counting every file", profile, truth[on])
-            if on in TABLES and not others:
-                report(folder, f"{on}, built-in table", on, counted)
+                if on in TABLES:
+                    report(folder, f"{on}, built-in table", on, counted)
 
 
 if __name__ == "__main__":

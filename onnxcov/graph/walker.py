@@ -52,6 +52,10 @@ def node_key(node: NodeProto) -> NodeKey:
     return node.op_type, node.name, *node.output, *node.input
 
 
+def int_attribute(node: NodeProto, name: str, default: int = 0) -> int:
+    return next((each.i for each in node.attribute if each.name == name), default)
+
+
 def subgraphs(node: NodeProto) -> list[tuple[str, GraphProto]]:
     """The graphs among a node's attributes, each with the attribute's name."""
     found = []

@@ -11,7 +11,7 @@ from onnxcov.executor.errors import ExecutorError
 from onnxcov.executor.interpreter import Executor
 from onnxcov.executor.values import Array, Value
 from onnxcov.graph.building import OLDEST_IR, build_model, type_of
-from onnxcov.graph.walker import subgraphs, walk
+from onnxcov.graph.walker import int_attribute, subgraphs, walk
 from onnxcov.testcases.choosing import LONGEST_PARAMETER, bytes_in, is_weak
 from onnxcov.testcases.sampling import Sample
 from onnxcov.testcases.weakness import GATHERS
@@ -190,7 +190,7 @@ def _sliced(array: Array, cut: _Cut, smaller: int) -> Array:
 
 def _indices_in_range(node: NodeProto, values: Mapping[str, Value]) -> dict[str, Value]:
     data, indices = (values[name] for name in node.input)
-    length = data.shape[next((a.i for a in node.attribute if a.name == "axis"), 0)]
+    length = data.shape[int_attribute(node, "axis")]
     return {node.input[1]: np.asarray(np.fmod(indices, max(length, 1)))}
 
 

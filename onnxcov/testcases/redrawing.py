@@ -12,7 +12,7 @@ import numpy as np
 from onnx import ModelProto
 
 from onnxcov.executor.values import Array, Value
-from onnxcov.graph.walker import walk
+from onnxcov.graph.walker import int_attribute, walk
 from onnxcov.operators.families import family_of
 from onnxcov.testcases.building import BuiltCase, Context, size_of, tried
 from onnxcov.testcases.choosing import LONGEST_PARAMETER, bytes_in
@@ -162,9 +162,7 @@ def _drawn(
     elif old.dtype.kind == "b":
         new = source.randint(0, 2, shape)
     elif index and node.op_type in GATHERS:
-        length = sample.values[node.input[0]].shape[
-            next((a.i for a in node.attribute if a.name == "axis"), 0)
-        ]
+        length = sample.values[node.input[0]].shape[int_attribute(node, "axis")]
         new = source.randint(0, max(length, 1), shape)
     elif spread == "near" and not is_weight and not (index and node.op_type in ("Div", "Mod", "Pow")):
         new = source.choice(np.abs(own) if old.dtype.kind == "u" or node.op_type == "Cast" else own, shape)

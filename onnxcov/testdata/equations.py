@@ -7,6 +7,7 @@ from itertools import pairwise
 from onnx import GraphProto, NodeProto
 
 from onnxcov.graph.dimensions import dimension_name, is_number, stated_size, terms_of
+from onnxcov.graph.walker import int_attribute
 
 Equation = tuple[str, str]
 """Two sums of names and numbers, such as `past + new` and `23`."""
@@ -35,7 +36,7 @@ def _meeting(node: NodeProto, shapes: Mapping[str, Sequence[str]]) -> Iterator[E
         if left and len(right) > 1:
             yield left[-1], right[-2]
     elif node.op_type == "Concat" and node.input and (first := shapes.get(node.input[0], ())):
-        axis = next((a.i for a in node.attribute if a.name == "axis"), 1) % len(first)
+        axis = int_attribute(node, "axis", 1) % len(first)
         for other in (shapes.get(name, ()) for name in node.input[1:]):
             if len(other) == len(first):
                 yield from (pair for at, pair in enumerate(zip(first, other, strict=True)) if at != axis)

@@ -10,7 +10,7 @@ from onnxcov.executor.interpreter import Executor, run_node
 from onnxcov.executor.program import Observer
 from onnxcov.executor.values import Array, Value
 from onnxcov.graph.prepare import opsets_of
-from onnxcov.graph.walker import NodeKey, needed_names, node_key, subgraphs, walk
+from onnxcov.graph.walker import NodeKey, int_attribute, needed_names, node_key, subgraphs, walk
 from onnxcov.operators.families import family_of
 from onnxcov.testdata.comparison import (
     BY_TYPE,
@@ -88,17 +88,17 @@ def terms_summed(node: NodeProto, inputs: Sequence[Value], output: Value) -> int
     """How many values go into each mean, variance or sum that the node takes over its first input."""
     if not inputs or not isinstance(data := inputs[0], np.ndarray) or not isinstance(output, np.ndarray):
         return 1
-    family, given = family_of(node.op_type), {attribute.name: attribute.i for attribute in node.attribute}
+    family = family_of(node.op_type)
     if family in ("reduction", "pooling"):
         return data.size // max(output.size, 1)
     if family == "softmax":
-        return math.prod(data.shape[given.get("axis", -1) :][:1])
+        return math.prod(data.shape[int_attribute(node, "axis", -1) :][:1])
     if node.op_type == "InstanceNormalization":
         return math.prod(data.shape[2:])
     if node.op_type == "GroupNormalization":
-        return math.prod(data.shape[1:]) // max(given.get("num_groups", 1), 1)
+        return math.prod(data.shape[1:]) // max(int_attribute(node, "num_groups", 1), 1)
     if node.op_type in ("LayerNormalization", "RMSNormalization"):
-        return math.prod(data.shape[given.get("axis", -1) :])
+        return math.prod(data.shape[int_attribute(node, "axis", -1) :])
     return 1
 
 
@@ -137,7 +137,7 @@ def in_one_order(node: NodeProto, result: Value) -> Value:
     """One of the node's results, so that it can be compared with another runtime's."""
     if not is_unordered(node) or not isinstance(result, np.ndarray):
         return result
-    axis = next((a.i for a in node.attribute if a.name == "axis"), -1)
+    axis = int_attribute(node, "axis", -1)
     return np.sort(result, axis) if -result.ndim <= axis < result.ndim else result
 
 
@@ -158,7 +158,7 @@ def depending_on(model: ModelProto, sources: Collection[NodeKey]) -> set[str]:
 
 def _inner_precision(node: NodeProto) -> str:
     if node.op_type == "MatMulNBits":
-        level = next((a.i for a in node.attribute if a.name == "accuracy_level"), 0)
+        level = int_attribute(node, "accuracy_level")
         return _MATMULNBITS_PRECISIONS.get(level, "")
     if node.domain == "ai.onnx.ml":  # their coefficients are float32, whatever the input's type
         return "float32"

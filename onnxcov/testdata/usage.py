@@ -8,7 +8,7 @@ from typing import Any
 
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, numpy_helper
 
-from onnxcov.graph.walker import all_graphs
+from onnxcov.graph.walker import all_graphs, int_attribute
 
 MAX_FOLLOWED_VALUES = 300
 _SMALL_CONSTANT = 16
@@ -212,7 +212,7 @@ class Usages:
             if not maker or not maker.input:
                 break
             if maker.op_type == "MatMulNBits":
-                return next((a.i for a in maker.attribute if a.name == "N"), 0)
+                return int_attribute(maker, "N")
             if maker.op_type == "MatMul":
                 return (0, *self._shape(maker, 1))[-1]
             name = maker.input[0]

@@ -7,6 +7,7 @@ from typing import Literal
 
 from onnx import ModelProto, NodeProto, TensorProto
 
+from onnxcov.graph.walker import int_attribute
 from onnxcov.testdata.usage import Usages
 
 Dims = tuple[int, ...]
@@ -147,7 +148,7 @@ class Roles:
         is_narrow = codes.data_type in (TensorProto.INT4, TensorProto.UINT4)
         bits, dims = 4 if is_narrow else _packed_bits(node) or 8, tuple(codes.dims)
         if node.op_type in ("MatMulNBits", "MatMulBnb4"):
-            fan_in = _attribute(node, "K")
+            fan_in = int_attribute(node, "K")
         elif node.op_type == "QMoE":
             fan_in = (1, *dims)[-1] * 8 // bits
         else:
@@ -164,14 +165,10 @@ class Roles:
         return ""
 
 
-def _attribute(node: NodeProto, name: str, default: int = 0) -> int:
-    return next((int(a.i) for a in node.attribute if a.name == name), default)
-
-
 def _packed_bits(node: NodeProto) -> int:
     if node.op_type not in ("MatMulNBits", "QMoE", "GatherBlockQuantized"):
         return 0
-    bits = _attribute(node, "expert_weight_bits" if node.op_type == "QMoE" else "bits", 4)
+    bits = int_attribute(node, "expert_weight_bits" if node.op_type == "QMoE" else "bits", 4)
     return bits if bits in (2, 4) else 8
 
 
@@ -189,7 +186,7 @@ def _fan_in(node: NodeProto, position: int, dims: Dims) -> int:
     if len(dims) < 2:
         return 0
     if place in _SUMS_ROWS:
-        return dims[-1] if _attribute(node, "transB") else dims[-2]
+        return dims[-1] if int_attribute(node, "transB") else dims[-2]
     if place == "ConvTranspose:1":
-        return math.prod(dims) // max(dims[1] * _attribute(node, "group", 1), 1)
+        return math.prod(dims) // max(dims[1] * int_attribute(node, "group", 1), 1)
     return math.prod(dims[1:]) if place in _FILTERS else dims[-1] if place in _SUMS_COLUMNS else 0
